@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(cubinet VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "A toolchain for multi-architecture CUDA binaries")
+
+option(CUBINET_BUILD_TOOL "Build the cubinet command; without it only the runtime is built" ON)
+option(CUBINET_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(CUBINET_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
+  "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${CUBINET_WERROR}>>:-Werror>"
+  # GCC 12 reports overlaps inside std::string that cannot happen (GCC bug 105329).
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+add_subdirectory(runtime)
+if(CUBINET_BUILD_TOOL)
+  add_subdirectory(tool)
+endif()
+
+if(CUBINET_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
