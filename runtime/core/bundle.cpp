@@ -1,0 +1,103 @@
+#include "core/bundle.h"
+
+#include "core/checksum.h"
+
+namespace cubinet {
+namespace {
+
+namespace format = bundle_format;
+
+[[noreturn]] void damaged(const std::string& what) {
+  throw BundleError(BundleError::Kind::damaged, what);
+}
+
+void check_version(uint32_t version) {
+  if (version == 0) damaged("its header is damaged");
+  if (version > format::version)
+    throw BundleError(BundleError::Kind::newer_format,
+                      "it has format " + std::to_string(version) + ", and this release reads " +
+                          "up to format " + std::to_string(format::version));
+}
+
+template <typename Visit>
+void for_each_image(const Manifest& manifest, Visit visit) {
+  for (const Module& module : manifest.modules)
+    for (const Variant& variant : module.variants)
+      for (const Image& image : variant.images) visit(image);
+}
+
+}  // namespace
+
+std::string_view BundleError::remedy() const {
+  switch (kind_) {
+    case Kind::not_a_bundle:
+      return "give a file that `cubinet build` wrote";
+    case Kind::newer_format:
+      return "upgrade cubinet";
+    case Kind::damaged:
+      break;
+  }
+  return "copy the bundle again from where it was built, or rebuild it";
+}
+
+BundleHead read_bundle_head(std::string_view bytes) {
+  if (bytes.empty()) throw BundleError(BundleError::Kind::not_a_bundle, "it is empty");
+  if (!format::magic.starts_with(bytes.substr(0, format::magic.size())))
+    throw BundleError(BundleError::Kind::not_a_bundle, "it does not start as a bundle does");
+  if (bytes.size() < format::header_size) damaged("it is cut short in its header");
+  check_version(load_little_endian<uint32_t>(&bytes[format::version_at]));
+
+  const auto manifest_size = load_little_endian<uint64_t>(&bytes[format::manifest_size_at]);
+  if (manifest_size > bytes.size() - format::header_size)
+    damaged("it is cut short in its manifest");
+
+  BundleHead head;
+  head.bytes = bytes.substr(0, format::header_size + manifest_size);
+  head.manifest_json = head.bytes.substr(format::header_size);
+  head.payload_size = load_little_endian<uint64_t>(&bytes[format::payload_size_at]);
+  if (checksum(head.bytes.substr(format::version_at)) !=
+      load_little_endian<uint64_t>(&bytes[format::checksum_at]))
+    damaged("its manifest does not match its checksum");
+
+  try {
+    head.manifest = parse_manifest(head.manifest_json);
+  } catch (const std::invalid_argument& error) {
+    damaged(std::string("its manifest is malformed: ") + error.what());
+  }
+  for_each_image(head.manifest, [&](const Image& image) {
+    if (image.offset % format::alignment != 0 || image.offset > head.payload_size ||
+        image.size > head.payload_size - image.offset)
+      damaged("its manifest places the " + to_string(image.traits.target) + " image wrongly");
+  });
+  return head;
+}
+
+BundleView::BundleView(std::string_view file) : head_(read_bundle_head(file)) {
+  set_payload(file.substr(head_.bytes.size()));
+}
+
+BundleView::BundleView(std::string_view head, std::string_view payload)
+    : head_(read_bundle_head(head)) {
+  set_payload(payload);
+}
+
+void BundleView::set_payload(std::string_view payload) {
+  if (payload.size() != head_.payload_size)
+    damaged((payload.size() < head_.payload_size ? "it is cut short: " : "it is too long: ") +
+            std::to_string(payload.size()) + " bytes of images, where its header says " +
+            std::to_string(head_.payload_size));
+  payload_ = payload;
+}
+
+std::string_view BundleView::fatbin(const Image& image) const {
+  const std::string_view bytes = payload_.substr(image.offset, image.size);
+  if (checksum(bytes) != image.checksum)
+    damaged("its " + to_string(image.traits.target) + " image does not match its checksum");
+  return bytes;
+}
+
+void BundleView::verify_images() const {
+  for_each_image(manifest(), [&](const Image& image) { fatbin(image); });
+}
+
+}  // namespace cubinet

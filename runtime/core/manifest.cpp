@@ -1,0 +1,122 @@
+#include "core/manifest.h"
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+
+#include "core/json_reader.h"
+
+namespace cubinet {
+namespace {
+
+template <typename T>
+T required(std::optional<T> value, const char* what) {
+  if (!value) throw std::invalid_argument(std::string("bad ") + what);
+  return *value;
+}
+
+template <typename T>
+std::vector<T> read_all(const JsonValue& array, T (*read)(const JsonValue&)) {
+  std::vector<T> all;
+  all.reserve(array.items().size());
+  for (const JsonValue& item : array.items()) all.push_back(read(item));
+  return all;
+}
+
+std::string read_text(const JsonValue& json) { return json.text(); }
+
+Version read_version(const JsonValue& json) {
+  return json.is_null() ? Version{} : required(parse_version(json.text()), "version");
+}
+
+Target read_target(const JsonValue& json) { return required(parse_target(json.text()), "target"); }
+
+Compression read_compression(const JsonValue& json) {
+  for (const auto known : {Compression::none, Compression::lz4, Compression::zstd})
+    if (json.text() == to_string(known)) return known;
+  return Compression::unknown;
+}
+
+uint64_t read_checksum(const JsonValue& json) {
+  const std::string& text = json.text();
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, 16);
+  if (error != std::errc() || end != text.data() + text.size())
+    throw std::invalid_argument("bad checksum");
+  return value;
+}
+
+Extent read_extent(const JsonValue& json) {
+  if (json.is_null()) return {};
+  const auto& items = json.items();
+  if (items.size() != 3) throw std::invalid_argument("an extent needs three numbers");
+  return {items[0].u32(), items[1].u32(), items[2].u32()};
+}
+
+Parameter read_parameter(const JsonValue& json) {
+  return {json["offset"].u32(), json["size"].u32()};
+}
+
+std::string read_name(const JsonValue& json) {
+  return json["name"].is_null() ? json["symbol"].text() : json["name"].text();
+}
+
+Kernel read_kernel(const JsonValue& json) {
+  const JsonValue& launch = json["launch"];
+  return {json["symbol"].text(),
+          read_name(json),
+          read_all(json["parameters"], read_parameter),
+          json["registers"].u32(),
+          json["shared_memory"].u32(),
+          json["stack"].u32(),
+          json["max_threads"].u32(),
+          read_extent(json["required_block"]),
+          read_extent(json["required_cluster"]),
+          {read_extent(launch["block"]), read_extent(launch["cluster"]),
+           read_extent(launch["tile"]), launch["shared_memory"].u32()}};
+}
+
+Variable read_variable(const JsonValue& json) {
+  return {json["symbol"].text(), read_name(json), json["size"].u64()};
+}
+
+Image read_image(const JsonValue& json) {
+  return {{read_target(json["target"]), read_version(json["toolkit"]),
+           read_version(json["ptx_version"]), read_compression(json["compression"])},
+          json["offset"].u64(),
+          json["size"].u64(),
+          read_checksum(json["checksum"]),
+          read_all(json["kernels"], read_kernel),
+          read_all(json["variables"], read_variable)};
+}
+
+Variant read_variant(const JsonValue& json) {
+  const JsonValue& requirement = json["requires"];
+  return {json["source"].text(),
+          requirement.is_null() ? std::nullopt : std::optional(read_target(requirement)),
+          json["toolkit"].text(), read_all(json["flags"], read_text),
+          read_all(json["images"], read_image)};
+}
+
+Module read_module(const JsonValue& json) {
+  return {json["name"].text(), json["optional"].flag(), read_all(json["variants"], read_variant)};
+}
+
+PlannedPool read_pool(const JsonValue& json) {
+  return {json["name"].text(), read_target(json["gpu"]).sm, json["driver"].text()};
+}
+
+}  // namespace
+
+const Kernel* Image::find_kernel(std::string_view symbol) const {
+  const auto found = std::ranges::find(kernels, symbol, &Kernel::symbol);
+  return found == kernels.end() ? nullptr : &*found;
+}
+
+Manifest parse_manifest(std::string_view json) {
+  const JsonValue root = JsonValue::parse(json);
+  return {root["name"].text(), read_all(root["pools"], read_pool),
+          read_all(root["modules"], read_module)};
+}
+
+}  // namespace cubinet

@@ -1,0 +1,43 @@
+// Orders a module's images for a device. The loader tries them in this order,
+// and every report that predicts the loader reads the same list.
+//
+//  1. Images that certainly fit, then those that may, then the rest.
+//  2. The most specific variant: `a`, then `f`, then the higher sm, then no requirement.
+//  3. A cubin before PTX.
+//  4. The nearest target; at equal sm, the narrower suffix.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/compat.h"
+#include "core/manifest.h"
+
+namespace cubinet {
+
+struct Candidate {
+  const Variant* variant = nullptr;
+  const Image* image = nullptr;
+  const Kernel* kernel = nullptr;  // the one asked for, or the one whose needs are not met
+  Judgement judgement;
+};
+
+// The images that have this kernel, best first.
+std::vector<Candidate> rank_images(const Module& module, std::string_view symbol,
+                                   const Device& device);
+// All images, best first. An image fits if it can launch every one of its kernels.
+std::vector<Candidate> rank_images(const Module& module, const Device& device);
+
+// Rules 3 and 4, for images that are equal under the first two.
+bool is_preferred(const Target& a, const Target& b);
+
+[[nodiscard]] Judgement judge_launch_needs(const Kernel& kernel, const Device& device) noexcept;
+
+// Whether the module leaves this GPU out on purpose.
+bool is_declared_gap(const Module& module, int sm);
+
+// Why the candidate fits or does not, as a clause.
+std::string explain(const Candidate& candidate, const Device& device);
+
+}  // namespace cubinet
