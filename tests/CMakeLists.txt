@@ -15,3 +15,7 @@ function(cubinet_add_test name label)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
 endfunction()
+
+add_subdirectory(harness)
+add_subdirectory(unit)
+add_subdirectory(cli)

@@ -1,0 +1,1 @@
+# Tests of one component each, in process.

@@ -1,0 +1,9 @@
+#include "cli/commands.h"
+#include "support/interrupt.h"
+
+int main(int argc, char** argv) {
+  using namespace cubinet;
+  catch_interrupts();
+  std::vector<std::unique_ptr<Command>> commands;
+  return run_command_line(commands, {argv + 1, argv + argc});
+}

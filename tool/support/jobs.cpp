@@ -1,0 +1,108 @@
+#include "support/jobs.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+#include "support/diagnostic.h"
+#include "support/interrupt.h"
+#include "support/process.h"
+
+namespace cubinet {
+namespace {
+
+size_t usable_cores() {
+  cpu_set_t allowed;
+  size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : std::thread::hardware_concurrency();
+  // A container often sees every core of its host and may use only a few.
+  std::istringstream limit(try_read_file("/sys/fs/cgroup/cpu.max").value_or(""));
+  if (size_t quota = 0, period = 0; limit >> quota >> period && period > 0)
+    cores = std::min(cores, (quota + period - 1) / period);
+  return std::max<size_t>(cores, 1);
+}
+
+}  // namespace
+
+size_t default_job_count() {
+  const std::string setting = environment_variable("CUBINET_JOBS").value_or("");
+  if (setting.empty()) {
+    static const size_t cores = usable_cores();
+    return cores;
+  }
+  constexpr size_t most = 4096;
+  size_t count = 0;
+  const char* const end = setting.data() + setting.size();
+  if (std::from_chars(setting.data(), end, count).ptr != end || count == 0 || count > most)
+    throw Error({.code = Code::usage,
+                 .problem = fmt::format("CUBINET_JOBS is `{}`, not a number of jobs", setting),
+                 .helps = {fmt::format("set it to a number from 1 to {}, or unset it", most)}});
+  return count;
+}
+
+void JobPool::add(std::function<void()> job, int priority) {
+  const std::scoped_lock lock(mutex_);
+  waiting_.emplace(priority, std::move(job));
+  changed_.notify_one();
+}
+
+void JobPool::run() {
+  {
+    std::vector<std::jthread> others;
+    for (size_t i = 1; i < threads_; ++i) others.emplace_back([this] { work(); });
+    work();
+  }
+  waiting_.clear();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void JobPool::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return failure_ || !waiting_.empty() || running_ == 0; });
+    if (failure_ || waiting_.empty()) break;
+    const auto job = std::move(waiting_.extract(waiting_.begin()).mapped());
+    ++running_;
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+      throw_if_interrupted();
+      job();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    --running_;
+    if (!failure_) failure_ = failure;
+  }
+  changed_.notify_all();
+}
+
+void parallel_for(size_t count, const std::function<void(size_t)>& body, size_t threads) {
+  threads = std::min(threads, count);
+  std::atomic<size_t> next = 0;
+  JobPool pool(threads);
+  for (size_t i = 0; i < threads; ++i) {
+    pool.add([&] {
+      try {
+        for (size_t index = next++; index < count; index = next++) {
+          throw_if_interrupted();
+          body(index);
+        }
+      } catch (...) {
+        next = count;
+        throw;
+      }
+    });
+  }
+  pool.run();
+}
+
+}  // namespace cubinet

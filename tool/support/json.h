@@ -1,0 +1,24 @@
+// JSON output. Headers need only this file; sources add <nlohmann/json.hpp>.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "support/diagnostic.h"
+
+namespace cubinet {
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(const Diagnostic& diagnostic);
+Json to_json(const std::vector<Diagnostic>& diagnostics);
+
+// Indented, with a final newline. Invalid UTF-8 in a name becomes U+FFFD.
+std::string to_text(const Json& json);
+
+// Prints a command's one object: `"schema": 1`, then the fields.
+void print_json(const Json& fields);
+void print_json(const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace cubinet

@@ -1,0 +1,63 @@
+// Output for people: colour, tables and a progress line.
+// Results go to standard output; progress and diagnostics to standard error.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cubinet {
+
+enum class Stream { output = 1, error = 2 };
+
+// True on a terminal, unless NO_COLOR is set or TERM is `dumb`.
+bool wants_colour(Stream stream);
+// Columns, or 100 when the stream is not a terminal.
+size_t terminal_width(Stream stream);
+
+// Throws Error if the result cannot be written, as on a full disk.
+void print(std::string_view text);
+// Safe from any thread; clears the progress line first.
+void print_error(std::string_view text);
+
+enum class Style { plain, strong, good, doubtful, bad };
+std::string paint(std::string_view text, Style style, bool colour);
+
+class Table {
+ public:
+  struct Cell {
+    Cell(std::string_view raw, Style cell_style = Style::plain);
+    Cell(const std::string& raw) : Cell(std::string_view(raw)) {}
+    Cell(const char* raw) : Cell(std::string_view(raw)) {}
+
+    std::string text;  // already printable
+    Style style;
+  };
+
+  explicit Table(const std::vector<std::string>& headings);
+  void align_right(size_t column) { right_aligned_.at(column) = true; }
+  void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
+  std::string render(bool colour = wants_colour(Stream::output)) const;
+
+ private:
+  std::vector<std::vector<Cell>> rows_;
+  std::vector<bool> right_aligned_;
+};
+
+// One self-erasing line on a terminal, and nothing elsewhere.
+class Progress {
+ public:
+  Progress();
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  // Safe from any thread.
+  void show(std::string_view line) const;
+
+ private:
+  bool enabled_;
+};
+
+}  // namespace cubinet

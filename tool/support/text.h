@@ -1,0 +1,40 @@
+// Small operations on text that the standard library lacks.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cubinet {
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string_view text);
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+// Splits at any of the separators and drops empty pieces.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+// Keeps blank lines, and drops each line's LF or CRLF.
+std::vector<std::string_view> lines(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// `a, b and c`; beyond `limit` items, `a, b and 5 more`.
+std::string list_in_words(const std::vector<std::string>& items, size_t limit = SIZE_MAX);
+// `1 pool`, `2 pools`.
+std::string count_of(uint64_t count, std::string_view noun);
+// `912 B`, `1.4 MB`, in powers of 1000.
+std::string format_bytes(uint64_t bytes);
+
+// Escapes control characters, direction overrides and invalid UTF-8, so that a
+// name from a file cannot move the cursor or forge a line.
+std::string printable(std::string_view text);
+// Columns that printable text takes, counting one per character.
+size_t display_width(std::string_view text);
+
+// The few candidates that `typed` is plausibly a slip for, nearest first.
+std::vector<std::string> suggestions(std::string_view typed,
+                                     const std::vector<std::string>& candidates);
+
+}  // namespace cubinet
