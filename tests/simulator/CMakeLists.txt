@@ -8,14 +8,14 @@ add_library(cubinet_simulator SHARED
 set_target_properties(cubinet_simulator PROPERTIES
   OUTPUT_NAME cuda
   SOVERSION 1
-  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/driver"
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON)
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/driver")
 target_include_directories(cubinet_simulator PUBLIC .)
 target_include_directories(cubinet_simulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(cubinet_simulator PRIVATE
   CUBINET_TOOLKIT_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
-target_compile_options(cubinet_simulator PRIVATE -O2)
+target_compile_options(cubinet_simulator PRIVATE -O2 -fno-semantic-interposition)
 target_link_options(cubinet_simulator PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
 target_link_libraries(cubinet_simulator PRIVATE
   Threads::Threads "${CUBINET_SIM_LZ4}" "${CUBINET_SIM_ZSTD}")
+
+add_subdirectory(tests)

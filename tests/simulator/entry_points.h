@@ -10,7 +10,6 @@
 // cuda.h maps these names to their newest signatures, but a driver keeps the older ones too.
 #undef cuDeviceGetUuid
 #undef cuGetProcAddress
-#pragma GCC visibility push(default)
 extern "C" {
 // NOLINTBEGIN(readability-redundant-declaration): which ones cuda.h declares varies by toolkit
 CUresult cuCtxCreate_v2(CUcontext* out, unsigned flags, CUdevice device);
@@ -22,7 +21,6 @@ CUresult cuDeviceGetUuid(CUuuid* out, CUdevice device);
 CUresult cuGetProcAddress(const char* name, void** out, int version, cuuint64_t flags);
 // NOLINTEND(readability-redundant-declaration)
 }
-#pragma GCC visibility pop
 
 // X(symbol, the CUDA level that brought it, trait). Versions of one call go oldest first.
 #define CUBINET_SIM_ENTRY_POINTS(X)                  \

@@ -34,7 +34,6 @@
 #include <string_view>
 #include <vector>
 
-#pragma GCC visibility push(default)
 #include <cuda.h>
 
 namespace cubinet::sim {
@@ -110,4 +109,3 @@ void set_recording(bool on);
 void set_executor(std::function<void(const Launch&)> executor);
 
 }  // namespace cubinet::sim
-#pragma GCC visibility pop
