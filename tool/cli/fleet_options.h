@@ -1,0 +1,25 @@
+// `--fleet`, `--gpu` and `--arch`, for every command that takes a fleet.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "fleet/fleet.h"
+
+namespace cubinet {
+
+struct FleetOptions {
+  std::string file;
+  std::vector<std::string> gpus;
+  std::string architectures;
+
+  void declare(Options& options);
+  // Empty if none of the options was given. `--gpu` adds pools to those of `--fleet`.
+  std::optional<Fleet> resolve() const;
+  // Throws an Error that lists the options if none was given.
+  Fleet require() const;
+};
+
+}  // namespace cubinet

@@ -1,0 +1,32 @@
+// The options that decide a plan: the fleet, the policy and the toolkit.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/fleet_options.h"
+#include "plan/bundle_config.h"
+#include "toolchain/toolkit.h"
+
+namespace cubinet {
+
+struct PlanOptions {
+  FleetOptions fleet;
+  std::string nvcc;
+  std::string cover;
+  std::string ptx;
+  bool allow_jit = false;
+
+  void declare(Options& options);
+  Toolkit toolkit() const;
+  // The base, with whatever the command line overrides.
+  Policy policy(Policy base = {}) const;
+
+  // A cubinet.toml, with the command line's fleet and policy in place of its own.
+  BundleConfig config_from_file(const fs::path& path) const;
+  // The short form, which needs a fleet on the command line.
+  BundleConfig config_from_sources(const std::string& name, const std::vector<std::string>& sources,
+                                   const std::vector<std::string>& flags) const;
+};
+
+}  // namespace cubinet

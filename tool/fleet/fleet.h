@@ -1,0 +1,64 @@
+// The GPUs and drivers that code must run on, and the ways of writing them down.
+//
+// Every reader gives the same Fleet, or throws one Error with all the mistakes
+// that it found. None of them guesses, and none needs a toolkit.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/compat.h"
+#include "support/diagnostic.h"
+#include "support/files.h"
+
+namespace cubinet {
+
+struct Pool {
+  std::string name;  // unique in its fleet
+  std::string gpu;   // as shown: `RTX 4090`, `sm_90a`
+  int sm = 0;
+  Suffix suffix = Suffix::none;  // the kind of target that the pool asks for
+  Driver driver;
+  std::string driver_text;  // as written, or empty
+  std::optional<uint64_t> memory_mib;
+  std::vector<std::string> slurm_features;
+  std::string location;  // `fleet.toml:3:7`, or empty
+
+  Device device() const { return {.sm = sm, .driver = driver}; }
+  Target target() const { return {ImageKind::cubin, sm, suffix}; }
+};
+
+struct Fleet {
+  // nvcc's `all` and `all-major`. Planning asks the toolkit what they mean; until
+  // then the pools are those of the newest toolkit that we know.
+  enum class Shorthand { none, all, all_major };
+
+  std::vector<Pool> pools;      // never empty; a list has one for each compute capability
+  std::vector<Target> targets;  // an architecture list's own, in order; otherwise empty
+  Shorthand shorthand = Shorthand::none;
+  std::vector<Diagnostic> diagnostics;  // warnings and notes from reading, for the caller to report
+
+  bool is_architecture_list() const { return !targets.empty(); }
+};
+
+// fleet.toml, nvidia-smi's CSV or an architecture list, told apart by content.
+Fleet read_fleet(const fs::path& path);
+Fleet parse_fleet(std::string_view bytes, const std::string& file_name);
+
+// One pool for each `NAME[@DRIVER]`.
+Fleet parse_gpus(const std::vector<std::string>& gpus);
+
+// In CMake's, PyTorch's or nvcc's spelling.
+Fleet parse_architectures(std::string_view list, const std::string& location = {});
+Fleet fleet_of_targets(std::vector<Target> targets, const std::string& location = {});
+
+// Appends a pool, numbering its name if another has it.
+void add_pool(Fleet& fleet, Pool pool);
+
+// "pool `training` (H100, sm_90)", for messages.
+std::string describe(const Pool& pool);
+
+}  // namespace cubinet
