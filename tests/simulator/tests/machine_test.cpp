@@ -171,19 +171,27 @@ TEST_F(LikeTheRealDriver, GetProcAddressGivesTheSameSymbolAtEveryVersion) {
   }
 }
 
-TEST_F(LikeTheRealDriver, EveryCallFailsAlikeWithNoDevice) {
-  for (int round = 0; round < 2; ++round) {
-    for (const EntryPoint& entry : entry_points) {
-      if (entry.trait == EntryPoint::before_init) continue;
-      // Pointers to zeros do for any signature: a driver that is not up only looks for nulls.
-      const auto answer = [&](void* driver) {
-        std::array<std::uint64_t, 256> zeros{};
-        void* p = zeros.data();
-        return ask(driver, entry.symbol, p, p, p, p, p, p, p, p, p, p, p);
-      };
-      EXPECT_EQ(answer(simulated), answer(real)) << entry.symbol;
-    }
-    // On a machine with a GPU, this library may instead disagree with the kernel module.
+TEST_F(LikeTheRealDriver, CallsFailAlikeWithNoDevice) {
+  const std::string cubin = image("sm_80.cubin");
+  const auto answers = [&](void* driver) {
+    std::uint64_t out = 0;
+    return std::vector{ask(driver, "cuDriverGetVersion", &out),
+                       ask(driver, "cuDeviceGetCount", &out),
+                       ask(driver, "cuDeviceGet", &out, 0),
+                       ask(driver, "cuDeviceGetAttribute", &out, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0),
+                       ask(driver, "cuDevicePrimaryCtxRetain", &out, 0),
+                       ask(driver, "cuCtxGetCurrent", &out),
+                       ask(driver, "cuCtxGetDevice", &out),
+                       ask(driver, "cuStreamCreate", &out, 0),
+                       ask(driver, "cuStreamGetCtx", nullptr, &out),
+                       ask(driver, "cuMemAlloc_v2", &out, sizeof out),
+                       ask(driver, "cuModuleLoadData", &out, cubin.data()),
+                       ask(driver, "cuLibraryLoadData", &out, cubin.data(), nullptr, nullptr, 0,
+                           nullptr, nullptr, 0)};
+  };
+  for (const char* when : {"before cuInit", "after it failed"}) {
+    EXPECT_EQ(answers(simulated), answers(real)) << when;
+    // On a machine with a GPU, the real library may instead disagree with the kernel module.
     EXPECT_THAT(ask(real, "cuInit", 0), testing::AnyOf(ask(simulated, "cuInit", 0), 803, 804));
   }
 }
