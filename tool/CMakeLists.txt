@@ -17,6 +17,7 @@ endfunction()
 
 # Foundations
 add_subdirectory(support)
+add_subdirectory(formats)
 
 # Features
 

@@ -1,0 +1,19 @@
+// C++ names for symbols. One that is not mangled, or cannot be read, is returned as it is.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cubinet {
+
+// `void ops::scale<float>(float*, int)`
+std::string demangle(std::string_view symbol);
+
+// A kernel's name without return type or parameters: `ops::scale<float>`.
+std::string qualified_name(std::string_view symbol);
+
+// Without template arguments either, for reports: `ops::scale<...>`. This also
+// reads the symbols, common with CUTLASS, that are too long for demangle().
+std::string brief_name(std::string_view symbol);
+
+}  // namespace cubinet

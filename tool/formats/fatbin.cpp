@@ -1,0 +1,160 @@
+#include "formats/fatbin.h"
+
+#include <fmt/core.h>
+#include <lz4.h>
+#include <zstd.h>
+
+#include <memory>
+
+namespace cubinet {
+namespace {
+
+constexpr uint64_t least_entry_header = 48;  // before CUDA 9 there was no expanded size
+
+namespace flag {
+constexpr uint64_t debug = 0x2;
+constexpr uint64_t lz4 = 0x2000;
+constexpr uint64_t zstd = 0x8000;
+constexpr uint64_t arch = 0x100000;
+constexpr uint64_t family = 0x200000;
+// Word size, producer, host system, LTO-IR's mark and that of cubins from sm_100 on.
+constexpr uint64_t harmless = 0x1 | 0x4 | 0x8 | 0x10 | 0x20 | 0x40 | 0x10000 | 0x1000000;
+constexpr uint64_t known = debug | lz4 | zstd | arch | family | harmless;
+}  // namespace flag
+
+std::optional<ImageKind> kind_of(uint16_t number) {
+  switch (number) {
+    case 1:
+      return ImageKind::ptx;
+    case 2:
+      return ImageKind::cubin;
+    case 8:
+      return ImageKind::lto;
+    default:
+      return std::nullopt;
+  }
+}
+
+Suffix suffix_of(uint64_t flags) {
+  if ((flags & flag::arch) != 0) return Suffix::arch;
+  return (flags & flag::family) != 0 ? Suffix::family : Suffix::none;
+}
+
+Compression compression_of(uint64_t flags) {
+  switch (flags & (flag::lz4 | flag::zstd | ~flag::known)) {
+    case 0:
+      return Compression::none;
+    case flag::lz4:
+      return Compression::lz4;
+    case flag::zstd:
+      return Compression::zstd;
+    default:
+      return Compression::unknown;
+  }
+}
+
+// Refuses a size that the stored bytes cannot give, before any memory is taken for it.
+void check_expanded_size(const FatbinEntry& entry) {
+  if (entry.expanded_size > max_image_size)
+    throw FormatError(fmt::format("an image claims to expand to {} bytes, and the limit is {}",
+                                  entry.expanded_size, max_image_size));
+  const std::string_view stored = entry.stored.view();
+  bool plausible = entry.expanded_size <= stored.size() * 255 && stored.size() <= max_image_size;
+  if (entry.traits.compression == Compression::zstd) {
+    const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
+    plausible = size == ZSTD_CONTENTSIZE_UNKNOWN || size == entry.expanded_size;
+  }
+  if (!plausible) throw FormatError("a compressed image disagrees with its header");
+}
+
+bool decompress(Compression compression, std::string_view stored, char* out, size_t size) {
+  if (compression == Compression::lz4)
+    return LZ4_decompress_safe(stored.data(), out, static_cast<int>(stored.size()),
+                               static_cast<int>(size)) == static_cast<int>(size);
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  return ZSTD_decompressDCtx(context.get(), out, size, stored.data(), stored.size()) == size;
+}
+
+}  // namespace
+
+bool is_fatbin(Bytes bytes) { return bytes.holds(fatbin_signature.substr(0, 4)); }
+
+FatbinEntry read_fatbin_entry(Bytes bytes) {
+  const uint64_t header_size = bytes.slice(0, least_entry_header, "a fatbin entry").u32(4);
+  if (header_size < least_entry_header) throw FormatError("a fatbin entry's header is too short");
+  const Bytes header = bytes.slice(0, header_size, "a fatbin entry");
+  const Bytes payload = bytes.slice(header_size, header.u64(8), "a fatbin entry");
+  const uint64_t flags = header.u64(40);
+  const std::optional<ImageKind> kind = kind_of(header.u16(0));
+  const uint32_t sm = header.u32(28);
+  if (kind && (sm < 10 || sm > 9999))
+    throw FormatError(fmt::format("a fatbin entry is for sm_{}, which cannot be", sm));
+
+  FatbinEntry entry{.kind_number = header.u16(0), .known_kind = kind.has_value()};
+  entry.traits.target = {kind.value_or(ImageKind::cubin), static_cast<int>(sm % 10000),
+                         suffix_of(flags)};
+  entry.traits.compression = compression_of(flags);
+  if (kind == ImageKind::ptx) entry.traits.ptx = {header.u16(26), header.u16(24)};
+  if (kind == ImageKind::cubin) entry.cubin_abi = header.u16(24);
+  entry.debug = (flags & flag::debug) != 0;
+  if (header.has(header.u32(32), header.u32(36)))
+    entry.identifier = header.slice(header.u32(32), header.u32(36)).text();
+  entry.bytes = bytes.slice(0, header_size + payload.size());
+  entry.stored = payload;
+  entry.expanded_size = payload.size();
+  if (kind && (flags & (flag::lz4 | flag::zstd)) != 0) {
+    entry.stored = payload.slice(0, header.u32(16), "a compressed image");
+    entry.expanded_size = header.u64(56);
+  }
+  return entry;
+}
+
+Fatbin read_fatbin(Bytes bytes) {
+  if (!is_fatbin(bytes)) throw FormatError("there is no fatbin where one should start");
+  const Bytes header = bytes.slice(0, fatbin_header_size, "a fatbin's header");
+  if (!header.holds(fatbin_signature))
+    throw FormatError(fmt::format("a fatbin has version {} and a header of {} bytes, not 1 and 16",
+                                  header.u16(4), header.u16(6)));
+  Bytes rest = bytes.slice(fatbin_header_size, header.u64(8), "a fatbin");
+  Fatbin fatbin{bytes.slice(0, fatbin_header_size + rest.size())};
+  while (!rest.empty()) {
+    fatbin.entries.push_back(read_fatbin_entry(rest));
+    rest = rest.from(fatbin.entries.back().bytes.size());
+  }
+  return fatbin;
+}
+
+std::vector<Fatbin> read_fatbins(Bytes bytes) {
+  std::vector<Fatbin> fatbins;
+  for (size_t at = 0; (at = bytes.view().find_first_not_of('\0', at)) != std::string_view::npos;) {
+    fatbins.push_back(read_fatbin(bytes.from(at)));
+    at += fatbins.back().bytes.size();
+  }
+  return fatbins;
+}
+
+Bytes expand(const FatbinEntry& entry, std::string& buffer) {
+  const ImageTraits& traits = entry.traits;
+  if (!entry.known_kind || traits.target.kind == ImageKind::lto ||
+      traits.compression == Compression::unknown)
+    throw FormatError("an image is stored in a form that this release cannot read");
+
+  Bytes image = entry.stored;
+  if (traits.compression != Compression::none) {
+    check_expanded_size(entry);
+    if (buffer.size() < entry.expanded_size) buffer = std::string(entry.expanded_size, '\0');
+    if (!decompress(traits.compression, image.view(), buffer.data(), entry.expanded_size))
+      throw FormatError(
+          fmt::format("an image's {} data is damaged", to_string(traits.compression)));
+    image = Bytes(buffer).slice(0, entry.expanded_size);
+  }
+  return traits.target.kind == ImageKind::ptx ? Bytes(image.text()) : image;
+}
+
+std::string expand(const FatbinEntry& entry) {
+  std::string buffer;
+  return std::string(expand(entry, buffer).view());
+}
+
+}  // namespace cubinet

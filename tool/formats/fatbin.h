@@ -1,0 +1,57 @@
+// Reads NVIDIA's fatbin container in place.
+//
+// The layout is undocumented, so whatever is not recognised is marked and passed
+// on, never dropped. Entry headers give the target, PTX version and compression
+// without any expansion. Everything here throws FormatError.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/compat.h"
+#include "formats/bytes.h"
+
+namespace cubinet {
+
+// The magic number, version and header size with which every container starts.
+inline constexpr std::string_view fatbin_signature{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
+inline constexpr uint64_t fatbin_header_size = 16;
+// The most that one entry may expand to.
+inline constexpr uint64_t max_image_size = uint64_t{2000} * 1000 * 1000;
+
+struct FatbinEntry {
+  uint16_t kind_number = 0;
+  bool known_kind = false;  // if not, only the sm of `traits` means anything
+  // The toolkit is not in the header: Cubin has it. Unknown flags show as unknown compression.
+  ImageTraits traits;
+  int cubin_abi = 0;  // 7 or 8 today
+  bool debug = false;
+  std::string_view identifier;  // usually the source file
+  Bytes bytes;                  // header and payload
+  Bytes stored;                 // the image, compressed or not
+  uint64_t expanded_size = 0;
+};
+
+struct Fatbin {
+  Bytes bytes;  // header and entries
+  std::vector<FatbinEntry> entries;
+};
+
+// By the magic number alone, so that a newer container version is noticed too.
+bool is_fatbin(Bytes bytes);
+
+// The container at the start of `bytes`.
+Fatbin read_fatbin(Bytes bytes);
+// Containers end to end, with zeros between them, as in `.nv_fatbin`.
+std::vector<Fatbin> read_fatbins(Bytes bytes);
+// The entry at the start of `bytes`.
+FatbinEntry read_fatbin_entry(Bytes bytes);
+
+// The cubin, or the PTX without its final NULs. An image that is not compressed is
+// returned in place; otherwise the result views `buffer`, which may be reused.
+Bytes expand(const FatbinEntry& entry, std::string& buffer);
+std::string expand(const FatbinEntry& entry);
+
+}  // namespace cubinet

@@ -1,0 +1,33 @@
+// Reads the outline of PTX text: its version, its target and its functions.
+//
+// This is no parser. It knows comments, strings and braces, which is enough to find
+// each body and to notice a file that was cut. Everything here throws FormatError.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/compat.h"
+
+namespace cubinet {
+
+struct PtxFunction {
+  std::string_view symbol;
+  bool is_kernel = false;  // `.entry` rather than `.func`
+  std::string_view body;   // between the outer braces
+};
+
+// Whether the first directive is `.version`, followed by `.target`.
+bool is_ptx(std::string_view text);
+
+// Target and PTX version; the toolkit too, if nvcc's opening comment is there.
+ImageTraits read_ptx_traits(std::string_view text);
+
+// The functions that have a body, in file order.
+std::vector<PtxFunction> read_ptx_functions(std::string_view text);
+
+// Takes the next word, string or punctuation mark from the front of `text`, skipping
+// space and comments. Dots and `::` stay within a word. Empty at the end.
+std::string_view take_ptx_token(std::string_view& text);
+
+}  // namespace cubinet
