@@ -1,0 +1,43 @@
+add_library(cubinet_loader_objects OBJECT
+  failure.cpp)
+
+# Only the shared library exports the C ABI. A library that links the static one keeps its copy
+# to itself, so that two Python extensions with different releases can share a process.
+add_library(cubinet_runtime STATIC api.cpp)
+add_library(cubinet_runtime_shared SHARED api.cpp)
+add_library(cubinet::runtime ALIAS cubinet_runtime)
+add_library(cubinet::runtime_shared ALIAS cubinet_runtime_shared)
+
+cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH runtime_dir)
+foreach(target cubinet_loader_objects cubinet_runtime cubinet_runtime_shared)
+  target_include_directories(${target}
+    PRIVATE "${runtime_dir}"
+    PUBLIC "$<BUILD_INTERFACE:${runtime_dir}/include>"
+           "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_compile_options(${target} PRIVATE -Os -ffunction-sections -fdata-sections)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+
+foreach(name runtime runtime_shared)
+  target_sources(cubinet_${name} PRIVATE
+    $<TARGET_OBJECTS:cubinet_loader_objects> $<TARGET_OBJECTS:cubinet_core_objects>)
+  target_compile_definitions(cubinet_${name} PRIVATE "CUBINET_RELEASE=\"${PROJECT_VERSION}\"")
+  target_link_libraries(cubinet_${name} PRIVATE ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
+  set_target_properties(cubinet_${name} PROPERTIES OUTPUT_NAME cubinet EXPORT_NAME ${name})
+endforeach()
+
+# A project that enables only C does not know to add the C++ library.
+set(cxx_library ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER cxx_library INCLUDE REGEX "c\\+\\+")
+list(TRANSFORM cxx_library REPLACE ".+" "$<$<LINK_LANGUAGE:C>:\\0>")
+target_link_libraries(cubinet_runtime INTERFACE ${cxx_library})
+
+target_compile_definitions(cubinet_runtime_shared PRIVATE
+  "CUBINET_API=[[gnu::visibility(\"default\")]]")
+target_link_options(cubinet_runtime_shared PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  LINKER:--gc-sections LINKER:--as-needed)
+# The number in the SONAME is the ABI's, and does not follow releases.
+set_target_properties(cubinet_runtime_shared PROPERTIES
+  SOVERSION 1 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
