@@ -20,6 +20,7 @@ add_subdirectory(support)
 add_subdirectory(formats)
 
 # Features
+add_subdirectory(bundle)
 
 # Programs
 add_subdirectory(cli)

@@ -1,8 +1,11 @@
 add_executable(cubinet
   command.cpp
+  embed.cpp
+  extract.cpp
   main.cpp
 )
 target_link_libraries(cubinet PRIVATE
+  cubinet_bundle
   cubinet_support
   CLI11::CLI11
 )

@@ -5,4 +5,9 @@
 
 #include "cli/command.h"
 
-namespace cubinet {}  // namespace cubinet
+namespace cubinet {
+
+std::unique_ptr<Command> make_embed_command();
+std::unique_ptr<Command> make_extract_command();
+
+}  // namespace cubinet

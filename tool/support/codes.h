@@ -27,6 +27,7 @@ enum class Code {
 
   // Bundles and other binary formats: 5xx
   bad_bundle = 501,
+  newer_bundle = 502,
 };
 
 }  // namespace cubinet

@@ -1,0 +1,23 @@
+// Generates the source and the header that link a bundle into a program.
+//
+// The assembler copies the bytes with `.incbin`, because a compiler needs minutes and
+// gigabytes for a large array. The payload goes in `.nv_fatbin`, where cuobjdump looks. The
+// head goes in an allocated note, which strip and `--gc-sections` both keep; the note refers
+// to the payload, and so keeps that too.
+#pragma once
+
+#include <string>
+
+#include "bundle/bundle_file.h"
+
+namespace cubinet {
+
+struct Embedding {
+  std::string source;  // both C and C++; defines `NAME_cubinet`
+  std::string header;  // depends on the name alone, so new kernels recompile no caller
+};
+
+// The source names the bundle by its absolute path. Throws Error if `name` is no C identifier.
+Embedding embed_bundle(const BundleFile& bundle, const std::string& name);
+
+}  // namespace cubinet

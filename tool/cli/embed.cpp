@@ -1,0 +1,61 @@
+#include "bundle/embedding.h"
+#include "cli/commands.h"
+
+namespace cubinet {
+namespace {
+
+class EmbedCommand : public Command {
+ public:
+  EmbedCommand()
+      : Command("embed", "Write a source and a header that link a bundle into a program") {}
+
+  void declare(Options& options) override {
+    options.text("BUNDLE", "", bundle_, "A file that `cubinet build` wrote",
+                 Options::Need::required);
+    options.text("--name", "NAME", name_,
+                 "Call the symbol NAME_cubinet (default: the bundle's name)");
+    options.text("--source", "FILE", source_, "The source to write; it is both C and C++",
+                 Options::Need::required);
+    options.text("--header", "FILE", header_, "The header to write; left untouched if up to date",
+                 Options::Need::required);
+    options.example(
+        "cubinet embed ops.cubinet --source ops.cubinet.c --header ops.cubinet.h\n"
+        "c++ main.cpp ops.cubinet.c -lcubinet");
+  }
+
+  Exit run() override {
+    refuse_same_file(bundle_, source_);
+    refuse_same_file(bundle_, header_);
+    refuse_same_file(source_, header_);
+    const BundleFile bundle(bundle_);
+    const Embedding embedding =
+        embed_bundle(bundle, name_.empty() ? bundle.view().manifest().name : name_);
+    write_file_if_changed(header_, embedding.header);
+    write_file(source_, embedding.source);
+    return Exit::fine;
+  }
+
+ private:
+  static void refuse_same_file(const fs::path& a, const fs::path& b) {
+    const auto resolved = [](const fs::path& path) {
+      std::error_code error;  // reading or writing the file reports it better
+      const fs::path result = fs::weakly_canonical(fs::absolute(path), error);
+      return error ? path : result;
+    };
+    if (resolved(a) != resolved(b)) return;
+    throw Error({.code = Code::usage,
+                 .problem = "`" + b.string() + "` is named twice, and would be overwritten",
+                 .helps = {"give the bundle, the source and the header a path each"}});
+  }
+
+  std::string bundle_;
+  std::string name_;
+  std::string source_;
+  std::string header_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_embed_command() { return std::make_unique<EmbedCommand>(); }
+
+}  // namespace cubinet
