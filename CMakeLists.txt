@@ -23,12 +23,14 @@ add_compile_options(
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
 
 include(GNUInstallDirs)
+include(cmake-modules/cubinet_add_bundle.cmake)
 find_package(Threads REQUIRED)
 
 add_subdirectory(runtime)
 if(CUBINET_BUILD_TOOL)
   add_subdirectory(tool)
 endif()
+add_subdirectory(cmake-modules)
 
 if(CUBINET_BUILD_TESTS)
   enable_testing()

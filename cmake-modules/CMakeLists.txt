@@ -1,0 +1,23 @@
+# The installed package. Its components are `runtime` and `tool`.
+include(CMakePackageConfigHelpers)
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/cubinet")
+
+install(TARGETS cubinet_runtime cubinet_runtime_shared EXPORT cubinetRuntimeTargets
+  COMPONENT runtime)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/runtime/include/" TYPE INCLUDE COMPONENT runtime)
+install(EXPORT cubinetRuntimeTargets NAMESPACE cubinet:: DESTINATION "${package_dir}"
+  COMPONENT runtime)
+install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC COMPONENT runtime)
+
+# Before 1.0, a minor release may break its callers.
+write_basic_package_version_file(cubinetConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cubinetConfigVersion.cmake"
+  DESTINATION "${package_dir}" COMPONENT runtime)
+install(DIRECTORY ./ DESTINATION "${package_dir}" COMPONENT runtime
+  FILES_MATCHING PATTERN "*.cmake" PATTERN CMakeFiles EXCLUDE PATTERN cmake_install.cmake EXCLUDE)
+
+if(CUBINET_BUILD_TOOL)
+  install(TARGETS cubinet EXPORT cubinetToolTargets COMPONENT tool)
+  install(EXPORT cubinetToolTargets NAMESPACE cubinet:: DESTINATION "${package_dir}"
+    COMPONENT tool)
+endif()

@@ -1,0 +1,12 @@
+# What find_package(cubinet) reads. Every path is relative to this file, so the prefix can move.
+if(CMAKE_VERSION VERSION_LESS 3.25)
+  set(cubinet_FOUND FALSE)
+  set(cubinet_NOT_FOUND_MESSAGE "cubinet needs CMake 3.25 or later")
+  return()
+endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/cubinetRuntimeTargets.cmake")
+# The runtime can be installed without the tool.
+include("${CMAKE_CURRENT_LIST_DIR}/cubinetToolTargets.cmake" OPTIONAL)
+
+include("${CMAKE_CURRENT_LIST_DIR}/cubinet_add_bundle.cmake")

@@ -1,0 +1,31 @@
+# Decides which cubinet runs, and which compilers it is told to use.
+include_guard(GLOBAL)
+
+function(_cubinet_find_tool out)
+  if(NOT CUBINET_EXECUTABLE AND TARGET cubinet::cubinet)
+    set(${out} "$<TARGET_FILE:cubinet::cubinet>" PARENT_SCOPE)
+    return()
+  endif()
+  find_program(CUBINET_EXECUTABLE cubinet DOC "The cubinet command that runs during the build")
+  if(NOT CUBINET_EXECUTABLE)
+    _cubinet_fail("this cubinet package holds only the runtime; \
+set CUBINET_EXECUTABLE to the path of the cubinet command")
+  endif()
+  set(${out} "${CUBINET_EXECUTABLE}" PARENT_SCOPE)
+endfunction()
+
+# Reads the caller's `arg_NVCC`.
+function(_cubinet_compiler_options out)
+  set(options "")
+  if(DEFINED arg_NVCC)
+    set(options --nvcc "${arg_NVCC}")
+  elseif(CMAKE_CUDA_COMPILER AND NOT CMAKE_CUDA_COMPILER_ID STREQUAL "Clang")
+    set(options --nvcc "${CMAKE_CUDA_COMPILER}")
+  elseif(CUDAToolkit_NVCC_EXECUTABLE)
+    set(options --nvcc "${CUDAToolkit_NVCC_EXECUTABLE}")
+  endif()
+  if(CMAKE_CUDA_HOST_COMPILER)
+    list(APPEND options --ccbin "${CMAKE_CUDA_HOST_COMPILER}")
+  endif()
+  set(${out} "${options}" PARENT_SCOPE)
+endfunction()
