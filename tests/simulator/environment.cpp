@@ -24,8 +24,8 @@ std::string_view take(std::string_view& text, char separator) {
 /// Negative unless `text` is a whole number.
 int number(std::string_view text) {
   int value = -1;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, value).ptr == end ? value : -1;
+  const char* end = text.end();
+  return std::from_chars(text.begin(), end, value).ptr == end ? value : -1;
 }
 
 Machine broken_machine(const char* name, const char* example) {

@@ -13,8 +13,8 @@ std::string Target::name() const {
 
 Target parse_target(std::string_view text, bool is_cubin) {
   Target target{is_cubin};
-  const char* end = text.data() + text.size();
-  const std::string_view rest(std::from_chars(text.data(), end, target.sm).ptr, end);
+  const char* end = text.end();
+  const std::string_view rest(std::from_chars(text.begin(), end, target.sm).ptr, end);
   if (rest.starts_with('a')) target.suffix = Target::specific;
   if (rest.starts_with('f')) target.suffix = Target::family;
   return target;

@@ -95,7 +95,7 @@ TEST_F(SimulatedMachine, AnyCallCanBeMadeToFail) {
 
 TEST_F(SimulatedMachine, CallsNewerThanTheDriverAreHidden) {
   play(gpu(80, 12020));
-  void* address = &address;
+  void* address = this;
   CUdriverProcAddressQueryResult status{};
   EXPECT_OK(cuGetProcAddress_v2("cuKernelGetParamInfo", &address, 12020, 0, &status));
   EXPECT_EQ(address, nullptr);
@@ -199,7 +199,7 @@ TEST_F(LikeTheRealDriver, CallsFailAlikeWithNoDevice) {
 TEST_F(LikeTheRealDriver, ErrorsHaveTheSameWords) {
   for (const char* call : {"cuGetErrorName", "cuGetErrorString"}) {
     for (const int code : {0,   1,   3,   34,  35,  36,  100, 200, 201, 209, 218, 221,
-                           222, 223, 400, 500, 701, 802, 803, 804, 900, 912, 1234}) {
+                           222, 223, 400, 500, 701, 802, 803, 804, 900, 912, 990}) {
       const char* ours = "";
       const char* theirs = "";
       EXPECT_EQ(ask(simulated, call, code, &ours), ask(real, call, code, &theirs)) << code;
