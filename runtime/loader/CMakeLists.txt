@@ -1,5 +1,8 @@
 add_library(cubinet_loader_objects OBJECT
-  failure.cpp)
+  diagnosis.cpp driver_api.cpp failure.cpp launch.cpp loading.cpp log.cpp machine.cpp names.cpp
+  open_bundle.cpp prediction.cpp storage.cpp)
+# The warm path is built for speed, and all else for size.
+set_source_files_properties(launch.cpp machine.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Only the shared library exports the C ABI. A library that links the static one keeps its copy
 # to itself, so that two Python extensions with different releases can share a process.

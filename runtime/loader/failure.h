@@ -14,6 +14,7 @@ namespace cubinet::loader {
 // A message in parts. Joining them out of line keeps the library small.
 using Words = std::initializer_list<std::string_view>;
 
+// Not a std::exception: it never leaves the library.
 struct Failure {
   cubinet_status status = CUBINET_ERROR_INTERNAL;
   std::string message;

@@ -1,0 +1,230 @@
+// The cubinet runtime for C++17: cubinet.h with ownership, exceptions and a variadic launch.
+//
+//   cubinet::Bundle bundle(ops_cubinet);
+//   cubinet::Kernel scale = bundle.kernel("scale");
+//   scale.launch(cubinet::Launch(stream).grid({blocks}).block({256}), data, 2.0f, count);
+#pragma once
+
+#include <cubinet/cubinet.h>
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace cubinet {
+// Keeps these names apart from the library's own, and from a later wrapper's.
+inline namespace v1 {
+
+class Error : public std::runtime_error {
+ public:
+  // Takes this thread's last failure.
+  explicit Error(cubinet_status status)
+      : std::runtime_error(cubinet_last_error()),
+        status_(status),
+        driver_error_(cubinet_last_driver_error()) {}
+
+  cubinet_status status() const noexcept { return status_; }
+  int driver_error() const noexcept { return driver_error_; }
+
+ private:
+  cubinet_status status_;
+  int driver_error_;
+};
+
+inline void check(cubinet_status status) {
+  if (status != CUBINET_OK) throw Error(status);
+}
+
+using Stream = CUstream_st*;  // CUstream and cudaStream_t
+
+// Made from up to three numbers, or from CUDA's dim3.
+struct Dim3 : cubinet_dim3 {
+  Dim3(uint32_t width, uint32_t height = 1, uint32_t depth = 1)
+      : cubinet_dim3{width, height, depth} {}
+  template <typename Other, typename = decltype(Other::z)>
+  Dim3(const Other& other) : cubinet_dim3{other.x, other.y, other.z} {}
+};
+
+// What is not set comes from the chosen variant's launch needs.
+class Launch {
+ public:
+  explicit Launch(Stream stream = nullptr) {
+    launch_.struct_size = sizeof launch_;
+    launch_.stream = stream;
+  }
+
+  Launch& grid(Dim3 blocks) { return set(launch_.grid, blocks); }
+  Launch& work(Dim3 extent) { return set(launch_.work, extent); }
+  Launch& block(Dim3 threads) { return set(launch_.block, threads); }
+  Launch& cluster(Dim3 blocks) { return set(launch_.cluster, blocks); }
+  Launch& shared_memory(std::size_t bytes) { return set(launch_.shared_memory, bytes); }
+  // CUlaunchAttribute or cudaLaunchAttribute values, which must last until the launch.
+  Launch& attributes(const void* values, std::size_t count) {
+    launch_.attributes = values;
+    return set(launch_.attribute_count, count);
+  }
+
+  const cubinet_launch* get() const noexcept { return &launch_; }
+
+ private:
+  template <typename Member, typename Value>
+  Launch& set(Member& member, const Value& value) {
+    member = value;
+    return *this;
+  }
+
+  cubinet_launch launch_{};
+};
+
+struct Variable {
+  void* address = nullptr;
+  std::size_t size = 0;
+};
+
+struct Handles {
+  CUlib_st* library = nullptr;
+  CUkern_st* kernel = nullptr;
+  CUfunc_st* function = nullptr;
+};
+
+struct Prediction {
+  cubinet_status status = CUBINET_OK;      // that a launch would give
+  const cubinet_choice* choice = nullptr;  // null if none
+  cubinet_verdict verdict = CUBINET_VERDICT_FAILS;
+  std::string why;
+};
+
+// Cheap to copy, and valid as long as its bundle.
+class Kernel {
+ public:
+  explicit Kernel(cubinet_kernel* kernel) noexcept : kernel_(kernel) {}
+
+  const char* name() const noexcept { return cubinet_kernel_name(kernel_); }
+  const char* symbol() const noexcept { return cubinet_kernel_symbol(kernel_); }
+  const char* module_name() const noexcept { return cubinet_kernel_module(kernel_); }
+
+  // Arguments are passed as they are. Their sizes are checked, but not their types.
+  template <typename... Arguments>
+  void launch(const Launch& how, const Arguments&... arguments) const {
+    static_assert(!(std::is_array_v<Arguments> || ...), "pass a pointer, not an array");
+    // A last element keeps the arrays from being empty.
+    const void* const addresses[] = {std::addressof(arguments)..., nullptr};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own size is what is meant
+    const std::size_t sizes[] = {sizeof(Arguments)..., 0};
+    check(cubinet_kernel_launch(kernel_, how.get(), addresses, sizes, sizeof...(Arguments)));
+  }
+
+  const cubinet_choice& load(Stream stream = nullptr) const {
+    const cubinet_choice* choice = nullptr;
+    check(cubinet_kernel_load(kernel_, stream, &choice));
+    return *choice;
+  }
+
+  Variable variable(const std::string& name, Stream stream = nullptr) const {
+    Variable found;
+    check(cubinet_kernel_variable(kernel_, stream, name.c_str(), &found.address, &found.size));
+    return found;
+  }
+
+  Handles handles(Stream stream = nullptr) const {
+    Handles raw;
+    check(cubinet_kernel_handles(kernel_, stream, &raw.library, &raw.kernel, &raw.function));
+    return raw;
+  }
+
+  // "No image" is an answer here; only a bad question throws.
+  Prediction predict(const cubinet_gpu& gpu) const {
+    Prediction answer;
+    const char* why = "";
+    answer.status = cubinet_kernel_predict(kernel_, &gpu, &answer.choice, &answer.verdict, &why);
+    if (*why == '\0') check(answer.status);
+    answer.why = why;
+    return answer;
+  }
+
+  // `sm` is 86 for compute capability 8.6, and `driver` is like "550".
+  Prediction predict(int sm, const char* driver = nullptr) const {
+    cubinet_gpu gpu{};
+    gpu.struct_size = sizeof gpu;
+    gpu.sm = sm;
+    gpu.driver = driver;
+    return predict(gpu);
+  }
+
+  cubinet_kernel* get() const noexcept { return kernel_; }
+
+ private:
+  cubinet_kernel* kernel_;
+};
+
+class Bundle {
+ public:
+  explicit Bundle(const cubinet_embedded& embedded)
+      : Bundle(cubinet_bundle_open_embedded, &embedded) {}
+  static Bundle from_file(const std::string& path) {
+    return Bundle(cubinet_bundle_open_file, path.c_str());
+  }
+  // The bytes must outlive the bundle.
+  static Bundle from_memory(const void* bytes, std::size_t size) {
+    return Bundle(cubinet_bundle_open_memory, bytes, size);
+  }
+
+  const char* name() const noexcept { return cubinet_bundle_name(get()); }
+
+  // Not on a temporary bundle, which the kernel would outlive.
+  Kernel kernel(const std::string& name) const& { return find(nullptr, name); }
+  Kernel kernel(const std::string& module_name, const std::string& name) const& {
+    return find(module_name.c_str(), name);
+  }
+  Kernel kernel(const std::string&) const&& = delete;
+  Kernel kernel(const std::string&, const std::string&) const&& = delete;
+
+  std::vector<Kernel> kernels() const {
+    std::vector<Kernel> all;
+    while (cubinet_kernel* next = cubinet_bundle_kernel(get(), all.size())) all.emplace_back(next);
+    return all;
+  }
+
+  std::vector<const cubinet_gpu*> pools() const {
+    std::vector<const cubinet_gpu*> all;
+    while (const cubinet_gpu* next = cubinet_bundle_pool(get(), all.size())) all.push_back(next);
+    return all;
+  }
+
+  // This machine's GPUs, best first.
+  std::vector<const cubinet_ranked_gpu*> ranked_gpus() const {
+    std::vector<const cubinet_ranked_gpu*> all;
+    for (const cubinet_ranked_gpu* next = nullptr;; all.push_back(next)) {
+      check(cubinet_bundle_ranked_gpu(get(), all.size(), &next));
+      if (!next) return all;
+    }
+  }
+
+  cubinet_bundle* get() const noexcept { return bundle_.get(); }
+
+ private:
+  struct Close {
+    void operator()(cubinet_bundle* bundle) const noexcept { cubinet_bundle_close(bundle); }
+  };
+
+  template <typename Open, typename... Arguments>
+  Bundle(Open* open, Arguments... arguments) {
+    cubinet_bundle* opened = nullptr;
+    check(open(arguments..., &opened));
+    bundle_.reset(opened);
+  }
+
+  Kernel find(const char* module_name, const std::string& name) const {
+    cubinet_kernel* found = nullptr;
+    check(cubinet_bundle_find_kernel(get(), module_name, name.c_str(), &found));
+    return Kernel(found);
+  }
+
+  std::unique_ptr<cubinet_bundle, Close> bundle_;
+};
+
+}  // namespace v1
+}  // namespace cubinet

@@ -1,0 +1,132 @@
+#include "loader/machine.h"
+
+#include <cstdlib>
+
+namespace cubinet::loader {
+namespace {
+
+constexpr std::string_view no_context = "cannot tell which GPU the stream belongs to";
+
+void read_gpu(const DriverApi& driver, int ordinal, LocalGpu& gpu) {
+  const auto check = [&](cu::Result result) {
+    driver.check(result, {"cannot query GPU ", number(ordinal)});
+  };
+  const auto attribute = [&](cu::DeviceAttribute which) {
+    int value = 0;
+    check(driver.cuDeviceGetAttribute(&value, which, ordinal));
+    return value;
+  };
+  char name[256] = {};
+  check(driver.cuDeviceGetName(name, sizeof name - 1, ordinal));
+  gpu.name = name;
+  gpu.device = {attribute(cu::DeviceAttribute::major) * 10 + attribute(cu::DeviceAttribute::minor),
+                Driver::from_api_version(driver.cuda), variable_disabling_jit() == nullptr,
+                static_cast<uint32_t>(attribute(cu::DeviceAttribute::opt_in_shared_memory))};
+  gpu.label = join({"GPU ", number(ordinal), " (", name, ", sm_", number(gpu.device.sm), ")"});
+}
+
+}  // namespace
+
+const char* variable_disabling_jit() {
+  // The first that is set decides.
+  for (const char* name : {"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"})
+    if (const char* value = std::getenv(name))
+      return std::string_view(value) == "1" ? name : nullptr;
+  return nullptr;
+}
+
+// A CUdevice is its ordinal, as the CUDA runtime also assumes.
+Machine::Machine() : gpus_(driver_.gpu_count) {
+  for (int device = 0; device < std::ssize(gpus_); ++device)
+    read_gpu(driver_, device, gpus_[device]);
+}
+
+Machine::~Machine() {
+  for (int device = 0; device < std::ssize(gpus_); ++device)
+    if (gpus_[device].primary) driver_.cuDevicePrimaryCtxRelease(device);
+}
+
+int Machine::device_of(cu::Stream stream) {
+  int device = 0;
+  if (cu::is_default(stream))
+    return driver_.cuCtxGetDevice(&device) == cu::success ? device : device_without_live_context();
+  if (gpus_.size() == 1) return 0;
+
+  cu::Context context = nullptr;
+  if (const cu::Result result = driver_.cuStreamGetCtx(stream, &context); result != cu::success)
+    driver_.check(result, {no_context});
+  for (const LocalGpu& gpu : gpus_) {
+    if (gpu.primary.load(std::memory_order_relaxed) == context) return device;
+    ++device;
+  }
+  return device_of_unknown(context);
+}
+
+int Machine::device_without_live_context() {
+  cu::Context context = nullptr;
+  driver_.check(driver_.cuCtxGetCurrent(&context), {no_context});
+  if (context) {
+    revive_current_context();
+  } else {
+    // Never released: the caller's memory may come to live in it.
+    driver_.check(driver_.cuDevicePrimaryCtxRetain(&context, 0),
+                  {"cannot start a context on ", gpus_[0].label});
+    driver_.check(driver_.cuCtxSetCurrent(context), {no_context});
+  }
+  int device = 0;
+  driver_.check(driver_.cuCtxGetDevice(&device), {no_context});
+  return device;
+}
+
+int Machine::device_of_unknown(cu::Context context) {
+  int device = 0;
+  driver_.check(driver_.cuCtxPushCurrent(context), {no_context});
+  const cu::Result result = driver_.cuCtxGetDevice(&device);
+  driver_.cuCtxPopCurrent(&context);
+  driver_.check(result, {no_context});
+  remember_primary_context(device);
+  return device;
+}
+
+bool Machine::is_active(int device) const {
+  unsigned flags = 0;
+  int active = 0;
+  return driver_.cuDevicePrimaryCtxGetState(device, &flags, &active) == cu::success && active != 0;
+}
+
+void Machine::remember_primary_context(int device) {
+  std::atomic<cu::Context>& primary = gpus_[device].primary;
+  cu::Context context = nullptr;
+  // Retaining an inactive one would start it, and take GPU memory for nothing.
+  if (primary || !is_active(device) ||
+      driver_.cuDevicePrimaryCtxRetain(&context, device) != cu::success)
+    return;
+  cu::Context none = nullptr;
+  if (!primary.compare_exchange_strong(none, context)) driver_.cuDevicePrimaryCtxRelease(device);
+}
+
+bool Machine::revive_current_context() {
+  cu::Context context = nullptr;
+  if (driver_.cuCtxGetCurrent(&context) != cu::success || !context) return false;
+  for (int device = 0; device < std::ssize(gpus_); ++device)
+    if (gpus_[device].primary == context && !is_active(device))
+      return driver_.cuDevicePrimaryCtxRetain(&context, device) == cu::success;
+  return false;
+}
+
+LoadingScope::LoadingScope(Machine& machine, cu::Stream stream) : driver_(machine.driver()) {
+  if (cu::is_default(stream)) {
+    machine.revive_current_context();
+  } else {
+    driver_.check(driver_.cuStreamGetCtx(stream, &pushed_), {no_context});
+    driver_.check(driver_.cuCtxPushCurrent(pushed_), {no_context});
+  }
+  exchanged_ = driver_.cuThreadExchangeStreamCaptureMode(&mode_) == cu::success;
+}
+
+LoadingScope::~LoadingScope() {
+  if (exchanged_) driver_.cuThreadExchangeStreamCaptureMode(&mode_);
+  if (pushed_) driver_.cuCtxPopCurrent(&pushed_);
+}
+
+}  // namespace cubinet::loader

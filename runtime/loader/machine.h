@@ -1,0 +1,71 @@
+// This machine's GPUs, and which of them a stream belongs to.
+//
+// That question is asked at every launch, so it gets one driver query and no lock.
+// cuStreamGetDevice would answer it, but some drivers refuse that call on a
+// capturing stream. So we ask for the stream's context and compare it with the
+// primary contexts. Only those are remembered: we hold a reference to each, whereas
+// any other context can be destroyed and its address reused on another GPU.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "core/compat.h"
+#include "loader/driver_api.h"
+
+namespace cubinet::loader {
+
+struct LocalGpu {
+  std::string name;
+  std::string label;  // "GPU 0 (NVIDIA H100, sm_90)"
+  Device device;
+  std::atomic<cu::Context> primary = nullptr;  // null until it has been seen active
+};
+
+class Machine {
+ public:
+  Machine();
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  ~Machine();
+
+  const DriverApi& driver() const { return driver_; }
+  const std::vector<LocalGpu>& gpus() const { return gpus_; }
+
+  int device_of(cu::Stream stream);
+
+  // Restarts the current context if it is a primary one that was reset, as the CUDA
+  // runtime does after cudaDeviceReset. Returns whether it did.
+  bool revive_current_context();
+  void remember_primary_context(int device);
+
+ private:
+  int device_without_live_context();
+  int device_of_unknown(cu::Context context);
+  bool is_active(int device) const;
+
+  DriverApi driver_;
+  std::vector<LocalGpu> gpus_;
+};
+
+// Makes the stream's context current, and lets this thread load code while a
+// capture is under way, as the CUDA runtime's lazy loading may.
+class LoadingScope {
+ public:
+  LoadingScope(Machine& machine, cu::Stream stream);
+  LoadingScope(const LoadingScope&) = delete;
+  LoadingScope& operator=(const LoadingScope&) = delete;
+  ~LoadingScope();
+
+ private:
+  const DriverApi& driver_;
+  cu::Context pushed_ = nullptr;
+  cu::CaptureMode mode_ = cu::CaptureMode::relaxed;
+  bool exchanged_ = false;
+};
+
+// The variable that switches the driver's PTX compiler off, or null.
+const char* variable_disabling_jit();
+
+}  // namespace cubinet::loader

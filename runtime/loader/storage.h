@@ -1,0 +1,42 @@
+// Where a bundle's bytes are: the caller's memory, or a file that is read as needed.
+//
+// A file is read and never mapped. A mapping would kill the process with SIGBUS if a
+// deployment overwrote the file in place; a read gives a checksum error instead.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/bundle.h"
+
+namespace cubinet::loader {
+
+class Storage {
+ public:
+  // These throw Failure, as does fatbin().
+  explicit Storage(const char* path);
+  explicit Storage(std::string_view bytes);
+  Storage(std::string_view head, std::string_view payload);
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage();
+
+  const Manifest& manifest() const { return view_->manifest(); }
+
+  // Checked against its checksum and aligned for the driver, in `scratch` if need be.
+  // One thread at a time for each image.
+  const void* fatbin(const Image& image, std::string& scratch) const;
+
+ private:
+  class File;
+
+  [[noreturn]] void refuse(const BundleError& error) const;
+
+  std::string label_;
+  std::unique_ptr<File> file_;
+  std::optional<BundleView> view_;
+};
+
+}  // namespace cubinet::loader
