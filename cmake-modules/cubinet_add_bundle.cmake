@@ -54,9 +54,7 @@ function(cubinet_add_bundle name)
   if(name MATCHES "^(CONFIG|FLEET|GPUS|ARCHITECTURES|SOURCES)$")
     _cubinet_fail("the target's name must come first")
   endif()
-  # A variable that holds flags may well be empty.
-  list(REMOVE_ITEM arg_KEYWORDS_MISSING_VALUES FLAGS)
-  _cubinet_check_parsed_arguments()
+  _cubinet_check_parsed_arguments("${ARGN}" CONFIG FLEET GPUS ARCHITECTURES SOURCES NVCC)
   _cubinet_require_one_of(CONFIG FLEET GPUS ARCHITECTURES)
   string(MAKE_C_IDENTIFIER "${name}" identifier)
 

@@ -118,7 +118,9 @@ class JsonValue::Parser {
     const uint64_t first = code_unit();
     if ((first & 0xfc00) != 0xd800) return first;
     if (take(2) != "\\u") fail();
-    return 0x10000 + ((first & 0x3ff) << 10) + (code_unit() & 0x3ff);
+    const uint64_t second = code_unit();
+    if ((second & 0xfc00) != 0xdc00) fail();
+    return 0x10000 + ((first & 0x3ff) << 10) + (second & 0x3ff);
   }
 
   static void append_utf8(std::string& text, uint64_t point) {

@@ -1,1 +1,2 @@
 # Tests that run the programs as a user would.
+add_subdirectory(bundle)

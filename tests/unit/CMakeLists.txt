@@ -1,1 +1,2 @@
 # Tests of one component each, in process.
+add_subdirectory(bundle)

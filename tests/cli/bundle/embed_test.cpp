@@ -55,8 +55,8 @@ std::vector<std::string> bundles_in_notes(const std::string& elf) {
 class Embed : public SampleBundle {
  protected:
   Outcome embed(const std::string& file, const std::string& name) const {
-    return cubinet({"embed", file, "--name", name, "--source", name + ".c", "--header",
-                    name + ".cubinet.h"});
+    return cubinet(
+        {"embed", file, "--name", name, "--source", name + ".c", "--header", name + ".cubinet.h"});
   }
 
   // Leaves NAME.c and NAME.cubinet.h, and returns the bundle's bytes.
@@ -72,9 +72,10 @@ class Embed : public SampleBundle {
     std::string body;
     for (const std::string& name : names) {
       includes += "#include \"" + name + ".cubinet.h\"\n";
-      body += replace_all("fwrite(@.head, 1, @.head_size, stdout);\n"
-                          "fwrite(@.payload, 1, @.payload_size, stdout);\n",
-                          "@", name + "_cubinet");
+      body += replace_all(
+          "fwrite(@.head, 1, @.head_size, stdout);\n"
+          "fwrite(@.payload, 1, @.payload_size, stdout);\n",
+          "@", name + "_cubinet");
     }
     write(function + ".c", includes + "int " + function + "(void) {\n" + body + "return 0;\n}\n");
   }
@@ -100,8 +101,8 @@ class Embed : public SampleBundle {
 TEST_F(Embed, GivesTheBundleToCAndCxxUnderGccAndClang) {
   const std::string bundle = embed_sample("ops", {"sm_80", "sm_90a", "compute_80"});
   write_printer("main", {"ops"});
-  for (const std::string compiler : {"gcc -std=c99", "g++ -x c++ -std=c++11", "clang -std=c99",
-                                     "clang++ -x c++ -std=c++11"}) {
+  for (const std::string compiler :
+       {"gcc -std=c99", "g++ -x c++ -std=c++11", "clang -std=c99", "clang++ -x c++ -std=c++11"}) {
     compile(compiler + " -c ops.c");
     compile(compiler + " -c main.c");
     compile("gcc main.o ops.o -o app");
@@ -156,7 +157,7 @@ TEST_F(Embed, SharedLibrariesKeepTheirOwnBundlesOfOneName) {
 TEST_F(Embed, LinksFromAnArchiveUnderLinkTimeOptimisation) {
   const std::string bundle = embed_sample("ops", {"sm_80"});
   write_printer("main", {"ops"});
-  for (const auto& [compiler, link_option] : {std::pair{"gcc -flto=1", "-flto-partition=max"},
+  for (const auto& [compiler, link_option] : {std::pair{"gcc -flto=2", "-flto-partition=max"},
                                               {"clang -flto", "-fuse-ld=lld"},
                                               {"clang -flto=thin", "-fuse-ld=lld"}}) {
     SCOPED_TRACE(compiler);
@@ -179,7 +180,9 @@ TEST_F(Embed, OneSourceServesBothHostArchitectures) {
 }
 
 TEST_F(Embed, APathIsOnlyEverData) {
-  const std::string file = "a b\"c\\n\n*/?\?/%{0};#é\xff" "7/ops.cubinet";
+  const std::string file =
+      "a b\"c\\n\n*/?\?/%{0};#é\xff"
+      "7/ops.cubinet";
   const std::string bundle = write_sample(file, {"sm_80"});
   ASSERT_THAT(embed(file, "ops"), ExitsWith(0));
   write_printer("main", {"ops"});

@@ -37,10 +37,11 @@ Manifest full_manifest() {
                          .flags = {"-O3", R"(-DTEXT="a\b")"},
                          .images = {image_for("sm_80", {12, 9}, Compression::zstd),
                                     image_for("compute_80", {12, 9}, Compression::lz4, {8, 8})}};
-  return {"ops",
-          {{"training", 90, "580.65.06"}, {"edge", 121, ""}},
-          {{"gemm", false, {portable, {"hopper.cu", parse_target("sm_90a"), "13.0.88", {}, {hopper}}}},
-           {"empty", true, {}}}};
+  return {
+      "ops",
+      {{"training", 90, "580.65.06"}, {"edge", 121, ""}},
+      {{"gemm", false, {portable, {"hopper.cu", parse_target("sm_90a"), "13.0.88", {}, {hopper}}}},
+       {"empty", true, {}}}};
 }
 
 const std::vector<std::string_view> fatbins = {"first..!", "the second image", "third..!"};
@@ -119,7 +120,8 @@ TEST_F(Bundle, StatesEachImagesLeastDriver) {
   std::vector<std::string> needs;
   for (const JsonValue& variant : json["modules"].items().at(0)["variants"].items())
     for (const JsonValue& image : variant["images"].items())
-      needs.push_back(image["least_cuda"].text() + " " + std::to_string(image["least_driver"].u32()));
+      needs.push_back(image["least_cuda"].text() + " " +
+                      std::to_string(image["least_driver"].u32()));
   // zstd, PTX 8.8 and a cubin from 13.0 each set one.
   EXPECT_THAT(needs, testing::ElementsAre("12.4 550", "12.9 575", "13.0 580"));
 }
@@ -152,7 +154,8 @@ TEST_F(Bundle, AnImageOutsideThePayloadIsRefusedDespiteAGoodChecksum) {
        {R"("offset":8,"size":9)", R"("offset":24,"size":0)", R"("offset":4,"size":4)",
         R"("offset":8,"size":18446744073709551615)"}) {
     const std::string json =
-        R"({"modules":[{"variants":[{"images":[{"target":"sm_80","checksum":"0",)" + place + "}]}]}]}";
+        R"({"modules":[{"variants":[{"images":[{"target":"sm_80","checksum":"0",)" + place +
+        "}]}]}]}";
     EXPECT_THAT(error_opening(bundle_by_hand(json, std::string(16, 'x'))),
                 HasSubstr("places the sm_80 image wrongly"));
   }
