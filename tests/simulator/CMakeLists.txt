@@ -11,8 +11,9 @@ set_target_properties(cubinet_simulator PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/driver")
 target_include_directories(cubinet_simulator PUBLIC .)
 target_include_directories(cubinet_simulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_compile_definitions(cubinet_simulator PRIVATE
-  CUBINET_TOOLKIT_PTXAS="${CUDAToolkit_BIN_DIR}/ptxas")
+# In a conda toolkit, CUDAToolkit_BIN_DIR holds nvcc alone.
+cmake_path(REPLACE_FILENAME CUDAToolkit_NVCC_EXECUTABLE ptxas OUTPUT_VARIABLE ptxas)
+target_compile_definitions(cubinet_simulator PRIVATE CUBINET_TOOLKIT_PTXAS="${ptxas}")
 target_compile_options(cubinet_simulator PRIVATE -O2 -fno-semantic-interposition)
 target_link_options(cubinet_simulator PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
 target_link_libraries(cubinet_simulator PRIVATE
