@@ -17,9 +17,12 @@ endfunction()
 
 # Foundations
 add_subdirectory(support)
+add_subdirectory(fleet)
+add_subdirectory(toolchain)
 add_subdirectory(formats)
 
 # Features
+add_subdirectory(plan)
 add_subdirectory(bundle)
 
 # Programs

@@ -81,6 +81,11 @@ std::optional<Version> first_cuda_compiling(Version ptx) {
   return release ? std::optional(release->cuda) : std::nullopt;
 }
 
+std::optional<Version> ptx_of_cuda(Version cuda) {
+  const Release* release = first_release([&](const Release& r) { return r.cuda == cuda; });
+  return release ? std::optional(release->ptx) : std::nullopt;
+}
+
 Version newest_known_cuda() { return std::prev(std::end(releases))->cuda; }
 
 }  // namespace cubinet

@@ -42,6 +42,8 @@ std::string describe_driver_for(Version cuda);
 
 // The first CUDA level whose driver compiles this PTX version, if the table has one.
 std::optional<Version> first_cuda_compiling(Version ptx);
+// The PTX version that this toolkit writes, if the table has it.
+std::optional<Version> ptx_of_cuda(Version cuda);
 Version newest_known_cuda();
 
 }  // namespace cubinet

@@ -2,10 +2,14 @@ add_executable(cubinet
   command.cpp
   embed.cpp
   extract.cpp
+  fleet_options.cpp
   main.cpp
+  plan.cpp
+  plan_options.cpp
 )
 target_link_libraries(cubinet PRIVATE
   cubinet_bundle
+  cubinet_plan
   cubinet_support
   CLI11::CLI11
 )

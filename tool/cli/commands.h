@@ -9,5 +9,6 @@ namespace cubinet {
 
 std::unique_ptr<Command> make_embed_command();
 std::unique_ptr<Command> make_extract_command();
+std::unique_ptr<Command> make_plan_command();
 
 }  // namespace cubinet

@@ -5,6 +5,7 @@ int main(int argc, char** argv) {
   using namespace cubinet;
   catch_interrupts();
   std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(make_plan_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_extract_command());
   return run_command_line(commands, {argv + 1, argv + argc});

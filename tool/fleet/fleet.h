@@ -54,6 +54,8 @@ Fleet parse_gpus(const std::vector<std::string>& gpus);
 // In CMake's, PyTorch's or nvcc's spelling.
 Fleet parse_architectures(std::string_view list, const std::string& location = {});
 Fleet fleet_of_targets(std::vector<Target> targets, const std::string& location = {});
+// What nvcc makes of the shorthand, given its cubin targets in order.
+std::vector<Target> expand(Fleet::Shorthand shorthand, const std::vector<Target>& supported);
 
 // Appends a pool, numbering its name if another has it.
 void add_pool(Fleet& fleet, Pool pool);

@@ -15,7 +15,7 @@
 
 namespace cubinet {
 
-// An architecture list is taken literally, so `cover` does not apply to one.
+// An architecture list is taken literally, so `cover` and `ptx` do not apply to one.
 struct Policy {
   enum class Cover { exact, minimal };  // a cubin for each pool, or the fewest that serve all
   enum class Ptx { fallback, none };
@@ -25,9 +25,13 @@ struct Policy {
   bool allow_jit = false;  // a pool too new for the toolkit may run from PTX
 };
 
+// As files and options spell them, in the order of the enumerators.
+inline std::vector<std::string> cover_names() { return {"exact", "minimal"}; }
+inline std::vector<std::string> ptx_names() { return {"fallback", "none"}; }
+
 struct PlannedTarget {
   Target target;
-  std::vector<std::string> pools;  // those that will run it
+  std::vector<std::string> pools;  // those that it is planned for
   std::string reason;
 };
 

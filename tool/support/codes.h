@@ -15,12 +15,35 @@ enum class Code {
 
   // Fleets and configuration: 1xx
   bad_toml = 101,
+  not_text = 102,
+  unknown_key = 103,
+  missing_key = 104,
+  bad_value = 105,
+  unknown_gpu = 106,
+  bad_driver = 107,
+  bad_architecture = 108,
+  bad_fleet = 109,
+  doubtful_fleet = 110,
+  no_fleet = 111,
+  missing_source = 112,
+  same_variant = 113,
+  reserved_flag = 114,
 
   // Audit: 2xx
   no_usable_image = 201,
 
   // Toolkits and planning: 3xx
   no_toolkit = 301,
+  toolkit_too_old = 302,
+  target_removed = 303,
+  driver_too_old = 304,
+  driver_lacks_gpu = 305,
+  list_caveat = 306,
+  target_changed = 307,
+  uncertain_pool = 308,
+  uncovered_gpus = 309,
+  unserved_pool = 310,
+  unused_variant = 311,
 
   // Compiling: 4xx
   compile_failed = 401,

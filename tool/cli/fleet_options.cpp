@@ -1,0 +1,45 @@
+#include "cli/fleet_options.h"
+
+#include "fleet/mistakes.h"
+
+namespace cubinet {
+
+void FleetOptions::declare(Options& options) {
+  options.text("--fleet", "FILE", file, "A fleet.toml, nvidia-smi's CSV or an architecture list");
+  options.list("--gpu", "NAME[@DRIVER]", gpus, "One pool, such as A100@535 or sm_90a; repeatable");
+  options.text("--arch", "LIST", architectures,
+               "Architectures as CMake, PyTorch or nvcc spells them, taken literally");
+}
+
+std::optional<Fleet> FleetOptions::resolve() const {
+  const auto cannot_combine = [](const std::string& what) {
+    return Error({.code = Code::usage,
+                  .problem = "an architecture list cannot be combined with " + what,
+                  .helps = {"give either the list, which is taken literally, or the GPUs"}});
+  };
+  if (!architectures.empty()) {
+    if (!file.empty() || !gpus.empty()) throw cannot_combine("`--fleet` or `--gpu`");
+    return parse_architectures(architectures);
+  }
+  if (file.empty()) return gpus.empty() ? std::nullopt : std::optional(parse_gpus(gpus));
+
+  Fleet fleet;
+  Fleet more;
+  Mistakes mistakes;
+  mistakes.attempt([&] { fleet = read_fleet(file); });
+  mistakes.attempt([&] { more = parse_gpus(gpus); });
+  mistakes.throw_if_any();
+  if (fleet.is_architecture_list() && !gpus.empty()) throw cannot_combine("`--gpu`");
+  for (Pool& pool : more.pools) add_pool(fleet, std::move(pool));
+  return fleet;
+}
+
+Fleet FleetOptions::require() const {
+  if (auto fleet = resolve()) return std::move(*fleet);
+  throw Error({.code = Code::no_fleet,
+               .problem = "no fleet was given",
+               .helps = {"name the GPUs with `--gpu A100 --gpu H100@580`, `--fleet fleet.toml` or "
+                         "`--arch '80;90'`"}});
+}
+
+}  // namespace cubinet

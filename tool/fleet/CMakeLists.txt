@@ -1,0 +1,10 @@
+file(READ gpus.tsv product_table)
+file(CONFIGURE OUTPUT gpus.inc CONTENT [[R"table(@product_table@)table"]] @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS gpus.tsv)
+
+cubinet_add_component(fleet
+  SOURCES architectures.cpp fleet.cpp fleet_csv.cpp fleet_toml.cpp pool_fields.cpp products.cpp
+          text_file.cpp toml_reader.cpp
+  USES cubinet_support
+  PRIVATE tomlplusplus::tomlplusplus)
+target_include_directories(cubinet_fleet PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,0 +1,236 @@
+// Reads `nvidia-smi --query-gpu=... --format=csv`, also after a trip through a
+// spreadsheet or with many nodes' output joined. Without a header, each cell is
+// known by its shape.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/gpu.h"
+#include "fleet/mistakes.h"
+#include "fleet/pool_fields.h"
+#include "fleet/products.h"
+#include "fleet/readers.h"
+
+namespace cubinet {
+namespace {
+
+enum class Column { other, name, capability, driver, memory };
+
+using Cells = std::vector<std::string>;
+using Row = std::map<Column, std::string>;
+
+constexpr const char* query_help =
+    "make the file with `nvidia-smi --query-gpu=name,compute_cap,driver_version,memory.total "
+    "--format=csv`";
+
+// By their letters alone: `memory.total [MiB]` is `memorytotal`.
+const std::map<std::string, Column> headings{{"name", Column::name},
+                                             {"gpuname", Column::name},
+                                             {"computecap", Column::capability},
+                                             {"computecapability", Column::capability},
+                                             {"driver", Column::driver},
+                                             {"driverversion", Column::driver},
+                                             {"memorytotal", Column::memory}};
+
+std::string letters_of(std::string_view heading) {
+  std::string letters = lowercase(heading.substr(0, heading.find('[')));
+  std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
+  return letters;
+}
+
+Column column_named(std::string_view heading) {
+  const auto found = headings.find(letters_of(heading));
+  return found == headings.end() ? Column::other : found->second;
+}
+
+// Where the separator is not a comma, a comma is a decimal point.
+Cells cells_of(std::string_view line) {
+  const size_t other = std::min(line.find_first_of(";|"), line.find('\t'));
+  const char separator =
+      other == std::string_view::npos || contains(line, ", ") ? ',' : line[other];
+  Cells cells(1);
+  bool quoted = false;
+  for (const char c : replace_all(line, "\u00a0", " ")) {
+    if (c == '"')
+      quoted = !quoted;
+    else if (c == separator && !quoted)
+      cells.emplace_back();
+    else
+      cells.back() += c == ',' ? '.' : c;
+  }
+  for (std::string& cell : cells) cell = std::string(trim(cell));
+  return cells;
+}
+
+// `[N/A]`, `[Not Supported]`.
+bool is_absent(const std::string& cell) {
+  return cell.empty() || cell.starts_with('[') || lowercase(cell) == "n/a";
+}
+
+bool is_header(const Cells& cells) {
+  const auto has = [&](Column column) {
+    return std::ranges::count(cells, column, column_named) != 0;
+  };
+  return has(Column::name) || has(Column::capability);
+}
+
+Column column_by_shape(const std::string& cell) {
+  if (contains(cell, ".") && parse_architecture(cell)) return Column::capability;
+  if (parse_size(cell, mebibyte) >= 1000 * mebibyte) return Column::memory;
+  if (parse_driver(cell)) return Column::driver;
+  const bool is_number = cell.find_first_not_of("0123456789.") == std::string::npos;
+  return !is_number && (find_product(cell) || parse_architecture(cell)) ? Column::name
+                                                                        : Column::other;
+}
+
+bool describes_a_gpu(const Cells& cells) {
+  return std::ranges::count(cells, Column::name, column_by_shape) != 0 ||
+         std::ranges::count(cells, Column::capability, column_by_shape) != 0;
+}
+
+[[noreturn]] void throw_bad_row(std::string problem, const std::string& location) {
+  throw Error({.code = Code::bad_fleet,
+               .problem = std::move(problem),
+               .location = location,
+               .helps = {query_help}});
+}
+
+Row row_by_shape(const Cells& cells, const std::string& location) {
+  Row row;
+  for (const std::string& cell : cells) {
+    const Column column = column_by_shape(cell);
+    if (is_absent(cell) || column == Column::other) continue;
+    if (!row.emplace(column, cell).second)
+      throw_bad_row(
+          fmt::format("without a header, `{}` and `{}` cannot be told apart", row[column], cell),
+          location);
+  }
+  // A name that we do not know is the first cell with words in it.
+  const auto words = std::ranges::find_if(cells, [](const std::string& cell) {
+    return !is_absent(cell) && !letters_of(cell).empty() && !cell.starts_with("GPU-") &&
+           !parse_size(cell, 1);
+  });
+  if (words != cells.end()) row.emplace(Column::name, *words);
+  return row;
+}
+
+Row row_by_header(const Cells& header, const Cells& cells, const std::string& location) {
+  const auto filled = [](const Cells& all) {
+    return static_cast<size_t>(
+        all.rend() - std::ranges::find_if_not(all.rbegin(), all.rend(), &std::string::empty));
+  };
+  if (cells.size() < filled(header) || filled(cells) > header.size())
+    throw_bad_row(fmt::format("the row has {}, but the header has {}",
+                              count_of(cells.size(), "cell"), header.size()),
+                  location);
+  Row row;
+  for (size_t i = 0; i < filled(header); ++i)
+    if (!is_absent(cells[i])) row.emplace(column_named(header[i]), cells[i]);
+  return row;
+}
+
+class CsvReader {
+ public:
+  void read_header(const Cells& cells, const std::string& location) {
+    const bool repeated = cells == header_;
+    header_ = cells;
+    for (const std::string& cell : cells) {
+      if (repeated || column_named(cell) != Column::other) continue;
+      if (letters_of(cell).size() > 5 &&
+          !suggestions(letters_of(cell), {"driverversion", "computecap", "memorytotal"}).empty())
+        warn(fmt::format("the column `{}` is not read; it may be a misspelling of "
+                         "`compute_cap`, `driver_version` or `memory.total`",
+                         cell),
+             location);
+    }
+  }
+
+  void read_row(const Cells& cells, const std::string& location) {
+    Row row =
+        header_.empty() ? row_by_shape(cells, location) : row_by_header(header_, cells, location);
+    Pool pool{.location = location};
+    read_gpu(pool, row[Column::name], row[Column::capability]);
+    pool.name = pool.gpu;
+    if (row.contains(Column::driver)) set_driver(pool, row[Column::driver], location);
+    if (row.contains(Column::memory)) {
+      const auto bytes = parse_size(row[Column::memory], mebibyte);
+      if (!bytes) throw_bad_row("`" + row[Column::memory] + "` is not a memory size", location);
+      pool.memory_mib = *bytes / mebibyte;
+    }
+    pools_.push_back(std::move(pool));
+  }
+
+  Fleet finish(const std::string& file_name) const {
+    if (pools_.empty()) throw_bad_row("`" + file_name + "` lists no GPUs", {});
+    Fleet fleet = fleet_of_distinct(pools_);
+    fleet.diagnostics = warnings_;
+    return fleet;
+  }
+
+ private:
+  void read_gpu(Pool& pool, const std::string& name, const std::string& capability) {
+    if (capability.empty()) {
+      if (name.empty())
+        throw_bad_row("the row has neither a GPU's name nor a compute capability", pool.location);
+      set_gpu(pool, name, pool.location);
+      return;
+    }
+    // A spreadsheet saves 9.0 as 9 or as 9.00.
+    std::string spelt = capability;
+    if (spelt.size() > 3 && spelt.ends_with('0') && spelt.end()[-3] == '.') spelt.pop_back();
+    if (const auto whole = parse_version(spelt + ".0");
+        whole && !contains(spelt, ".") && whole->major < 30)
+      spelt += ".0";
+    if (!parse_architecture(spelt))
+      throw_bad_row("`" + capability + "` is not a compute capability", pool.location);
+    set_gpu(pool, spelt, pool.location);
+
+    const auto product = find_product(name);
+    if (!name.empty()) pool.gpu = product ? product->name : name;
+    if (product && product->sm != current_sm(pool.sm))
+      warn(fmt::format("{} is known as compute capability {}; using the {} that is reported",
+                       pool.gpu, capability_name(product->sm), capability_name(pool.sm)),
+           pool.location);
+  }
+
+  void warn(std::string problem, const std::string& location) {
+    if (std::ranges::count(warnings_, problem, &Diagnostic::problem) == 0)
+      warnings_.push_back({.code = Code::doubtful_fleet,
+                           .problem = std::move(problem),
+                           .location = location,
+                           .severity = Severity::warning});
+  }
+
+  Cells header_;
+  std::vector<Pool> pools_;
+  std::vector<Diagnostic> warnings_;
+};
+
+}  // namespace
+
+Fleet parse_fleet_csv(std::string_view text, const std::string& file_name) {
+  std::vector<Cells> rows;
+  for (const std::string_view line : lines(text))
+    rows.push_back(trim(line).starts_with('#') ? Cells{} : cells_of(line));
+  if (contains(text, "| NVIDIA-SMI"))
+    throw_bad_row("`" + file_name + "` holds nvidia-smi's table, not its CSV", {});
+
+  const auto first_header = std::ranges::find_if(rows, is_header);
+  CsvReader reader;
+  Mistakes mistakes;
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    const std::string location = fmt::format("{}:{}", file_name, row - rows.begin() + 1);
+    const bool is_title =
+        first_header != rows.end() && row < first_header && !describes_a_gpu(*row);
+    if (is_title || std::ranges::all_of(*row, &std::string::empty)) continue;
+    if (is_header(*row))
+      reader.read_header(*row, location);
+    else
+      mistakes.attempt([&] { reader.read_row(*row, location); });
+  }
+  mistakes.throw_if_any();
+  return reader.finish(file_name);
+}
+
+}  // namespace cubinet

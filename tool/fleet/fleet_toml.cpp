@@ -1,0 +1,52 @@
+#include "fleet/pool_fields.h"
+#include "fleet/readers.h"
+#include "fleet/toml_reader.h"
+
+namespace cubinet {
+namespace {
+
+uint64_t read_memory_mib(const TomlValue& value) {
+  // A bare 80 is more likely to mean GiB than MiB, and is not guessed at.
+  const auto bytes = parse_size(value.string_or_number(), mebibyte);
+  if (!bytes || *bytes < 512 * mebibyte) value.must_be(R"(a size such as "80 GiB" or "81559 MiB")");
+  return *bytes / mebibyte;
+}
+
+Pool read_pool(const TomlValue& table, Mistakes& mistakes) {
+  Pool pool{.name = table.key, .location = table.key_location};
+  using Value = const TomlValue&;
+  read_table(table, "[pools." + table.key + "]",
+             {{"gpu", [&](Value v) { set_gpu(pool, v.string_or_number(), v.location); }, true},
+              {"driver", [&](Value v) { set_driver(pool, v.string_or_number(), v.location); }},
+              {"memory", [&](Value v) { pool.memory_mib = read_memory_mib(v); }},
+              {"slurm_features", [&](Value v) { pool.slurm_features = v.strings(); }}},
+             mistakes);
+  return pool;
+}
+
+}  // namespace
+
+Fleet parse_fleet_toml(std::string_view text, const std::string& file_name) {
+  const TomlValue root = parse_toml(text, file_name);
+  if (root.find("bundle") || root.find("module"))
+    throw Error({.code = Code::bad_fleet,
+                 .problem = "`" + file_name + "` describes a bundle, not a fleet",
+                 .helps = {"give the file that its `fleet` key names"}});
+
+  Fleet fleet;
+  Mistakes mistakes;
+  const auto read_pools = [&](const TomlValue& pools) {
+    if (pools.kind != TomlValue::Kind::table || pools.items.empty() ||
+        (pools.find("gpu") && pools.find("gpu")->kind != TomlValue::Kind::table))
+      throw Error({.code = Code::bad_fleet,
+                   .problem = "`" + file_name + "` has no named pools",
+                   .location = pools.key_location,
+                   .helps = {"start each pool with a line such as `[pools.training]`"}});
+    for (const TomlValue& pool : pools.items) fleet.pools.push_back(read_pool(pool, mistakes));
+  };
+  read_table(root, "`" + file_name + "`", {{"pools", read_pools, true}}, mistakes);
+  mistakes.throw_if_any();
+  return fleet;
+}
+
+}  // namespace cubinet

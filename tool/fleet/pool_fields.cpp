@@ -1,0 +1,152 @@
+#include "fleet/pool_fields.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/gpu.h"
+#include "fleet/mistakes.h"
+#include "fleet/products.h"
+
+namespace cubinet {
+namespace {
+
+// From here on a number is a driver branch or a model, such as GTX 750.
+constexpr int beyond_any_sm = 300;
+
+std::vector<std::string> nearest_that_exist(const Target& target) {
+  std::vector<std::string> names;
+  if (target.sm < 100 && !find_generation(target.sm)) {
+    const auto known = known_generations();
+    const auto above = std::ranges::upper_bound(known, target.sm, {}, &Generation::sm);
+    if (above != known.begin()) names.push_back(to_string(Target{target.kind, above[-1].sm}));
+    names.push_back(to_string(Target{target.kind, above->sm}));
+    return names;
+  }
+  for (const Suffix suffix : {Suffix::arch, Suffix::none})
+    if (suffix_exists(target.sm, suffix))
+      names.push_back(to_string(Target{target.kind, target.sm, suffix}));
+  return names;
+}
+
+[[noreturn]] void throw_unknown_gpu(std::string_view text, const std::string& location) {
+  Diagnostic diagnostic{.code = Code::unknown_gpu, .location = location};
+  const std::vector<Product> meant = products_meant_by(text);
+  if (meant.empty()) {
+    diagnostic.problem = fmt::format("`{}` is not a GPU that cubinet knows", text);
+    if (const auto near = products_near(text); !near.empty())
+      diagnostic.helps.push_back(did_you_mean(near));
+  } else {
+    diagnostic.problem = fmt::format("`{}` could be GPUs of different generations", text);
+    for (const Product& product : meant)
+      diagnostic.notes.push_back(fmt::format("`{}` is sm_{}", product.name, product.sm));
+  }
+  diagnostic.helps.emplace_back(
+      "give the product's name or its compute capability, such as `8.6`; `nvidia-smi "
+      "--query-gpu=name,compute_cap --format=csv` prints both");
+  throw Error(diagnostic);
+}
+
+}  // namespace
+
+std::optional<Target> parse_architecture(std::string_view text) {
+  std::string name = lowercase(trim(text));
+  const size_t digit = name.find_first_of("0123456789");
+  if (digit == std::string::npos) return std::nullopt;
+  std::string prefix = name.substr(0, digit);
+  name.erase(0, digit);
+  if (prefix.ends_with('_') || prefix.ends_with('-')) prefix.pop_back();
+
+  if (const size_t dot = name.find('.'); dot != std::string::npos) {
+    if (name.find_last_of("0123456789") != dot + 1) return std::nullopt;
+    name.erase(dot, 1);
+  }
+  const auto target = parse_target((prefix.empty() ? "sm" : prefix) + '_' + name);
+  return target && target->sm < beyond_any_sm ? target : std::nullopt;
+}
+
+void check_exists(const Target& target, const std::string& location) {
+  const bool number_exists = target.sm >= 100 || find_generation(target.sm);
+  if (number_exists && suffix_exists(target.sm, target.suffix)) return;
+  Diagnostic diagnostic{.code = Code::bad_architecture,
+                        .problem = to_string(target) + " does not exist",
+                        .location = location,
+                        .helps = {did_you_mean(nearest_that_exist(target))}};
+  if (target.sm < known_generations().front().sm)
+    diagnostic.problem = to_string(target) + " is older than any GPU that cubinet knows";
+  if (number_exists)
+    diagnostic.notes.emplace_back("`a` targets begin with sm_90a, and `f` targets with sm_100f");
+  throw Error(diagnostic);
+}
+
+void set_gpu(Pool& pool, std::string_view text, const std::string& location) {
+  if (const auto target = parse_architecture(text)) {
+    check_exists(*target, location);
+    pool.sm = target->sm;
+    pool.suffix = target->suffix;
+    pool.gpu = to_string(pool.target());
+  } else if (const auto product = find_product(text)) {
+    pool.sm = product->sm;
+    pool.gpu = product->name;
+  } else {
+    throw_unknown_gpu(trim(text), location);
+  }
+}
+
+void set_driver(Pool& pool, std::string_view text, const std::string& location) {
+  text = trim(text);
+  if (text.starts_with('R') || text.starts_with('r')) text.remove_prefix(1);  // the branch `R580`
+  if (const auto driver = parse_driver(text)) {
+    pool.driver = *driver;
+    pool.driver_text = text;
+    return;
+  }
+  Diagnostic diagnostic{
+      .code = Code::bad_driver,
+      .problem = fmt::format("`{}` is not a driver version", text),
+      .location = location,
+      .helps = {"write it as nvidia-smi does (`580.65.06`), or the branch alone (`580`)"}};
+  if (const auto cuda = parse_version(text); cuda && cuda->major >= 7 && cuda->major < 30)
+    diagnostic.notes.push_back("it looks like a CUDA version, which came with " +
+                               describe_driver_for(*cuda));
+  throw Error(diagnostic);
+}
+
+std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
+  text = trim(text);
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc()) return std::nullopt;
+  const std::string unit = lowercase(trim(text.substr(end - text.data())));
+  if (unit.empty()) return number * bare_unit;
+  if (unit == "b" || unit == "bytes") return number;
+  const size_t power = std::string_view("kmg").find(unit[0]);
+  const std::string rest = unit.substr(1);
+  if (power == std::string_view::npos || (!rest.empty() && rest != "b" && rest != "ib"))
+    return std::nullopt;
+  return uint64_t{number} << (10 * (power + 1));
+}
+
+Fleet fleet_of_distinct(const std::vector<Pool>& pools) {
+  std::vector<Pool> distinct;
+  for (const Pool& pool : pools) {
+    const auto same = std::ranges::find_if(distinct, [&](const Pool& other) {
+      return other.name == pool.name && other.target() == pool.target() &&
+             other.driver_text == pool.driver_text;
+    });
+    if (same == distinct.end())
+      distinct.push_back(pool);
+    else
+      same->memory_mib = std::min(same->memory_mib, pool.memory_mib);
+  }
+  Fleet fleet;
+  for (Pool pool : distinct) {
+    if (std::ranges::count(distinct, pool.name, &Pool::name) > 1 && pool.driver.stated())
+      pool.name += '@' + pool.driver_text;
+    add_pool(fleet, std::move(pool));
+  }
+  return fleet;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,30 @@
+// Reads the fields of a pool, for every kind of fleet file. Mistakes throw Error.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "fleet/fleet.h"
+
+namespace cubinet {
+
+// `sm_86`, `SM86`, `sm_8.6`, `86`, `9.0a`, `compute_90`. Says nothing of whether it exists.
+std::optional<Target> parse_architecture(std::string_view text);
+// Refuses sm_81 and sm_89a, naming the nearest that exist. Numbers from 10.0 on may be new.
+void check_exists(const Target& target, const std::string& location);
+
+// From a product name or an architecture.
+void set_gpu(Pool& pool, std::string_view text, const std::string& location);
+void set_driver(Pool& pool, std::string_view text, const std::string& location);
+
+// `96 KiB`, `80GB` or a bare number of `bare_unit`s, in bytes. As in NVIDIA's own
+// figures, KB, MB and GB are powers of 1024 too.
+std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit);
+inline constexpr uint64_t mebibyte = 1 << 20;
+
+// Merges pools that repeat, and tells apart by `@DRIVER` those that share a name.
+Fleet fleet_of_distinct(const std::vector<Pool>& pools);
+
+}  // namespace cubinet

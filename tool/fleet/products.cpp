@@ -1,0 +1,122 @@
+#include "fleet/products.h"
+
+#include <algorithm>
+#include <span>
+
+#include "core/target.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr char table[] =
+#include "gpus.inc"
+    ;
+
+using Words = std::vector<std::string>;
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+Words words_of(std::string_view name) {
+  const std::string lower = replace_all(lowercase(name), "\u00a0", " ");
+  Words words;
+  for (const std::string_view word : split(lower, " \t-_()/")) {
+    if (is_one_of(word, {"mig", "shared"})) break;
+    if (!is_one_of(word, {"nvidia", "geforce", "tesla"})) words.emplace_back(word);
+  }
+  return words;
+}
+
+// `sxm4`, `80gb`, `hbm3e`.
+bool is_packaging(std::string word) {
+  std::erase_if(word, [](char c) { return c >= '0' && c <= '9'; });
+  return is_one_of(word, {"sxm", "pcie", "nvl", "gb", "g", "hbm", "hbme", "mega", "gpu"});
+}
+
+struct Spelling {
+  std::string_view name;
+  int sm;
+  Words words;
+  std::string key;  // the words run together, since people leave out spaces
+
+  Product product() const { return {std::string(name), sm}; }
+};
+
+// Of the names of a product that differ only in what does not count, keeps the shortest.
+void add_spellings(std::vector<Spelling>& all, std::string_view row) {
+  const std::vector<std::string_view> fields = split(row, "\t;");
+  const auto capability = fields.size() < 3 ? std::nullopt : parse_version(fields.end()[-2]);
+  if (row.starts_with('#') || !capability) return;
+  for (const std::string_view name : std::span(fields).first(fields.size() - 2)) {
+    Spelling spelling{name, capability->major * 10 + capability->minor, words_of(name)};
+    spelling.key = join(spelling.words, "");
+    if (all.empty() || all.back().key != spelling.key)
+      all.push_back(std::move(spelling));
+    else if (name.size() < all.back().name.size())
+      all.back().name = name;
+  }
+}
+
+const std::vector<Spelling>& spellings() {
+  static const std::vector<Spelling> all = [] {
+    std::vector<Spelling> found;
+    for (const std::string_view row : lines(table)) add_spellings(found, row);
+    return found;
+  }();
+  return all;
+}
+
+enum class Match { none, start, whole };
+
+// The series may be left out: `4090`, `RTX 8000`.
+Match match_model(std::span<const std::string> words, const std::string& key) {
+  std::string start;
+  for (const std::string& word : words)
+    if ((start += word) == key) return &word == &words.back() ? Match::whole : Match::start;
+  const bool has_series = words.size() > 1 && is_one_of(words[0], {"quadro", "rtx", "gtx", "gt"});
+  return has_series ? match_model(words.subspan(1), key) : Match::none;
+}
+
+std::vector<Product> products_for(const std::string& key) {
+  const auto exact = std::ranges::find(spellings(), key, &Spelling::key);
+  if (exact != spellings().end()) return {exact->product()};
+
+  std::vector<Product> products;
+  for (const Match wanted : {Match::whole, Match::start}) {
+    for (const Spelling& spelling : spellings())
+      if (match_model(spelling.words, key) == wanted &&
+          std::ranges::count(products, spelling.sm, &Product::sm) == 0)
+        products.push_back(spelling.product());
+    if (products.empty()) break;
+  }
+  return products;
+}
+
+}  // namespace
+
+std::vector<Product> products_meant_by(std::string_view typed) {
+  for (Words words = words_of(typed); !words.empty(); words.pop_back()) {
+    std::vector<Product> products = products_for(join(words, ""));
+    if (!products.empty() || !is_packaging(words.back())) return products;
+  }
+  return {};
+}
+
+std::optional<Product> find_product(std::string_view typed) {
+  const std::vector<Product> products = products_meant_by(typed);
+  return products.size() == 1 ? std::optional(products[0]) : std::nullopt;
+}
+
+std::vector<std::string> products_near(std::string_view typed) {
+  Words words = words_of(typed);
+  while (words.size() > 1 && is_packaging(words.back())) words.pop_back();
+  std::vector<std::string> keys(spellings().size());
+  std::ranges::transform(spellings(), keys.begin(), &Spelling::key);
+  std::vector<std::string> near = suggestions(join(words, ""), keys);
+  for (std::string& name : near) name = std::ranges::find(spellings(), name, &Spelling::key)->name;
+  return near;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,28 @@
+// Finds a GPU's compute capability from its name, as people and tools spell it.
+//
+// Case, punctuation, the maker's name, MIG suffixes and words for the packaging
+// (`SXM5`, `80GB`) do not count. The model must match whole: A10 is not A100. A
+// name that could be two generations, such as `RTX 6000`, matches nothing.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cubinet {
+
+struct Product {
+  std::string name;
+  int sm = 0;
+};
+
+std::optional<Product> find_product(std::string_view typed);
+
+// The products that an ambiguous name could mean, one for each compute capability.
+std::vector<Product> products_meant_by(std::string_view typed);
+
+// Names that `typed` may be a slip for.
+std::vector<std::string> products_near(std::string_view typed);
+
+}  // namespace cubinet

@@ -1,0 +1,66 @@
+#include "plan/bundle_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "plan/planner.h"
+
+namespace cubinet {
+namespace {
+
+CodeNeeds needs_of(const VariantConfig& variant) {
+  CodeNeeds needs{variant.requirement, {variant.launch}};
+  for (const auto& [name, launch] : variant.kernels) needs.launches.push_back(launch);
+  return needs;
+}
+
+void check_served(const ModuleConfig& module, const Pool& pool, Planner& planner) {
+  Diagnostic diagnostic{
+      .code = Code::unserved_pool,
+      .problem = fmt::format("no variant of module `{}` serves {}", module.name, describe(pool)),
+      .location = module.variants.front().location,
+      .helps = {"add a variant for it: a [[module]] with the same `name`",
+                "or declare the gap with `optional = true`"}};
+  for (const VariantConfig& variant : module.variants) {
+    const std::string obstacle = needs_of(variant).obstacle(pool.sm);
+    if (obstacle.empty()) return;
+    diagnostic.notes.push_back(fmt::format("`{}` {}", variant.source, obstacle));
+  }
+  planner.add(std::move(diagnostic));
+}
+
+ModulePlan plan_module(const ModuleConfig& module, Planner& planner) {
+  ModulePlan plan{module.name, module.optional};
+  for (const VariantConfig& variant : module.variants) {
+    const CodeNeeds needs = needs_of(variant);
+    std::vector<PlannedTarget> planned = planner.plan(needs);
+    if (!planned.empty())
+      plan.variants.push_back({variant, targets_of(planned), std::move(planned)});
+    else
+      planner.add({.code = Code::unused_variant,
+                   .problem = fmt::format("no pool can use `{}` of module `{}`, so it is not built",
+                                          variant.source, module.name),
+                   .location = variant.location,
+                   .notes = {"it " + needs.obstacle(planner.pools().back().sm)},
+                   .severity = Severity::note});
+  }
+  if (!module.optional)
+    for (const Pool& pool : planner.pools()) check_served(module, pool, planner);
+  return plan;
+}
+
+}  // namespace
+
+BundlePlan plan_bundle(const BundleConfig& config, const Toolkit& toolkit) {
+  Planner planner(config.fleet, toolkit, config.policy);
+  BundlePlan plan{planner.compression(), planner.compression_reason()};
+  for (const Pool& pool : planner.pools())
+    plan.pools.push_back({pool.name, pool.sm, pool.driver_text});
+  for (const ModuleConfig& module : config.modules)
+    plan.modules.push_back(plan_module(module, planner));
+  plan.diagnostics = planner.finish();
+  return plan;
+}
+
+}  // namespace cubinet

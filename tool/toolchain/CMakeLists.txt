@@ -1,0 +1,3 @@
+cubinet_add_component(toolchain
+  SOURCES toolkit.cpp
+  USES cubinet_support)
