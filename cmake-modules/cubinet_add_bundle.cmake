@@ -2,6 +2,7 @@ include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
 include("${CMAKE_CURRENT_LIST_DIR}/detail/arguments.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/depfile.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/embed.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/tool.cmake")
 
@@ -74,12 +75,14 @@ function(cubinet_add_bundle name)
   endif()
   _cubinet_compiler_options(compiler_options)
   _cubinet_find_tool(tool)
+  _cubinet_forget_old_dependencies(forget_command "${name}")
 
   set(bundle "${CMAKE_CURRENT_BINARY_DIR}/${name}.cubinet")
   set(depfile "${bundle}.dir/bundle.d")
   add_custom_command(OUTPUT "${bundle}"
     COMMAND "${tool}" build ${options} ${compiler_options} --quiet
             --depfile "${depfile}" -o "${bundle}" -- ${arg_FLAGS}
+    ${forget_command}
     DEPENDS "${tool}" ${inputs}
     DEPFILE "${depfile}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

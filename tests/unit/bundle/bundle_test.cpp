@@ -44,7 +44,7 @@ Manifest full_manifest() {
        {"empty", true, {}}}};
 }
 
-const std::vector<std::string_view> fatbins = {"first..!", "the second image", "third..!"};
+constexpr std::string_view fatbins[] = {"first..!", "the second image", "third..!"};
 
 std::string little_endian(uint64_t value, size_t size) {
   std::string bytes;
@@ -73,7 +73,8 @@ bool is_refused(std::string_view bytes) {
 class Bundle : public test::Workspace {
  protected:
   std::string written(const Manifest& manifest = full_manifest(),
-                      const std::vector<std::string_view>& images = fatbins) {
+                      const std::vector<std::string_view>& images = {fatbins[0], fatbins[1],
+                                                                     fatbins[2]}) {
     write_bundle(path("ops.cubinet"), manifest, images);
     return read("ops.cubinet");
   }
