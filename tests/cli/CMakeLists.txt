@@ -1,2 +1,3 @@
 # Tests that run the programs as a user would.
 add_subdirectory(bundle)
+add_subdirectory(plan)

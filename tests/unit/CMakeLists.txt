@@ -1,2 +1,5 @@
 # Tests of one component each, in process.
 add_subdirectory(bundle)
+add_subdirectory(core)
+add_subdirectory(fleet)
+add_subdirectory(plan)

@@ -19,6 +19,10 @@ bool is_toml_line(std::string_view line) {
          !contains(line, "--") && !starts_like_architectures(line);
 }
 
+bool is_csv_header(std::string_view line) {
+  return !is_toml_line(line) && (contains(line, "compute_cap") || contains(line, "driver_version"));
+}
+
 bool is_csv_cell(std::string_view cell) {
   cell = trim(cell);
   return parse_driver(cell) || parse_size(cell, mebibyte) >= 1000 * mebibyte || cell == "[N/A]" ||
@@ -33,7 +37,7 @@ bool is_bare_capability(std::string_view line) {
 bool is_architecture_list(const std::vector<std::string>& content) {
   const std::string text = join(content, "\n");
   return starts_like_architectures(text) && !std::ranges::all_of(content, is_bare_capability) &&
-         std::ranges::none_of(split(text, ",;\t\n"), is_csv_cell) && !contains(text, "compute_cap");
+         std::ranges::none_of(split(text, ",;\t\n"), is_csv_cell);
 }
 
 }  // namespace
@@ -47,6 +51,8 @@ Fleet parse_fleet(std::string_view bytes, const std::string& file_name) {
     if (const auto kept = trim(line.substr(0, line.find('#'))); !kept.empty())
       content.emplace_back(kept);
 
+  // A header decides first, since the title above it may look like anything.
+  if (std::ranges::any_of(content, is_csv_header)) return parse_fleet_csv(text, file_name);
   if (std::ranges::any_of(content, is_toml_line)) return parse_fleet_toml(text, file_name);
   if (is_architecture_list(content)) return parse_architectures(join(content, "\n"), file_name);
   return parse_fleet_csv(text, file_name);

@@ -44,7 +44,7 @@ Column column_named(std::string_view heading) {
   return found == headings.end() ? Column::other : found->second;
 }
 
-// Where the separator is not a comma, a comma is a decimal point.
+// A comma that is left inside a number is a decimal point.
 Cells cells_of(std::string_view line) {
   const size_t other = std::min(line.find_first_of(";|"), line.find('\t'));
   const char separator =
@@ -57,9 +57,12 @@ Cells cells_of(std::string_view line) {
     else if (c == separator && !quoted)
       cells.emplace_back();
     else
-      cells.back() += c == ',' ? '.' : c;
+      cells.back() += c;
   }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
+  for (std::string& cell : cells) {
+    cell = std::string(trim(cell));
+    if (letters_of(cell).empty()) std::ranges::replace(cell, ',', '.');
+  }
   return cells;
 }
 

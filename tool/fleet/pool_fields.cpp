@@ -118,7 +118,8 @@ std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
   uint32_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc()) return std::nullopt;
-  const std::string unit = lowercase(trim(text.substr(end - text.data())));
+  const std::string unit =
+      lowercase(trim(replace_all(text.substr(end - text.data()), "\u00a0", " ")));
   if (unit.empty()) return number * bare_unit;
   if (unit == "b" || unit == "bytes") return number;
   const size_t power = std::string_view("kmg").find(unit[0]);

@@ -52,6 +52,8 @@ class Document {
       diagnostic.helps.emplace_back("save the file as UTF-8");
     else if (contains(line, "\u201c") || contains(line, "\u201d") || contains(line, "\u2019"))
       diagnostic.helps.emplace_back("replace the curly quotes by straight ones");
+    else if (contains(line, "\u00a0"))
+      diagnostic.helps.emplace_back("replace the no-break space on this line by an ordinary one");
     else if (contains(description, "redefine"))
       diagnostic.helps.emplace_back("give each key and each [table] once");
     else if (contains(line, "=") && line.find_first_of("\"'") == std::string_view::npos)

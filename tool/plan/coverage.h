@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/manifest.h"
+#include "support/diagnostic.h"
 
 namespace cubinet {
 
@@ -23,6 +24,10 @@ struct CodeNeeds {
 
 // The known GPUs from `oldest` on that the code is meant for, and no target certainly serves.
 std::vector<int> find_gaps(const std::vector<Target>& targets, int oldest, const CodeNeeds& needs);
+
+// Tells of the GPUs, newer than its oldest, that an architecture list leaves without an image.
+std::optional<Diagnostic> describe_gaps(const std::vector<Target>& list,
+                                        const std::string& location);
 
 // `8.7 and 10.0`.
 std::string list_capabilities(const std::vector<int>& sms);

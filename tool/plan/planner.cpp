@@ -10,10 +10,6 @@
 namespace cubinet {
 namespace {
 
-bool is_plain_ptx(const Target& target) {
-  return target.kind == ImageKind::ptx && target.suffix == Suffix::none;
-}
-
 Diagnostic remark(Severity severity, Code code, std::string problem, std::string location = {}) {
   return {.code = code,
           .problem = std::move(problem),
@@ -69,65 +65,20 @@ Planner::Planner(Fleet fleet, const Toolkit& toolkit, const Policy& policy)
     // Every driver that loads CUDA 13 code reports the new name.
     pool.sm = std::max(pool.sm, name);
   }
-  choose_compression();
+  compression_ = choose_compression(pools(), toolkit);
   note_what_is_left_out();
 }
 
-void Planner::choose_compression() {
-  const auto minds_zstd = [&](const Pool& pool) {
-    return judge(toolkit_.traits(pool.target(), Compression::zstd), pool.device()) !=
-           judge(toolkit_.traits(pool.target(), Compression::lz4), pool.device());
-  };
-  const auto minding = std::ranges::find_if(pools(), minds_zstd);
-  const auto unstated =
-      std::ranges::find_if(pools(), [](const Pool& pool) { return !pool.driver.stated(); });
-  const std::string cuda = "CUDA " + to_string(toolkit_.version);
-  if (!toolkit_.has_compress_mode) {
-    compression_reason_ = cuda + " has no other";
-  } else if (minding != pools().end()) {
-    compression_reason_ =
-        fmt::format("pool `{}` has {}, too old for zstd", minding->name, describe(minding->driver));
-  } else if (unstated != pools().end() && toolkit_.version.major < 13) {
-    compression_reason_ =
-        fmt::format("pool `{}` states no driver, and older ones cannot read zstd", unstated->name);
-  } else {
-    compression_ = Compression::zstd;
-    compression_reason_ = unstated == pools().end()
-                              ? "every pool's driver reads it"
-                              : "every driver that loads " + cuda + " code reads it";
-  }
-}
-
 void Planner::note_what_is_left_out() {
-  if (!fleet_.is_architecture_list()) {
-    if (policy_.ptx == Policy::Ptx::fallback &&
-        std::ranges::count(pools(), Suffix::none, &Pool::suffix) == 0)
-      add(remark(Severity::note, Code::uncovered_gpus,
-                 "every pool asks for an `a` or `f` target, so there is no PTX for other GPUs"));
-    return;
+  if (fleet_.is_architecture_list()) {
+    std::vector<Target> targets = fleet_.targets;
+    for (Target& target : targets) target.sm = toolkit_name_for(target.sm, toolkit_);
+    if (auto left_out = describe_gaps(targets, pools().front().location)) add(std::move(*left_out));
+  } else if (policy_.ptx == Policy::Ptx::fallback &&
+             std::ranges::count(pools(), Suffix::none, &Pool::suffix) == 0) {
+    add(remark(Severity::note, Code::uncovered_gpus,
+               "every pool asks for an `a` or `f` target, so there is no PTX for other GPUs"));
   }
-  std::vector<Target> targets = fleet_.targets;
-  for (Target& target : targets) target.sm = toolkit_name_for(target.sm, toolkit_);
-  const int oldest = pools().front().sm;
-  const std::vector<int> gaps = find_gaps(targets, oldest, {});
-  const bool has_ptx = std::ranges::any_of(targets, is_plain_ptx);
-  if (gaps.empty() && has_ptx) return;
-
-  const bool only_tegra =
-      has_ptx && std::ranges::all_of(gaps, [](int sm) { return find_generation(sm)->tegra; });
-  Diagnostic diagnostic =
-      remark(only_tegra ? Severity::note : Severity::warning, Code::uncovered_gpus,
-             fmt::format("the architecture list has no image for {}{}{}",
-                         gaps.empty() ? "" : "compute capability " + list_capabilities(gaps),
-                         gaps.empty() || has_ptx ? "" : ", nor for ", has_ptx ? "" : "future GPUs"),
-             pools().front().location);
-  int below = oldest;
-  for (const Pool& pool : pools())
-    if (gaps.empty() || pool.sm < gaps.front()) below = pool.sm;
-  diagnostic.helps.push_back(
-      fmt::format("if they matter, add compute_{} PTX: `{}-virtual` or `{}+PTX`", below, below,
-                  capability_name(below)));
-  add(std::move(diagnostic));
 }
 
 std::vector<PlannedTarget> Planner::plan(const CodeNeeds& needs) {
@@ -312,11 +263,11 @@ void Planner::warn_if_uncertain(const Choice& choice, const Pool& pool) {
 }
 
 Judgement Planner::judge_for(const Target& target, const Pool& pool) const {
-  return judge(toolkit_.traits(target, compression_), pool.device());
+  return judge(toolkit_.traits(target, compression()), pool.device());
 }
 
 std::string Planner::explain_for(const Target& target, const Pool& pool) const {
-  return explain(judge_for(target, pool).reason, toolkit_.traits(target, compression_),
+  return explain(judge_for(target, pool).reason, toolkit_.traits(target, compression()),
                  pool.device());
 }
 

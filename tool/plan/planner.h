@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "plan/compression.h"
 #include "plan/coverage.h"
 #include "plan/plan.h"
 
@@ -16,8 +17,8 @@ class Planner {
   Planner(Fleet fleet, const Toolkit& toolkit, const Policy& policy);
 
   const std::vector<Pool>& pools() const { return fleet_.pools; }
-  Compression compression() const { return compression_; }
-  const std::string& compression_reason() const { return compression_reason_; }
+  Compression compression() const { return compression_.method; }
+  const std::string& compression_reason() const { return compression_.reason; }
 
   // For the pools that `needs` admits.
   std::vector<PlannedTarget> plan(const CodeNeeds& needs);
@@ -35,7 +36,6 @@ class Planner {
     std::vector<Target> list() const;
   };
 
-  void choose_compression();
   void note_what_is_left_out();
 
   void choose_for_pools(Choice& choice, const CodeNeeds& needs);
@@ -55,8 +55,7 @@ class Planner {
   Fleet fleet_;
   const Toolkit& toolkit_;
   Policy policy_;
-  Compression compression_ = Compression::lz4;
-  std::string compression_reason_;
+  CompressionChoice compression_;
   std::vector<Pool> asked_;  // each pool, with each suffix that some code wants for it
   std::vector<Diagnostic> diagnostics_;
 };
