@@ -17,7 +17,7 @@ install(DIRECTORY ./ DESTINATION "${package_dir}" COMPONENT runtime
   FILES_MATCHING PATTERN "*.cmake" PATTERN CMakeFiles EXCLUDE PATTERN cmake_install.cmake EXCLUDE)
 
 if(CUBINET_BUILD_TOOL)
-  install(TARGETS cubinet EXPORT cubinetToolTargets COMPONENT tool)
+  install(TARGETS cubinet cubinet-launch EXPORT cubinetToolTargets COMPONENT tool)
   install(EXPORT cubinetToolTargets NAMESPACE cubinet:: DESTINATION "${package_dir}"
     COMPONENT tool)
 endif()

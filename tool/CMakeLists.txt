@@ -20,10 +20,14 @@ add_subdirectory(support)
 add_subdirectory(fleet)
 add_subdirectory(toolchain)
 add_subdirectory(formats)
+add_subdirectory(cache)
 
 # Features
 add_subdirectory(plan)
+add_subdirectory(compile)
 add_subdirectory(bundle)
+add_subdirectory(build)
 
 # Programs
 add_subdirectory(cli)
+add_subdirectory(launch)

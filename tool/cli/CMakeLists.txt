@@ -1,4 +1,6 @@
 add_executable(cubinet
+  build.cpp
+  cache.cpp
   command.cpp
   embed.cpp
   extract.cpp
@@ -6,8 +8,10 @@ add_executable(cubinet
   main.cpp
   plan.cpp
   plan_options.cpp
+  trace.cpp
 )
 target_link_libraries(cubinet PRIVATE
+  cubinet_build
   cubinet_bundle
   cubinet_plan
   cubinet_support

@@ -6,7 +6,10 @@ int main(int argc, char** argv) {
   catch_interrupts();
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(make_plan_command());
+  commands.push_back(make_build_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_extract_command());
+  commands.push_back(make_cache_command());
+  commands.push_back(make_trace_command());
   return run_command_line(commands, {argv + 1, argv + argc});
 }

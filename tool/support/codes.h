@@ -47,6 +47,15 @@ enum class Code {
 
   // Compiling: 4xx
   compile_failed = 401,
+  compiler_messages = 402,
+  invalid_ptx = 403,
+  unplanned_images = 404,
+  parameters_differ = 405,
+  bad_launch_needs = 406,
+  missing_kernel = 407,
+  plain_nvcc = 408,
+  modes_differ = 409,
+  bad_trace = 410,
 
   // Bundles and other binary formats: 5xx
   bad_bundle = 501,

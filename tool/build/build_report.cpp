@@ -1,0 +1,72 @@
+#include "build/build_report.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "support/json.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+struct Row {
+  std::string module;
+  std::string source;
+  std::vector<std::string> targets;
+  size_t kernels = 0;
+  uint64_t bytes = 0;
+};
+
+std::vector<Row> rows_of(const BuiltBundle& built) {
+  std::vector<Row> rows;
+  auto fatbin = built.fatbins.begin();
+  for (const Module& module : built.manifest.modules) {
+    for (const Variant& variant : module.variants) {
+      Row row{module.name, variant.source};
+      std::set<std::string_view> kernels;
+      for (const Image& image : variant.images) {
+        row.targets.push_back(to_string(image.traits.target));
+        row.bytes += (fatbin++)->size();
+        for (const Kernel& kernel : image.kernels) kernels.insert(kernel.symbol);
+      }
+      row.kernels = kernels.size();
+      rows.push_back(std::move(row));
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string render_build(const BuiltBundle& built, const std::string& output) {
+  Table table({"module", "source", "kernels", "size", "targets"});
+  table.align_right(2);
+  table.align_right(3);
+  const std::vector<Row> rows = rows_of(built);
+  for (const Row& row : rows)
+    table.add({row.module, row.source, std::to_string(row.kernels), format_bytes(row.bytes),
+               join(row.targets, " ")});
+  return fmt::format("{}\nWrote {}: {} from {}, {} unchanged.\n", table.render(), printable(output),
+                     count_of(built.fatbins.size(), "image"), count_of(rows.size(), "source"),
+                     built.variants_cached);
+}
+
+void print_build_json(const BuiltBundle& built, const std::string& output) {
+  Json variants = Json::array();
+  for (const Row& row : rows_of(built))
+    variants.push_back({{"module", row.module},
+                        {"source", row.source},
+                        {"targets", row.targets},
+                        {"kernels", row.kernels},
+                        {"bytes", row.bytes}});
+  print_json(Json{{"output", output},
+                  {"name", built.manifest.name},
+                  {"variants", variants},
+                  {"unchanged", built.variants_cached},
+                  {"diagnostics", to_json(built.warnings)}});
+}
+
+}  // namespace cubinet

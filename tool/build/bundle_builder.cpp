@@ -1,0 +1,181 @@
+#include "build/bundle_builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "build/bundle_checks.h"
+#include "build/images.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+struct VariantBuild {
+  const VariantPlan& plan;
+  CompileJob job;
+  double fraction_done = 0;
+
+  CompileResult result;
+  std::vector<BuiltImage> images;
+  std::vector<Diagnostic> diagnostics;
+};
+
+void append(std::vector<Diagnostic>& all, const std::vector<Diagnostic>& more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+// nvcc repeats a warning for each target.
+std::string distinct_messages(const CompileResult& result) {
+  std::string text = result.out;
+  std::set<std::string_view> seen;
+  for (const std::string& message : result.messages)
+    if (seen.insert(message).second) text += message;
+  return std::string(trim(text));
+}
+
+Diagnostic compile_error(const VariantBuild& build) {
+  const CompileResult& result = build.result;
+  const std::string output = distinct_messages(result);
+  const bool names_target = parse_target(result.failed_target).has_value();
+  return {.code = Code::compile_failed,
+          .problem = fmt::format("`{}` does not compile{}", build.plan.config.source,
+                                 names_target ? " for " + result.failed_target : ""),
+          .location = build.plan.config.location,
+          .helps = advice_on(output),
+          .output = output};
+}
+
+class Builder {
+ public:
+  Builder(const BundlePlan& plan, const BuildSettings& settings, size_t jobs)
+      : plan_(plan), settings_(settings), pipeline_(jobs) {}
+
+  BuiltBundle build(const std::string& name) {
+    for (const ModulePlan& module : plan_.modules)
+      for (const VariantPlan& variant : module.variants) add(module, variant);
+    pipeline_.run();
+
+    built_.manifest = {name, plan_.pools};
+    auto build = builds_.begin();
+    for (const ModulePlan& plan : plan_.modules) {
+      Module module{plan.name, plan.optional};
+      for (size_t i = 0; i < plan.variants.size(); ++i)
+        module.variants.push_back(collect(*build++));
+      if (std::ranges::none_of(module.variants, [](auto& v) { return v.images.empty(); }))
+        append(built_.warnings, check_module(module, plan_.pools));
+      built_.manifest.modules.push_back(std::move(module));
+    }
+    if (std::ranges::count(built_.warnings, Severity::error, &Diagnostic::severity) > 0)
+      throw Error(built_.warnings, Exit::finding);
+    built_.inputs.assign(inputs_.begin(), inputs_.end());
+    return std::move(built_);
+  }
+
+ private:
+  void add(const ModulePlan& module, const VariantPlan& variant) {
+    VariantBuild& build = builds_.emplace_back(
+        variant, make_variant_job(module, variant, plan_.compression, settings_));
+    build.job.on_stage = [this, &build](const StageTiming& stage, size_t done, size_t total) {
+      const std::scoped_lock lock(mutex_);
+      built_.trace.push_back(stage);
+      show_progress(build, static_cast<double>(done) / static_cast<double>(total),
+                    stage.tool + ' ' + stage.target);
+    };
+    pipeline_.add(build.job, [this, &build](CompileResult result) {
+      finish(build, std::move(result));
+      const std::scoped_lock lock(mutex_);
+      show_progress(build, 1, "done");
+    });
+  }
+
+  void show_progress(VariantBuild& build, double fraction, const std::string& step) {
+    fraction_sum_ += fraction - std::exchange(build.fraction_done, fraction);
+    progress_.show(fmt::format("[{:3.0f}%] {}: {}",
+                               100 * fraction_sum_ / static_cast<double>(builds_.size()),
+                               build.plan.config.source, step));
+  }
+
+  void finish(VariantBuild& build, CompileResult result) {
+    const VariantConfig& config = build.plan.config;
+    if (const auto reason = result.not_understood) {
+      const Budget::Lease lease(pipeline_.budget());
+      result = run_plain_nvcc(build.job, settings_.toolkit);
+      if (result.status == 0)
+        build.diagnostics.push_back(
+            {.code = Code::plain_nvcc,
+             .problem = fmt::format("`{}` was compiled by plain nvcc: {}", config.source, *reason),
+             .notes = {"it is not cached, and its bytes may depend on the folder"},
+             .severity = Severity::note});
+    }
+    build.result = std::move(result);
+    if (build.result.status != 0) return build.diagnostics.push_back(compile_error(build));
+
+    if (const std::string output = distinct_messages(build.result); !output.empty())
+      build.diagnostics.push_back(
+          {.code = Code::compiler_messages,
+           .problem = fmt::format("the compiler has remarks on `{}`", config.source),
+           .output = output,
+           .severity = Severity::warning});
+    try {
+      build.images = split_into_images(std::exchange(build.result.product, {}), build.plan,
+                                       settings_.toolkit, pipeline_);
+    } catch (const Error& error) {
+      if (error.status() != Exit::finding) throw;
+      append(build.diagnostics, error.diagnostics());
+    }
+  }
+
+  Variant collect(VariantBuild& build) {
+    Variant variant = describe_variant(build.plan.config, settings_);
+    for (BuiltImage& image : build.images) {
+      variant.images.push_back(std::move(image.image));
+      built_.fatbins.push_back(std::move(image.fatbin));
+    }
+    append(built_.warnings, build.diagnostics);
+    if (!variant.images.empty())
+      append(built_.warnings, apply_launch_needs(variant, build.plan.config));
+
+    const CompileResult& result = build.result;
+    for (const Include& include : result.includes) add_input(include.path);
+    for (const std::string& path : result.command.response_files) add_input(path);
+    for (const std::string& path : result.tools) add_input(path);
+    built_.variants_cached += result.cached ? 1 : 0;
+    return variant;
+  }
+
+  // Build tools shorten `a/../b` without looking, which is wrong if `a` is a link.
+  void add_input(const std::string& path) {
+    if (!spellings_.insert(path).second) return;
+    const fs::path spelled = settings_.directory / path;
+    fs::path input = spelled.lexically_normal();
+    std::error_code error;
+    if (contains(path, "..") && !fs::equivalent(spelled, input, error))
+      input = fs::canonical(spelled, error);
+    // `#line` can name a file that does not exist.
+    if (fs::exists(input, error)) inputs_.insert(input);
+  }
+
+  const BundlePlan& plan_;
+  const BuildSettings& settings_;
+  Pipeline pipeline_;
+  std::deque<VariantBuild> builds_;
+  std::mutex mutex_;
+  Progress progress_;
+  double fraction_sum_ = 0;
+  BuiltBundle built_;
+  std::set<std::string> spellings_;
+  std::set<std::string> inputs_;
+};
+
+}  // namespace
+
+BuiltBundle build_bundle(const std::string& name, const BundlePlan& plan,
+                         const BuildSettings& settings, size_t jobs) {
+  return Builder(plan, settings, jobs).build(name);
+}
+
+}  // namespace cubinet

@@ -1,0 +1,31 @@
+// The one nvcc command that compiles a variant for all its targets.
+//
+// One command rather than one for each target, because CUB and Thrust put the whole
+// list of targets into their kernels' names.
+#pragma once
+
+#include <string>
+
+#include "compile/job.h"
+#include "plan/bundle_plan.h"
+
+namespace cubinet {
+
+struct BuildSettings {
+  Toolkit toolkit;
+  std::string host_compiler;  // for -ccbin, or empty
+  Mode mode = Mode::exact;
+  fs::path directory;  // that sources and flags are relative to
+  fs::path root;       // that the bundle names files from, so that it is the same anywhere
+};
+
+CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant,
+                            Compression compression, const BuildSettings& settings);
+
+// For a job that the pipeline does not understand.
+CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit);
+
+// The variant as the manifest describes it, without images.
+Variant describe_variant(const VariantConfig& config, const BuildSettings& settings);
+
+}  // namespace cubinet

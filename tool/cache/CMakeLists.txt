@@ -1,0 +1,4 @@
+cubinet_add_component(cache
+  SOURCES file_identity.cpp portable_paths.cpp snapshot.cpp statistics.cpp store.cpp
+  USES cubinet_support
+  PRIVATE PkgConfig::zstd)

@@ -1,0 +1,150 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "build/build_report.h"
+#include "bundle/writer.h"
+#include "cache/portable_paths.h"
+#include "cli/commands.h"
+#include "cli/plan_options.h"
+#include "compile/depfile.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+[[noreturn]] void misuse(std::string problem, std::string help) {
+  throw Error({.code = Code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
+}
+
+fs::path folder_of_all_sources(const BundleConfig& config) {
+  fs::path root;
+  for (const ModuleConfig& module : config.modules) {
+    const fs::path folder =
+        (config.directory / module.variants[0].source).lexically_normal().parent_path();
+    root = root.empty() ? folder : common_folder(root, folder);
+  }
+  return root;
+}
+
+class BuildCommand : public Command {
+ public:
+  BuildCommand() : Command("build", "Compile kernels for a fleet into a bundle") {}
+
+  void declare(Options& options) override {
+    options.list("INPUT", "FILE", inputs_, "A cubinet.toml, or CUDA sources",
+                 Options::Need::required);
+    options.text("-o,--output", "FILE", output_,
+                 "The bundle (default for a cubinet.toml: NAME.cubinet)");
+    plan_.declare(options);
+    options.text("--name", "NAME", name_,
+                 "The name of a bundle built from sources (default: the output's)");
+    options.text("--ccbin", "PATH", host_compiler_, "The host compiler for nvcc");
+    options.choice("--mode", mode_, {"exact", "fast", "verify"},
+                   "How to compile (default: CUBINET_MODE, or exact)");
+    options.number("-j,--jobs", jobs_,
+                   "Stages to run at once (default: CUBINET_JOBS, or the cores)");
+    options.text("--depfile", "FILE", depfile_,
+                 "Write the files that were read, for Make or Ninja");
+    options.text("--trace", "FILE", trace_,
+                 "Write a Chrome trace, and name the slowest files and targets");
+    options.flag("-q,--quiet", quiet_, "Print only warnings and errors");
+    options.json();
+    passed_through = &flags_;
+    options.example(
+        "cubinet build cubinet.toml -o ops.cubinet\n"
+        "cubinet build a.cu b.cu --gpu A100 --gpu H100 -o ops.cubinet -- -O3 -Iinclude");
+  }
+
+  Exit run() override {
+    const BundleConfig config = read_config();
+    if (output_.empty()) output_ = config.name + ".cubinet";
+    std::vector<std::string> inputs(config.files_read.begin(), config.files_read.end());
+    const BuildSettings settings = settings_for(config);
+    const BundlePlan plan = plan_bundle(config, settings.toolkit);
+    show(plan.diagnostics);
+
+    BuiltBundle built = build_bundle(config.name, plan, settings, jobs_);
+    show(built.warnings);
+    inputs.insert(inputs.end(), built.inputs.begin(), built.inputs.end());
+    refuse_to_overwrite(inputs);
+    // The bundle comes last: if it is new, so is its depfile.
+    if (!trace_.empty()) write_trace(trace_, built.trace);
+    if (!depfile_.empty())
+      write_file(depfile_, make_depfile(output_, inputs), AtomicFile::Durability::quick);
+    write_bundle(output_, built.manifest, {built.fatbins.begin(), built.fatbins.end()});
+
+    built.warnings.insert(built.warnings.begin(), plan.diagnostics.begin(), plan.diagnostics.end());
+    if (wants_json)
+      print_build_json(built, output_);
+    else if (!quiet_)
+      print(render_build(built, output_) + (trace_.empty() ? "" : '\n' + summarize(built.trace)));
+    return Exit::fine;
+  }
+
+ private:
+  bool has_config_file() const {
+    return std::ranges::any_of(inputs_,
+                               [](auto& input) { return lowercase(input).ends_with(".toml"); });
+  }
+
+  BundleConfig read_config() const {
+    if (!has_config_file()) {
+      if (output_.empty()) misuse("no output is named", "add `-o NAME.cubinet`");
+      return plan_.config_from_sources(name_.empty() ? fs::path(output_).stem().string() : name_,
+                                       inputs_, flags_);
+    }
+    if (inputs_.size() > 1)
+      misuse("a cubinet.toml cannot be combined with other inputs",
+             "list each source in it as a [[module]]");
+    if (!flags_.empty() || !name_.empty())
+      misuse("with a cubinet.toml, the name and the flags come from the file",
+             "set `name` and `flags` under [bundle]");
+    return plan_.config_from_file(inputs_[0]);
+  }
+
+  BuildSettings settings_for(const BundleConfig& config) const {
+    fs::path root = configured_root();
+    if (root.empty()) root = has_config_file() ? config.directory : folder_of_all_sources(config);
+    // nvcc runs in the config's folder, not ours.
+    const std::string host_compiler =
+        contains(host_compiler_, "/") ? fs::absolute(host_compiler_).string() : host_compiler_;
+    return {plan_.toolkit(), host_compiler, choose_mode(mode_), config.directory,
+            (root / "").lexically_normal().parent_path()};
+  }
+
+  void refuse_to_overwrite(const std::vector<std::string>& inputs) const {
+    for (const std::string& output : {output_, depfile_, trace_}) {
+      std::error_code ignored;
+      if (fs::exists(output, ignored) && std::ranges::any_of(inputs, [&](auto& input) {
+            return fs::equivalent(input, output, ignored);
+          }))
+        misuse(fmt::format("`{}` is an input of this build, and would be overwritten", output),
+               "name another output");
+    }
+  }
+
+  void show(const std::vector<Diagnostic>& diagnostics) const {
+    for (const Diagnostic& diagnostic : diagnostics)
+      if (!quiet_ || diagnostic.severity != Severity::note) report(diagnostic);
+  }
+
+  std::vector<std::string> inputs_;
+  std::vector<std::string> flags_;
+  std::string output_;
+  std::string name_;
+  std::string host_compiler_;
+  std::string mode_;
+  std::string depfile_;
+  std::string trace_;
+  size_t jobs_ = 0;
+  bool quiet_ = false;
+  PlanOptions plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_build_command() { return std::make_unique<BuildCommand>(); }
+
+}  // namespace cubinet

@@ -1,0 +1,13 @@
+// What `cubinet cache stats` prints.
+#pragma once
+
+#include <string>
+
+#include "cache/store.h"
+
+namespace cubinet {
+
+std::string render_cache(const Store& store);
+void print_cache_json(const Store& store);
+
+}  // namespace cubinet

@@ -1,0 +1,34 @@
+// Finds a whole compile's result without running anything, not even the preprocessor.
+//
+// The command line is the key. Under it lie the last few compiles of that command,
+// each with a snapshot of what it read; the first that still holds is a hit. A result
+// that the checkout's location did not reach is offered to other checkouts too.
+#pragma once
+
+#include <optional>
+
+#include "cache/snapshot.h"
+#include "compile/job.h"
+
+namespace cubinet {
+
+class DirectCache {
+ public:
+  // `dryrun` is nvcc's plan if nvcc is a wrapper, whose choices no key could cover.
+  DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site,
+              std::string_view dryrun);
+
+  std::optional<CompileResult> find() const;
+  void add(const CompileResult& result, const Reads& reads, FileTime started, bool portable) const;
+
+ private:
+  const Site& site_;
+  Digest key_;
+  Digest location_;
+};
+
+// The folder that stands for "this checkout".
+PortablePaths portable_paths_for(const CompileJob& job, const NvccCommand& command);
+bool is_wrapper(const fs::path& nvcc);
+
+}  // namespace cubinet

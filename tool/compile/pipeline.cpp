@@ -1,0 +1,234 @@
+#include "compile/pipeline.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "compile/counters.h"
+#include "compile/direct_cache.h"
+#include "compile/preprocessed.h"
+#include "compile/relocation.h"
+#include "compile/workbench.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr int priorities_per_job = 8;
+
+// Longer chains of work start first.
+int urgency(Tool tool) { return static_cast<int>(Tool::host_compiler) - static_cast<int>(tool); }
+
+// One job on its way through the pool. Each task that it adds there keeps it alive.
+class Compilation : public std::enable_shared_from_this<Compilation> {
+ public:
+  Compilation(CompileJob job, Pipeline::Done done, Pipeline& pipeline, JobPool& pool, int priority)
+      : job_(std::move(job)),
+        done_(std::move(done)),
+        store_(pipeline.store()),
+        budget_(pipeline.budget()),
+        pool_(pool),
+        priority_(priority) {}
+
+  void start() {
+    try {
+      command_ = read_nvcc_command(job_.arguments, job_.directory);
+      site_.emplace(job_.directory, portable_paths_for(job_, command_), store_);
+      const std::string dryrun = is_wrapper(job_.nvcc) ? run_dryrun(job_, command_) : "";
+      direct_.emplace(job_, command_, *site_, dryrun);
+      if (auto hit = direct_->find()) {
+        store_.count(counter::direct_hits);
+        hit->command = std::move(command_);
+        return done_(std::move(*hit));
+      }
+      prepare(dryrun.empty() ? run_dryrun(job_, command_) : dryrun);
+    } catch (const NotUnderstood& reason) {
+      return give_up(reason.what());
+    }
+    const std::scoped_lock lock(mutex_);
+    schedule_ready_stages();
+  }
+
+ private:
+  struct Step {
+    bool scheduled = false;
+    std::optional<StageResult> result;
+    PreprocessedFacts facts;
+  };
+
+  void prepare(const std::string& dryrun) {
+    plan_ = read_stage_plan(dryrun, job_, command_);
+    relocate_plan(plan_, job_);
+    started_ = file_time_now();
+    tools_ = identify_tools(job_, plan_, store_);
+    workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, started_);
+    steps_.resize(plan_.stages.size());
+    first_failure_ = steps_.size();
+    module_id_file_ =
+        std::ranges::find(plan_.stages, Tool::cicc, &Stage::tool)->file_of("--module_id_file_name");
+    if (module_id_file_.empty()) throw NotUnderstood("unknown pipeline: no module id");
+    if (!job_.module_id.empty()) {
+      workbench_->write(module_id_file_, job_.module_id);
+      available_.insert(module_id_file_);
+    }
+  }
+
+  // nvcc stops at its first failure, so the stages before that one must still be heard.
+  void schedule_ready_stages() {
+    for (size_t index = 0; index < first_failure_ && !not_understood_; ++index) {
+      const Stage& stage = plan_.stages[index];
+      const auto is_available = [&](const std::string& file) { return available_.contains(file); };
+      if (steps_[index].scheduled || !std::ranges::all_of(stage.inputs, is_available)) continue;
+      steps_[index].scheduled = true;
+      ++pending_;
+      pool_.add([self = shared_from_this(), index] { self->take_step(index); },
+                priority_ + urgency(stage.tool));
+    }
+  }
+
+  void take_step(size_t index) {
+    std::unique_lock lock(mutex_);
+    if (index < first_failure_ && !not_understood_) {
+      lock.unlock();
+      try {
+        StageResult result = run_stage(index);
+        lock.lock();
+        record(index, std::move(result));
+      } catch (const NotUnderstood& reason) {
+        lock.lock();
+        not_understood_ = reason.what();
+      }
+    }
+    schedule_ready_stages();
+    if (--pending_ > 0) return;
+    lock.unlock();
+    finish();
+  }
+
+  StageResult run_stage(size_t index) {
+    const Stage& stage = plan_.stages[index];
+    // These two take less time to run than their large outputs take to store.
+    const bool is_cheap = stage.tool == Tool::preprocessor || stage.tool == Tool::fatbinary;
+    StageResult result = is_cheap ? workbench_->execute(stage) : workbench_->run_cached(stage);
+    if (!result.ok()) return result;
+    if (stage.tool == Tool::preprocessor) {
+      steps_[index].facts = examine_preprocessed(*result.outputs[0], site_->paths.base());
+      if (steps_[index].facts.embeds_files) throw NotUnderstood("assembly that reads a file");
+    }
+    workbench_->publish(stage, result);
+    result.outputs.clear();
+    return result;
+  }
+
+  void record(size_t index, StageResult result) {
+    const Stage& stage = plan_.stages[index];
+    const std::string tool(to_string(stage.tool));
+    store_.count(std::string(result.cached ? counter::stage_hit : counter::stage_run) + tool);
+    const uint64_t now = microseconds_now();
+    if (job_.on_stage)
+      job_.on_stage(
+          {command_.source, tool, stage.target, result.started != 0 ? result.started : now, now,
+           result.cpu_seconds, result.cached},
+          ++steps_done_, steps_.size());
+    if (result.ok())
+      available_.insert(stage.outputs.begin(), stage.outputs.end());
+    else
+      first_failure_ = std::min(first_failure_, index);
+    steps_[index].result = std::move(result);
+  }
+
+  void give_up(const std::string& reason) {
+    store_.count(std::string(counter::plain_nvcc) + reason);
+    workbench_.reset();
+    done_({.not_understood = reason});
+  }
+
+  void finish() {
+    if (not_understood_) return give_up(*not_understood_);
+    CompileResult result{.command = command_, .messages = {plan_.warnings}, .tools = tools_.files};
+    result.includes = {{command_.source}};
+    std::set<std::string> listed{command_.source};
+    std::set<std::string> opened{command_.source};
+    for (size_t index = 0; index < steps_.size() && result.status == 0; ++index) {
+      const Step& step = steps_[index];
+      result.status = step.result->status;
+      result.out += step.result->out;
+      result.messages.push_back(step.result->err);
+      if (result.status != 0) result.failed_target = plan_.stages[index].target;
+      for (const Include& include : step.facts.includes)
+        if (listed.insert(include.path).second) result.includes.push_back(include);
+      opened.insert(step.facts.opened.begin(), step.facts.opened.end());
+      opened.insert(step.result->headers.begin(), step.result->headers.end());
+    }
+    std::erase(result.messages, "");
+    store_.count(result.status == 0 ? counter::staged : counter::failed);
+    if (result.status == 0) {
+      result.product = workbench_->read(plan_.product);
+      if (response_files_are_unchanged())
+        direct_->add(result, {{opened.begin(), opened.end()}, tools_.search_path, tools_.files},
+                     started_, is_portable(result.product));
+    }
+    workbench_.reset();
+    done_(std::move(result));
+  }
+
+  // The key was made from them before nvcc read them.
+  bool response_files_are_unchanged() const {
+    try {
+      return read_nvcc_command(job_.arguments, job_.directory).settings == command_.settings;
+    } catch (const NotUnderstood&) {
+      return false;
+    }
+  }
+
+  // Whether nvcc would make the same product in a checkout elsewhere.
+  bool is_portable(std::string_view product) const {
+    const std::string& base = site_->paths.base();
+    if (base.empty() || records_paths(plan_, job_) || search(product, base) ||
+        std::ranges::any_of(steps_, [](const Step& step) { return step.facts.mentions_base; }))
+      return false;
+    if (!job_.root.empty()) return true;
+    // Internal names hold the module id, which starts with a hash of the source's path.
+    const std::string path_hash = workbench_->read(module_id_file_).substr(0, 9);
+    return !search(product, path_hash) &&
+           std::ranges::none_of(plan_.stages, [&](const Stage& stage) {
+             return stage.tool == Tool::cicc &&
+                    search(workbench_->read(stage.file_of("-o")), path_hash);
+           });
+  }
+
+  const CompileJob job_;
+  const Pipeline::Done done_;
+  Store& store_;
+  Budget& budget_;
+  JobPool& pool_;
+  const int priority_;
+
+  NvccCommand command_;
+  std::optional<Site> site_;
+  std::optional<DirectCache> direct_;
+  StagePlan plan_;
+  FileTime started_ = 0;
+  Toolset tools_;
+  std::optional<Workbench> workbench_;
+  std::string module_id_file_;
+
+  std::mutex mutex_;
+  std::vector<Step> steps_;
+  std::set<std::string> available_;
+  size_t pending_ = 0;
+  size_t steps_done_ = 0;
+  size_t first_failure_ = 0;
+  std::optional<std::string> not_understood_;
+};
+
+}  // namespace
+
+void Pipeline::add(CompileJob job, Done done) {
+  const int priority = -priorities_per_job * jobs_added_++;
+  auto compilation =
+      std::make_shared<Compilation>(std::move(job), std::move(done), *this, pool_, priority);
+  pool_.add([compilation] { compilation->start(); }, priority);
+}
+
+}  // namespace cubinet

@@ -1,0 +1,40 @@
+// Compiles as nvcc would, from the cache where it can, with all stages of all jobs
+// in one pool. Both `cubinet build` and `cubinet-launch` go through here.
+//
+//   command line -> direct lookup -> nvcc --dryrun -> stages, each cached -> product
+//
+// Whatever is not understood on the way ends the job with a reason, and with nothing
+// written, so that the caller can run plain nvcc.
+#pragma once
+
+#include <functional>
+
+#include "cache/store.h"
+#include "compile/budget.h"
+#include "compile/job.h"
+#include "support/jobs.h"
+
+namespace cubinet {
+
+class Pipeline {
+ public:
+  using Done = std::function<void(CompileResult)>;
+
+  // Zero jobs means the Budget's default.
+  explicit Pipeline(size_t jobs = 0) : budget_(store_.folder(), jobs), pool_(budget_.jobs()) {}
+
+  Store& store() { return store_; }
+  Budget& budget() { return budget_; }
+
+  // `done` is called during run(), from any thread. Earlier jobs go first.
+  void add(CompileJob job, Done done);
+  void run() { pool_.run(); }
+
+ private:
+  Store store_;
+  Budget budget_;
+  JobPool pool_;
+  int jobs_added_ = 0;
+};
+
+}  // namespace cubinet

@@ -1,0 +1,37 @@
+// What the preprocessor's output tells about a compile.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compile/job.h"
+
+namespace cubinet {
+
+// `# 12 "file.h" 1 3`
+struct LineMarker {
+  uint64_t line = 0;
+  std::string_view quoted_file;  // with its quotes and escapes
+  bool enters_file = false;
+  bool is_system = false;
+
+  std::string file() const;
+};
+
+std::optional<LineMarker> read_line_marker(std::string_view line);
+
+struct PreprocessedFacts {
+  std::vector<Include> includes;    // what nvcc would put in a depfile, in order
+  std::vector<std::string> opened;  // what was really read, which `#line` cannot change
+  bool mentions_base = false;       // the folder reaches the code, as through `__FILE__`
+  bool embeds_files = false;        // inline assembly reads a file
+};
+
+PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view base);
+
+// Much quicker than `contains` on megabytes of text.
+bool search(std::string_view text, std::string_view needle);
+
+}  // namespace cubinet

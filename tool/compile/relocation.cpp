@@ -1,0 +1,97 @@
+#include "compile/relocation.h"
+
+#include <algorithm>
+
+#include "compile/host_flags.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+// The root as arguments may spell it: absolute, through its links, or from the job's folder.
+std::vector<std::string> spellings_of_root(const CompileJob& job) {
+  std::error_code ignored;
+  std::vector<std::string> spellings;
+  for (const fs::path& path : {job.root.lexically_relative(job.directory),
+                               fs::weakly_canonical(job.root, ignored), job.root}) {
+    std::string text = path;
+    if (text.ends_with('/')) text.pop_back();
+    if (!text.empty() && std::ranges::count(spellings, text) == 0) spellings.push_back(text);
+  }
+  return spellings;
+}
+
+std::string from_root(const std::string& path, const CompileJob& job) {
+  std::error_code ignored;
+  return fs::proximate(job.directory / path, job.root, ignored);
+}
+
+void relocate_stage(Stage& stage, const CompileJob& job) {
+  Arguments& arguments = stage.arguments;
+  if (stage.tool == Tool::preprocessor || stage.tool == Tool::host_compiler) {
+    // The last map that matches wins, so the user's own come after these.
+    Arguments maps{"-fdebug-prefix-map=" + job.root.string() + "=."};
+    for (const std::string& root : spellings_of_root(job))
+      maps.push_back("-fmacro-prefix-map=" + root + "/=");
+    arguments.insert(arguments.begin() + 1, maps.begin(), maps.end());
+    return;
+  }
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    constexpr std::string_view ident = "--ident=";
+    if (arguments[i - 1].starts_with("--orig_src_"))
+      arguments[i] = from_root(arguments[i], job);
+    else if (arguments[i].starts_with(ident))
+      arguments[i] = std::string(ident) + from_root(arguments[i].substr(ident.size()), job);
+  }
+}
+
+void take_module_id_as_input(Stage& stage) {
+  if (std::erase(stage.arguments, "--gen_module_id_file") == 0) return;
+  const std::string file = stage.file_of("--module_id_file_name");
+  if (std::erase(stage.outputs, file) > 0) stage.inputs.push_back(file);
+}
+
+}  // namespace
+
+void relocate_plan(StagePlan& plan, const CompileJob& job) {
+  for (Stage& stage : plan.stages) {
+    if (!job.root.empty()) relocate_stage(stage, job);
+    if (!job.module_id.empty()) take_module_id_as_input(stage);
+  }
+}
+
+std::string relocate_ptx(std::string ptx, const CompileJob& job) {
+  if (job.root.empty()) return ptx;
+  const std::string root = job.root.string() + '/';
+  for (size_t at = 0; (at = ptx.find("\n\t.file\t", at)) != std::string::npos; ++at) {
+    const size_t open = ptx.find('"', at) + 1;
+    const size_t length = ptx.find('"', open) - open;
+    const std::string path = fs::path(ptx.substr(open, length)).lexically_normal();
+    if (path.starts_with(root)) ptx.replace(open, length, path.substr(root.size()));
+  }
+  return ptx;
+}
+
+bool is_device_debug(const Stage& cicc) { return cicc.has("-g") || cicc.has("--debug_mode"); }
+
+bool records_lines(const Stage& cicc) {
+  return cicc.has("-generate-line-info") || is_device_debug(cicc);
+}
+
+bool records_paths(const StagePlan& plan, const CompileJob& job) {
+  const bool has_root = !job.root.empty();
+  return std::ranges::any_of(plan.stages, [&](const Stage& stage) {
+    if (stage.tool == Tool::cicc) {
+      // Relocatable code links by its module id, and LTO-IR cannot be searched for it.
+      const bool is_opaque = stage.has("-olto");
+      if (has_root) return is_device_debug(stage) || (is_opaque && records_lines(stage));
+      return records_lines(stage) || is_opaque || stage.has("--device-c");
+    }
+    return stage.tool == Tool::host_compiler &&
+           std::ranges::any_of(stage.arguments, [&](const std::string& flag) {
+             return host_flag_records_paths(flag) && !(has_root && flag.starts_with("-g"));
+           });
+  });
+}
+
+}  // namespace cubinet

@@ -1,0 +1,26 @@
+// Keeps the checkout's location out of the code, for a job that has a root.
+//
+// The location gets in four ways: `__FILE__`, debug information, the hash in nvcc's
+// module id, and the source's name in a fatbin. Only `-G` keeps it regardless.
+#pragma once
+
+#include <string>
+
+#include "compile/stage_plan.h"
+
+namespace cubinet {
+
+// Also takes the making of the module id out of the plan, if the job has its own.
+void relocate_plan(StagePlan& plan, const CompileJob& job);
+
+// For the `.file` lines of `-lineinfo`, which no option of cicc changes.
+std::string relocate_ptx(std::string ptx, const CompileJob& job);
+
+// Whether the stages write paths into the product that the job's root does not remove.
+bool records_paths(const StagePlan& plan, const CompileJob& job);
+
+// Whether cicc writes line numbers.
+bool records_lines(const Stage& cicc);
+bool is_device_debug(const Stage& cicc);
+
+}  // namespace cubinet

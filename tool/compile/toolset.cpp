@@ -1,0 +1,100 @@
+#include "compile/toolset.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cache/file_identity.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+struct HostCompiler {
+  std::vector<std::string> programs;
+  std::vector<std::string> search_path;
+};
+
+// The same preprocessor run, verbose and on nothing.
+Invocation probe_for(const Stage& preprocessor, const CompileJob& job, const StagePlan& plan) {
+  Invocation probe{{}, plan.environment, job.directory};
+  probe.environment["LC_ALL"] = "C";
+  const Arguments& arguments = preprocessor.arguments;
+  const auto source = std::ranges::find(arguments, "-o") - 1;
+  for (auto at = arguments.begin(); at < source; ++at) {
+    if (*at == "-include" || *at == "-imacros")
+      ++at;
+    else
+      probe.arguments.push_back(*at);
+  }
+  probe.arguments.insert(probe.arguments.end(), {"-v", "/dev/null"});
+  return probe;
+}
+
+HostCompiler ask_host_compiler(const Invocation& probe) {
+  constexpr std::string_view missing = "ignoring nonexistent directory \"";
+  const Outcome outcome = run(probe);
+  if (!outcome.ok() || !contains(outcome.err, "\nEnd of search list."))
+    throw NotUnderstood("an unknown host compiler");
+
+  HostCompiler compiler;
+  bool in_search_list = false;
+  for (const std::string_view line : lines(outcome.err)) {
+    if (line == "End of search list.") break;
+    if (line.ends_with("search starts here:"))
+      in_search_list = true;
+    else if (line.starts_with(missing))
+      compiler.search_path.emplace_back(
+          line.substr(missing.size(), line.size() - missing.size() - 1));
+    else if (in_search_list)
+      compiler.search_path.emplace_back(line.substr(1));
+    else if (line.starts_with(" \"/"))
+      compiler.programs.emplace_back(line.substr(2, line.find('"', 2) - 2));
+    else if (line.starts_with(" /"))
+      compiler.programs.emplace_back(line.substr(1, line.find(" -", 1) - 1));
+  }
+  return compiler;
+}
+
+}  // namespace
+
+Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& store) {
+  const auto variable = [&](const std::string& name) {
+    const auto found = plan.environment.find(name);
+    return found == plan.environment.end() ? "" : found->second;
+  };
+  HostCompiler host = ask_host_compiler(probe_for(plan.stages.front(), job, plan));
+
+  std::map<Tool, std::set<std::string>> files;
+  for (const Stage& stage : plan.stages) files[stage.tool].insert(stage.arguments[0]);
+  files[Tool::preprocessor].insert(host.programs.begin(), host.programs.end());
+  if (files.contains(Tool::host_compiler)) {
+    files[Tool::host_compiler].insert(host.programs.begin(), host.programs.end());
+    if (const auto assembler = find_program("as", variable("PATH")))
+      files[Tool::host_compiler].insert(*assembler);
+  }
+  const auto add_if_present = [&](Tool tool, const std::string& path) {
+    if (stamp_of(path.c_str())) files[tool].insert(path);
+  };
+  add_if_present(Tool::cicc, variable("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
+  // Preprocessing is never cached by itself, so nvcc's files here reach only `files`.
+  for (const std::string& path :
+       {job.nvcc.string(), variable("_HERE_") + "/nvcc", variable("_HERE_") + "/nvcc.profile"})
+    add_if_present(Tool::preprocessor, path);
+
+  Toolset toolset{.search_path = std::move(host.search_path)};
+  std::set<std::string> all;
+  for (const auto& [tool, paths] : files) {
+    Hasher hasher;
+    for (const std::string& path : paths) {
+      const auto digest = file_digest(path, store);
+      if (!digest) throw NotUnderstood("an unreadable tool");
+      hasher.add(*digest);
+    }
+    toolset.digests[tool] = hasher.finish();
+    all.insert(paths.begin(), paths.end());
+  }
+  toolset.files.assign(all.begin(), all.end());
+  return toolset;
+}
+
+}  // namespace cubinet

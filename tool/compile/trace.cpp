@@ -1,0 +1,133 @@
+#include "compile/trace.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/target.h"
+#include "support/json.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr std::string_view opening = "[\n";
+constexpr std::string_view separator = ",\n";
+constexpr std::string_view closing = "\n]\n";
+
+// One event a line. Stages that overlap go in different rows.
+std::string events_of(Trace trace) {
+  std::ranges::sort(trace, {}, &StageTiming::started);
+  std::vector<uint64_t> row_ends;
+  std::vector<std::string> events;
+  for (const StageTiming& stage : trace) {
+    auto row = std::ranges::find_if(row_ends, [&](uint64_t end) { return end <= stage.started; });
+    if (row == row_ends.end()) row = row_ends.insert(row, 0);
+    *row = stage.ended;
+    const Json event = {{"name", fmt::format("{} {} {}", stage.tool, stage.target,
+                                             fs::path(stage.source).filename().native())},
+                        {"cat", stage.tool},
+                        {"ph", "X"},
+                        {"ts", stage.started},
+                        {"dur", std::max(stage.ended, stage.started) - stage.started},
+                        {"pid", getpid()},
+                        {"tid", row - row_ends.begin()},
+                        {"args",
+                         {{"source", stage.source},
+                          {"target", stage.target},
+                          {"cpu_seconds", stage.cpu_seconds},
+                          {"cached", stage.cached}}}};
+    events.push_back(event.dump(-1, ' ', true, Json::error_handler_t::replace));
+  }
+  return join(events, separator);
+}
+
+template <typename Name>
+std::string slowest(const Trace& trace, const std::string& heading, Name name_of) {
+  constexpr size_t most_rows = 10;
+  std::map<std::string, double> seconds;
+  double total = 0;
+  for (const StageTiming& stage : trace) {
+    seconds[name_of(stage)] += stage.cpu_seconds;
+    total += stage.cpu_seconds;
+  }
+  std::vector<std::pair<std::string, double>> rows(seconds.begin(), seconds.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+  rows.resize(std::min(rows.size(), most_rows));
+
+  Table table({"CPU s", "share", heading});
+  table.align_right(0);
+  table.align_right(1);
+  for (const auto& [name, time] : rows)
+    table.add({fmt::format("{:.2f}", time),
+               fmt::format("{:.0f}%", total > 0 ? 100 * time / total : 0), name});
+  return table.render();
+}
+
+// cicc's `compute_80` and ptxas's `sm_80` are one target to a reader.
+std::string merged_target(const StageTiming& stage) {
+  const auto target = parse_target(stage.target);
+  return target ? to_string(target->as(ImageKind::cubin)) : stage.target;
+}
+
+}  // namespace
+
+void write_trace(const fs::path& file, Trace trace) {
+  write_file(file, fmt::format("{}{}{}", opening, events_of(std::move(trace)), closing));
+}
+
+void append_trace(const fs::path& file, Trace trace) {
+  if (trace.empty()) return;
+  const Descriptor locked(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!locked) throw_write_error(file, errno);
+  flock(locked.get(), LOCK_EX);
+
+  const off_t size = lseek(locked.get(), 0, SEEK_END);
+  std::string ending(closing.size() + 1, '\0');
+  if (size > 0) {
+    const auto length = static_cast<off_t>(ending.size());
+    if (pread(locked.get(), ending.data(), length, size - length) != length ||
+        !ending.ends_with(closing))
+      throw Error({.code = Code::bad_trace,
+                   .problem = fmt::format("`{}` exists and is not a trace", file.native()),
+                   .helps = {"remove it, or name another file"}});
+    lseek(locked.get(), -static_cast<off_t>(closing.size()), SEEK_END);
+  }
+  const std::string_view before = size == 0 ? opening : separator.substr(ending[0] == '}' ? 0 : 1);
+  if (!write_all(locked.get(), fmt::format("{}{}{}", before, events_of(std::move(trace)), closing)))
+    throw_write_error(file, errno);
+}
+
+Trace read_trace(const fs::path& file) {
+  try {
+    Trace trace;
+    for (const Json& event : Json::parse(read_file(file)).get<Json::array_t>()) {
+      const Json& details = event.at("args");
+      const uint64_t started = event.at("ts");
+      trace.push_back({details.at("source"), event.at("cat"), details.at("target"), started,
+                       started + event.at("dur").get<uint64_t>(), details.at("cpu_seconds"),
+                       details.at("cached")});
+    }
+    return trace;
+  } catch (const Json::exception& error) {
+    throw Error(
+        {.code = Code::bad_trace,
+         .problem = fmt::format("`{}` is not a trace that cubinet wrote", file.native()),
+         .notes = {error.what()},
+         .helps = {"make one with `cubinet build --trace FILE`, or with CUBINET_TRACE=FILE"}});
+  }
+}
+
+std::string summarize(const Trace& trace) {
+  if (trace.empty()) return "No stage ran: everything came from the cache.\n";
+  return slowest(trace, "slowest files", [](const StageTiming& stage) { return stage.source; }) +
+         '\n' + slowest(trace, "slowest targets", merged_target) + '\n' +
+         slowest(trace, "tools", [](const StageTiming& stage) { return stage.tool; });
+}
+
+}  // namespace cubinet

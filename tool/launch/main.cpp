@@ -1,0 +1,137 @@
+// `cubinet-launch nvcc ARGS...`: stands in for nvcc, with the same output, messages,
+// depfile and exit status. Whenever it cannot be sure of that, it becomes nvcc.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "compile/counters.h"
+#include "compile/depfile.h"
+#include "compile/pipeline.h"
+#include "compile/trace.h"
+#include "support/diagnostic.h"
+#include "support/interrupt.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr std::string_view usage = R"(Usage: cubinet-launch nvcc ARGS...
+
+Compiles as nvcc would, with each stage cached and the targets in parallel.
+
+Environment:
+  CUBINET_MODE        exact (default), fast or verify
+  CUBINET_JOBS        stages that may run at once, over all launchers
+  CUBINET_CACHE_DIR   default: ~/.cache/cubinet
+  CUBINET_CACHE_SIZE  default: 10G
+  CUBINET_BASE_DIR    make paths under this folder relative, so that checkouts share more
+  CUBINET_TRACE       add this compile to a Chrome trace
+  CUBINET_LOG         `info` says what was done with each command, and why
+
+Example:
+  cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=cubinet-launch
+  cubinet cache stats
+)";
+
+void log(const std::string& message) {
+  const std::string level = environment_variable("CUBINET_LOG").value_or("");
+  if (level == "info" || level == "debug")
+    print_error("cubinet-launch: " + printable(message) + '\n');
+}
+
+// Returns nothing if the command needs plain nvcc.
+std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
+  Trace trace;
+  std::mutex mutex;
+  job.on_stage = [&](const StageTiming& stage, size_t, size_t) {
+    const std::scoped_lock lock(mutex);
+    trace.push_back(stage);
+  };
+  CompileResult result;
+  pipeline.add(job, [&](CompileResult finished) { result = std::move(finished); });
+  pipeline.run();
+  if (result.not_understood) {
+    log("running plain nvcc: " + *result.not_understood);
+    return std::nullopt;
+  }
+
+  if (result.status == 0) {
+    // The depfile first: a new object with an old depfile would miss a later edit.
+    if (const auto& depfile = result.command.depfile)
+      write_file(depfile->path, nvcc_depfile(*depfile, result.includes),
+                 AtomicFile::Durability::quick);
+    write_file(result.command.output, result.product, AtomicFile::Durability::quick);
+  }
+  write_all(STDOUT_FILENO, result.out);
+  print_error(join(result.messages, ""));
+  log(result.command.source + (result.cached ? ": direct hit" : ": compiled in stages"));
+  if (const std::string file = environment_variable("CUBINET_TRACE").value_or(""); !file.empty()) {
+    try {
+      append_trace(file, std::move(trace));
+    } catch (const Error& error) {
+      print_error(error.what());
+    }
+  }
+  return result.status;
+}
+
+std::optional<int> try_pipeline(const Arguments& command) {
+  const auto nvcc = find_program(command[0]);
+  if (!nvcc || nvcc->filename() != "nvcc") return std::nullopt;
+
+  // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
+  const Mode mode = choose_mode();
+  const fs::path root = configured_root();
+  Pipeline pipeline;
+  try {
+    return compile(pipeline,
+                   {*nvcc, {command.begin() + 1, command.end()}, fs::current_path(), mode, root});
+  } catch (const Error& error) {
+    const Diagnostic& cause = error.diagnostics().front();
+    if (cause.code == Code::modes_differ) throw;
+    pipeline.store().count(std::string(counter::plain_nvcc) +
+                           "a file could not be read or written");
+    log("running plain nvcc: " + cause.problem);
+    return std::nullopt;
+  }
+}
+
+int launch(const Arguments& command, char** words) {
+  if (command.empty() || command[0] == "-h" || command[0] == "--help") {
+    (command.empty() ? print_error : print)(usage);
+    return command.empty() ? static_cast<int>(Exit::bad_input) : 0;
+  }
+  if (command[0] == "--version") {
+    print("cubinet-launch " CUBINET_VERSION "\n");
+    return 0;
+  }
+  if (const auto status = try_pipeline(command)) return *status;
+  throw_if_interrupted();
+  execvp(words[0], words);
+  throw Error({.code = Code::cannot_run,
+               .problem = fmt::format("cannot run `{}`: {}", command[0],
+                                      std::generic_category().message(errno)),
+               .helps = {"give the compiler first, as in `cubinet-launch nvcc -c kernel.cu`"}});
+}
+
+}  // namespace
+}  // namespace cubinet
+
+int main(int argc, char** argv) {
+  using namespace cubinet;
+  catch_interrupts();
+  try {
+    return launch({argv + 1, argv + argc}, argv + 1);
+  } catch (const Interrupted&) {
+    exit_as_interrupted();
+  } catch (const Error& error) {
+    print_error(error.what());
+    return static_cast<int>(error.status());
+  } catch (const std::exception& error) {
+    report({.problem = std::string("unexpected failure: ") + error.what()});
+    return static_cast<int>(Exit::bad_input);
+  }
+}
