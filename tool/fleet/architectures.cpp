@@ -19,21 +19,29 @@ using Shorthand = Fleet::Shorthand;
 constexpr std::string_view separators = " \t\r\n;,=[]\"'\\";
 constexpr int oldest_in_current_toolkits = 75;
 
-const std::map<std::string, std::string_view> torch_names{{"kepler", "3.5+ptx"},
-                                                          {"kepler+tesla", "3.7"},
-                                                          {"maxwell", "5.0 5.2+ptx"},
-                                                          {"maxwell+tegra", "5.3"},
-                                                          {"pascal", "6.0 6.1+ptx"},
-                                                          {"volta", "7.0+ptx"},
-                                                          {"volta+tegra", "7.2"},
-                                                          {"turing", "7.5+ptx"},
-                                                          {"ampere", "8.0 8.6+ptx"},
-                                                          {"ampere+tegra", "8.7"},
-                                                          {"ada", "8.9+ptx"},
-                                                          {"hopper", "9.0+ptx"},
-                                                          {"blackwell", "10.0 10.3 12.0 12.1+ptx"},
-                                                          {"blackwell+tegra", "11.0"},
-                                                          {"rubin", "10.7+ptx"}};
+constexpr std::pair<std::string_view, std::string_view> torch_names[] = {
+    {"kepler", "3.5+ptx"},
+    {"kepler+tesla", "3.7"},
+    {"maxwell", "5.0 5.2+ptx"},
+    {"maxwell+tegra", "5.3"},
+    {"pascal", "6.0 6.1+ptx"},
+    {"volta", "7.0+ptx"},
+    {"volta+tegra", "7.2"},
+    {"turing", "7.5+ptx"},
+    {"ampere", "8.0 8.6+ptx"},
+    {"ampere+tegra", "8.7"},
+    {"ada", "8.9+ptx"},
+    {"hopper", "9.0+ptx"},
+    {"blackwell", "10.0 10.3 12.0 12.1+ptx"},
+    {"blackwell+tegra", "11.0"},
+    {"rubin", "10.7+ptx"}};
+
+// Empty for a word that is not one of PyTorch's names.
+std::string_view torch_entries(std::string_view word) {
+  for (const auto& [name, entries] : torch_names)
+    if (name == word) return entries;
+  return {};
+}
 
 enum class Keyword { none, gencode, arch, code, arch_option, code_option };
 
@@ -105,8 +113,8 @@ class ListReader {
       gencode_.code.push_back(target_from(word, typed));
     } else if (expecting_ == Keyword::code_option && contains(word, "_")) {
       options_.code.push_back(target_from(word, typed));
-    } else if (const auto named = torch_names.find(word); named != torch_names.end()) {
-      for (const std::string_view entry : split(named->second, " "))
+    } else if (const std::string_view entries = torch_entries(word); !entries.empty()) {
+      for (const std::string_view entry : split(entries, " "))
         read_entry(std::string(entry), entry);
     } else {
       read_entry(word, typed);
@@ -215,7 +223,7 @@ std::vector<Target> expand(Shorthand shorthand, const std::vector<Target>& suppo
 
 Fleet fleet_of_targets(std::vector<Target> targets, const std::string& location) {
   std::ranges::sort(targets);
-  targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
+  targets.erase(std::ranges::unique(targets).begin(), targets.end());
   // A pool asks for a suffix only if the list has nothing wider for it.
   std::map<int, Suffix> widest;
   for (const Target& target : targets) widest.emplace(target.sm, target.suffix);
@@ -239,7 +247,7 @@ bool starts_like_architectures(std::string_view text) {
   if (words.empty()) return false;
   const std::string_view stem = words[0].substr(0, words[0].find_first_of("+-"));
   return keyword_of(words[0]) != Keyword::none || stem == "all" || stem == "native" ||
-         torch_names.contains(std::string(stem)) || parse_architecture(stem);
+         !torch_entries(stem).empty() || parse_architecture(stem);
 }
 
 }  // namespace cubinet

@@ -25,13 +25,14 @@ constexpr const char* query_help =
     "--format=csv`";
 
 // By their letters alone: `memory.total [MiB]` is `memorytotal`.
-const std::map<std::string, Column> headings{{"name", Column::name},
-                                             {"gpuname", Column::name},
-                                             {"computecap", Column::capability},
-                                             {"computecapability", Column::capability},
-                                             {"driver", Column::driver},
-                                             {"driverversion", Column::driver},
-                                             {"memorytotal", Column::memory}};
+constexpr std::pair<std::string_view, Column> headings[] = {
+    {"name", Column::name},
+    {"gpuname", Column::name},
+    {"computecap", Column::capability},
+    {"computecapability", Column::capability},
+    {"driver", Column::driver},
+    {"driverversion", Column::driver},
+    {"memorytotal", Column::memory}};
 
 std::string letters_of(std::string_view heading) {
   std::string letters = lowercase(heading.substr(0, heading.find('[')));
@@ -40,8 +41,10 @@ std::string letters_of(std::string_view heading) {
 }
 
 Column column_named(std::string_view heading) {
-  const auto found = headings.find(letters_of(heading));
-  return found == headings.end() ? Column::other : found->second;
+  const std::string letters = letters_of(heading);
+  for (const auto& [name, column] : headings)
+    if (name == letters) return column;
+  return Column::other;
 }
 
 // A comma that is left inside a number is a decimal point.

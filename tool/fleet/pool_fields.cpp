@@ -67,7 +67,7 @@ std::optional<Target> parse_architecture(std::string_view text) {
 }
 
 void check_exists(const Target& target, const std::string& location) {
-  const bool number_exists = target.sm >= 100 || find_generation(target.sm);
+  const bool number_exists = target.sm >= 100 || find_generation(target.sm) != nullptr;
   if (number_exists && suffix_exists(target.sm, target.suffix)) return;
   Diagnostic diagnostic{.code = Code::bad_architecture,
                         .problem = to_string(target) + " does not exist",

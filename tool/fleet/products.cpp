@@ -73,8 +73,10 @@ enum class Match { none, start, whole };
 // The series may be left out: `4090`, `RTX 8000`.
 Match match_model(std::span<const std::string> words, const std::string& key) {
   std::string start;
-  for (const std::string& word : words)
-    if ((start += word) == key) return &word == &words.back() ? Match::whole : Match::start;
+  for (const std::string& word : words) {
+    start += word;
+    if (start == key) return &word == &words.back() ? Match::whole : Match::start;
+  }
   const bool has_series = words.size() > 1 && is_one_of(words[0], {"quadro", "rtx", "gtx", "gt"});
   return has_series ? match_model(words.subspan(1), key) : Match::none;
 }

@@ -83,8 +83,10 @@ class Document {
   std::string_view text_from(const toml::source_position& at) const {
     if (at.line == 0 || at.line > lines_.size()) return {};
     std::string_view line = lines_[at.line - 1];
-    for (size_t column = 0; !line.empty(); line.remove_prefix(1))
-      if ((column += display_width(line.substr(0, 1))) >= at.column) break;
+    for (size_t column = 0; !line.empty(); line.remove_prefix(1)) {
+      column += display_width(line.substr(0, 1));
+      if (column >= at.column) break;
+    }
     return line;
   }
 

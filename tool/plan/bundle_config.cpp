@@ -210,7 +210,8 @@ class ConfigReader {
                  {"optional", [&](Value v) { module.optional = v.boolean(); }},
                  {"kernels", read_kernels}});
     read_table(table, "[[module]]", keys, mistakes_);
-    const bool unreadable = module.name.empty() || (table.find("requires") && !variant.requirement);
+    const bool unreadable =
+        module.name.empty() || (table.find("requires") != nullptr && !variant.requirement);
     if (!unreadable) add_variant(module, std::move(variant));
   }
 

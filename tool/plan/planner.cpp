@@ -101,11 +101,10 @@ std::vector<PlannedTarget> Planner::plan(const CodeNeeds& needs) {
 
 void Planner::choose_for_pools(Choice& choice, const CodeNeeds& needs) {
   // Oldest and narrowest first, so that a minimal cover can share what it has chosen.
-  std::vector<Pool> ordered = pools();
-  std::ranges::stable_sort(ordered, [](const Pool& a, const Pool& b) {
-    return std::pair(a.sm, b.suffix) < std::pair(b.sm, a.suffix);
-  });
-  for (Pool& pool : ordered) {
+  std::multimap<std::pair<int, int>, Pool> ordered;
+  for (const Pool& pool : pools())
+    ordered.insert({{pool.sm, -static_cast<int>(pool.suffix)}, pool});
+  for (auto& [rank, pool] : ordered) {
     if (!needs.admits(pool.sm)) continue;
     pool.suffix = std::max(pool.suffix, needs.suffix());
     const auto served = serve(pool, needs, choice);

@@ -84,7 +84,7 @@ std::vector<Target> targets_in_help(std::string_view help) {
       if (const auto target = parse_target(word); target && target->kind == ImageKind::cubin)
         targets.push_back(*target);
   std::ranges::sort(targets);
-  targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
+  targets.erase(std::ranges::unique(targets).begin(), targets.end());
   return targets;
 }
 

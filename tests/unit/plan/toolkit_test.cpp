@@ -7,6 +7,7 @@ namespace {
 
 using testing::HasSubstr;
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter
 class Toolkits : public Workspace, public testing::WithParamInterface<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Each, Toolkits, testing::Values("12.0", "12.4", "12.9", "13.0", "13.2"));
 
