@@ -1,5 +1,6 @@
 // The C ABI: checks what the caller gave, calls the loader, and lets no exception out.
 #include <cubinet/cubinet.h>
+#include <cxxabi.h>
 
 #include <algorithm>
 
@@ -18,6 +19,10 @@ cubinet_status guarded(const Body& body) {
   try {
     body();
     return CUBINET_OK;
+#ifdef __GLIBCXX__
+  } catch (const abi::__forced_unwind&) {
+    throw;  // pthread_cancel, which aborts the process if it is stopped
+#endif
   } catch (...) {
     return record_current_exception();
   }

@@ -59,17 +59,17 @@ void check_parameters(const Placement& placed, const void* const* arguments, con
          {"leave the ", what, " zero, to take the chosen variant's"});
 }
 
-const cubinet_dim3& settle(const Placement& placed, const char* what, const cubinet_dim3& given,
-                           const cubinet_dim3& needed) {
+cubinet_dim3 settle(const Placement& placed, const char* what, const cubinet_dim3& given,
+                    const cubinet_dim3& needed) {
   if (!is_given(given)) return needed;
   if (has_zero(given) || (is_given(needed) && !equal(given, needed)))
     refuse_shape(placed, what, given, needed);
   return given;
 }
 
-const cubinet_dim3& settle_block(const Placement& placed, const cubinet_launch& request) {
+cubinet_dim3 settle_block(const Placement& placed, const cubinet_launch& request) {
   const cubinet_choice& facts = placed.choice.facts;
-  const cubinet_dim3& block = settle(placed, "block", request.block, facts.block);
+  const cubinet_dim3 block = settle(placed, "block", request.block, facts.block);
   if (!is_given(block))
     refuse(placed, {"no block was given, and the variant declares none"}, {"set `block`"});
   if (facts.max_threads != 0 && volume(block) > facts.max_threads)
@@ -171,7 +171,7 @@ void launch(cubinet_kernel& kernel, const cubinet_launch& request, const void* c
     refuse(placed, {"it was given ", number(request.attribute_count), " attributes"},
            {"give at most ", number(most_attributes)});
 
-  const cubinet_dim3& cluster =
+  const cubinet_dim3 cluster =
       settle(placed, "cluster", request.cluster, placed.choice.facts.cluster);
   cu::LaunchAttribute attributes[most_attributes + 1];
   cu::LaunchConfig config{settle_grid(placed, request, cluster),
