@@ -1,0 +1,53 @@
+set(example "${PROJECT_SOURCE_DIR}/examples/gemm")
+cubinet_add_bundle(kit CONFIG kernels/cubinet.toml)
+cubinet_add_bundle(kit_ptx ARCHITECTURES 75-virtual SOURCES kernels/basics.cu)
+get_target_property(ptx_bundle kit_ptx CUBINET_BUNDLE)
+
+# The example's kernels, for a fleet that starts at an older GPU.
+foreach(file cubinet.toml gemm_pipelined.cu gemm_portable.cu)
+  configure_file("${example}/${file}" "gemm/${file}" COPYONLY)
+endforeach()
+configure_file(kernels/gemm_fleet.toml gemm/fleet.toml COPYONLY)
+cubinet_add_bundle(kernels CONFIG "${CMAKE_CURRENT_BINARY_DIR}/gemm/cubinet.toml")
+
+add_library(kit_checks_objects OBJECT checks.cpp)
+target_link_libraries(kit_checks_objects PUBLIC kit CUDA::toolkit)
+target_compile_options(kit_checks_objects PRIVATE -O2)
+add_library(kit_gemm_objects OBJECT "${example}/main.cpp")
+target_link_libraries(kit_gemm_objects PUBLIC kernels CUDA::toolkit)
+
+add_library(simulated_cuda_runtime STATIC simulated/cuda_runtime.cpp)
+target_link_libraries(simulated_cuda_runtime PUBLIC cubinet_simulator)
+
+# Each program is linked twice: for the kit, and on the simulator so that its own code is tested.
+foreach(program checks gemm)
+  add_executable(kit_${program})
+  target_link_libraries(kit_${program} PRIVATE kit_${program}_objects CUDA::cudart_static)
+  target_link_options(kit_${program} PRIVATE -static-libstdc++ -static-libgcc)
+  set_target_properties(kit_${program} PROPERTIES SKIP_BUILD_RPATH ON)
+  add_executable(simulated_${program})
+  target_link_libraries(simulated_${program} PRIVATE kit_${program}_objects simulated_cuda_runtime)
+endforeach()
+target_sources(simulated_gemm PRIVATE simulated/gemm_on_host.cpp)
+target_include_directories(simulated_gemm PRIVATE simulated "${example}")
+
+set(folder "${PROJECT_BINARY_DIR}/gpu-kit")
+add_custom_target(gpu-kit
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${folder}"
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
+  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_checks>" "${folder}/checks"
+  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_gemm>" "${folder}/gemm"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${ptx_bundle}" "${folder}"
+  COMMENT "Assembling ${folder}"
+  VERBATIM)
+add_dependencies(gpu-kit kit_checks kit_gemm kit_ptx)
+
+cubinet_add_test(kit_test runtime SOURCES kit_test.cpp LIBRARIES cubinet_testing)
+add_dependencies(kit_test
+  kit_checks kit_gemm kit_ptx simulated_checks simulated_gemm cubinet_runtime_shared
+  cubinet-launch)
+target_compile_definitions(kit_test PRIVATE
+  "CMAKE=\"${CMAKE_COMMAND}\""
+  "PTX_BUNDLE=\"${ptx_bundle}\""
+  "SIMULATED_CHECKS=\"$<TARGET_FILE:simulated_checks>\""
+  "SIMULATED_GEMM=\"$<TARGET_FILE:simulated_gemm>\"")

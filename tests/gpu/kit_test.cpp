@@ -1,0 +1,69 @@
+// The GPU kit and the GEMM example, as far as a machine without a GPU can take them.
+#include "harness/workspace.h"
+
+namespace cubinet::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+Environment real_driver_without_gpu() {
+  return {{"LD_LIBRARY_PATH", real_libcuda().parent_path()}, {"CUDA_VISIBLE_DEVICES", ""}};
+}
+
+using Kit = Workspace;
+
+TEST_F(Kit, IsSmallAndWithoutAGpuSaysThatNothingRanAndFails) {
+  must_run({CMAKE, "--build", built_path(""), "--target", "gpu-kit"});
+  fs::copy(built_path("gpu-kit"), path("moved kit"));
+  uintmax_t size = 0;
+  for (const auto& file : fs::directory_iterator(path("moved kit"))) size += file.file_size();
+  EXPECT_LT(size, 50'000'000);
+  EXPECT_THAT(must_run({"readelf", "-d", "moved kit/checks", "moved kit/gemm"}),
+              Not(ContainsRegex("libcu|libstdc")));
+
+  const Outcome outcome = run({"moved kit/run.sh"}, real_driver_without_gpu());
+  EXPECT_THAT(outcome, ExitsWith(2));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("finds no GPU"), HasSubstr("Nothing ran on a GPU"),
+                                 Not(HasSubstr("passed"))));
+}
+
+TEST_F(Kit, FailsEveryCheckOfResultsOnADriverThatComputesNothing) {
+  const Outcome outcome = run({SIMULATED_CHECKS, PTX_BUNDLE}, {{"CUBINET_SIM_GPUS", "9.0,8.6"}});
+  EXPECT_THAT(outcome, ExitsWith(1));
+  for (const char* line :
+       {"FAIL  choice: the loader chose sm_90", "FAIL  results: the results differ",
+        "FAIL  PTX fallback: the results differ", "FAIL  large shared memory: the data came back",
+        "FAIL  clusters: the blocks did not", "pass  clusters: none on this GPU",
+        "FAIL  variables: two kernels", "FAIL  foreign stream: the results differ",
+        "FAIL  graph capture: the results differ", "FAIL  device reset: the kernel did not run",
+        "pass  launch overhead"})
+    EXPECT_THAT(outcome.out, HasSubstr(line));
+}
+
+using GemmExample = Workspace;
+
+TEST_F(GemmExample, BuildsAgainstTheInstalledPackageAndSaysThatNothingRan) {
+  must_run({CMAKE, "--install", built_path(""), "--prefix", path("prefix")});
+  must_run({CMAKE, "-S", source_path("examples/gemm"), "-B", "build", "-GNinja",
+            "-DCMAKE_PREFIX_PATH=" + path("prefix").string(),
+            "-DCUDAToolkit_NVCC_EXECUTABLE=" + nvcc().string()});
+  must_run({CMAKE, "--build", "build"});
+  EXPECT_THAT(must_run({"build/gemm"}, real_driver_without_gpu()),
+              AllOf(ContainsRegex("training +sm_80 +gets sm_80 of gemm_pipelined.cu"),
+                    ContainsRegex("workstations +sm_89 +gets sm_89 of gemm_portable.cu"),
+                    ContainsRegex("serving +sm_90 +gets sm_90 of gemm_pipelined.cu"),
+                    HasSubstr("finds no GPU"), HasSubstr("Nothing ran on a GPU")));
+}
+
+TEST_F(GemmExample, BothVariantsGiveTheProductWhenHostThreadsRunTheirSource) {
+  EXPECT_THAT(must_run({SIMULATED_GEMM}, {{"CUBINET_SIM_GPUS", "8.9=Here"}}),
+              ContainsRegex("Here .*gemm_portable.cu.*equals the CPU's"));
+  EXPECT_THAT(must_run({SIMULATED_GEMM}, {{"CUBINET_SIM_GPUS", "9.0=Here"}}),
+              ContainsRegex("Here .*gemm_pipelined.cu.*equals the CPU's"));
+}
+
+}  // namespace
+}  // namespace cubinet::test

@@ -1,0 +1,30 @@
+#!/bin/sh
+# Checks cubinet's loader and kernels on this machine's GPUs. It needs only the NVIDIA driver.
+# Exit status: 0 if all passed, 1 if something failed, 2 if nothing ran.
+set -u
+cd "$(dirname "$0")" || exit 2
+
+echo "== The loader"
+./checks kit_ptx.cubinet
+case $? in
+  0) status=0 ;;
+  2 | 126 | 127)
+    echo "Nothing ran on a GPU."
+    exit 2
+    ;;
+  *) status=1 ;;
+esac
+
+echo "== The GEMM example"
+./gemm || status=1
+
+# This makes the driver itself refuse machine code, so the loader's fallback meets a real refusal.
+echo "== The GEMM example under CUDA_FORCE_PTX_JIT=1, where warnings are expected"
+CUDA_FORCE_PTX_JIT=1 ./gemm || status=1
+
+if [ "$status" = 0 ]; then
+  echo "All checks passed."
+else
+  echo "Some checks FAILED."
+fi
+exit "$status"

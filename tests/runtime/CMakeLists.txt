@@ -1,0 +1,42 @@
+# Fixed toolkits, because the tests know which drivers their images need.
+foreach(version 12.0 12.4 13.2)
+  set(bin_${version} "${CUBINET_TEST_PARTS}/cuda-${version}/bin")
+  if(version STREQUAL "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
+    set(bin_${version} "${CUDAToolkit_BIN_DIR}")
+  endif()
+endforeach()
+cubinet_add_bundle(ops CONFIG kernels/cubinet.toml NVCC "${bin_12.4}/nvcc")
+cubinet_add_bundle(recent ARCHITECTURES 80 SOURCES kernels/tiles.cu NVCC "${bin_13.2}/nvcc")
+set(ops_bundle "OPS_BUNDLE=\"$<TARGET_PROPERTY:ops,CUBINET_BUNDLE>\"")
+
+add_library(runtime_fixture STATIC fixture.cpp)
+target_link_libraries(runtime_fixture PUBLIC ops cubinet_simulator GTest::gmock)
+target_compile_definitions(runtime_fixture PUBLIC "${ops_bundle}" "OLD_PTXAS=\"${bin_12.0}/ptxas\"")
+
+cubinet_add_test(runtime_test runtime
+  SOURCES abi_test.cpp bundle_test.cpp context_test.cpp launch_test.cpp selection_test.cpp
+  LIBRARIES runtime_fixture recent cubinet_support)
+
+# Alone, because it replaces operator new.
+cubinet_add_test(runtime_cost_test runtime SOURCES cost_test.cpp LIBRARIES runtime_fixture)
+target_link_options(runtime_cost_test PRIVATE LINKER:--wrap=pthread_mutex_lock)
+
+add_executable(runtime_probe probe.c)
+set_target_properties(runtime_probe PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(runtime_probe PRIVATE -pedantic-errors)
+target_link_libraries(runtime_probe PRIVATE cubinet::runtime_shared)
+
+find_file(CUBINET_LINK_STUB libcuda.so REQUIRED NO_DEFAULT_PATH PATH_SUFFIXES stubs
+  PATHS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_TARGET_DIR}/lib")
+cubinet_add_test(runtime_library_test runtime
+  SOURCES library_test.cpp LIBRARIES cubinet_testing ${CMAKE_DL_LIBS})
+add_dependencies(runtime_library_test runtime_probe ops cubinet_simulator)
+target_compile_definitions(runtime_library_test PRIVATE
+  "${ops_bundle}"
+  "PROBE=\"$<TARGET_FILE:runtime_probe>\""
+  "STATIC_RUNTIME=\"$<TARGET_FILE:cubinet_runtime>\""
+  "SHARED_RUNTIME=\"$<TARGET_FILE:cubinet_runtime_shared>\""
+  "SIMULATOR_DIR=\"$<TARGET_FILE_DIR:cubinet_simulator>\""
+  "LINK_STUB=\"${CUBINET_LINK_STUB}\""
+  "CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\""
+  "C_COMPILER=\"${CMAKE_C_COMPILER}\"")

@@ -1,0 +1,186 @@
+// Streams, contexts, capture and threads.
+#include <latch>
+#include <thread>
+
+#include "fixture.h"
+
+namespace cubinet::test {
+namespace {
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  EXPECT_EQ(cuCtxGetCurrent(&context), CUDA_SUCCESS);
+  return context;
+}
+
+bool primary_is_active(int device) {
+  unsigned flags = 0;
+  int active = 0;
+  EXPECT_EQ(cuDevicePrimaryCtxGetState(device, &flags, &active), CUDA_SUCCESS);
+  return active != 0;
+}
+
+std::vector<std::string> launched() {
+  std::vector<std::string> all;
+  for (const sim::Launch& each : sim::launches())
+    all.push_back(std::to_string(each.device) + ":" + each.target);
+  return all;
+}
+
+using Contexts = Runtime;
+
+TEST_F(Contexts, AThreadWithNoneGetsThePrimaryContextOfDeviceZero) {
+  boot_gpus({80, 90});
+  ASSERT_THAT(launch_count(), Succeeds());
+  const CUcontext adopted = current_context();
+  EXPECT_EQ(adopted, use_device(0));
+  use_device(1);
+  std::thread([&] { EXPECT_THAT(launch_count(), Succeeds()); }).join();
+  EXPECT_THAT(launched(), ElementsAre("0:sm_80", "0:sm_80"));
+}
+
+TEST_F(Contexts, DefaultStreamsFollowTheCurrentContext) {
+  boot_gpus({80, 90});
+  use_device(1);
+  ASSERT_THAT(launch_count(one_thread(CU_STREAM_LEGACY)), Succeeds());
+  EXPECT_FALSE(primary_is_active(0));
+  use_device(0);
+  ASSERT_THAT(launch_count(one_thread(CU_STREAM_PER_THREAD)), Succeeds());
+  EXPECT_THAT(launched(), ElementsAre("1:sm_90", "0:sm_80"));
+}
+
+TEST_F(Contexts, AStreamOutranksTheCurrentContextAndLeavesItAlone) {
+  boot_gpus({80, 90});
+  const CUstream stream = stream_on(1);
+  const CUcontext first = use_device(0);
+  ASSERT_THAT(launch_count(one_thread(stream)), Succeeds());
+  EXPECT_EQ(current_context(), first);
+  sim::fail_calls("cuLibraryGetKernel", CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_NE(launch(kernel("staged"), one_thread(stream)), CUBINET_OK);
+  EXPECT_EQ(current_context(), first);
+  EXPECT_THAT(launched(), ElementsAre("1:sm_90"));
+}
+
+TEST_F(Contexts, ThoseThatComeAndGoAreServedWithoutAPrimaryOne) {
+  boot_gpus({80, 90});
+  ASSERT_EQ(cuInit(0), CUDA_SUCCESS);
+  void* address = nullptr;
+  ASSERT_EQ(cuGetProcAddress("cuCtxCreate", &address, 11000, 0, nullptr), CUDA_SUCCESS);
+  const auto create = reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(address);
+  for (const int device : {1, 0, 1}) {
+    CUcontext context = nullptr;
+    CUstream stream = nullptr;
+    ASSERT_EQ(create(&context, 0, device), CUDA_SUCCESS);
+    ASSERT_EQ(cuStreamCreate(&stream, 0), CUDA_SUCCESS);
+    EXPECT_THAT(launch_count(one_thread(stream)), Succeeds());
+    ASSERT_EQ(cuCtxDestroy(context), CUDA_SUCCESS);
+  }
+  EXPECT_THAT(launched(), ElementsAre("1:sm_90", "0:sm_80", "1:sm_90"));
+  EXPECT_FALSE(primary_is_active(0) || primary_is_active(1));
+}
+
+TEST_F(Contexts, LaunchesGoOnAfterADeviceReset) {
+  boot_gpus({86, 80});
+  use_device(1);
+  ASSERT_THAT(launch(tiles(), {.grid = {1, 1, 1}}), Succeeds());
+  ASSERT_EQ(cuDevicePrimaryCtxReset(1), CUDA_SUCCESS);
+  EXPECT_THAT(launch(tiles(), {.grid = {1, 1, 1}}), Succeeds());
+  ASSERT_EQ(cuDevicePrimaryCtxReset(1), CUDA_SUCCESS);
+  EXPECT_THAT(launch_count(), Succeeds());
+  EXPECT_THAT(launched(), ElementsAre("1:sm_80", "1:sm_80", "1:sm_80"));
+}
+
+TEST_F(Contexts, AClosedBundleKeepsNoneOfTheCallersAlive) {
+  use_device(0);
+  ASSERT_THAT(launch_count(), Succeeds());
+  cubinet_bundle_close(std::exchange(bundle, nullptr));
+  ASSERT_EQ(cuDevicePrimaryCtxRelease(0), CUDA_SUCCESS);
+  EXPECT_FALSE(primary_is_active(0));
+}
+
+using Capture = Runtime;
+
+TEST_F(Capture, SurvivesAFirstLaunchWithAFallbackAndAnOptIn) {
+  boot_gpus({86, 90});
+  sim::reject_images("sm_90a", CUDA_ERROR_INVALID_IMAGE);
+  sim::reject_images("compute_90a", CUDA_ERROR_INVALID_PTX);
+  const CUstream stream = stream_on(1);
+  ASSERT_EQ(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+  ASSERT_THAT(launch(tiles(), {.stream = stream, .grid = {1, 1, 1}}), Succeeds());
+  ASSERT_THAT(cubinet_kernel_variable(kernel("count"), stream, "counter", nullptr, nullptr),
+              Succeeds());
+  ASSERT_THAT(launch_count(one_thread(stream)), Succeeds());
+  EXPECT_THAT(launched(), IsEmpty());
+
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  ASSERT_EQ(cuThreadExchangeStreamCaptureMode(&mode), CUDA_SUCCESS);
+  EXPECT_EQ(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
+
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  ASSERT_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
+  ASSERT_EQ(cuGraphInstantiateWithFlags(&executable, graph, 0), CUDA_SUCCESS);
+  ASSERT_EQ(cuGraphLaunch(executable, stream), CUDA_SUCCESS);
+  EXPECT_THAT(launched(), ElementsAre("1:sm_90", "1:sm_90"));
+  EXPECT_EQ(sim::calls("cuStreamGetDevice"), 0) << "some drivers refuse it during a capture";
+}
+
+TEST_F(Capture, IsUndisturbedByAnotherThreadsFirstLaunch) {
+  const CUstream other = stream_on(0);
+  const CUstream capturing = stream_on(0);
+  ASSERT_EQ(cuStreamBeginCapture(capturing, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+  std::thread([&] { EXPECT_THAT(launch_count(one_thread(other)), Succeeds()); }).join();
+  CUgraph graph = nullptr;
+  EXPECT_EQ(cuStreamEndCapture(capturing, &graph), CUDA_SUCCESS);
+}
+
+using Threads = Runtime;
+
+TEST_F(Threads, ThirtyTwoOnMixedGpusLoadEachImageOnce) {
+  constexpr int count = 32;
+  constexpr int rounds = 20;
+  boot_gpus({80, 86, 90, 80});
+  std::latch start(count);
+  std::vector<std::jthread> threads(count);
+  for (int i = 0; i < count; ++i) {
+    threads[i] = std::jthread([&, i] {
+      const CUstream own = stream_on(i % 4);
+      cubinet_launch request = one_thread(i % 8 < 4 ? own : nullptr);
+      request.shared_memory = 50000 + i;
+      start.arrive_and_wait();
+      for (int round = 0; round < rounds; ++round) {
+        EXPECT_THAT(launch(kernel("staged"), request), Succeeds());
+        EXPECT_THAT(launch(tiles(), {.stream = request.stream, .work = {9, 9, 1}}), Succeeds());
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(sim::launches().size(), 2 * count * rounds);
+  EXPECT_EQ(sim::calls("cuLibraryLoadData"), 6);
+  EXPECT_THAT(loaded(), testing::UnorderedElementsAre("0:sm_80", "0:sm_80", "1:sm_86", "1:sm_86",
+                                                      "2:sm_90", "2:sm_90a", "3:sm_80", "3:sm_80"));
+}
+
+TEST_F(Threads, OneCanBeCancelledInsideTheLibrary) {
+  bool returned = false;
+  std::thread([&] {
+    cubinet_bundle* opened = nullptr;
+    pthread_cancel(pthread_self());
+    cubinet_bundle_open_file(OPS_BUNDLE, &opened);
+    returned = true;
+  }).join();
+  EXPECT_FALSE(returned);
+}
+
+TEST_F(Threads, EachHasItsOwnLastError) {
+  cubinet_kernel* found = nullptr;
+  cubinet_bundle_find_kernel(bundle, nullptr, "mine", &found);
+  std::thread([&] {
+    EXPECT_STREQ(cubinet_last_error(), "");
+    cubinet_bundle_find_kernel(bundle, nullptr, "theirs", &found);
+  }).join();
+  EXPECT_THAT(cubinet_last_error(), HasSubstr("`mine`"));
+}
+
+}  // namespace
+}  // namespace cubinet::test

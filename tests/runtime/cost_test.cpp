@@ -1,0 +1,90 @@
+// What a launch costs in queries, locks and allocations, and what happens when memory runs out.
+#include <pthread.h>
+
+#include <new>
+
+#include "fixture.h"
+
+namespace {
+
+thread_local size_t locks = 0;
+thread_local size_t allocations = 0;
+thread_local size_t failing_allocation = 0;  // none if zero
+
+}  // namespace
+
+// The linker sends the static library's calls here.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" int __real_pthread_mutex_lock(pthread_mutex_t* mutex);
+extern "C" int __wrap_pthread_mutex_lock(pthread_mutex_t* mutex) {
+  ++locks;
+  return __real_pthread_mutex_lock(mutex);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+void* operator new(size_t size) {
+  void* memory = ++allocations == failing_allocation ? nullptr : std::malloc(size);
+  if (!memory) throw std::bad_alloc();
+  return memory;
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
+
+namespace cubinet::test {
+namespace {
+
+using Cost = Runtime;
+
+TEST_F(Cost, AWarmLaunchMakesOneQueryAndNeitherLocksNorAllocates) {
+  boot_gpus({80, 90});
+  for (const CUstream stream : {CUstream{}, stream_on(0), stream_on(1)}) {
+    const cubinet_launch sized{.stream = stream, .work = {300, 100, 1}};
+    cubinet_launch roomy = one_thread(stream);
+    roomy.shared_memory = 100000;
+    for (const auto& [which, request] : {std::pair(tiles(), sized), {kernel("staged"), roomy}}) {
+      ASSERT_THAT(launch(which, request), Succeeds());
+      const uint64_t calls = sim::total_calls();
+      ASSERT_THAT(launch(which, request), Succeeds());
+      EXPECT_EQ(sim::total_calls() - calls, 2) << "the query and the launch";
+
+      sim::set_recording(false);
+      locks = allocations = 0;
+      const cubinet_status status = launch(which, request);
+      const size_t both = locks + allocations;
+      sim::set_recording(true);
+      EXPECT_EQ(status, CUBINET_OK);
+      EXPECT_EQ(both, 0);
+    }
+  }
+}
+
+TEST_F(Cost, TheCountersSeeAColdLaunch) {
+  cubinet_kernel* staged = kernel("staged");
+  locks = allocations = 0;
+  launch(staged, one_thread());
+  EXPECT_GT(locks, 0);
+  EXPECT_GT(allocations, 0);
+}
+
+TEST_F(Cost, RunningOutOfMemoryAnywhereInOpeningOrPredictingIsAStatus) {
+  const cubinet_gpu gpu{sizeof gpu, "H100", 90};
+  cubinet_status status = CUBINET_ERROR_OUT_OF_MEMORY;
+  size_t failures = 0;
+  for (; status == CUBINET_ERROR_OUT_OF_MEMORY; ++failures) {
+    cubinet_bundle* opened = nullptr;
+    cubinet_kernel* found = nullptr;
+    allocations = 0;
+    failing_allocation = failures + 1;
+    status = cubinet_bundle_open_file(OPS_BUNDLE, &opened);
+    if (status == CUBINET_OK) status = cubinet_bundle_find_kernel(opened, "tiled", "tiles", &found);
+    if (status == CUBINET_OK)
+      status = cubinet_kernel_predict(found, &gpu, nullptr, nullptr, nullptr);
+    failing_allocation = 0;
+    cubinet_bundle_close(opened);
+  }
+  EXPECT_THAT(status, Succeeds());
+  EXPECT_GT(failures, 100);
+}
+
+}  // namespace
+}  // namespace cubinet::test

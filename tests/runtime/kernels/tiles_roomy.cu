@@ -1,0 +1,1 @@
+extern "C" __global__ void tiles(int* out) { *out = 80; }
