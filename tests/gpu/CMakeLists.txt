@@ -3,11 +3,14 @@ cubinet_add_bundle(kit CONFIG kernels/cubinet.toml)
 cubinet_add_bundle(kit_ptx ARCHITECTURES 75-virtual SOURCES kernels/basics.cu)
 get_target_property(ptx_bundle kit_ptx CUBINET_BUNDLE)
 
-# The example's kernels, for a fleet that starts at an older GPU.
-foreach(file cubinet.toml gemm_pipelined.cu gemm_portable.cu)
+# The example's kernels, with PTX for every GPU that the kit may meet.
+foreach(file gemm_pipelined.cu gemm_portable.cu)
   configure_file("${example}/${file}" "gemm/${file}" COPYONLY)
 endforeach()
-configure_file(kernels/gemm_fleet.toml gemm/fleet.toml COPYONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${example}/cubinet.toml")
+file(READ "${example}/cubinet.toml" config)
+string(REPLACE [[fleet = "fleet.toml"]] [[architectures = "75 80 90"]] config "${config}")
+file(CONFIGURE OUTPUT gemm/cubinet.toml CONTENT "${config}" @ONLY)
 cubinet_add_bundle(kernels CONFIG "${CMAKE_CURRENT_BINARY_DIR}/gemm/cubinet.toml")
 
 add_library(kit_checks_objects OBJECT checks.cpp)

@@ -65,5 +65,12 @@ TEST_F(GemmExample, BothVariantsGiveTheProductWhenHostThreadsRunTheirSource) {
               ContainsRegex("Here .*gemm_pipelined.cu.*equals the CPU's"));
 }
 
+TEST_F(GemmExample, InTheKitHasPtxForTheOldestGpuWhenMachineCodeIsRefused) {
+  const Outcome outcome =
+      run({SIMULATED_GEMM}, {{"CUBINET_SIM_GPUS", "7.5=Here"}, {"CUDA_FORCE_PTX_JIT", "1"}});
+  EXPECT_THAT(outcome.out, ContainsRegex("Here .*compute_75.*equals the CPU's"));
+  EXPECT_THAT(outcome.err, HasSubstr("the driver rejected the sm_75 image"));
+}
+
 }  // namespace
 }  // namespace cubinet::test

@@ -87,7 +87,7 @@ using Wrapper = Runtime;
 TEST_F(Wrapper, LaunchesWithAnyNumberOfArguments) {
   const Bundle ops = Bundle::from_file(OPS_BUNDLE);
   float* data = nullptr;
-  const CUstream stream = stream_on(0);
+  CUstream stream = stream_on(0);
   ops.kernel("scale").launch(Launch(stream).grid(dim3(2, 3)).block(32), data, 2.0, 7);
   ops.kernel("basics", "count").launch(Launch().grid(1).block({4, 2}).shared_memory(8));
   const auto seen = sim::launches();
@@ -96,6 +96,13 @@ TEST_F(Wrapper, LaunchesWithAnyNumberOfArguments) {
   EXPECT_THAT(seen[0].grid, ElementsAre(2, 3, 1));
   EXPECT_EQ(seen[0].parameters.at(16), std::byte{7});
   EXPECT_THAT(seen[1].block, ElementsAre(4, 2, 1));
+}
+
+TEST_F(Wrapper, TakesDimensionsOfAnyIntegerTypeAndNeverTruncatesOne) {
+  const auto work = [](int x, size_t y) { return Launch().work({x, y}).get()->work; };
+  EXPECT_THAT(work(3, 4), testing::FieldsAre(3, 4, 1));
+  EXPECT_THROW(work(-1, 4), std::out_of_range);
+  EXPECT_THROW(work(3, (size_t{1} << 32) + 1), std::out_of_range);
 }
 
 TEST_F(Wrapper, ThrowsTheStatusAndTheMessage) {

@@ -32,7 +32,7 @@ using Contexts = Runtime;
 TEST_F(Contexts, AThreadWithNoneGetsThePrimaryContextOfDeviceZero) {
   boot_gpus({80, 90});
   ASSERT_THAT(launch_count(), Succeeds());
-  const CUcontext adopted = current_context();
+  CUcontext adopted = current_context();
   EXPECT_EQ(adopted, use_device(0));
   use_device(1);
   std::thread([&] { EXPECT_THAT(launch_count(), Succeeds()); }).join();
@@ -51,8 +51,8 @@ TEST_F(Contexts, DefaultStreamsFollowTheCurrentContext) {
 
 TEST_F(Contexts, AStreamOutranksTheCurrentContextAndLeavesItAlone) {
   boot_gpus({80, 90});
-  const CUstream stream = stream_on(1);
-  const CUcontext first = use_device(0);
+  CUstream stream = stream_on(1);
+  CUcontext first = use_device(0);
   ASSERT_THAT(launch_count(one_thread(stream)), Succeeds());
   EXPECT_EQ(current_context(), first);
   sim::fail_calls("cuLibraryGetKernel", CUDA_ERROR_OUT_OF_MEMORY);
@@ -104,7 +104,7 @@ TEST_F(Capture, SurvivesAFirstLaunchWithAFallbackAndAnOptIn) {
   boot_gpus({86, 90});
   sim::reject_images("sm_90a", CUDA_ERROR_INVALID_IMAGE);
   sim::reject_images("compute_90a", CUDA_ERROR_INVALID_PTX);
-  const CUstream stream = stream_on(1);
+  CUstream stream = stream_on(1);
   ASSERT_EQ(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
   ASSERT_THAT(launch(tiles(), {.stream = stream, .grid = {1, 1, 1}}), Succeeds());
   ASSERT_THAT(cubinet_kernel_variable(kernel("count"), stream, "counter", nullptr, nullptr),
@@ -126,8 +126,8 @@ TEST_F(Capture, SurvivesAFirstLaunchWithAFallbackAndAnOptIn) {
 }
 
 TEST_F(Capture, IsUndisturbedByAnotherThreadsFirstLaunch) {
-  const CUstream other = stream_on(0);
-  const CUstream capturing = stream_on(0);
+  CUstream other = stream_on(0);
+  CUstream capturing = stream_on(0);
   ASSERT_EQ(cuStreamBeginCapture(capturing, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
   std::thread([&] { EXPECT_THAT(launch_count(one_thread(other)), Succeeds()); }).join();
   CUgraph graph = nullptr;
@@ -144,7 +144,7 @@ TEST_F(Threads, ThirtyTwoOnMixedGpusLoadEachImageOnce) {
   std::vector<std::jthread> threads(count);
   for (int i = 0; i < count; ++i) {
     threads[i] = std::jthread([&, i] {
-      const CUstream own = stream_on(i % 4);
+      CUstream own = stream_on(i % 4);
       cubinet_launch request = one_thread(i % 8 < 4 ? own : nullptr);
       request.shared_memory = 50000 + i;
       start.arrive_and_wait();

@@ -37,7 +37,7 @@ using Cost = Runtime;
 
 TEST_F(Cost, AWarmLaunchMakesOneQueryAndNeitherLocksNorAllocates) {
   boot_gpus({80, 90});
-  for (const CUstream stream : {CUstream{}, stream_on(0), stream_on(1)}) {
+  for (CUstream stream : {CUstream{}, stream_on(0), stream_on(1)}) {
     const cubinet_launch sized{.stream = stream, .work = {300, 100, 1}};
     cubinet_launch roomy = one_thread(stream);
     roomy.shared_memory = 100000;

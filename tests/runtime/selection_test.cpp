@@ -186,7 +186,7 @@ class Prediction : public Runtime {
   }
 
   const cubinet_choice* chosen = nullptr;
-  cubinet_verdict verdict{};
+  cubinet_verdict verdict = CUBINET_VERDICT_FAILS;
   const char* why = nullptr;
 };
 

@@ -2,7 +2,7 @@
 //
 //   cubinet::Bundle bundle(ops_cubinet);
 //   cubinet::Kernel scale = bundle.kernel("scale");
-//   scale.launch(cubinet::Launch(stream).grid({blocks}).block({256}), data, 2.0f, count);
+//   scale.launch(cubinet::Launch(stream).grid(blocks).block(256), data, 2.0f, count);
 #pragma once
 
 #include <cubinet/cubinet.h>
@@ -14,7 +14,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20
 // Keeps these names apart from the library's own, and from a later wrapper's.
 inline namespace v1 {
 
@@ -40,12 +40,23 @@ inline void check(cubinet_status status) {
 
 using Stream = CUstream_st*;  // CUstream and cudaStream_t
 
-// Made from up to three numbers, or from CUDA's dim3.
-struct Dim3 : cubinet_dim3 {
-  Dim3(uint32_t width, uint32_t height = 1, uint32_t depth = 1)
-      : cubinet_dim3{width, height, depth} {}
+// Made from up to three integers of any type, or from CUDA's dim3.
+class Dim3 : public cubinet_dim3 {
+ public:
+  template <typename X, typename Y = int, typename Z = int,
+            typename = std::enable_if_t<std::is_integral_v<std::common_type_t<X, Y, Z>>>>
+  Dim3(X width, Y height = 1, Z depth = 1)
+      : cubinet_dim3{narrow(width), narrow(height), narrow(depth)} {}
   template <typename Other, typename = decltype(Other::z)>
-  Dim3(const Other& other) : cubinet_dim3{other.x, other.y, other.z} {}
+  Dim3(const Other& other) : Dim3(other.x, other.y, other.z) {}
+
+ private:
+  template <typename Integer>
+  static uint32_t narrow(Integer value) {
+    if (static_cast<uint64_t>(value) >> 32 != 0)
+      throw std::out_of_range("a launch dimension is negative or needs more than 32 bits");
+    return static_cast<uint32_t>(value);
+  }
 };
 
 // What is not set comes from the chosen variant's launch needs.
@@ -111,7 +122,8 @@ class Kernel {
   void launch(const Launch& how, const Arguments&... arguments) const {
     static_assert(!(std::is_array_v<Arguments> || ...), "pass a pointer, not an array");
     // A last element keeps the arrays from being empty.
-    const void* const addresses[] = {std::addressof(arguments)..., nullptr};
+    const void* const addresses[] = {static_cast<const void*>(std::addressof(arguments))...,
+                                     nullptr};
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own size is what is meant
     const std::size_t sizes[] = {sizeof(Arguments)..., 0};
     check(cubinet_kernel_launch(kernel_, how.get(), addresses, sizes, sizeof...(Arguments)));

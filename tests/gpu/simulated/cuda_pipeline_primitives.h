@@ -5,7 +5,7 @@
 #pragma once
 
 #include <cstring>
-#include <deque>
+#include <list>
 #include <utility>
 #include <vector>
 
@@ -18,7 +18,7 @@ struct Copy {
 };
 
 inline thread_local std::vector<Copy> started;
-inline thread_local std::deque<std::vector<Copy>> committed;
+inline thread_local std::list<std::vector<Copy>> committed;
 
 }  // namespace pipeline
 
