@@ -14,9 +14,9 @@
 namespace {
 
 // No multiple of any tile, so that the edges are checked too.
-constexpr int m = 150;
-constexpr int n = 270;
-constexpr int k = 200;
+constexpr int m = 130;
+constexpr int n = 140;
+constexpr int k = 170;
 
 using Matrix = std::vector<float>;
 using DeviceMatrix = std::unique_ptr<void, decltype(&cudaFree)>;

@@ -43,10 +43,12 @@ using Stream = CUstream_st*;  // CUstream and cudaStream_t
 // Made from up to three integers of any type, or from CUDA's dim3.
 class Dim3 : public cubinet_dim3 {
  public:
+  // NOLINTBEGIN(modernize-use-constraints): that needs C++20
   template <typename X, typename Y = int, typename Z = int,
             typename = std::enable_if_t<std::is_integral_v<std::common_type_t<X, Y, Z>>>>
   Dim3(X width, Y height = 1, Z depth = 1)
       : cubinet_dim3{narrow(width), narrow(height), narrow(depth)} {}
+  // NOLINTEND(modernize-use-constraints)
   template <typename Other, typename = decltype(Other::z)>
   Dim3(const Other& other) : Dim3(other.x, other.y, other.z) {}
 

@@ -1,9 +1,9 @@
 // Runs the example's kernels on the host when the simulated driver launches them: the same
 // source, with a host thread for each thread of a block. This checks their indexing, their
 // barriers and their declared launch needs. It says nothing about a GPU.
-#include <barrier>
+#include <pthread.h>
+
 #include <cstring>
-#include <optional>
 #include <thread>
 
 #include "cuda_pipeline_primitives.h"
@@ -18,7 +18,7 @@ struct Index {
 
 thread_local Index threadIdx;
 thread_local Index blockIdx;
-std::optional<std::barrier<>> barrier;
+pthread_barrier_t barrier;  // std::barrier spins, which is slow with more threads than cores
 
 }  // namespace
 
@@ -26,7 +26,7 @@ std::optional<std::barrier<>> barrier;
 #define __global__
 #define __device__
 #define __launch_bounds__(threads)
-#define __syncthreads() barrier->arrive_and_wait()
+#define __syncthreads() pthread_barrier_wait(&barrier)
 
 #define __shared__ static
 #define gemm portable_gemm
@@ -56,7 +56,7 @@ void run(const cubinet::sim::Launch& launch) {
 
   const int width = static_cast<int>(launch.block[0]);
   const int count = width * static_cast<int>(launch.block[1]);
-  barrier.emplace(count);
+  pthread_barrier_init(&barrier, nullptr, count);
   std::vector<std::jthread> block(count);
   for (int i = 0; i < count; ++i) {
     block[i] = std::jthread([&, i] {
@@ -64,11 +64,13 @@ void run(const cubinet::sim::Launch& launch) {
       for (blockIdx.y = 0; std::cmp_less(blockIdx.y, launch.grid[1]); ++blockIdx.y) {
         for (blockIdx.x = 0; std::cmp_less(blockIdx.x, launch.grid[0]); ++blockIdx.x) {
           kernel(given.a, given.b, given.c, given.m, given.n, given.k);
-          barrier->arrive_and_wait();
+          pthread_barrier_wait(&barrier);
         }
       }
     });
   }
+  block.clear();
+  pthread_barrier_destroy(&barrier);
 }
 
 [[gnu::constructor]] void install() { cubinet::sim::set_executor(run); }
