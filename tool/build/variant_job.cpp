@@ -63,7 +63,7 @@ CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit) {
   arguments.back() = scratch / "variant.fatbin";
   arguments.insert(arguments.begin(),
                    {job.nvcc, "-MD", "-MT", "variant", "-MF", scratch / "variant.d"});
-  const Outcome outcome = run({arguments, {}, job.directory});
+  const Outcome outcome = run({arguments, {{"TMPDIR", scratch.path()}}, job.directory});
 
   CompileResult result{.status = outcome.status, .out = outcome.out};
   if (!outcome.err.empty()) result.messages = {outcome.err};

@@ -22,6 +22,26 @@ Stamp to_stamp(const struct stat& status) {
           nanoseconds(status.st_ctim), S_ISDIR(status.st_mode)};
 }
 
+bool route_changed_since(const fs::path& path, FileTime time, int links_left) {
+  fs::path prefix;
+  for (const fs::path& part : path) {
+    prefix /= part;
+    struct stat status{};
+    if (lstat(prefix.c_str(), &status) != 0) return false;
+    const Stamp stamp = to_stamp(status);
+    // A new entry sets both of a folder's times; moving the folder sets only one.
+    if (stamp.is_folder && stamp.changed_since(time) && stamp.changed != stamp.modified)
+      return true;
+    if (!S_ISLNK(status.st_mode)) continue;
+    std::error_code ignored;
+    const fs::path target = prefix.parent_path() / fs::read_symlink(prefix, ignored);
+    if (stamp.changed_since(time) || links_left == 0 ||
+        route_changed_since(target, time, links_left - 1))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 FileTime file_time_now() {
@@ -44,16 +64,8 @@ std::optional<Stamp> stamp_of(const char* path) {
   return stat(path, &status) == 0 ? std::optional(to_stamp(status)) : std::nullopt;
 }
 
-bool link_changed_since(const fs::path& path, FileTime time) {
-  fs::path prefix;
-  for (const fs::path& part : path) {
-    prefix /= part;
-    struct stat status{};
-    if (lstat(prefix.c_str(), &status) == 0 && S_ISLNK(status.st_mode) &&
-        to_stamp(status).changed_since(time))
-      return true;
-  }
-  return false;
+bool route_changed_since(const fs::path& path, FileTime time) {
+  return route_changed_since(path, time, /*links_left=*/8);
 }
 
 std::optional<Digest> file_digest(const fs::path& path, Store& store) {

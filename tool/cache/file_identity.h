@@ -30,8 +30,8 @@ struct Stamp {
 
 // Follows symbolic links. Empty if there is no such file.
 std::optional<Stamp> stamp_of(const char* path);
-// Whether a symbolic link on the way to the file was made or changed since then.
-bool link_changed_since(const fs::path& path, FileTime time);
+// Whether a link on the way to the file was changed, or a folder moved, since then.
+bool route_changed_since(const fs::path& path, FileTime time);
 
 // The digest of a file's contents. For large ones, such as compilers, the store
 // remembers it by stamp.

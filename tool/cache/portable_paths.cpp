@@ -14,6 +14,13 @@ bool continues_a_name(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("._-+", {&c, 1});
 }
 
+// In `/usr/src` and `../src`, the base `/src` is only the end of another path.
+bool ends_in_a_path(std::string_view text) {
+  if (text.ends_with('.')) return true;
+  const auto start = std::find_if_not(text.rbegin(), text.rend(), continues_a_name);
+  return start != text.rend() && *start == '/';
+}
+
 }  // namespace
 
 PortablePaths::PortablePaths(const fs::path& base) : base_(base.lexically_normal()) {
@@ -26,7 +33,7 @@ std::string PortablePaths::to_portable(std::string_view text) const {
   std::string result;
   for (size_t at = 0; !base_.empty() && (at = text.find(base_)) != std::string_view::npos;) {
     const size_t end = at + base_.size();
-    if (end < text.size() && continues_a_name(text[end]))
+    if ((end < text.size() && continues_a_name(text[end])) || ends_in_a_path(text.substr(0, at)))
       result += text.substr(0, end);
     else
       result.append(text.substr(0, at)).append(placeholder);

@@ -3,17 +3,16 @@
 #include <dirent.h>
 
 #include <algorithm>
-#include <cstring>
+#include <map>
 #include <memory>
 #include <set>
 
+#include "cache/header_names.h"
 #include "cache/record.h"
 #include "support/text.h"
 
 namespace cubinet {
 namespace {
-
-using Names = std::set<std::string, std::less<>>;
 
 // Matches no real stamp, so that the contents are always compared.
 constexpr uint64_t no_stamp = 0;
@@ -28,75 +27,32 @@ std::string_view folder_of(std::string_view path) {
   return slash == std::string_view::npos ? "" : path.substr(0, std::max<size_t>(slash, 1));
 }
 
-template <typename Visit>
-void for_each_match(std::string_view text, std::string_view needle, Visit visit) {
-  const char* const end = text.data() + text.size();
-  for (const void* at = text.data(); at;) {
-    const char* const from = static_cast<const char*>(at);
-    at = memmem(from, end - from, needle.data(), needle.size());
-    if (!at) break;
-    visit(static_cast<size_t>(static_cast<const char*>(at) - text.data()));
-    at = static_cast<const char*>(at) + 1;
+// Where a path leads, through any links; empty if nowhere.
+std::string destination_of(const std::string& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+// The entries of a folder that have one of the names, with their types.
+struct Listing {
+  std::map<std::string, unsigned char> types;
+
+  Listing(const std::string& folder, const Names& names) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
+    while (const dirent* entry = stream ? readdir(stream.get()) : nullptr)
+      if (names.contains(std::string_view(entry->d_name)))
+        types.emplace(entry->d_name, entry->d_type);
   }
-}
 
-// The logical line up to `at`, from its first visible character.
-std::string_view line_before(std::string_view text, size_t at) {
-  size_t start = text.rfind('\n', at);
-  while (start != std::string_view::npos && start > 2 &&
-         (text[start - 1] == '\\' || text.substr(start - 2, 2) == "\\\r"))
-    start = text.rfind('\n', start - 1);
-  return trim(text.substr(start + 1, at - start - 1));
-}
-
-// `if` for a line that starts with `#  if`; empty for a line that is no directive.
-std::string_view directive_of(std::string_view line) {
-  if (!line.starts_with('#')) return {};
-  line = trim(line.substr(1));
-  return line.substr(0, line.find_first_not_of("abcdefghijklmnopqrstuvwxyz_"));
-}
-
-// Adds every header name in parentheses in a directive, since `__has_include` is
-// often wrapped in a macro. Returns false if what the file reads cannot be known.
-bool add_probed_headers(std::string_view text, Names& headers) {
-  bool knowable = true;
-  for (const std::string_view clock : {"__DATE__", "__TIME__", "__TIMESTAMP__"})
-    for_each_match(text, clock, [&](size_t) { knowable = false; });
-
-  for (size_t at = 0; (at = text.find('#', at)) != std::string_view::npos; ++at) {
-    size_t end = text.find('\n', at);
-    while (end != std::string_view::npos && trim(text.substr(end - 1, 1)) == "\\")
-      end = text.find('\n', end + 1);
-    const std::string_view line = text.substr(at, end - at);
-    const std::string_view directive = directive_of(line);
-    if (directive == "embed" && line_before(text, at).empty()) knowable = false;
-    if (directive != "if" && directive != "elif" && directive != "define") continue;
-
-    for (size_t open = 0; (open = line.find('(', open)) != std::string_view::npos; ++open) {
-      const std::string_view rest = trim(line.substr(open + 1));
-      const std::string_view macro = trim(line.substr(0, open));
-      if (rest.starts_with('<') || rest.starts_with('"')) {
-        const std::string_view name = rest.substr(1, rest.find_first_of(">\"", 1) - 1);
-        if (name.find_first_of(" \\%\n") == std::string_view::npos) headers.emplace(name);
-      } else if (directive != "define" &&
-                 (macro.ends_with("__has_include") || macro.ends_with("__has_include_next"))) {
-        knowable = false;
-      }
-    }
-    if (end == std::string_view::npos) break;
-    at = end;
+  Digest digest() const {
+    Hasher hasher;
+    for (const auto& [name, type] : types) hasher.add(name).add(type);
+    return hasher.finish();
   }
-  return knowable;
-}
+};
 
-// The entries of a folder that have one of the names, in order.
-std::vector<std::string> list_folder(const std::string& folder, const Names& names) {
-  std::vector<std::string> present;
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
-  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr)
-    if (names.contains(std::string_view(entry->d_name))) present.emplace_back(entry->d_name);
-  std::ranges::sort(present);
-  return present;
+Digest dated(const Digest& digest, const Stamp& stamp) {
+  return Hasher().add(digest).add(stamp.modified).finish();
 }
 
 // Every spelling that could have led to one of the sources, and every folder that
@@ -106,7 +62,12 @@ struct Lookups {
   Names headers;
 
   void add(const Reads& reads) {
-    roots.insert(reads.search_path.begin(), reads.search_path.end());
+    for (const std::string& folder : reads.search_path) {
+      roots.insert(folder);
+      // GCC spells a system header without links, if that is shorter.
+      if (folder.starts_with('/')) roots.insert(destination_of(folder));
+    }
+    roots.erase("");
     roots.emplace(".");  // `-include` looks here first
     for (const std::string& source : reads.sources)
       if (const std::string_view folder = folder_of(source); !folder.empty()) roots.emplace(folder);
@@ -155,50 +116,110 @@ struct Lookups {
 
 class Recorder {
  public:
-  Recorder(FileTime started, const Site& site) : started_(started), site_(site) {}
+  Recorder(const Reads& reads, FileTime started, const Site& site)
+      : reads_(reads), started_(started), site_(site) {}
 
-  bool add_files(const std::vector<std::string>& files, Names* probed_headers) {
-    record_.add(files.size());
-    return std::ranges::all_of(files, [&](const std::string& file) {
-      const std::string path = locate(file, site_);
-      std::optional<Digest> digest;
-      if (!probed_headers)
-        digest = file_digest(path, site_.store);
-      else if (const auto text = try_read_file(path))
-        if (add_probed_headers(*text, *probed_headers)) digest = digest_of(*text);
-      // Stamped after reading, so that an edit at any moment until now shows.
-      const auto stamp = stamp_of(path.c_str());
-      if (!digest || !stamp || stamp->changed_since(started_) || link_changed_since(path, started_))
-        return false;
-      record_.add(site_.paths.to_portable(file)).add(stamp->hash()).add(*digest);
-      return true;
-    });
+  std::optional<std::string> take() {
+    if (!add_sources() || !add_files(reads_.tools)) return std::nullopt;
+    lookups_.add(reads_);
+    links_.insert(reads_.search_path.begin(), reads_.search_path.end());
+    if (!add_folders() || !add_files(twins_) || !add_links()) return std::nullopt;
+    return RecordWriter().add(names_base_ ? site_.paths.base() : "").bytes() + record_.bytes();
   }
-
-  bool add_folders(const Names& folders, const Names& names) {
-    record_.add(join({names.begin(), names.end()}, "/")).add(folders.size());
-    return std::ranges::all_of(folders, [&](const std::string& folder) {
-      const std::string path = locate(folder, site_);
-      const std::vector<std::string> present = list_folder(path, names);
-      const auto stamp = stamp_of(path.c_str());
-      const bool settled = stamp && !stamp->changed_since(started_);
-      const auto is_new_file = [&](const std::string& name) {
-        const auto entry = stamp_of((path + '/' + name).c_str());
-        return entry && !entry->is_folder && entry->changed_since(started_);
-      };
-      if (!settled && std::ranges::any_of(present, is_new_file)) return false;
-      record_.add(site_.paths.to_portable(folder)).add(settled ? stamp->hash() : no_stamp);
-      record_.add(Hasher().add(present).finish());
-      return true;
-    });
-  }
-
-  const std::string& bytes() const { return record_.bytes(); }
 
  private:
+  // Stamped after reading, so that an edit at any moment until now shows.
+  bool add_file(const std::string& file, const Digest& digest, bool is_dated) {
+    const std::string path = locate(file, site_);
+    const auto stamp = stamp_of(path.c_str());
+    if (!stamp || stamp->changed_since(started_) || route_changed_since(path, started_))
+      return false;
+    record_.add(site_.paths.to_portable(file)).add(stamp->hash());
+    record_.add(is_dated ? 1 : 0).add(is_dated ? dated(digest, *stamp) : digest);
+    inodes_.insert(stamp->inode);
+    by_size_.emplace(stamp->size, digest);
+    return true;
+  }
+
+  bool add_sources() {
+    record_.add(reads_.sources.size());
+    return std::ranges::all_of(reads_.sources, [&](const std::string& file) {
+      const auto text = try_read_file(locate(file, site_));
+      if (!text || !add_header_names(*text, lookups_.headers)) return false;
+      // A copy of this source elsewhere would still include this checkout's file.
+      const std::string& base = site_.paths.base();
+      names_base_ =
+          names_base_ ||
+          (!base.empty() && (search(*text, '"' + base + '/') || search(*text, '<' + base + '/')));
+      return add_file(file, digest_of(*text), reads_.dated);
+    });
+  }
+
+  bool add_files(const std::vector<std::string>& files) {
+    record_.add(files.size());
+    return std::ranges::all_of(files, [&](const std::string& file) {
+      const auto digest = file_digest(locate(file, site_), site_.store);
+      return digest && add_file(file, *digest, false);
+    });
+  }
+
+  bool add_folders() {
+    const Names folders = lookups_.folders(site_);
+    const Names names = lookups_.names();
+    record_.add(join({names.begin(), names.end()}, "/")).add(folders.size());
+    for (const std::string& folder : folders) {
+      const std::string path = locate(folder, site_);
+      const Listing listing(path, names);
+      for (const auto& [name, type] : listing.types)
+        if (!examine_entry(folder + '/' + name, type)) return false;
+      const auto stamp = stamp_of(path.c_str());
+      const bool settled = stamp && !stamp->changed_since(started_);
+      record_.add(site_.paths.to_portable(folder)).add(settled ? stamp->hash() : no_stamp);
+      record_.add(listing.digest());
+    }
+    return true;
+  }
+
+  // Returns false for a file that the compile may or may not have seen.
+  bool examine_entry(const std::string& entry, unsigned char type) {
+    const std::string path = locate(entry, site_);
+    if (std::error_code ignored;
+        type == DT_LNK || (type == DT_UNKNOWN && fs::is_symlink(path, ignored)))
+      links_.insert(entry);
+    const auto stamp = stamp_of(path.c_str());
+    if (!stamp || stamp->is_folder || inodes_.contains(stamp->inode)) return true;
+    // `#pragma once` skips a copy of a header without a word, until the two differ.
+    const auto [first, last] = by_size_.equal_range(stamp->size);
+    if (first != last) {
+      const auto digest = file_digest(path, site_.store);
+      if (std::any_of(first, last, [&](const auto& source) { return source.second == digest; }))
+        twins_.push_back(entry);
+    }
+    return !stamp->changed_since(started_);
+  }
+
+  // The names of the sources do not always show the links that led to them.
+  bool add_links() {
+    record_.add(links_.size());
+    return std::ranges::all_of(links_, [&](const std::string& link) {
+      const std::string path = locate(link, site_);
+      const auto stamp = stamp_of(path.c_str());
+      record_.add(site_.paths.to_portable(link)).add(stamp ? stamp->hash() : no_stamp);
+      record_.add(site_.paths.to_portable(destination_of(path)));
+      return !route_changed_since(path, started_);
+    });
+  }
+
+  const Reads& reads_;
   FileTime started_;
   const Site& site_;
   RecordWriter record_;
+  Lookups lookups_;
+  bool names_base_ = false;
+  std::set<uint64_t> inodes_;
+  std::multimap<uint64_t, Digest> by_size_;
+  std::vector<std::string> twins_;
+  Names links_;
 };
 
 bool has_stamp(const std::string& path, uint64_t expected) {
@@ -210,9 +231,13 @@ bool check_files(RecordReader& record, const Site& site, std::vector<std::string
   for (uint64_t count = record.number(); count > 0; --count) {
     files.push_back(site.paths.to_local(record.view()));
     const std::string path = locate(files.back(), site);
-    const uint64_t stamp = record.number();
-    const Digest digest = record.digest();
-    if (!has_stamp(path, stamp) && file_digest(path, site.store) != digest) return false;
+    const uint64_t expected_stamp = record.number();
+    const bool is_dated = record.number() != 0;
+    const Digest expected = record.digest();
+    const auto stamp = stamp_of(path.c_str());
+    if (stamp && stamp->hash() == expected_stamp) continue;
+    const auto digest = stamp ? file_digest(path, site.store) : std::nullopt;
+    if (!digest || (is_dated ? dated(*digest, *stamp) : *digest) != expected) return false;
   }
   return true;
 }
@@ -228,7 +253,17 @@ bool check_folders(RecordReader& record, const Site& site) {
     if (names.empty())
       for (const std::string_view name : split(joined_names, "/"))
         names.emplace_hint(names.end(), name);
-    if (Hasher().add(list_folder(path, names)).finish() != digest) return false;
+    if (Listing(path, names).digest() != digest) return false;
+  }
+  return true;
+}
+
+bool check_links(RecordReader& record, const Site& site) {
+  for (uint64_t count = record.number(); count > 0; --count) {
+    const std::string path = locate(site.paths.to_local(record.view()), site);
+    const uint64_t stamp = record.number();
+    const std::string destination = site.paths.to_local(record.view());
+    if (!has_stamp(path, stamp) && destination_of(path) != destination) return false;
   }
   return true;
 }
@@ -236,21 +271,17 @@ bool check_folders(RecordReader& record, const Site& site) {
 }  // namespace
 
 std::optional<std::string> take_snapshot(const Reads& reads, FileTime started, const Site& site) {
-  Recorder recorder(started, site);
-  Lookups lookups;
-  if (!recorder.add_files(reads.sources, &lookups.headers) ||
-      !recorder.add_files(reads.tools, nullptr))
-    return std::nullopt;
-  lookups.add(reads);
-  if (!recorder.add_folders(lookups.folders(site), lookups.names())) return std::nullopt;
-  return recorder.bytes();
+  return Recorder(reads, started, site).take();
 }
 
 std::optional<Reads> check_snapshot(std::string_view snapshot, const Site& site) {
   RecordReader record(snapshot);
+  if (const std::string_view base = record.view(); !base.empty() && base != site.paths.base())
+    return std::nullopt;
   Reads reads;
+  std::vector<std::string> twins;
   if (check_files(record, site, reads.sources) && check_files(record, site, reads.tools) &&
-      check_folders(record, site))
+      check_folders(record, site) && check_files(record, site, twins) && check_links(record, site))
     return reads;
   return std::nullopt;
 }

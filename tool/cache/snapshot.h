@@ -20,6 +20,7 @@ struct Reads {
   std::vector<std::string> sources;      // headers too
   std::vector<std::string> search_path;  // whether or not each folder exists
   std::vector<std::string> tools;        // programs and their data
+  bool dated = false;                    // the times of the sources reach the result
 };
 
 // Where a snapshot is taken or checked.

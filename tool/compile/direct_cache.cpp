@@ -64,7 +64,7 @@ DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, cons
   Hasher key;
   const auto add = [&](std::string_view text) { key.add(site.paths.to_portable(text)); };
   // Fast mode leaves some warnings out, so the modes do not share results.
-  key.add("direct 1").add(to_string(job.mode)).add(job.module_id);
+  key.add("direct 2").add(to_string(job.mode)).add(job.module_id);
   for (const fs::path& path : {job.nvcc, job.directory, job.root}) add(path.native());
   for (const auto* texts : {&command.settings, &command.surroundings}) {
     key.add(texts->size());
@@ -73,7 +73,8 @@ DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, cons
   // PATH itself often differs between checkouts; what it finds seldom does.
   const std::string path =
       job.nvcc.parent_path().native() + ':' + environment_variable("PATH").value_or("");
-  for (const std::string& name : {std::string("gcc"), std::string("as"), command.host_compiler})
+  for (const std::string& name :
+       Arguments{"gcc", "as", "cudafe++", "ptxas", "fatbinary", command.host_compiler})
     if (!contains(name, "/")) add(find_program(name, path).value_or("").native());
   for (const std::string_view line : lines(dryrun))
     if (!line.starts_with("#$ PATH=")) add(line);

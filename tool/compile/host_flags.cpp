@@ -44,7 +44,9 @@ bool involves_other_files(std::string_view flag) {
                                    "directives-only",
                                    "preprocessed",
                                    "llvm",
-                                   "embed"},
+                                   "embed",
+                                   "xray",
+                                   "file"},
                              [&](auto part) { return contains(name, part); });
 }
 

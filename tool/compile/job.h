@@ -69,7 +69,8 @@ struct CompileResult {
   std::string product;            // the bytes of the output, which the caller writes
   std::vector<Include> includes;  // the source first, as in nvcc's depfile
   std::vector<std::string> tools;
-  bool cached = false;  // found without running anything
+  bool preprocessed = true;  // so the includes are known, even after an error
+  bool cached = false;       // found without running anything
 };
 
 }  // namespace cubinet

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "cache/header_names.h"
 #include "compile/counters.h"
 #include "compile/direct_cache.h"
 #include "compile/preprocessed.h"
@@ -114,8 +115,11 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     if (stage.tool == Tool::preprocessor) {
       steps_[index].facts = examine_preprocessed(*result.outputs[0], site_->paths.base());
       if (steps_[index].facts.embeds_files) throw NotUnderstood("assembly that reads a file");
+      if (steps_[index].facts.opened.empty()) throw NotUnderstood("no line markers");
     }
     workbench_->publish(stage, result);
+    for (size_t i = 0; i < result.outputs.size(); ++i)
+      if (stage.outputs[i] == module_id_file_) module_id_ = result.outputs[i].value_or("");
     result.outputs.clear();
     return result;
   }
@@ -161,11 +165,18 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
       opened.insert(step.result->headers.begin(), step.result->headers.end());
     }
     std::erase(result.messages, "");
+    result.preprocessed = std::none_of(
+        plan_.stages.begin() + static_cast<ptrdiff_t>(first_failure_), plan_.stages.end(),
+        [](const Stage& stage) { return stage.tool == Tool::preprocessor; });
     store_.count(result.status == 0 ? counter::staged : counter::failed);
     if (result.status == 0) {
       result.product = workbench_->read(plan_.product);
-      if (response_files_are_unchanged())
-        direct_->add(result, {{opened.begin(), opened.end()}, tools_.search_path, tools_.files},
+      if (response_files_are_unchanged() && !has_unknowable_macros())
+        direct_->add(result,
+                     {{opened.begin(), opened.end()},
+                      tools_.search_path,
+                      tools_.files,
+                      records_times(plan_, job_)},
                      started_, is_portable(result.product));
     }
     workbench_.reset();
@@ -181,20 +192,43 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     }
   }
 
+  bool has_unknowable_macros() const {
+    return std::ranges::any_of(plan_.stages.front().arguments, has_unknowable_macro);
+  }
+
+  // Line information names such a file by its absolute path.
+  bool reaches_out_of_root() const {
+    const auto is_outside = [&](const std::string& path) {
+      return !path.starts_with('/') && !(job_.directory / path)
+                                            .lexically_normal()
+                                            .native()
+                                            .starts_with((job_.root / "").native());
+    };
+    return is_outside(command_.source) || std::ranges::any_of(steps_, [&](const Step& step) {
+             return std::ranges::any_of(step.facts.opened, is_outside);
+           });
+  }
+
   // Whether nvcc would make the same product in a checkout elsewhere.
   bool is_portable(std::string_view product) const {
     const std::string& base = site_->paths.base();
     if (base.empty() || records_paths(plan_, job_) || search(product, base) ||
         std::ranges::any_of(steps_, [](const Step& step) { return step.facts.mentions_base; }))
       return false;
-    if (!job_.root.empty()) return true;
-    // Internal names hold the module id, which starts with a hash of the source's path.
-    const std::string path_hash = workbench_->read(module_id_file_).substr(0, 9);
-    return !search(product, path_hash) &&
+    if (!job_.root.empty()) return !records_lines(plan_) || !reaches_out_of_root();
+    return !has_internal_names(product) &&
            std::ranges::none_of(plan_.stages, [&](const Stage& stage) {
              return stage.tool == Tool::cicc &&
-                    search(workbench_->read(stage.file_of("-o")), path_hash);
+                    has_internal_names(workbench_->read(stage.file_of("-o")));
            });
+  }
+
+  // They hold the module id, which starts with a hash of the source's path.
+  bool has_internal_names(std::string_view code) const {
+    if (!module_id_.empty()) return search(code, module_id_.substr(0, 9));
+    // For `-ptx`, cicc does not tell the id.
+    return search(code, "_INTERNAL_") || search(code, "_GLOBAL__N_") ||
+           search(code, "__nv_static_");
   }
 
   const CompileJob job_;
@@ -212,6 +246,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   Toolset tools_;
   std::optional<Workbench> workbench_;
   std::string module_id_file_;
+  std::string module_id_;  // written by one stage, and read when all have ended
 
   std::mutex mutex_;
   std::vector<Step> steps_;

@@ -1,7 +1,6 @@
 #include "compile/preprocessed.h"
 
 #include <charconv>
-#include <cstring>
 #include <set>
 
 #include "support/text.h"
@@ -48,10 +47,6 @@ std::optional<LineMarker> read_line_marker(std::string_view line) {
   marker.enters_file = line.substr(close).starts_with("\" 1");
   marker.is_system = contains(line.substr(close), "3");
   return marker;
-}
-
-bool search(std::string_view text, std::string_view needle) {
-  return memmem(text.data(), text.size(), needle.data(), needle.size()) != nullptr;
 }
 
 PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view base) {

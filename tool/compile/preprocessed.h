@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compile/job.h"
+#include "support/text.h"
 
 namespace cubinet {
 
@@ -30,8 +31,5 @@ struct PreprocessedFacts {
 };
 
 PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view base);
-
-// Much quicker than `contains` on megabytes of text.
-bool search(std::string_view text, std::string_view needle);
 
 }  // namespace cubinet

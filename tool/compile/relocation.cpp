@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "compile/host_flags.h"
+#include "compile/preprocessed.h"
 #include "support/text.h"
 
 namespace cubinet {
 namespace {
+
+constexpr std::string_view file_directive = "\n\t.file\t";
 
 // The root as arguments may spell it: absolute, through its links, or from the job's folder.
 std::vector<std::string> spellings_of_root(const CompileJob& job) {
@@ -63,19 +66,41 @@ void relocate_plan(StagePlan& plan, const CompileJob& job) {
 std::string relocate_ptx(std::string ptx, const CompileJob& job) {
   if (job.root.empty()) return ptx;
   const std::string root = job.root.string() + '/';
-  for (size_t at = 0; (at = ptx.find("\n\t.file\t", at)) != std::string::npos; ++at) {
+  for (size_t at = 0; (at = ptx.find(file_directive, at)) != std::string::npos; ++at) {
     const size_t open = ptx.find('"', at) + 1;
-    const size_t length = ptx.find('"', open) - open;
-    const std::string path = fs::path(ptx.substr(open, length)).lexically_normal();
-    if (path.starts_with(root)) ptx.replace(open, length, path.substr(root.size()));
+    const size_t close = ptx.find('"', open);
+    // ptxas looks up a file's time and size unless they are given, and not zero.
+    ptx.replace(close + 1, ptx.find('\n', close) - close - 1, ", 1, 1");
+    const std::string path = fs::path(ptx.substr(open, close - open)).lexically_normal();
+    if (path.starts_with(root)) ptx.replace(open, close - open, path.substr(root.size()));
   }
   return ptx;
+}
+
+std::vector<std::string> files_dated_by_ptxas(std::string_view ptx) {
+  std::vector<std::string> files;
+  for (size_t at = 0; (at = ptx.find(file_directive, at)) != std::string::npos; ++at) {
+    const size_t open = ptx.find('"', at);
+    const std::string_view quoted = ptx.substr(open, ptx.find('\n', open) - open);
+    if (quoted.ends_with('"')) files.push_back(LineMarker{.quoted_file = quoted}.file());
+  }
+  return files;
+}
+
+bool records_times(const StagePlan& plan, const CompileJob& job) {
+  return job.root.empty() && records_lines(plan);
 }
 
 bool is_device_debug(const Stage& cicc) { return cicc.has("-g") || cicc.has("--debug_mode"); }
 
 bool records_lines(const Stage& cicc) {
   return cicc.has("-generate-line-info") || is_device_debug(cicc);
+}
+
+bool records_lines(const StagePlan& plan) {
+  return std::ranges::any_of(plan.stages, [](const Stage& stage) {
+    return stage.tool == Tool::cicc && records_lines(stage);
+  });
 }
 
 bool records_paths(const StagePlan& plan, const CompileJob& job) {

@@ -13,14 +13,20 @@ namespace cubinet {
 // Also takes the making of the module id out of the plan, if the job has its own.
 void relocate_plan(StagePlan& plan, const CompileJob& job);
 
-// For the `.file` lines of `-lineinfo`, which no option of cicc changes.
+// For the `.file` lines of `-lineinfo`, which no option of cicc changes. They also get
+// a fixed time and size.
 std::string relocate_ptx(std::string ptx, const CompileJob& job);
+
+// With line numbers, ptxas writes the time and size of each source into the cubin.
+std::vector<std::string> files_dated_by_ptxas(std::string_view ptx);
+bool records_times(const StagePlan& plan, const CompileJob& job);
 
 // Whether the stages write paths into the product that the job's root does not remove.
 bool records_paths(const StagePlan& plan, const CompileJob& job);
 
 // Whether cicc writes line numbers.
 bool records_lines(const Stage& cicc);
+bool records_lines(const StagePlan& plan);
 bool is_device_debug(const Stage& cicc);
 
 }  // namespace cubinet

@@ -44,6 +44,15 @@ std::string target_of(const Stage& stage) {
   return "host";
 }
 
+// fatbinary would split a name at them.
+void remove_commas_from_images(Stage& stage) {
+  for (std::string& argument : stage.arguments) {
+    const size_t at = argument.find(scratch_placeholder);
+    if (at != std::string::npos && (argument.ends_with(".ptx") || argument.ends_with(".cubin")))
+      std::replace(argument.begin() + static_cast<ptrdiff_t>(at), argument.end(), ',', '_');
+  }
+}
+
 class Reader {
  public:
   Reader(const CompileJob& job, const NvccCommand& command) : job_(job), command_(command) {}
@@ -92,6 +101,7 @@ class Reader {
     stage.target = target_of(stage);
     stage.arguments[0] = find_tool(stage.arguments[0]);
     redirect_product(stage);
+    if (job_.literal_arguments) remove_commas_from_images(stage);
     if (stage.tool == Tool::preprocessor || stage.tool == Tool::host_compiler)
       check_host_flags(stage);
     else

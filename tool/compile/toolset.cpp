@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "cache/file_identity.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -31,7 +30,6 @@ Invocation probe_for(const Stage& preprocessor, const CompileJob& job, const Sta
 }
 
 HostCompiler ask_host_compiler(const Invocation& probe) {
-  constexpr std::string_view missing = "ignoring nonexistent directory \"";
   const Outcome outcome = run(probe);
   if (!outcome.ok() || !contains(outcome.err, "\nEnd of search list."))
     throw NotUnderstood("an unknown host compiler");
@@ -42,9 +40,8 @@ HostCompiler ask_host_compiler(const Invocation& probe) {
     if (line == "End of search list.") break;
     if (line.ends_with("search starts here:"))
       in_search_list = true;
-    else if (line.starts_with(missing))
-      compiler.search_path.emplace_back(
-          line.substr(missing.size(), line.size() - missing.size() - 1));
+    else if (line.starts_with("ignoring ") && line.ends_with('"'))  // missing, or a duplicate
+      compiler.search_path.emplace_back(line.substr(0, line.size() - 1).substr(line.find('"') + 1));
     else if (in_search_list)
       compiler.search_path.emplace_back(line.substr(1));
     else if (line.starts_with(" \"/"))
@@ -55,6 +52,12 @@ HostCompiler ask_host_compiler(const Invocation& probe) {
   return compiler;
 }
 
+// A compiler with its own binutils does not take the one on PATH.
+std::optional<fs::path> find_assembler(Invocation probe) {
+  probe.arguments = {probe.arguments[0], "-print-prog-name=as"};
+  return find_program(std::string(trim(run(probe).out)), probe.environment["PATH"]);
+}
+
 }  // namespace
 
 Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& store) {
@@ -62,15 +65,15 @@ Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& stor
     const auto found = plan.environment.find(name);
     return found == plan.environment.end() ? "" : found->second;
   };
-  HostCompiler host = ask_host_compiler(probe_for(plan.stages.front(), job, plan));
+  const Invocation probe = probe_for(plan.stages.front(), job, plan);
+  HostCompiler host = ask_host_compiler(probe);
 
   std::map<Tool, std::set<std::string>> files;
   for (const Stage& stage : plan.stages) files[stage.tool].insert(stage.arguments[0]);
   files[Tool::preprocessor].insert(host.programs.begin(), host.programs.end());
   if (files.contains(Tool::host_compiler)) {
     files[Tool::host_compiler].insert(host.programs.begin(), host.programs.end());
-    if (const auto assembler = find_program("as", variable("PATH")))
-      files[Tool::host_compiler].insert(*assembler);
+    if (const auto assembler = find_assembler(probe)) files[Tool::host_compiler].insert(*assembler);
   }
   const auto add_if_present = [&](Tool tool, const std::string& path) {
     if (stamp_of(path.c_str())) files[tool].insert(path);
@@ -95,6 +98,13 @@ Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& stor
   }
   toolset.files.assign(all.begin(), all.end());
   return toolset;
+}
+
+bool Toolset::changed_since(FileTime time) const {
+  return std::ranges::any_of(files, [&](const std::string& file) {
+    const auto stamp = stamp_of(file.c_str());
+    return !stamp || stamp->changed_since(time) || route_changed_since(file, time);
+  });
 }
 
 }  // namespace cubinet

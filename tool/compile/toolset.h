@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cache/store.h"
+#include "cache/file_identity.h"
 #include "compile/stage_plan.h"
 
 namespace cubinet {
@@ -17,6 +17,8 @@ struct Toolset {
   std::vector<std::string> files;  // of every stage, and nvcc's own
   std::map<Tool, Digest> digests;  // of the files behind each kind of stage
   std::vector<std::string> search_path;
+
+  bool changed_since(FileTime time) const;
 };
 
 // Throws NotUnderstood for a host compiler that does not answer as GCC and Clang do.

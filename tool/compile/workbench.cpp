@@ -1,5 +1,7 @@
 #include "compile/workbench.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 
@@ -19,7 +21,8 @@ void check_disk_is_not_full(const fs::path& folder) {
   constexpr uint64_t margin = 1 << 20;
   std::error_code error;
   const fs::space_info space = fs::space(folder, error);
-  if (!error && space.capacity > 0 && space.free < margin) throw_write_error(folder, ENOSPC);
+  const uint64_t usable = geteuid() == 0 ? space.free : space.available;
+  if (!error && space.capacity > 0 && usable < margin) throw_write_error(folder, ENOSPC);
 }
 
 }  // namespace
@@ -112,7 +115,7 @@ StageResult Workbench::execute(const Stage& stage) {
 
 Hasher Workbench::start_key(Tool tool) const {
   Hasher hasher;
-  hasher.add("stage 1").add(tools_.digests.at(tool)).add(command_.surroundings);
+  hasher.add("stage 2").add(tools_.digests.at(tool)).add(command_.surroundings);
   return hasher;
 }
 
@@ -125,6 +128,13 @@ Digest Workbench::exact_key(const Stage& stage) {
     hasher.add(job_.directory.native())
         .add(environment_variable("PWD").value_or(""))
         .add(job_.root.native());
+  if (stage.tool == Tool::ptxas) {
+    const std::string ptx = read(stage.inputs[0]);
+    for (const std::string& file : files_dated_by_ptxas(ptx)) {
+      const Stamp stamp = stamp_of((job_.directory / file).c_str()).value_or(Stamp());
+      hasher.add(stamp.size).add(stamp.modified);
+    }
+  }
   const std::scoped_lock lock(mutex_);
   for (const std::string& file : stage.inputs) hasher.add(digests_.at(file));
   return hasher.finish();
@@ -148,7 +158,7 @@ std::optional<StageResult> Workbench::recall(const Digest& key) {
 }
 
 void Workbench::remember(const Digest& key, const StageResult& result) {
-  if (!result.ok()) return;
+  if (!result.ok() || tools_.changed_since(started_)) return;
   std::optional<std::string> snapshot = "";
   if (!result.headers.empty()) {
     // The host compiler quotes the user's source in a warning, and no key covers that text.
@@ -169,7 +179,8 @@ StageResult Workbench::run_cached(const Stage& stage) {
   const Digest key = exact_key(stage);
   if (auto recalled = recall(key)) return std::move(*recalled);
   StageResult result = execute(stage);
-  remember(key, result);
+  // ptxas may have seen a later time of a source than the key holds.
+  if (stage.tool != Tool::ptxas || exact_key(stage) == key) remember(key, result);
   return result;
 }
 

@@ -42,6 +42,13 @@ void log(const std::string& message) {
     print_error("cubinet-launch: " + printable(message) + '\n');
 }
 
+// nvcc makes no folders, and should be the one to say so.
+void write_output(const fs::path& path, std::string_view bytes) {
+  if (std::error_code ignored; !fs::is_directory(fs::absolute(path).parent_path(), ignored))
+    throw_write_error(path, ENOENT);
+  write_file(path, bytes, AtomicFile::Durability::quick);
+}
+
 // Returns nothing if the command needs plain nvcc.
 std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
   Trace trace;
@@ -58,13 +65,10 @@ std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
     return std::nullopt;
   }
 
-  if (result.status == 0) {
-    // The depfile first: a new object with an old depfile would miss a later edit.
-    if (const auto& depfile = result.command.depfile)
-      write_file(depfile->path, nvcc_depfile(*depfile, result.includes),
-                 AtomicFile::Durability::quick);
-    write_file(result.command.output, result.product, AtomicFile::Durability::quick);
-  }
+  // The depfile first: a new object with an old depfile would miss a later edit.
+  if (const auto& depfile = result.command.depfile; depfile && result.preprocessed)
+    write_output(depfile->path, nvcc_depfile(*depfile, result.includes));
+  if (result.status == 0) write_output(result.command.output, result.product);
   write_all(STDOUT_FILENO, result.out);
   print_error(join(result.messages, ""));
   log(result.command.source + (result.cached ? ": direct hit" : ": compiled in stages"));

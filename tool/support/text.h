@@ -13,6 +13,8 @@ std::string lowercase(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+// Much quicker than `contains` on megabytes of text.
+bool search(std::string_view text, std::string_view needle);
 // Splits at any of the separators and drops empty pieces.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 // Keeps blank lines, and drops each line's LF or CRLF.
