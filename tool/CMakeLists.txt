@@ -27,6 +27,7 @@ add_subdirectory(plan)
 add_subdirectory(compile)
 add_subdirectory(bundle)
 add_subdirectory(build)
+add_subdirectory(audit)
 
 # Programs
 add_subdirectory(cli)

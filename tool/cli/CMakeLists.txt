@@ -1,16 +1,21 @@
 add_executable(cubinet
+  audit_options.cpp
   build.cpp
   cache.cpp
+  check.cpp
   command.cpp
+  diff.cpp
   embed.cpp
   extract.cpp
   fleet_options.cpp
+  inspect.cpp
   main.cpp
   plan.cpp
   plan_options.cpp
   trace.cpp
 )
 target_link_libraries(cubinet PRIVATE
+  cubinet_audit
   cubinet_build
   cubinet_bundle
   cubinet_plan

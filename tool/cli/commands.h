@@ -9,8 +9,11 @@ namespace cubinet {
 
 std::unique_ptr<Command> make_build_command();
 std::unique_ptr<Command> make_cache_command();
+std::unique_ptr<Command> make_check_command();
+std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_embed_command();
 std::unique_ptr<Command> make_extract_command();
+std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_plan_command();
 std::unique_ptr<Command> make_trace_command();
 

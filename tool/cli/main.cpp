@@ -7,6 +7,9 @@ int main(int argc, char** argv) {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(make_plan_command());
   commands.push_back(make_build_command());
+  commands.push_back(make_inspect_command());
+  commands.push_back(make_check_command());
+  commands.push_back(make_diff_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_extract_command());
   commands.push_back(make_cache_command());

@@ -19,6 +19,12 @@ class FormatError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The input may well be sound, but it is of a kind that this release does not know.
+class UnknownFormat : public FormatError {
+ public:
+  using FormatError::FormatError;
+};
+
 // A view, as are all that the readers return: the bytes must outlive it.
 // `what` names the part being read, for the FormatError.
 class Bytes {

@@ -106,7 +106,7 @@ bool is_cubin(Bytes bytes) {
 Cubin::Cubin(Bytes bytes) : elf_(bytes), symbols_(elf_.symbols(SHT_SYMTAB)) {
   if (elf_.machine() != EM_CUDA) throw FormatError("an image is an ELF file but no cubin");
   if (elf_.abi_version() > 8)
-    throw FormatError(
+    throw UnknownFormat(
         fmt::format("a cubin has ELF ABI {}, and this release reads up to 8", elf_.abi_version()));
   if (elf_.sections().empty()) throw FormatError("a cubin has no sections");
 }
@@ -132,10 +132,17 @@ Target Cubin::target() const {
   return {ImageKind::cubin, static_cast<int>(sm), suffix()};
 }
 
+int Cubin::source_sm() const {
+  if (elf_.abi_version() < 8) return static_cast<int>(elf_.flags() >> 16 & 0xff);
+  const Bytes info =
+      note(elf_.find_section(".note.nv.cuinfo") ? ".note.nv.cuinfo" : ".note.nv.cuver");
+  return info.empty() ? 0 : info.u16(2);
+}
+
 Version Cubin::toolkit() const {
   if (elf_.abi_version() < 8) return toolkit_from_number(elf_.version());
   if (const Bytes info = note(".note.nv.cuinfo"); !info.empty())
-    return toolkit_from_number(info.u32(4));
+    return toolkit_from_number(info.u16(4));
   const Bytes tool = note(".note.nv.tkinfo");
   return tool.empty() ? Version() : toolkit_from_number(tool.u32(0));
 }

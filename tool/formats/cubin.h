@@ -31,6 +31,8 @@ class Cubin {
   const std::vector<ElfSymbol>& symbols() const { return symbols_; }
 
   Target target() const;
+  // The sm of the PTX that it was assembled from, or zero.
+  int source_sm() const;
   // Not known if the cubin does not say.
   Version toolkit() const;
   ImageTraits traits() const { return {target(), toolkit()}; }

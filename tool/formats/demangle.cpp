@@ -29,7 +29,15 @@ std::string_view take_source_name(std::string_view& text) {
 
 }  // namespace
 
+std::string_view without_static_prefix(std::string_view symbol) {
+  std::string_view rest = symbol;
+  if (!consume(rest, "__nv_static_") || take_source_name(rest).empty()) return symbol;
+  // The length leaves out the underscores on either side of the ID.
+  return rest.size() > 2 ? rest.substr(2) : symbol;
+}
+
 std::string demangle(std::string_view symbol) {
+  symbol = without_static_prefix(symbol);
   std::string mangled(symbol);
   // Without this test, a kernel called `f` would be read as the type float.
   if (!symbol.starts_with("_Z")) return mangled;
@@ -52,6 +60,7 @@ std::string qualified_name(std::string_view symbol) {
 }
 
 std::string brief_name(std::string_view symbol) {
+  symbol = without_static_prefix(symbol);
   std::string_view rest = symbol;
   if (!consume(rest, "_Z")) return std::string(symbol);
   const bool nested = consume(rest, "N");

@@ -6,6 +6,9 @@
 
 namespace cubinet {
 
+// Relocatable code puts `__nv_static_LENGTH_ID_` before the symbol of a static kernel.
+std::string_view without_static_prefix(std::string_view symbol);
+
 // `void ops::scale<float>(float*, int)`
 std::string demangle(std::string_view symbol);
 

@@ -14,10 +14,6 @@ bool takes_no_room(uint16_t machine, uint32_t type) {
          (machine == EM_CUDA && std::ranges::count(cuda_types, type) != 0);
 }
 
-Bytes table_at(Bytes file, uint64_t offset, uint64_t count, uint64_t row_size, const char* what) {
-  return file.slice(offset, std::min(count, file.size()) * row_size, what);
-}
-
 }  // namespace
 
 bool is_elf(Bytes bytes) { return bytes.holds(ELFMAG); }
@@ -49,9 +45,19 @@ std::vector<ElfRelocation> read_relocations(const ElfSection& section) {
 
 Elf::Elf(Bytes file) : file_(file) {
   if (!is_elf64(file)) throw FormatError("it is not little-endian ELF64");
-  file.slice(0, sizeof(Elf64_Ehdr), "the ELF header");
+  claim(0, sizeof(Elf64_Ehdr), "the ELF header");
   read_sections();
   read_segments();
+}
+
+Bytes Elf::claim(uint64_t offset, uint64_t size, const char* what) {
+  const Bytes part = file_.slice(offset, size, what);
+  extent_ = std::max(extent_, offset + size);
+  return part;
+}
+
+Bytes Elf::claim_table(uint64_t offset, uint64_t rows, uint64_t row_size, const char* what) {
+  return claim(offset, std::min(rows, file_.size()) * row_size, what);
 }
 
 void Elf::read_sections() {
@@ -64,7 +70,7 @@ void Elf::read_sections() {
   const Bytes first = file_.slice(offset, row_size, "the section table");
   const uint64_t count = file_.u16(60) != 0 ? file_.u16(60) : first.u64(32);
   const uint64_t names_index = file_.u16(62) != SHN_XINDEX ? file_.u16(62) : first.u32(40);
-  const Bytes table = table_at(file_, offset, count, row_size, "the section table");
+  const Bytes table = claim_table(offset, count, row_size, "the section table");
 
   sections_.reserve(count);
   for (uint64_t i = 0; i < count; ++i) {
@@ -72,7 +78,7 @@ void Elf::read_sections() {
     ElfSection section{{},          row.u32(4),  row.u64(8),  row.u64(16),
                        row.u64(32), row.u32(40), row.u32(44), row.u64(48)};
     if (!takes_no_room(machine(), section.type) && section.size != 0)
-      section.bytes = file_.slice(row.u64(24), section.size, "a section");
+      section.bytes = claim(row.u64(24), section.size, "a section");
     sections_.push_back(section);
   }
   if (names_index == SHN_UNDEF) return;
@@ -84,14 +90,14 @@ void Elf::read_segments() {
   constexpr uint64_t row_size = sizeof(Elf64_Phdr);
   const uint64_t count = file_.u16(56);
   if (count == 0) return;
-  const Bytes table = table_at(file_, file_.u64(32), count, row_size, "the segment table");
+  const Bytes table = claim_table(file_.u64(32), count, row_size, "the segment table");
   for (uint64_t at = 0; at < table.size(); at += row_size) {
     const Bytes row = table.slice(at, row_size);
     ElfSegment segment{row.u32(0), row.u64(16), row.u64(48)};
     // A cubin's segments and those of a separate debug file describe bytes that are not there.
     const bool must_fit = sections_.empty();
     if (must_fit || file_.has(row.u64(8), row.u64(32)))
-      segment.bytes = file_.slice(row.u64(8), row.u64(32), "a segment");
+      segment.bytes = claim(row.u64(8), row.u64(32), "a segment");
     segments_.push_back(segment);
   }
 }

@@ -75,6 +75,9 @@ class Elf {
   uint32_t version() const { return file_.u32(20); }
   uint32_t flags() const { return file_.u32(48); }
 
+  // Where the last table, section or segment ends: the size of an embedded file.
+  uint64_t extent() const { return extent_; }
+
   const std::vector<ElfSection>& sections() const { return sections_; }
   const std::vector<ElfSegment>& segments() const { return segments_; }
   const ElfSection* find_section(std::string_view name) const;
@@ -87,7 +90,11 @@ class Elf {
   void read_segments();
   const ElfSection& section_at(uint64_t index) const;
 
+  Bytes claim(uint64_t offset, uint64_t size, const char* what);
+  Bytes claim_table(uint64_t offset, uint64_t rows, uint64_t row_size, const char* what);
+
   Bytes file_;
+  uint64_t extent_ = 0;
   std::vector<ElfSection> sections_;
   std::vector<ElfSegment> segments_;
 };

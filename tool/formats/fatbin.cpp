@@ -114,8 +114,9 @@ Fatbin read_fatbin(Bytes bytes) {
   if (!is_fatbin(bytes)) throw FormatError("there is no fatbin where one should start");
   const Bytes header = bytes.slice(0, fatbin_header_size, "a fatbin's header");
   if (!header.holds(fatbin_signature))
-    throw FormatError(fmt::format("a fatbin has version {} and a header of {} bytes, not 1 and 16",
-                                  header.u16(4), header.u16(6)));
+    throw UnknownFormat(
+        fmt::format("a fatbin has version {} and a header of {} bytes, not 1 and 16", header.u16(4),
+                    header.u16(6)));
   Bytes rest = bytes.slice(fatbin_header_size, header.u64(8), "a fatbin");
   Fatbin fatbin{bytes.slice(0, fatbin_header_size + rest.size())};
   while (!rest.empty()) {
@@ -138,7 +139,7 @@ Bytes expand(const FatbinEntry& entry, std::string& buffer) {
   const ImageTraits& traits = entry.traits;
   if (!entry.known_kind || traits.target.kind == ImageKind::lto ||
       traits.compression == Compression::unknown)
-    throw FormatError("an image is stored in a form that this release cannot read");
+    throw UnknownFormat("an image is stored in a form that this release cannot read");
 
   Bytes image = entry.stored;
   if (traits.compression != Compression::none) {
@@ -149,7 +150,11 @@ Bytes expand(const FatbinEntry& entry, std::string& buffer) {
           fmt::format("an image's {} data is damaged", to_string(traits.compression)));
     image = Bytes(buffer).slice(0, entry.expanded_size);
   }
-  return traits.target.kind == ImageKind::ptx ? Bytes(image.text()) : image;
+  if (traits.target.kind != ImageKind::ptx) return image;
+  const std::string_view text = image.text();
+  if (image.view().find_first_not_of('\0', text.size()) != std::string_view::npos)
+    throw FormatError("the PTX has a NUL in the middle");
+  return text;
 }
 
 std::string expand(const FatbinEntry& entry) {

@@ -19,7 +19,7 @@ namespace cubinet {
 inline constexpr std::string_view fatbin_signature{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
 inline constexpr uint64_t fatbin_header_size = 16;
 // The most that one entry may expand to.
-inline constexpr uint64_t max_image_size = uint64_t{2000} * 1000 * 1000;
+inline constexpr uint64_t max_image_size = 1'000'000'000;
 
 struct FatbinEntry {
   uint16_t kind_number = 0;

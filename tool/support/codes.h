@@ -31,6 +31,26 @@ enum class Code {
 
   // Audit: 2xx
   no_usable_image = 201,
+  other_generation = 202,
+  driver_obstacle = 203,
+  stub_kernels = 204,
+  guarded_stubs = 205,
+  undecided = 206,
+  needs_jit = 207,
+  exported_twice = 208,
+  manifest_mismatch = 209,
+  unknown_format = 210,
+  damaged_input = 211,
+  input_too_large = 212,
+  no_cuda_code = 213,
+  near_link_limit = 214,
+  audit_scope = 215,
+  bad_baseline = 216,
+  stale_baseline = 217,
+  coverage_lost = 220,
+  newer_driver_needed = 221,
+  native_became_jit = 222,
+  new_stubs = 223,
 
   // Toolkits and planning: 3xx
   no_toolkit = 301,

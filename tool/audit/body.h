@@ -1,0 +1,64 @@
+// Decides what a kernel does, as far as telling a stub from real code needs.
+//
+// Machine code and PTX are both decoded into the few steps below, and one walk
+// follows every path from the entry. An instruction that a decoder does not know can
+// only make the answer less certain: it never makes a stub.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace cubinet {
+
+enum class Body : uint8_t {
+  absent,   // the image has no such kernel
+  empty,    // it has no effect
+  prints,   // it only prints
+  traps,    // every path ends in a trap
+  asserts,  // every path ends in a failed assertion or a trap
+  unclear,  // none of the above for certain
+  works,    // it writes memory, or is far too long to be a stub
+};
+
+std::string_view to_string(Body body);
+constexpr bool always_fails(Body body) { return body == Body::traps || body == Body::asserts; }
+
+struct Place {
+  uint32_t function = 0;
+  uint32_t instruction = 0;
+};
+
+struct Step {
+  enum class Kind {
+    inert,    // changes only registers or the thread's own stack
+    unclear,  // may have an effect, and goes on to the next instruction
+    store,
+    print,
+    assertion,
+    trap,
+    exit,
+    leave,   // returns from a function
+    branch,  // to `target`
+    call,    // of `target`
+    rejoin,  // goes on at a place that an earlier conditional branch has named
+    opaque,  // may go anywhere
+  };
+
+  Kind kind = Kind::opaque;
+  bool conditional = false;
+  Place target;
+};
+
+// What a call of a function that the image does not define amounts to.
+Step::Kind external_call(std::string_view symbol);
+
+class Program {
+ public:
+  virtual ~Program() = default;
+  // Opaque for a place outside the code.
+  virtual Step step(Place place) = 0;
+};
+
+Body classify(Program& program, Place entry);
+
+}  // namespace cubinet

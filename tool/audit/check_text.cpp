@@ -1,0 +1,232 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+#include "audit/check_report.h"
+#include "audit/wording.h"
+#include "formats/demangle.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t most_files = 25;
+constexpr size_t most_findings = 30;
+constexpr size_t pools_side_by_side = 8;
+
+struct Cell {
+  std::string text;
+  Style style = Style::plain;
+};
+// The first row holds the headings.
+using Grid = std::vector<std::vector<Cell>>;
+
+Cell cell_of(Verdict verdict) {
+  const Style troubled = verdict <= Verdict::unknown ? Style::doubtful : Style::bad;
+  return {std::string(to_string(verdict)), verdict == Verdict::native ? Style::good : troubled};
+}
+
+std::string summarise(const ModuleCounts& counts) {
+  std::vector<std::string> parts;
+  const auto add = [&](size_t count, std::string_view what) {
+    if (count != 0) parts.push_back(fmt::format("{} {}", count, what));
+  };
+  add(counts.native, "native");
+  add(counts.jit, "jit (" + format_bytes(counts.jit_bytes) + " of PTX)");
+  add(counts.unknown, "unknown");
+  add(counts.missing, "unusable");
+  add(counts.other_generation, "for other GPUs");
+  const size_t stubs = counts.stub_kernels + counts.guarded_stub_kernels;
+  return join(parts, ", ") + (stubs == 0 ? "" : "; " + count_of(stubs, "stub kernel"));
+}
+
+Grid pool_grid(const CheckResult& result) {
+  Grid grid{{{"pool"}, {"GPU"}, {"driver"}, {"verdict"}, {"modules"}}};
+  for (const auto& [pool, judged, passes] : result.pools) {
+    const std::string target = fmt::format("sm_{}", pool.sm);
+    std::string driver = pool.driver_text;
+    if (!pool.driver.stated() && judged.least_cuda.known())
+      driver = "needs " + driver_name(judged.least_cuda);
+    std::string gpu = pool.gpu == pool.name ? target : pool.gpu;
+    if (gpu != target && pool.name != target) gpu += " (" + target + ")";
+    grid.push_back({{pool.name},
+                    {gpu},
+                    {driver.empty() ? "-" : driver},
+                    cell_of(judged.verdict),
+                    {summarise(count_modules(judged))}});
+  }
+  return grid;
+}
+
+// All the files, or the worst of too many.
+std::vector<size_t> files_to_show(const CheckResult& result, Length length) {
+  std::vector<size_t> files(result.inventory->files.size());
+  std::iota(files.begin(), files.end(), 0);
+  if (length == Length::complete || files.size() <= most_files) return files;
+  std::ranges::stable_sort(files, std::greater(), [&](size_t file) {
+    int badness = 0;
+    for (const PoolResult& pool : result.pools)
+      badness += static_cast<int>(pool.judged.files[file].verdict);
+    return badness;
+  });
+  files.resize(most_files);
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<Grid> grids_of(const CheckResult& result, Length length) {
+  std::vector<const PoolResult*> pools;
+  for (const PoolResult& pool : result.pools)
+    if (!result.survey || pool.judged.verdict != Verdict::fails) pools.push_back(&pool);
+  const std::vector<std::string> names = short_names(*result.inventory);
+  const std::vector<size_t> files = files_to_show(result, length);
+  if (result.survey && files.size() == 1) pools.clear();  // the last table is that file's row
+
+  std::vector<Grid> grids;
+  for (size_t first = 0; first < pools.size(); first += pools_side_by_side) {
+    const auto group =
+        std::span(pools).subspan(first, std::min(pools_side_by_side, pools.size() - first));
+    Grid& grid = grids.emplace_back(Grid{{{"file"}}});
+    for (const PoolResult* pool : group) grid[0].push_back({pool->pool.name});
+    for (const size_t file : files) {
+      grid.push_back({{names[file]}});
+      for (const PoolResult* pool : group) {
+        const FileVerdict& judged = pool->judged.files[file];
+        const bool is_moot = judged.verdict == Verdict::native && judged.choices.empty();
+        grid.back().push_back(is_moot ? Cell{"no kernels"} : cell_of(judged.verdict));
+      }
+    }
+    if (files.size() < names.size()) {
+      grid.push_back({{fmt::format("({} more; see --all)", names.size() - files.size())}});
+      grid.back().resize(grid[0].size());
+    }
+  }
+  grids.push_back(pool_grid(result));
+  return grids;
+}
+
+std::vector<Diagnostic> diagnostics_of(const CheckResult& result, Length length, bool with_fatal) {
+  std::vector<Diagnostic> diagnostics;
+  for (const Finding& finding : result.findings) {
+    if (is_fatal(finding.code) && !with_fatal) continue;
+    if (length == Length::brief && diagnostics.size() >= most_findings &&
+        finding.code != Code::audit_scope)
+      continue;
+    Diagnostic& diagnostic = diagnostics.emplace_back(finding.diagnostic);
+    if (length == Length::brief) continue;
+    for (const Subject& subject : finding.subjects)
+      if (subject.kernel)
+        diagnostic.output += printable(qualified_name(subject.kernel->symbol)) + '\n';
+  }
+  return diagnostics;
+}
+
+std::string conclusion(const CheckResult& result, size_t findings_shown) {
+  std::string text;
+  if (findings_shown >= most_findings && findings_shown < result.findings.size())
+    text += fmt::format("{} not shown; see --all. ",
+                        count_of(result.findings.size() - findings_shown, "finding"));
+  if (result.accepted != 0)
+    text += fmt::format("{} of the baseline applied. ", count_of(result.accepted, "line"));
+  if (result.status == Exit::bad_input) return text + "Failed: some input cannot be read.";
+  std::vector<std::string> failing;
+  for (const PoolResult& pool : result.pools)
+    if (!pool.passes) failing.push_back(pool.pool.name);
+  if (result.survey)
+    return text +
+           fmt::format("{} of {} generations pass. Name the ones that must with --gpu or --fleet.",
+                       result.pools.size() - failing.size(), result.pools.size());
+  if (failing.empty())
+    return text + fmt::format("Passed for {}.", count_of(result.pools.size(), "pool"));
+  return text + fmt::format("Failed for {} of {}: {}.", failing.size(),
+                            count_of(result.pools.size(), "pool"), list_in_words(failing, 8));
+}
+
+std::string as_text(const Grid& grid, bool colour) {
+  std::vector<std::string> headings;
+  for (const Cell& cell : grid[0]) headings.push_back(cell.text);
+  Table table(headings);
+  for (const auto& row : std::span(grid).subspan(1)) {
+    std::vector<Table::Cell> cells;
+    cells.reserve(row.size());
+    for (const Cell& cell : row) cells.emplace_back(cell.text, cell.style);
+    table.add(std::move(cells));
+  }
+  return table.render(colour);
+}
+
+// Entities, unlike backslashes, mean the same in tables, in HTML and to GitHub's linker of names.
+std::string markdown_text(std::string_view raw) {
+  constexpr std::string_view special = "\\`*_[]<>|&~#@$!:";
+  std::string text;
+  for (const char c : printable(raw))
+    text += contains(special, {&c, 1}) ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  return text;
+}
+
+std::string as_markdown(const Grid& grid) {
+  std::string text;
+  for (const auto& row : grid) {
+    for (const Cell& cell : row)
+      text += fmt::format("| {0}{1}{0} ", cell.style == Style::bad ? "**" : "",
+                          markdown_text(cell.text));
+    text += "|\n";
+    if (&row != grid.data()) continue;
+    for (size_t i = 0; i < row.size(); ++i) text += "|---";
+    text += "|\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+void ModuleCounts::add(const FileVerdict& file) {
+  for (const Choice& choice : file.choices) {
+    if (choice.verdict == Verdict::native) {
+      ++native;
+    } else if (choice.verdict == Verdict::jit) {
+      ++jit;
+      jit_bytes += choice.image->expanded_size;
+    } else if (choice.verdict == Verdict::unknown) {
+      ++unknown;
+    } else {
+      ++(choice.guarded ? other_generation : missing);
+    }
+    for (const Stub& stub : choice.stubs) ++(stub.guarded ? guarded_stub_kernels : stub_kernels);
+  }
+}
+
+ModuleCounts count_modules(const DeviceVerdict& judged) {
+  ModuleCounts counts;
+  for (const FileVerdict& file : judged.files) counts.add(file);
+  return counts;
+}
+
+std::string check_text(const CheckResult& result, Length length, bool colour) {
+  std::string text;
+  for (const Grid& grid : grids_of(result, length)) text += as_text(grid, colour) + '\n';
+  // Unreadable input is an error of the command, and goes to standard error.
+  const std::vector<Diagnostic> diagnostics = diagnostics_of(result, length, false);
+  for (const Diagnostic& diagnostic : diagnostics) text += render(diagnostic, colour) + '\n';
+  const Style style = result.status == Exit::fine ? Style::good : Style::bad;
+  return text + paint(printable(conclusion(result, diagnostics.size())), style, colour) + '\n';
+}
+
+std::string check_markdown(const CheckResult& result, Length length) {
+  const std::vector<Diagnostic> diagnostics = diagnostics_of(result, length, true);
+  std::string text =
+      "## GPU coverage\n\n**" + markdown_text(conclusion(result, diagnostics.size())) + "**\n\n";
+  for (const Grid& grid : grids_of(result, length)) text += as_markdown(grid) + '\n';
+  // Indented code has no closing mark for a name to imitate.
+  for (const Diagnostic& diagnostic : diagnostics) {
+    const std::string rendered = render(diagnostic);
+    for (const std::string_view line : lines(rendered)) text += fmt::format("    {}\n", line);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,139 @@
+#include "audit/inventory.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "support/text.h"
+
+namespace cubinet {
+
+Body FoundImage::body_of(uint32_t kernel) const {
+  const auto found = std::ranges::lower_bound(kernels, kernel, {}, &KernelCopy::kernel);
+  return found != kernels.end() && found->kernel == kernel ? found->body : Body::absent;
+}
+
+std::string_view FoundImage::kind_name() const {
+  return known_kind ? to_string(traits.target.kind) : "unknown";
+}
+
+uint64_t FoundModule::stored_size() const {
+  uint64_t size = 0;
+  for (const FoundImage& image : images) size += image.stored_size;
+  return size;
+}
+
+std::vector<std::string> FoundModule::target_names() const {
+  std::set<Target> targets;
+  for (const FoundImage& image : images)
+    if (image.known_kind) targets.insert(image.traits.target);
+  std::vector<std::string> names;
+  names.reserve(targets.size());
+  for (const Target& target : targets) names.push_back(to_string(target));
+  return names;
+}
+
+bool FoundModule::lacks_kernels() const {
+  return kernels.empty() && std::ranges::any_of(images, &FoundImage::opened);
+}
+
+std::string_view to_string(FileKind kind) {
+  constexpr std::string_view names[] = {
+      "program or library", "object", "static archive", "fatbin", "cubin", "PTX", "bundle", "data"};
+  return names[static_cast<size_t>(kind)];
+}
+
+std::string FoundFile::path() const { return join(trail, "!"); }
+
+std::string FoundFile::base_name() const {
+  return trail.back().substr(trail.back().rfind('/') + 1);
+}
+
+uint64_t FoundFile::device_code_size() const {
+  uint64_t total = 0;
+  for (const FoundModule& module : modules) total += module.stored_size();
+  return total;
+}
+
+bool Inventory::has_fatal_flaw() const {
+  return std::ranges::any_of(files, [](const FoundFile& file) {
+    return std::ranges::any_of(file.flaws, &Flaw::is_fatal);
+  });
+}
+
+Diagnostic diagnose(const FoundFile& file, const Flaw& flaw) {
+  const auto make = [&](std::string_view state, std::string help) {
+    return Diagnostic{.code = flaw.code,
+                      .problem = fmt::format("`{}` {}: {}", file.base_name(), state, flaw.clause),
+                      .location = file.path(),
+                      .helps = {std::move(help)}};
+  };
+  switch (flaw.code) {
+    case Code::unknown_format:
+      return make("cannot be judged",
+                  "if it does not matter here, leave it out with `--exclude GLOB`");
+    case Code::manifest_mismatch:
+      return make("disagrees with its manifest",
+                  "build the bundle again, for fewer GPUs if it must be smaller: nvprune and "
+                  "the like do not update a manifest");
+    case Code::input_too_large:
+      return make("is refused",
+                  "if you trust it, unpack it yourself and give the folder, or raise "
+                  "`--max-expanded`");
+    case Code::cannot_read:
+      return make("cannot be read", "check the path and permissions");
+    default:
+      return make("is cut short or damaged",
+                  "download or build it again; `--exclude GLOB` leaves out one that is meant to "
+                  "be so");
+  }
+}
+
+std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory) {
+  std::vector<std::string> names;
+  names.reserve(inventory.inputs_without_code.size());
+  for (const std::string& input : inventory.inputs_without_code) names.push_back("`" + input + "`");
+  if (names.empty()) return std::nullopt;
+  return Diagnostic{.code = Code::no_cuda_code,
+                    .problem = "found no CUDA code in " + list_in_words(names, 5),
+                    .severity = Severity::note};
+}
+
+void require_cuda_code(const Inventory& inventory) {
+  if (!inventory.files.empty()) return;
+  throw Error({.code = Code::no_cuda_code,
+               .problem = note_inputs_without_code(inventory).value_or(Diagnostic()).problem,
+               .notes = {"looked for fatbins, cubins, PTX and bundles, within archives too"},
+               .helps = {"give the library or package that holds the kernels; a program that "
+                         "only calls CUDA libraries has none of its own"}});
+}
+
+std::vector<std::string> short_names(const Inventory& inventory) {
+  std::vector<std::string> paths;
+  std::unordered_map<std::string_view, size_t> uses;
+  const auto for_each_ending = [](std::string_view path, const auto& visit) {
+    for (size_t end = path.size(); end != 0;) {
+      const size_t mark = path.find_last_of("/!", end - 1);
+      if (!visit(path.substr(mark + 1)) || mark == std::string_view::npos) return;
+      end = mark;
+    }
+  };
+  paths.reserve(inventory.files.size());
+  for (const FoundFile& file : inventory.files) paths.push_back(file.path());
+  for (const std::string& path : paths)
+    for_each_ending(path, [&](std::string_view ending) { return ++uses[ending] != 0; });
+
+  std::vector<std::string> names;
+  for (const std::string& path : paths) {
+    names.push_back(path);
+    for_each_ending(path, [&](std::string_view ending) {
+      if (uses[ending] == 1) names.back() = ending;
+      return uses[ending] != 1;
+    });
+  }
+  return names;
+}
+
+}  // namespace cubinet

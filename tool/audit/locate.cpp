@@ -1,0 +1,242 @@
+#include "audit/locate.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "audit/bundles.h"
+#include "formats/cubin.h"
+#include "formats/ptx.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t npos = std::string_view::npos;
+
+std::string machine_name(uint16_t machine) {
+  if (machine == EM_X86_64) return "x86-64";
+  if (machine == EM_AARCH64) return "aarch64";
+  return machine == EM_PPC64 ? "ppc64le" : fmt::format("machine {}", machine);
+}
+
+// A signature in ordinary data may be a constant of code that reads fatbins.
+bool is_followed_by_an_entry(Bytes bytes) {
+  return bytes.holds("\1\1", fatbin_header_size + 2) && bytes.u64(8) != 0 &&
+         bytes.u8(fatbin_header_size + 1) < 0x10;
+}
+
+// Python's installers leave small launchers in every environment.
+bool is_windows_program_without_cuda(Bytes bytes) {
+  constexpr uint16_t library_flag = 0x2000;
+  const uint64_t header = bytes.has(0x3c, 4) ? bytes.u32(0x3c) : 0;
+  return bytes.holds({"PE\0\0", 4}, header) && bytes.has(header, 24) &&
+         (bytes.u16(header + 22) & library_flag) == 0 && find_signature(bytes.view()) == npos &&
+         !contains(bytes.view(), ".nv_fatb") && !contains(bytes.view(), "nvcuda");
+}
+
+void refuse_if_it_registers_kernels(Bytes names) {
+  if (contains(names.view(), "__cudaRegister"))
+    throw UnknownFormat(
+        "its fatbins are inside the host compiler's link-time code until it is linked");
+}
+
+class Locator {
+ public:
+  Locator(Contents whole, LocatedFile& file, const std::string& member)
+      : whole_(whole), file_(file), member_(member) {}
+
+  std::vector<LocatedModule> take() { return std::move(modules_); }
+
+  void read_elf() {
+    const Elf elf(whole_.bytes);
+    const bool linked = elf.type() != ET_REL;
+    file_.found.machine = machine_name(elf.machine());
+    if (member_.empty()) file_.found.kind = linked ? FileKind::program : FileKind::object;
+    if (member_.empty() && elf.type() == ET_DYN) file_.shared_library = whole_.bytes;
+
+    std::vector<ElfNote> notes;
+    const auto add_notes = [&](Bytes bytes, uint64_t alignment) {
+      if (contains(bytes.view(), bundle_format::note_owner))
+        std::ranges::copy(read_notes(bytes, alignment), std::back_inserter(notes));
+    };
+    uint64_t bytes_in_sections = 0;
+    for (const ElfSection& section : elf.sections()) {
+      if ((bytes_in_sections += section.bytes.size()) > whole_.bytes.size())
+        throw FormatError("its sections overlap");
+      if (section.type == SHT_NOTE) add_notes(section.bytes, section.alignment);
+      read_section(section, linked);
+    }
+    section_ = {};
+    if (elf.sections().empty()) {
+      search(whole_.bytes.from(1));
+      for (const ElfSegment& segment : elf.segments())
+        if (segment.type == PT_NOTE) add_notes(segment.bytes, segment.alignment);
+    } else {
+      search(whole_.bytes.from(elf.extent()));  // a packager may have appended a payload
+    }
+    check_complete(elf);
+    for (const ElfNote& note : notes)
+      if (note.owner == bundle_format::note_owner && note.type == bundle_format::note_type)
+        adopt_embedded_bundle(note.descriptor.from(bundle_format::note_head_at), modules_, file_);
+  }
+
+  void read_fatbins(Bytes bytes) {
+    PageSweeper sweeper(whole_.part(bytes));
+    for (size_t at = 0; (at = bytes.view().find_first_not_of('\0', at)) != npos;) {
+      at += add_fatbin(bytes.from(at));
+      sweeper.reach(at);
+    }
+  }
+
+  void search(Bytes bytes) {
+    constexpr size_t window = size_t{1} << 20;
+    PageSweeper sweeper(whole_.part(bytes));
+    for (size_t at = 0; at < bytes.size(); sweeper.reach(at)) {
+      const size_t end = at + window + fatbin_signature.size();
+      const size_t found = find_signature(bytes.view().substr(0, end), at);
+      at = found == npos ? at + window : found + add_embedded(bytes.from(found));
+    }
+  }
+
+  void add_bare(Bytes bytes, const ImageTraits& traits) {
+    add({.known_kind = true,
+         .traits = traits,
+         .bytes = bytes,
+         .stored = bytes,
+         .expanded_size = bytes.size()},
+        add_module(bytes));
+  }
+
+ private:
+  void read_section(const ElfSection& section, bool linked) {
+    section_ = section.name;
+    link_leftover_ = linked && section.name == "__nv_relfatbin";
+    if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin")
+      read_fatbins(section.bytes);
+    else if (section.type == SHT_PROGBITS && !section.name.starts_with(".debug"))
+      search(section.bytes);
+    link_leftover_ = false;
+  }
+
+  // Each wrapper that the host code registers points to a fatbin.
+  void check_complete(const Elf& elf) const {
+    constexpr uint64_t wrapper_size = 24;
+    for (const ElfSection& section : elf.sections()) {
+      if (section.name == ".nvFatBinSegment" &&
+          section.bytes.size() / wrapper_size > modules_.size())
+        throw FormatError(fmt::format("its host code registers {}, and it holds {}",
+                                      count_of(section.bytes.size() / wrapper_size, "fatbin"),
+                                      modules_.size()));
+      if (modules_.empty() && section.name.starts_with(".gnu.lto_.symtab"))
+        refuse_if_it_registers_kernels(section.bytes);
+    }
+  }
+
+  // Returns how far to move on.
+  uint64_t add_embedded(Bytes bytes) {
+    if (is_fatbin(bytes)) return is_followed_by_an_entry(bytes) ? add_fatbin(bytes) : 1;
+    if (!is_cubin(bytes)) return 1;
+    try {
+      const Cubin cubin(bytes);
+      add_bare(bytes.slice(0, cubin.elf().extent()), cubin.traits());
+      return cubin.elf().extent();
+    } catch (const FormatError& error) {
+      // With no table, it is only a header that some tool fills in.
+      if (bytes.has(0, sizeof(Elf64_Ehdr)) && bytes.u64(40) != 0)
+        file_.add_flaw(Code::unknown_format,
+                       fmt::format("what looks like a cubin at offset {} cannot be read: {}",
+                                   whole_.bytes.offset_of(bytes), error.what()));
+      return 1;
+    }
+  }
+
+  uint64_t add_fatbin(Bytes bytes) {
+    const Fatbin fatbin = read_fatbin(bytes);
+    LocatedModule& module = add_module(fatbin.bytes);
+    module.fatbins = {fatbin.bytes};
+    for (const FatbinEntry& entry : fatbin.entries) add(entry, module);
+    return fatbin.bytes.size();
+  }
+
+  LocatedModule& add_module(Bytes bytes) {
+    modules_.push_back({.found = {.section = std::string(section_),
+                                  .member = member_,
+                                  .offset = whole_.bytes.offset_of(bytes),
+                                  .link_leftover = link_leftover_},
+                        .mapped = whole_.mapped});
+    return modules_.back();
+  }
+
+  static void add(const FatbinEntry& entry, LocatedModule& module) {
+    if (module.found.name.empty()) module.found.name = trim(entry.identifier);
+    module.entries.push_back(entry);
+    module.found.images.push_back(image_of(entry));
+  }
+
+  Contents whole_;
+  LocatedFile& file_;
+  const std::string& member_;
+  std::string_view section_;
+  bool link_leftover_ = false;
+  std::vector<LocatedModule> modules_;
+};
+
+}  // namespace
+
+void LocatedFile::add_flaw(Code code, const std::string& clause) {
+  constexpr size_t enough = 5;
+  if (std::ranges::count(found.flaws, code, &Flaw::code) < static_cast<ptrdiff_t>(enough) &&
+      std::ranges::count(found.flaws, clause, &Flaw::clause) == 0)
+    found.flaws.push_back({code, clause});
+}
+
+FoundImage image_of(const FatbinEntry& entry) {
+  return {.known_kind = entry.known_kind,
+          .kind_number = entry.kind_number,
+          .traits = entry.traits,
+          .stored_size = entry.bytes.size(),
+          .expanded_size = entry.expanded_size};
+}
+
+void locate_modules(Contents contents, Format format, LocatedFile& file,
+                    const std::string& member) {
+  const Bytes bytes = contents.bytes;
+  Locator locator(contents, file, member);
+  switch (format) {
+    case Format::elf:
+      locator.read_elf();
+      break;
+    case Format::fatbin:
+      file.found.kind = FileKind::fatbin;
+      locator.read_fatbins(bytes);
+      break;
+    case Format::cubin:
+      file.found.kind = FileKind::cubin;
+      locator.add_bare(bytes, Cubin(bytes).traits());
+      break;
+    case Format::ptx:
+      file.found.kind = FileKind::ptx;
+      locator.add_bare(bytes, read_ptx_traits(bytes.view()));
+      break;
+    case Format::bundle:
+      file.found.kind = FileKind::bundle;
+      locate_bundle(contents, file);
+      break;
+    case Format::windows:
+      if (is_windows_program_without_cuda(bytes)) break;
+      throw UnknownFormat("it is a Windows binary, and only ELF files are read");
+    case Format::sealed:
+      throw UnknownFormat(
+          fmt::format("it is {}, which this release cannot open", sealed_format_name(bytes)));
+    case Format::bitcode:
+      refuse_if_it_registers_kernels(bytes);
+      break;
+    default:
+      locator.search(bytes);
+  }
+  std::ranges::move(locator.take(), std::back_inserter(file.modules));
+}
+
+}  // namespace cubinet

@@ -1,0 +1,40 @@
+// Finds the modules in one file, from headers alone: nothing is expanded.
+//
+// `.nv_fatbin` must hold fatbins and nothing else. Every other section is searched,
+// since libraries that load kernels by hand keep them in ordinary data.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "audit/inventory.h"
+#include "audit/sniff.h"
+#include "audit/stream.h"
+#include "formats/fatbin.h"
+
+namespace cubinet {
+
+// A module with the bytes behind it, which last only while its file is open.
+struct LocatedModule {
+  FoundModule found;
+  std::vector<FatbinEntry> entries;  // one for each image; made up for a bare cubin or PTX
+  std::vector<Bytes> fatbins;        // one; or one for each image of a bundle; none if bare
+  bool mapped = false;
+};
+
+struct LocatedFile {
+  FoundFile found;  // without its modules
+  std::vector<LocatedModule> modules;
+  std::vector<std::string_view> manifests;  // the JSON of its bundles
+  Bytes shared_library;                     // the whole file, if it is one
+
+  void add_flaw(Code code, const std::string& clause);
+};
+
+FoundImage image_of(const FatbinEntry& entry);
+
+// Appends to `file`. `member` names an object of a static archive. Throws FormatError.
+void locate_modules(Contents contents, Format format, LocatedFile& file,
+                    const std::string& member = {});
+
+}  // namespace cubinet

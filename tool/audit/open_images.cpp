@@ -1,0 +1,292 @@
+#include "audit/open_images.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <numeric>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "audit/bundles.h"
+#include "audit/ptx_program.h"
+#include "audit/sass.h"
+#include "core/gpu.h"
+#include "support/jobs.h"
+
+namespace cubinet {
+namespace {
+
+// Too cheap to be worth skipping, so damage in a small file is always seen.
+constexpr uint64_t small_image = uint64_t{32} * 1024;
+constexpr uint64_t worth_threads = uint64_t{8} << 20;
+
+bool can_open(const FoundImage& image) {
+  return (image.is(ImageKind::cubin) || image.is(ImageKind::ptx)) &&
+         image.traits.compression != Compression::unknown;
+}
+
+// Fresh memory costs more than the expansion itself, so each thread keeps its own.
+Bytes expand_here(const FatbinEntry& entry) {
+  thread_local std::string buffer;
+  return expand(entry, buffer);
+}
+
+class ModuleOpener {
+ public:
+  ModuleOpener(LocatedModule& located, const ScanOptions& options, Budget& budget)
+      : located_(located), module_(located.found), options_(options), budget_(budget) {}
+
+  void open_what_is_needed() {
+    if (options_.detail == Detail::resources || module_.manifest) {
+      open_if([](const FoundImage&) { return true; });
+    } else if (!module_.link_leftover) {
+      open_for_verdicts();
+    }
+  }
+
+ private:
+  bool suits(const FoundImage& image, const Device& device) const {
+    return judge_target(image.traits.target, device).fit != Fit::no;
+  }
+
+  void open_for_verdicts() {
+    const auto& images = module_.images;
+    const bool may_run = std::ranges::any_of(options_.devices, [&](const Device& device) {
+      return std::ranges::any_of(images, [&](const FoundImage& i) { return suits(i, device); });
+    });
+    // Every cubin can show that a kernel is missing from the chosen one. With no choice
+    // to make, the only question is whether the module has kernels at all.
+    open_if([&](const FoundImage& image) {
+      return image.expanded_size <= small_image ||
+             (image.is(ImageKind::cubin) && (may_run || module_.kernels.empty()));
+    });
+
+    std::set<std::pair<int, Suffix>> assembled;
+    std::vector<Device> without_cubin = options_.devices;
+    for (const FoundImage& image : images) {
+      if (!image.opened || !image.is(ImageKind::cubin)) continue;
+      assembled.emplace(image.source_sm, image.traits.target.suffix);
+      std::erase_if(without_cubin, [&](const Device& device) {
+        return judge(image.traits, device).fit == Fit::yes;
+      });
+    }
+    open_if([&](const FoundImage& image) {
+      if (!image.is(ImageKind::ptx)) return false;
+      if (std::ranges::any_of(without_cubin, [&](const Device& d) { return suits(image, d); }))
+        return true;
+      const bool says_more =
+          !assembled.contains({image.traits.target.sm, image.traits.target.suffix});
+      return says_more && (may_run || module_.kernels.empty());
+    });
+  }
+
+  template <typename Predicate>
+  void open_if(Predicate wanted) {
+    for (size_t i = 0; i < module_.images.size(); ++i) {
+      FoundImage& image = module_.images[i];
+      if (image.opened || !can_open(image) || !wanted(image)) continue;
+      const FatbinEntry& entry = located_.entries[i];
+      budget_.spend(std::min(entry.expanded_size, max_image_size));
+      if (image.is(ImageKind::cubin))
+        read_cubin(expand_here(entry), image);
+      else
+        read_ptx(expand_here(entry).view(), image);
+      image.opened = true;
+      if (image.resources.empty())
+        std::ranges::sort(image.kernels, {}, &KernelCopy::kernel);
+      else
+        sort_with_resources(image);
+      Contents{entry.bytes, located_.mapped}.release();
+    }
+  }
+
+  static void sort_with_resources(FoundImage& image) {
+    std::map<uint32_t, std::pair<KernelCopy, Kernel>> sorted;
+    for (size_t i = 0; i < image.kernels.size(); ++i)
+      sorted[image.kernels[i].kernel] = {image.kernels[i], std::move(image.resources[i])};
+    image.kernels.clear();
+    image.resources.clear();
+    for (auto& [index, both] : sorted) {
+      image.kernels.push_back(both.first);
+      image.resources.push_back(std::move(both.second));
+    }
+  }
+
+  // fatbinary checks an entry's sm against the image, but takes the suffix on trust.
+  static void reconcile(Target& labelled, const Target& actual) {
+    if (current_sm(labelled.sm) != current_sm(actual.sm) &&
+        (actual.kind == ImageKind::cubin || labelled.sm < actual.sm))
+      throw FormatError(
+          fmt::format("an image labelled {} is {}", to_string(labelled), to_string(actual)));
+    labelled.suffix = std::max(labelled.suffix, actual.suffix);
+  }
+
+  void read_cubin(Bytes bytes, FoundImage& image) {
+    const Cubin cubin(bytes);
+    reconcile(image.traits.target, cubin.target());
+    image.traits.toolkit = cubin.toolkit();
+    image.source_sm = cubin.source_sm();
+    SassProgram program(cubin);
+    for (const KernelCode& kernel : cubin.kernel_code())
+      add(kernel.symbol, program.body_of(kernel), kernel.section->size, image);
+    if (options_.detail == Detail::resources) image.resources = cubin.kernels();
+  }
+
+  void read_ptx(std::string_view text, FoundImage& image) {
+    const ImageTraits traits = read_ptx_traits(text);
+    reconcile(image.traits.target, traits.target);
+    image.traits.ptx = std::max(image.traits.ptx, traits.ptx);
+    image.source_sm = traits.target.sm;
+    PtxProgram program(text);
+    for (uint32_t i = 0; i < program.functions().size(); ++i)
+      if (const PtxFunction& function = program.functions()[i]; function.is_kernel)
+        add(function.symbol, program.body_of(i), function.body.size(), image);
+  }
+
+  void add(std::string_view symbol, Body body, uint64_t size, FoundImage& image) {
+    auto known = index_of_.find(symbol);
+    if (known == index_of_.end()) {
+      known = index_of_.emplace(symbols_.emplace_back(symbol), module_.kernels.size()).first;
+      module_.kernels.push_back({symbols_.back()});
+    }
+    image.kernels.push_back({known->second, body, static_cast<uint32_t>(size)});
+  }
+
+  LocatedModule& located_;
+  FoundModule& module_;
+  const ScanOptions& options_;
+  Budget& budget_;
+  std::deque<std::string> symbols_;  // stay in place, for the keys below
+  std::unordered_map<std::string_view, uint32_t> index_of_;
+};
+
+// Returns the flaw, if there is one.
+template <typename Reading>
+std::optional<Flaw> attempt(const FoundModule& module, Reading read) {
+  const auto flaw = [&](Code code, const FormatError& error) {
+    const std::string member = module.member.empty() ? "" : " of `" + module.member + "`";
+    return Flaw{code,
+                fmt::format("{} (the module at offset {}{})", error.what(), module.offset, member)};
+  };
+  try {
+    read();
+  } catch (const UnknownFormat& error) {
+    return flaw(Code::unknown_format, error);
+  } catch (const FormatError& error) {
+    return flaw(Code::damaged_input, error);
+  }
+  return std::nullopt;
+}
+
+// Only the cubin names its toolkit, and one sample speaks for all of its sort.
+void sample_toolkits(LocatedFile& file) {
+  using Sort = std::tuple<std::string_view, ImageTraits, int>;
+  struct Sample {
+    const FatbinEntry* entry = nullptr;
+    const FoundModule* module = nullptr;
+    std::vector<FoundImage*> images;
+  };
+  std::map<Sort, Sample> samples;
+  for (LocatedModule& module : file.modules) {
+    for (size_t i = 0; i < module.entries.size(); ++i) {
+      FoundImage& image = module.found.images[i];
+      const FatbinEntry& entry = module.entries[i];
+      if (!image.is(ImageKind::cubin) || !can_open(image) || image.traits.toolkit.known()) continue;
+      Sample& sample = samples[{module.found.section, image.traits, entry.cubin_abi}];
+      if (!sample.entry || entry.expanded_size < sample.entry->expanded_size) {
+        sample.entry = &entry;
+        sample.module = &module.found;
+      }
+      sample.images.push_back(&image);
+    }
+  }
+  for (const auto& [sort, sample] : samples) {
+    const auto flaw = attempt(*sample.module, [&, &sample = sample] {
+      const Version toolkit = Cubin(expand_here(*sample.entry)).toolkit();
+      for (FoundImage* image : sample.images) image->traits.toolkit = toolkit;
+    });
+    if (flaw) file.add_flaw(flaw->code, flaw->clause);
+  }
+}
+
+void open_modules(LocatedFile& file, const ScanOptions& options, Budget& budget,
+                  const std::function<void(size_t)>& progress) {
+  std::vector<uint64_t> sizes;
+  for (const LocatedModule& module : file.modules) {
+    sizes.push_back(0);
+    for (const FoundImage& image : module.found.images)
+      sizes.back() += std::min(image.expanded_size, max_image_size);
+  }
+  const uint64_t total = std::reduce(sizes.begin(), sizes.end());
+  budget.require(total);
+  std::vector<size_t> largest_first(sizes.size());
+  std::iota(largest_first.begin(), largest_first.end(), 0);
+  std::ranges::stable_sort(largest_first, std::greater(), [&](size_t i) { return sizes[i]; });
+
+  // Files are read side by side too, so large ones take turns at having every core.
+  static std::mutex all_cores;
+  std::unique_lock turn(all_cores, std::defer_lock);
+  if (total >= worth_threads) turn.lock();
+
+  std::vector<std::optional<Flaw>> flaws(sizes.size());
+  std::atomic<size_t> done = 0;
+  const auto open_one = [&](size_t rank) {
+    LocatedModule& module = file.modules[largest_first[rank]];
+    flaws[largest_first[rank]] =
+        attempt(module.found, [&] { ModuleOpener(module, options, budget).open_what_is_needed(); });
+    progress(++done);
+  };
+  parallel_for(sizes.size(), open_one, turn ? default_job_count() : 1);
+  for (const auto& flaw : flaws)
+    if (flaw) file.add_flaw(flaw->code, flaw->clause);
+}
+
+void mark_exported_kernels(LocatedFile& file) {
+  const Elf library(file.shared_library);
+  std::unordered_set<std::string_view> exported;
+  for (const ElfSymbol& symbol : library.symbols(SHT_DYNSYM))
+    if (symbol.section && symbol.binding != STB_LOCAL &&
+        ELF64_ST_VISIBILITY(symbol.other) == STV_DEFAULT)
+      exported.insert(symbol.name);
+  for (LocatedModule& module : file.modules)
+    for (FoundKernel& kernel : module.found.kernels)
+      kernel.exported = exported.contains(kernel.symbol);
+}
+
+void note_unknown_entries(LocatedFile& file) {
+  for (const LocatedModule& module : file.modules) {
+    for (const FoundImage& image : module.found.images) {
+      if (!image.known_kind)
+        file.add_flaw(
+            Code::unknown_format,
+            fmt::format("it has fatbin entries of kind {:#x}, which this release does not know",
+                        image.kind_number));
+      else if (image.traits.compression == Compression::unknown)
+        file.add_flaw(Code::unknown_format,
+                      "it has fatbin entries with flags that this release does not know");
+    }
+  }
+}
+
+}  // namespace
+
+void open_images(LocatedFile& file, const ScanOptions& options, Budget& budget,
+                 const std::function<void(size_t)>& progress) {
+  if (file.modules.empty()) return;
+  note_unknown_entries(file);
+  if (options.detail == Detail::outline)
+    sample_toolkits(file);
+  else
+    open_modules(file, options, budget, progress);
+  if (options.detail == Detail::verdicts && !file.shared_library.empty())
+    mark_exported_kernels(file);
+  for (const LocatedModule& module : file.modules)
+    if (module.found.manifest) compare_with_manifest(module.found, file);
+}
+
+}  // namespace cubinet

@@ -1,0 +1,30 @@
+// Opens compressed files and archives, through libarchive.
+//
+// Nothing is written under a member's name and no other program is started. An
+// archive that ends early or fails a checksum throws FormatError.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "audit/sniff.h"
+#include "audit/stream.h"
+
+namespace cubinet {
+
+// For Format::gzip and Format::compressed. The source must outlive the result.
+std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, Budget& budget);
+
+struct Member {
+  std::string name;                // without a leading `./` or `/`
+  std::string hard_link;           // the member that this is another name for, if any
+  ByteStream* contents = nullptr;  // null for a link or a device
+};
+
+// Folders are left out.
+using MemberVisitor = std::function<void(const Member&)>;
+void for_each_tar_member(ByteStream& archive, Budget& budget, const MemberVisitor& visit);
+void for_each_zip_member(Contents archive, Budget& budget, const MemberVisitor& visit);
+
+}  // namespace cubinet

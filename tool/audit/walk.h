@@ -1,0 +1,67 @@
+// Walks one input file down through its archives to the files that hold device code.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "audit/layers.h"
+#include "audit/locate.h"
+#include "audit/scan.h"
+#include "audit/unpack.h"
+#include "support/terminal.h"
+
+namespace cubinet {
+
+// A progress line that changes a few times a second, and not at all on a short input.
+class Ticker {
+ public:
+  Ticker();
+  // True if it is time to call show(). Safe from any thread.
+  bool due();
+  void show(std::string_view line) const { progress_.show(line); }
+
+ private:
+  Progress progress_;
+  std::atomic<int64_t> next_millisecond_;
+};
+
+bool is_excluded(const std::string& path, const ScanOptions& options);
+
+// Drops the files that later layers hide. Layers are named by `prefix` and the rest of
+// `trail[level]`.
+void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t first, size_t level,
+                  const std::string& prefix = {});
+
+class Walker {
+ public:
+  Walker(const fs::path& path, const ScanOptions& options, Ticker& ticker);
+
+  Glimpse run();
+  std::vector<FoundFile> take_files() { return std::move(files_); }
+
+ private:
+  class Deeper;
+
+  Glimpse visit(Contents contents);
+  Glimpse visit(ByteStream& stream);
+  void visit_unknown(ByteStream& stream);
+  Glimpse visit_members(const std::function<void(const MemberVisitor&)>& for_each_member);
+  void visit_ar(Contents archive);
+  void visit_leaf(Contents contents, Format format);
+  // Runs `read` for a member, and makes what goes wrong a flaw of that member.
+  void within(const std::string& member, const ByteStream* source,
+              const std::function<void()>& read);
+  void finish(LocatedFile& file);
+  void tick(std::string_view detail = {});
+
+  fs::path path_;
+  const ScanOptions& options_;
+  Ticker& ticker_;
+  Budget budget_;
+  std::vector<std::string> trail_;
+  int depth_ = 0;
+  std::vector<FoundFile> files_;
+};
+
+}  // namespace cubinet

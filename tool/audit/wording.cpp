@@ -1,0 +1,326 @@
+#include "audit/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+
+#include "core/gpu.h"
+#include "formats/demangle.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t few = 4;
+constexpr uint64_t jit_cache_size = uint64_t{1} << 30;
+
+class Counter {
+ public:
+  void add(const std::string& item) { ++counts_[item]; }
+
+  std::vector<std::pair<std::string, size_t>> most_common() const {
+    std::vector<std::pair<std::string, size_t>> sorted(counts_.begin(), counts_.end());
+    std::ranges::stable_sort(sorted, std::greater(), [](const auto& item) { return item.second; });
+    return sorted;
+  }
+
+  // `a (3), b and 5 more`, counting every occurrence among the rest.
+  std::string summary(size_t limit = few) const {
+    std::vector<std::string> shown;
+    size_t rest = 0;
+    for (const auto& [item, count] : most_common()) {
+      if (shown.size() == limit)
+        rest += count;
+      else
+        shown.push_back(count == 1 ? item : fmt::format("{} ({})", item, count));
+    }
+    if (rest != 0) shown.push_back(fmt::format("{} more", rest));
+    return list_in_words(shown);
+  }
+
+ private:
+  std::map<std::string, size_t> counts_;
+};
+
+std::string_view what_it_does(Body body) {
+  switch (body) {
+    case Body::absent:
+      return "absent from";
+    case Body::empty:
+      return "empty in";
+    case Body::prints:
+      return "only printing in";
+    case Body::traps:
+      return "always trapping in";
+    default:
+      return "always asserting in";
+  }
+}
+
+class Describer {
+ public:
+  Describer(Finding& finding, const CheckResult& result)
+      : finding_(finding),
+        result_(result),
+        out_(finding.diagnostic),
+        first_(result.pools[finding.pools[0]]) {
+    for (const Subject& subject : finding.subjects) {
+      if (choices_.empty() || choices_.back() != subject.choice) choices_.push_back(subject.choice);
+      if (subject.kernel) symbols_.push_back(subject.kernel->symbol);
+    }
+  }
+
+  void run() {
+    out_.code = finding_.code;
+    out_.location = finding_.file->path();
+    if (!finding_.fails_check || result_.survey)
+      out_.severity = finding_.code == Code::needs_jit ? Severity::note : Severity::warning;
+    if (finding_.code == Code::needs_jit) {
+      describe_jit();
+      return;
+    }
+    if (!symbols_.empty()) out_.notes.push_back("kernels: " + name_kernels(symbols_));
+    note_origins();
+    if (finding_.code == Code::no_usable_image)
+      describe_missing();
+    else if (finding_.code == Code::other_generation)
+      describe_other_generation();
+    else if (finding_.code == Code::driver_obstacle)
+      describe_driver();
+    else if (finding_.code == Code::undecided)
+      describe_undecided();
+    else
+      describe_stubs();
+  }
+
+ private:
+  std::string file() const { return "`" + finding_.file->base_name() + "`"; }
+
+  std::string pools() const {
+    if (finding_.pools.size() == 1 && !result_.survey) return describe(first_.pool);
+    std::vector<std::string> names;
+    for (const size_t pool : finding_.pools) {
+      const std::string& name = result_.pools[pool].pool.name;
+      names.push_back(result_.survey ? name : "`" + name + "`");
+    }
+    return (result_.survey ? "" : "pools ") + list_in_words(names, 8);
+  }
+
+  size_t choices_in_file() const {
+    return first_.judged.files[finding_.file - result_.inventory->files.data()].choices.size();
+  }
+
+  // "`libattn.so`", or "3 of the 40 modules in `libattn.so`".
+  std::string share() const {
+    if (choices_.size() == choices_in_file()) return file();
+    return fmt::format("{} of the {} modules in {}", choices_.size(), choices_in_file(), file());
+  }
+
+  bool in_bundle() const { return choices_[0]->module->manifest.has_value(); }
+
+  void note_origins() {
+    std::vector<std::string> names;
+    std::unordered_set<std::string_view> seen;
+    for (const Choice* choice : choices_) {
+      const FoundModule& module = *choice->module;
+      const std::string& name =
+          module.member.empty() || module.manifest ? module.name : module.member;
+      if (!name.empty() && seen.insert(name).second) names.push_back("`" + name + "`");
+    }
+    if (!names.empty()) out_.notes.push_back("from " + list_in_words(names, few));
+  }
+
+  void note_target_lists() {
+    Counter lists;
+    for (const Choice* choice : choices_)
+      if (!choice->module->images.empty())
+        lists.add("[" + join(choice->module->target_names(), " ") + "]");
+    if (const std::string text = lists.summary(); !text.empty())
+      out_.notes.push_back("built for " + text);
+  }
+
+  void note_causes() {
+    std::unordered_set<const FoundModule*> modules;
+    for (const Choice* choice : choices_) modules.insert(choice->module);
+    Counter causes;
+    for (const size_t pool : finding_.pools) {
+      const DeviceVerdict& judged = result_.pools[pool].judged;
+      for (const Choice& choice :
+           judged.files[finding_.file - result_.inventory->files.data()].choices)
+        if (choice.verdict == choices_[0]->verdict && modules.contains(choice.module))
+          for (const std::string& clause : explain(choice, judged.device)) causes.add(clause);
+    }
+    const auto common = causes.most_common();
+    for (size_t i = 0; i < std::min(common.size(), few); ++i) out_.notes.push_back(common[i].first);
+  }
+
+  std::string add_targets() const {
+    if (in_bundle()) return "add the GPU to the bundle's fleet, and build it again";
+    std::set<int> sms;
+    for (const size_t pool : finding_.pools) sms.insert(result_.pools[pool].pool.sm);
+    std::vector<std::string> cmake;
+    std::vector<std::string> torch;
+    for (const int sm : sms) {
+      cmake.push_back(fmt::format("{}-real", sm));
+      torch.push_back(capability_name(sm));
+    }
+    return fmt::format(
+        "rebuild with `{}` added to CUDA_ARCHITECTURES (`{}` to TORCH_CUDA_ARCH_LIST)",
+        join(cmake, ";"), join(torch, ";"));
+  }
+
+  void describe_missing() {
+    out_.problem = choices_.size() == choices_in_file()
+                       ? fmt::format("{} has no image that runs on {}", file(), pools())
+                       : fmt::format("no image runs on {} for {}", pools(), share());
+    note_target_lists();
+    note_causes();
+    out_.helps.push_back(add_targets());
+    const Generation* generation = find_generation(first_.pool.sm);
+    if (generation && generation->last_branch != 0)
+      out_.helps.push_back(fmt::format("that takes an older toolkit: CUDA {} cannot build for {}",
+                                       newest_known_cuda().major, generation->name));
+  }
+
+  void describe_other_generation() {
+    out_.problem = fmt::format("code built only for other generations is out of reach of {}: {}",
+                               pools(), share());
+    note_target_lists();
+    out_.notes.emplace_back(
+        "host code probably picks such modules by GPU, and other modules do fit");
+    if (finding_.fails_check)
+      out_.helps.emplace_back("if it does, pass `--trust-guards`; if not, " + add_targets());
+  }
+
+  void describe_driver() {
+    const Device& device = first_.judged.device;
+    out_.problem =
+        fmt::format("{} keeps {} from running {}", describe(device.driver), pools(), share());
+    note_causes();
+    Version needed;
+    std::set<Reason> reasons;
+    for (const Choice* choice : choices_) {
+      needed = std::max(needed, least_cuda(choice->image->traits, device.sm));
+      reasons.insert(choice->judgement.reason);
+    }
+    if (reasons.contains(Reason::driver_dropped_gpu)) {
+      out_.helps.push_back(
+          fmt::format("keep this pool on driver {}", find_generation(device.sm)->last_branch));
+      return;
+    }
+    if (with_newest_driver({device.sm}).driver.cuda >= needed ||
+        !with_newest_driver({device.sm}).driver.stated())
+      out_.helps.push_back("move the pool to " + describe_driver_for(needed) + " or later");
+    if (reasons.contains(Reason::toolkit_too_new))
+      out_.helps.push_back(
+          fmt::format("or rebuild with a CUDA {} toolkit", device.driver.cuda.major));
+    else if (reasons.contains(Reason::ptx_too_new))
+      out_.helps.push_back("or " + add_targets());
+    if (reasons.contains(Reason::compression_too_new))
+      out_.helps.emplace_back("or rebuild with `--compress-mode=speed`, which every driver reads");
+  }
+
+  void describe_undecided() {
+    out_.problem = fmt::format("cannot tell whether {} can run {}", pools(), share());
+    note_causes();
+    const Reason reason = choices_[0]->judgement.reason;
+    if (reason == Reason::not_loadable)
+      out_.helps.emplace_back("check what the link produces; a link at run time is out of sight");
+    else if (reason == Reason::tegra || reason == Reason::thor_renamed)
+      out_.helps.push_back(add_targets());
+    if (finding_.fails_check)
+      out_.helps.emplace_back("once it has run on such a machine, pass `--allow unknown`");
+  }
+
+  void describe_stubs() {
+    const bool guarded = finding_.code == Code::guarded_stubs;
+    out_.problem =
+        fmt::format("{} has {}{} on {}", file(), count_of(symbols_.size(), "stub kernel"),
+                    guarded ? " meant for other generations" : "", pools());
+    Counter sorts;
+    bool lacks_own_target = false;
+    for (const Subject& subject : finding_.subjects) {
+      const Stub& stub = *subject.stub;
+      const Target& chosen = subject.choice->image->traits.target;
+      sorts.add(fmt::format("{} {}, {}", what_it_does(stub.body), to_string(chosen),
+                            stub.witness
+                                ? "with a body in " + to_string(stub.witness->traits.target)
+                                : "with a body in no image"));
+      lacks_own_target |= subject.choice->image->source_sm < first_.pool.sm;
+    }
+    const auto common = sorts.most_common();
+    for (size_t i = 0; i < std::min(common.size(), few); ++i)
+      out_.notes.push_back(fmt::format("{} {}", common[i].second, common[i].first));
+    if (guarded) {
+      if (finding_.fails_check)
+        out_.helps.emplace_back(
+            "if host code picks them by GPU, as is likely, pass `--trust-guards`");
+      return;
+    }
+    if (lacks_own_target)
+      out_.helps.push_back("`__CUDA_ARCH__` was that of an older GPU: " + add_targets());
+    out_.helps.emplace_back(
+        "look for a `__CUDA_ARCH__` test around the body; if host code never launches "
+        "it here, accept it with `--write-baseline`");
+  }
+
+  void describe_jit() {
+    uint64_t bytes = 0;
+    Counter targets;
+    for (const Choice* choice : choices_) {
+      bytes += choice->image->expanded_size;
+      const ImageTraits& traits = choice->image->traits;
+      targets.add(fmt::format("{} (PTX {})", to_string(traits.target), to_string(traits.ptx)));
+    }
+    out_.problem = fmt::format("{} must compile {} of PTX from {}: {} in {}", pools(),
+                               format_bytes(bytes), file(), count_of(symbols_.size(), "kernel"),
+                               count_of(choices_.size(), "module"));
+    out_.notes.push_back("the driver compiles " + targets.summary() +
+                         " at first use, on each machine");
+    if (bytes > jit_cache_size / 2)
+      out_.notes.emplace_back(
+          "the results may overflow its cache of 1 GiB (CUDA_CACHE_MAXSIZE), and be compiled at "
+          "every start");
+    out_.helps.push_back("to avoid that, " + add_targets());
+  }
+
+  Finding& finding_;
+  const CheckResult& result_;
+  Diagnostic& out_;
+  const PoolResult& first_;
+  std::vector<const Choice*> choices_;
+  std::vector<std::string_view> symbols_;
+};
+
+}  // namespace
+
+std::string name_kernels(const std::vector<std::string_view>& symbols) {
+  constexpr size_t longest = 80;
+  Counter names;
+  for (const std::string_view symbol : symbols) {
+    std::string name = symbols.size() <= few ? qualified_name(symbol) : "";
+    if (name.empty() || name.size() > longest) name = brief_name(symbol);
+    names.add("`" + name + "`");
+  }
+  return names.summary();
+}
+
+std::string driver_name(Version cuda) {
+  const auto branch = first_branch_with(cuda);
+  return branch ? std::to_string(*branch) : "CUDA " + to_string(cuda);
+}
+
+void add_least_driver(Json& json, Version cuda) {
+  const std::optional<int> branch = cuda.known() ? first_branch_with(cuda) : std::nullopt;
+  json["least_cuda"] = cuda.known() ? Json(to_string(cuda)) : Json();
+  json["least_driver"] = branch ? Json(*branch) : Json();
+}
+
+void describe_finding(Finding& finding, const CheckResult& result) {
+  Describer(finding, result).run();
+}
+
+}  // namespace cubinet

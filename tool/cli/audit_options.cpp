@@ -1,0 +1,56 @@
+#include "cli/audit_options.h"
+
+#include <fmt/core.h>
+
+#include "support/text.h"
+
+namespace cubinet {
+
+void InputOptions::declare(Options& options) {
+  options.list("--exclude", "GLOB", excluded,
+               "Leave out files and archive members with this name or path");
+  options.number(
+      "--max-expanded", max_expanded,
+      fmt::format("Gigabytes that one input may expand to (default: {}, and {} times its size)",
+                  expansion_allowance / 1'000'000'000, expansion_factor));
+}
+
+ScanOptions InputOptions::resolve(Detail detail, std::vector<Device> devices) const {
+  ScanOptions options{detail, std::move(devices), excluded};
+  if (max_expanded != 0) options.expansion_limit = uint64_t{max_expanded} * 1'000'000'000;
+  return options;
+}
+
+void JudgingOptions::declare(Options& options) {
+  fleet.declare(options);
+  options.list("--allow", "VERDICT", allowed, "Let findings with this verdict pass");
+  options.flag(
+      "--trust-guards", trust_guards,
+      "Assume that host code keeps each GPU away from kernels meant for other generations");
+}
+
+std::vector<Pool> JudgingOptions::pools() const {
+  const std::optional<Fleet> given = fleet.resolve();
+  if (!given) return {};
+  for (const Diagnostic& diagnostic : given->diagnostics) report(diagnostic);
+  return given->pools;
+}
+
+std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option) {
+  std::set<Verdict> verdicts;
+  for (const std::string& value : values) {
+    std::vector<std::string_view> words = split(value, ", ");
+    if (words.empty()) words = {value};
+    for (const std::string_view word : words) {
+      const std::optional<Verdict> verdict = parse_verdict(word);
+      if (!verdict || verdict == Verdict::native)
+        throw Error({.code = Code::usage,
+                     .problem = fmt::format("`{}` does not take `{}`", option, word),
+                     .helps = {"give jit, unknown, partial, stub or fails"}});
+      verdicts.insert(*verdict);
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,37 @@
+// Options that the commands which read other people's binaries have in common.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "audit/scan.h"
+#include "audit/verdict.h"
+#include "cli/command.h"
+#include "cli/fleet_options.h"
+
+namespace cubinet {
+
+struct InputOptions {
+  std::vector<std::string> excluded;
+  size_t max_expanded = 0;
+
+  void declare(Options& options);
+  ScanOptions resolve(Detail detail, std::vector<Device> devices = {}) const;
+};
+
+struct JudgingOptions {
+  FleetOptions fleet;
+  std::vector<std::string> allowed;
+  bool trust_guards = false;
+
+  void declare(Options& options);
+  // Empty if no fleet is given. Reports the fleet's own warnings.
+  std::vector<Pool> pools() const;
+  Guards guards() const { return trust_guards ? Guards::trusted : Guards::doubted; }
+};
+
+// Each value may be a list with commas. Throws Error.
+std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option);
+
+}  // namespace cubinet

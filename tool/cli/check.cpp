@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "audit/check_report.h"
+#include "cli/audit_options.h"
+#include "cli/commands.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+class CheckCommand : public Command {
+ public:
+  CheckCommand()
+      : Command("check", "Say whether binaries, packages or folders will run on a fleet") {}
+
+  void declare(Options& options) override {
+    options.list("FILE", "", inputs_, "A binary, an archive of any kind, or a folder",
+                 Options::Need::required);
+    judging_.declare(options);
+    options.list("--deny", "VERDICT", denied_, "Fail on findings with this verdict");
+    options.text("--baseline", "FILE", baseline_, "Pass the findings that this file accepts");
+    options.text("--write-baseline", "FILE", new_baseline_,
+                 "Accept every present finding, in this file");
+    options.flag("--all", all_, "List every file, finding and kernel");
+    input_.declare(options);
+    options.json();
+    options.text("--sarif", "FILE", sarif_, "Also write SARIF; `-` prints it alone");
+    options.text("--markdown", "FILE", markdown_,
+                 "Also write a Markdown summary; `-` prints it alone");
+    options.example(
+        "cubinet check dist/attn-1.4.0.whl --gpu A100@535 --gpu H100\n"
+        "cubinet check .venv --fleet fleet.toml --deny jit --baseline gpu-baseline.json");
+  }
+
+  Exit run() override {
+    if ((wants_json && (sarif_ == "-" || markdown_ == "-")) || (sarif_ == "-" && markdown_ == "-"))
+      throw Error({.code = Code::usage,
+                   .problem = "only one report can go to standard output",
+                   .helps = {"give `--sarif` or `--markdown` a file name"}});
+    CheckPolicy policy = read_policy();
+    std::vector<Pool> pools = judging_.pools();
+    policy.survey = pools.empty();
+    if (policy.survey) pools = survey_pools();
+
+    const Inventory inventory = scan(inputs_, input_.resolve(Detail::verdicts, devices_of(pools)));
+    require_cuda_code(inventory);
+    if (!new_baseline_.empty() && !inventory.has_fatal_flaw()) {
+      policy.baseline = check(inventory, pools, policy).to_accept;
+      write_file(new_baseline_, policy.baseline.text());
+    }
+    const CheckResult result = check(inventory, pools, policy);
+    write_reports(result);
+    return result.status;
+  }
+
+ private:
+  CheckPolicy read_policy() const {
+    CheckPolicy policy{.guards = judging_.guards(),
+                       .tracks_baseline = !baseline_.empty() || !new_baseline_.empty()};
+    const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
+    policy.allowed.insert(allowed.begin(), allowed.end());
+    for (const Verdict verdict : parse_verdicts(denied_, "--deny")) {
+      if (allowed.contains(verdict))
+        throw Error({.code = Code::usage,
+                     .problem = fmt::format("`{}` is both allowed and denied", to_string(verdict)),
+                     .helps = {"remove one of the two options"}});
+      policy.allowed.erase(verdict);
+    }
+    if (!baseline_.empty() && new_baseline_.empty()) policy.baseline = Baseline::read(baseline_);
+    return policy;
+  }
+
+  void write_reports(const CheckResult& result) const {
+    const Length length = all_ ? Length::complete : Length::brief;
+    const auto emit = [](const std::string& path, const std::string& text) {
+      if (path == "-")
+        print(text);
+      else
+        write_file(path, text);
+    };
+    if (!sarif_.empty()) emit(sarif_, to_text(check_sarif(result, CUBINET_VERSION)));
+    if (!markdown_.empty()) emit(markdown_, check_markdown(result, length));
+    if (wants_json)
+      print_json(check_json(result, length));
+    else if (sarif_ != "-" && markdown_ != "-")
+      print(check_text(result, length, wants_colour(Stream::output)));
+    for (const Finding& finding : result.findings)
+      if (is_fatal(finding.code)) report(finding.diagnostic);
+  }
+
+  std::vector<std::string> inputs_;
+  JudgingOptions judging_;
+  InputOptions input_;
+  std::vector<std::string> denied_;
+  std::string baseline_;
+  std::string new_baseline_;
+  std::string sarif_;
+  std::string markdown_;
+  bool all_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace cubinet

@@ -1,0 +1,61 @@
+#include "audit/diff.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/audit_options.h"
+#include "cli/commands.h"
+#include "support/terminal.h"
+
+namespace cubinet {
+namespace {
+
+class DiffCommand : public Command {
+ public:
+  DiffCommand() : Command("diff", "Name the GPUs and drivers that a new release loses or gains") {}
+
+  void declare(Options& options) override {
+    options.text("OLD", "", old_, "The earlier binary, archive or folder", Options::Need::required);
+    options.text("NEW", "", new_, "The later one", Options::Need::required);
+    judging_.declare(options);
+    input_.declare(options);
+    options.json();
+    options.example(
+        "cubinet diff attn-1.3.0.whl attn-1.4.0.whl\ncubinet diff old.so new.so --fleet fleet.toml "
+        "--allow jit");
+  }
+
+  Exit run() override {
+    const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
+    std::vector<Pool> pools = judging_.pools();
+    if (pools.empty()) pools = survey_pools();
+    // Every generation, so that both sides list the same kernels whichever pools they serve.
+    std::vector<Device> devices = devices_of(survey_pools());
+    for (const Device& device : devices_of(pools)) devices.push_back(device);
+    const ScanOptions options = input_.resolve(Detail::verdicts, devices);
+    const Inventory before = scan({old_}, options);
+    require_cuda_code(before);
+    const Inventory after = scan({new_}, options);
+    require_cuda_code(after);
+
+    const DiffResult result = diff(before, after, pools, allowed, judging_.guards());
+    if (wants_json)
+      print_json(diff_json(result));
+    else
+      print(diff_text(result, wants_colour(Stream::output)));
+    for (const Diagnostic& diagnostic : result.diagnostics)
+      if (is_fatal(diagnostic.code)) report(diagnostic);
+    return result.status;
+  }
+
+ private:
+  std::string old_;
+  std::string new_;
+  JudgingOptions judging_;
+  InputOptions input_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_diff_command() { return std::make_unique<DiffCommand>(); }
+
+}  // namespace cubinet

@@ -1,0 +1,35 @@
+// Reads `ar` archives in place: static libraries, thin ones, and Debian packages.
+//
+// libarchive reads the format too, but not thin archives, and it copies each member.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "formats/bytes.h"
+
+namespace cubinet {
+
+struct ArMember {
+  std::string_view name;  // in a thin archive, a path from the archive's folder
+  Bytes bytes;            // empty in a thin archive
+};
+
+bool is_ar(Bytes bytes);
+bool is_thin_ar(Bytes bytes);
+
+// Reads one header at a time, so that a large archive need not be in memory at once.
+class ArReader {
+ public:
+  explicit ArReader(Bytes archive);
+
+  // False at the end. Skips the symbol and name tables. Throws FormatError.
+  bool next(ArMember& member);
+
+ private:
+  Bytes archive_;
+  Bytes long_names_;
+  uint64_t at_;
+};
+
+}  // namespace cubinet
