@@ -1,3 +1,5 @@
 # Tests that run the programs as a user would.
+add_subdirectory(build)
 add_subdirectory(bundle)
+add_subdirectory(launch)
 add_subdirectory(plan)

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
 #include <deque>
 #include <set>
 
@@ -41,10 +43,14 @@ Diagnostic compile_error(const VariantBuild& build) {
   const CompileResult& result = build.result;
   const std::string output = distinct_messages(result);
   const bool names_target = parse_target(result.failed_target).has_value();
+  std::vector<std::string> notes;
+  if (const int signal = result.status - 128; signal > 0 && signal < NSIG)
+    notes.push_back(fmt::format("the compiler was ended by a signal: {}", strsignal(signal)));
   return {.code = Code::compile_failed,
           .problem = fmt::format("`{}` does not compile{}", build.plan.config.source,
                                  names_target ? " for " + result.failed_target : ""),
           .location = build.plan.config.location,
+          .notes = std::move(notes),
           .helps = advice_on(output),
           .output = output};
 }

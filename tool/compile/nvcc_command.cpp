@@ -143,12 +143,16 @@ class Reader {
     if (extension_.empty()) throw NotUnderstood("not a compile-only command");
     if (command_.source.empty()) throw NotUnderstood("no input file");
 
-    if (command_.output.empty())
-      command_.output = fs::path(command_.source).filename().replace_extension(extension_);
+    const auto output_or_source_as = [&](std::string_view extension) -> std::string {
+      if (!command_.output.empty()) return command_.output;
+      return fs::path(command_.source).filename().replace_extension(extension);
+    };
+    // nvcc names an object here, whatever the phase.
+    if (depfile_.target.empty()) depfile_.target = output_or_source_as(".o");
+    command_.output = output_or_source_as(extension_);
     if (command_.output == "-" || depfile_.path == "-") throw NotUnderstood("output to a stream");
     if (wants_depfile_) {
       if (depfile_.path.empty()) depfile_.path = fs::path(command_.output).replace_extension(".d");
-      if (depfile_.target.empty()) depfile_.target = command_.output;
       command_.depfile = depfile_;
     }
     for (const std::string& variable : compiler_variables())

@@ -44,12 +44,15 @@ std::string target_of(const Stage& stage) {
   return "host";
 }
 
-// fatbinary would split a name at them.
-void remove_commas_from_images(Stage& stage) {
+// For names that nvcc itself would fail on.
+void repair_names(Stage& stage) {
   for (std::string& argument : stage.arguments) {
+    // fatbinary splits at a comma.
     const size_t at = argument.find(scratch_placeholder);
     if (at != std::string::npos && (argument.ends_with(".ptx") || argument.ends_with(".cubin")))
       std::replace(argument.begin() + static_cast<ptrdiff_t>(at), argument.end(), ',', '_');
+    // nvcc escapes an apostrophe where a shell would keep the backslash.
+    if (argument.starts_with("-I")) argument = replace_all(argument, "\\'", "'");
   }
 }
 
@@ -101,7 +104,7 @@ class Reader {
     stage.target = target_of(stage);
     stage.arguments[0] = find_tool(stage.arguments[0]);
     redirect_product(stage);
-    if (job_.literal_arguments) remove_commas_from_images(stage);
+    if (job_.literal_arguments) repair_names(stage);
     if (stage.tool == Tool::preprocessor || stage.tool == Tool::host_compiler)
       check_host_flags(stage);
     else
@@ -231,7 +234,9 @@ std::string run_dryrun(const CompileJob& job, const NvccCommand& command) {
   Arguments arguments{job.nvcc, "--dryrun", "--keep", "--keep-dir",
                       std::string(scratch_placeholder.substr(0, scratch_placeholder.size() - 1))};
   arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());
-  Outcome outcome = run({arguments, {}, job.directory});
+  // Even a dry run makes temporary files, and leaves them if it is killed.
+  const TemporaryDirectory scratch;
+  Outcome outcome = run({arguments, {{"TMPDIR", scratch.path()}}, job.directory});
   if (!outcome.ok()) throw NotUnderstood("nvcc refuses the command");
   if (!outcome.out.empty()) unknown_pipeline("output from a dry run");
   return std::move(outcome.err);

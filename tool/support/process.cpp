@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <sstream>
 
 #include "support/diagnostic.h"
 #include "support/interrupt.h"
@@ -107,6 +108,15 @@ bool drain(int out, int err, Outcome& outcome) {
   return true;
 }
 
+// gcc and nvcc do not pass the signal on to the programs that do their work. A process
+// group would reach those, but would also hide them from Ctrl-Z and from `timeout`.
+void terminate_with_descendants(pid_t process) {
+  std::istringstream children(
+      try_read_file(fmt::format("/proc/{0}/task/{0}/children", process)).value_or(""));
+  kill(process, SIGTERM);
+  for (pid_t child = 0; children >> child;) terminate_with_descendants(child);
+}
+
 double seconds(timeval time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
@@ -120,7 +130,7 @@ Outcome run(const Invocation& invocation) {
   const pid_t child = spawn(invocation, std::move(out.writer), std::move(err.writer));
 
   Outcome outcome;
-  if (!drain(out.reader.get(), err.reader.get(), outcome)) kill(child, SIGTERM);
+  if (!drain(out.reader.get(), err.reader.get(), outcome)) terminate_with_descendants(child);
   out.reader = Descriptor();
   err.reader = Descriptor();
   int status = 0;

@@ -1,0 +1,160 @@
+// The small readers in front of the pipeline.
+
+#include "compile/depfile.h"
+#include "compile/host_flags.h"
+#include "compile/preprocessed.h"
+#include "compile/relocation.h"
+#include "compile/shell_words.h"
+#include "harness/workspace.h"
+
+namespace cubinet::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::Not;
+using testing::ThrowsMessage;
+
+class ShellWords : public Workspace {};
+
+TEST_F(ShellWords, AreTheShells) {
+  for (const std::string line :
+       {R"(a  "b c"d 'e "f' g\ h)", R"("" '' x)", R"("a\"b\\c\d\$e" a#b~)", "\t-DX='$y;*'"}) {
+    std::string ours;
+    for (const std::string& word : split_shell_words(line, false)) ours += '[' + word + ']';
+    EXPECT_EQ(ours, must_run({"sh", "-c", "printf '[%s]' " + line}));
+  }
+}
+
+TEST_F(ShellWords, ThatAShellWouldActOnAreRefusedUnlessLiteral) {
+  for (const char* line : {"$a", "\"`a`\"", "a;b", "a|b", "a>b", "*.cu", "~/a", "#a", "{a,b}"}) {
+    EXPECT_THROW(split_shell_words(line, false), NotUnderstood) << line;
+    EXPECT_EQ(split_shell_words(line, true).size(), 1) << line;
+  }
+  for (const char* line : {"\"a", "'a", "a\\"})
+    EXPECT_THROW(split_shell_words(line, true), NotUnderstood) << line;
+}
+
+class CommandLine : public Workspace {
+ protected:
+  NvccCommand parse(const Arguments& arguments) const {
+    return read_nvcc_command(arguments, path(""));
+  }
+};
+
+TEST_F(CommandLine, NamesOutputsAsNvccDoes) {
+  EXPECT_EQ(parse({"-dc", "src/a.b.cu"}).output, "a.b.o");
+  EXPECT_EQ(parse({"a.cu", "--ptx"}).output, "a.ptx");
+  const DepfileRequest depfile = parse({"-c", "a.cu", "-o=x/y.o", "-MMD", "-MP"}).depfile.value();
+  EXPECT_EQ(depfile.path, "x/y.d");
+  EXPECT_EQ(depfile.target, "x/y.o");
+  EXPECT_FALSE(depfile.system_headers);
+  EXPECT_TRUE(depfile.phony_targets);
+}
+
+TEST_F(CommandLine, LeavesOutputsAndThreadsOutOfItsSettings) {
+  const auto settings = parse({"-c", "a.cu", "-I", "-o", "-MD"}).settings;
+  EXPECT_EQ(parse({"-c", "-t4", "a.cu", "-I", "-o", "-o", "b.o", "-MD", "-MF", "c"}).settings,
+            settings);
+  EXPECT_NE(parse({"-c", "a.cu", "-I", "-p", "-MD"}).settings, settings);
+}
+
+TEST_F(CommandLine, GivesAReasonForWhatItCannotCache) {
+  write("loop", "-optf loop");
+  const std::pair<Arguments, const char*> cases[] = {
+      {{"a.cu"}, "not a compile-only"},
+      {{"-c"}, "no input"},
+      {{"-c", "a.cu", "b.cu"}, "several input"},
+      {{"-c", "a.cu", "-o"}, "without its value"},
+      {{"-c", "a.cu", "-o", "-"}, "stream"},
+      {{"-c", "a.cu", "-o", "a", "-o", "b"}, "twice"},
+      {{"-c", "a.cu", "-arch=native"}, "native"},
+      {{"-c", "a.cu", "--keep"}, "option --keep"},
+      {{"-c", "a.cu", "-optf=missing"}, "unreadable"},
+      {{"-c", "a.cu", "-optf=loop"}, "too deeply"}};
+  for (const auto& each : cases)
+    EXPECT_THAT([&] { parse(each.first); }, ThrowsMessage<NotUnderstood>(HasSubstr(each.second)));
+}
+
+TEST(HostFlags, ThatReadOrWriteOtherFilesAreNotHarmless) {
+  for (const char* flag :
+       {"-O2", "-fPIC", "-Wall", "-g", "-ffile-prefix-map=/profile=.", "-Wp,-DA"})
+    EXPECT_TRUE(is_harmless_host_flag(flag)) << flag;
+  for (const char* flag :
+       {"-fprofile-use", "--coverage", "-gsplit-dwarf", "-specs=x", "@file", "-P", "-fplugin=x",
+        "-Wp,-DA,-MD,x", "-Wa,-adhln=x", "-fxray-always-instrument=x", "-fsanitize-ignorelist=x"})
+    EXPECT_FALSE(is_harmless_host_flag(flag)) << flag;
+}
+
+class PlanReader : public Workspace {
+ protected:
+  const CompileJob job{nvcc(), {"-c", "a.cu", "-arch=sm_80"}, write("a.cu", "").parent_path()};
+  const NvccCommand command = read_nvcc_command(job.arguments, job.directory);
+  const std::string dryrun = run_dryrun(job, command);
+};
+
+TEST_F(PlanReader, ConnectsEachStageToEarlierOnes) {
+  const StagePlan plan = read_stage_plan(dryrun, job, command);
+  std::vector<std::string> made;
+  for (const Stage& stage : plan.stages) {
+    EXPECT_THAT(stage.inputs, testing::IsSubsetOf(made));
+    made.insert(made.end(), stage.outputs.begin(), stage.outputs.end());
+  }
+  EXPECT_THAT(plan.stages, Contains(testing::AllOf(Field(&Stage::tool, Tool::ptxas),
+                                                   Field(&Stage::target, "sm_80"))));
+  EXPECT_THAT(plan.stages.back().inputs,
+              testing::UnorderedElementsAre("a.cudafe1.cpp", "a.cudafe1.stub.c", "a.fatbin.c"));
+  EXPECT_THAT(plan.stages.back().outputs, ElementsAre(plan.product));
+}
+
+TEST_F(PlanReader, RefusesWhatItHasNotSeenBefore) {
+  for (const std::string& text :
+       {std::string(), dryrun + "#$ tileiras a\n", dryrun + "#$ LATE=1\n",
+        dryrun + "#$ -- Filter Dependencies -- > a.d\n", dryrun.substr(0, dryrun.rfind("#$ ")),
+        replace_all(dryrun, "ptxas -arch", "ptxas /etc/tuning -arch"),
+        replace_all(dryrun, "/cubinet-scratch/a.ptx", "/cubinet-scratch/x/a.ptx")})
+    EXPECT_THROW(read_stage_plan(text, job, command), NotUnderstood) << text;
+}
+
+TEST(LineMarkers, AreReadWithTheirEscapesAndFlags) {
+  const LineMarker marker = read_line_marker(R"(# 13 "a\\b \"3\303\251.h" 1 3 4)").value();
+  EXPECT_EQ(marker.line, 13);
+  EXPECT_EQ(marker.file(), "a\\b \"3é.h");
+  EXPECT_TRUE(marker.enters_file && marker.is_system);
+  EXPECT_FALSE(read_line_marker(R"(# 3 "3.h" 2)").value().is_system);
+  for (const char* line : {"#pragma once", "# x \"a\"", "# 1", "# 1 \"", ""})
+    EXPECT_FALSE(read_line_marker(line)) << line;
+}
+
+TEST(LineMarkers, TellWhatWasOpenedAndWhetherTheCheckoutReachesTheCode) {
+  const std::string text =
+      "# 1 \"/top/a.cu\"\n# 1 \"<built-in>\"\n# 1 \"/top/b.h\" 1\n# 1 \"made.y\"\nint x;\n";
+  const PreprocessedFacts facts = examine_preprocessed(text, "/top");
+  EXPECT_THAT(facts.opened, ElementsAre("/top/b.h"));
+  EXPECT_EQ(facts.includes.size(), 3);
+  EXPECT_FALSE(facts.mentions_base);
+  EXPECT_TRUE(examine_preprocessed(text + "f(\"/top/a.cu\");", "/top").mentions_base);
+  EXPECT_TRUE(examine_preprocessed(text + "f(__builtin_FILE());", "/top").mentions_base);
+}
+
+TEST(Depfiles, ReadBackTheNamesThatWereWritten) {
+  const std::vector<std::string> names{"/a b/c.h", "$x#y.h", "é.h"};
+  EXPECT_EQ(read_depfile(make_depfile("out put", names)), names);
+  EXPECT_THAT(read_depfile("a.o : a.cu \\\n    b\\ c.h\n\nb\\ c.h:\n"),
+              ElementsAre("a.cu", "b c.h"));
+  EXPECT_THAT(read_depfile(""), ElementsAre());
+}
+
+TEST(Relocation, TakesTheRootAndTheTimesOutOfPtx) {
+  const std::string ptx = "\n\t.file\t1 \"/top/x/../a.cu\"\n\t.file\t2 \"/topmost/b.h\"\n";
+  EXPECT_THAT(files_dated_by_ptxas(ptx), ElementsAre("/top/x/../a.cu", "/topmost/b.h"));
+  const std::string relocated = relocate_ptx(ptx, {.root = "/top"});
+  EXPECT_THAT(relocated, testing::AllOf(HasSubstr("\"a.cu\""), HasSubstr("/topmost/b.h"),
+                                        Not(HasSubstr("/top/"))));
+  EXPECT_THAT(files_dated_by_ptxas(relocated), ElementsAre());
+}
+
+}  // namespace
+}  // namespace cubinet::test

@@ -1,0 +1,3 @@
+cubinet_add_test(support_test unit
+  SOURCES support_test.cpp
+  LIBRARIES cubinet_testing)
