@@ -46,7 +46,10 @@ class Session {
     file_ = {original.name()};
     const Checkout& checkout = checkout_of(original, checkouts_);
     const Unit unit = checkout.relocate(original);
-    if (!checkout.owns(unit.source_path())) return skip("it is a link that leads out of the tree");
+    if (!checkout.owns(unit.source_path())) {
+      skip("it is a link that leads out of the tree");
+      return;
+    }
     if (!run_nvcc(unit)) return;
     file_.uses_cub = by_nvcc_.at(tool::nvcc).code.uses_cub();
     if (warm_toolkits_.insert(unit.nvcc).second) warm_up(unit);
@@ -109,7 +112,10 @@ class Session {
   void measure_added_target(const Unit& unit) {
     Unit before = unit;
     before.targets = without_last_architecture(unit.targets);
-    if (before.targets.empty()) return skip("it has one architecture, so none can be added");
+    if (before.targets.empty()) {
+      skip("it has one architecture, so none can be added");
+      return;
+    }
     for (const auto& compiler : lacking_target_) compiler->compile(before);
     measure_case(cases::target_added, lacking_target_, unit);
   }
@@ -135,8 +141,10 @@ class Session {
 
   void check(Sample sample) {
     const Compile& compile = sample.compile;
-    if (!compile.failure && compile.code == by_nvcc_.at(tool::nvcc).code)
-      return keep(std::move(sample));
+    if (!compile.failure && compile.code == by_nvcc_.at(tool::nvcc).code) {
+      keep(std::move(sample));
+      return;
+    }
     add({.code = compile.failure ? Code::compile_failed : Code::modes_differ,
          .problem = fmt::format("`{}`, {}: {} {}", file_.name, sample.case_name, sample.tool,
                                 compile.failure ? "failed" : "did not give nvcc's machine code"),
