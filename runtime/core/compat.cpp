@@ -17,7 +17,7 @@ constexpr Judgement unsure(Reason reason) { return {Fit::unknown, reason}; }
 
 bool is_tegra(int sm) {
   const Generation* generation = find_generation(sm);
-  return generation && generation->tegra;
+  return generation != nullptr && generation->tegra;
 }
 
 // Minor-version compatibility began with CUDA 11.
@@ -126,8 +126,7 @@ bool newer_driver_helps(Reason reason) {
 
 std::string explain(Reason reason, const ImageTraits& image, const Device& device) {
   const Target& target = image.target;
-  const std::string code =
-      to_string(target) + (target.kind == ImageKind::ptx ? " PTX" : " machine code");
+  std::string code = to_string(target) + (target.kind == ImageKind::ptx ? " PTX" : " machine code");
   const std::string gpu = "compute capability " + capability_name(device.sm);
   const std::string major = std::to_string(current_sm(target.sm) / 10);
   const auto needs = [](Version cuda) { return ", which needs " + describe_driver_for(cuda); };

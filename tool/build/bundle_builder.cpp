@@ -118,7 +118,10 @@ class Builder {
              .severity = Severity::note});
     }
     build.result = std::move(result);
-    if (build.result.status != 0) return build.diagnostics.push_back(compile_error(build));
+    if (build.result.status != 0) {
+      build.diagnostics.push_back(compile_error(build));
+      return;
+    }
 
     if (const std::string output = distinct_messages(build.result); !output.empty())
       build.diagnostics.push_back(

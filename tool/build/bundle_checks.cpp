@@ -20,6 +20,7 @@ std::string to_string(const Extent& extent) {
 
 std::string quoted_list(const std::set<std::string>& names) {
   std::vector<std::string> quoted;
+  quoted.reserve(names.size());
   for (const std::string& name : names) quoted.push_back('`' + name + '`');
   return list_in_words(quoted, most_names);
 }
@@ -48,6 +49,7 @@ std::string contradiction_in(const Kernel& kernel) {
 
 std::string describe_parameters(const Variant& variant, const Image& image, const Kernel& kernel) {
   std::vector<std::string> sizes;
+  sizes.reserve(kernel.parameters.size());
   for (const Parameter& parameter : kernel.parameters)
     sizes.push_back(std::to_string(parameter.size));
   return fmt::format("`{}` for {} takes ({}) bytes", variant.source,
@@ -138,6 +140,7 @@ std::vector<Diagnostic> apply_launch_needs(Variant& variant, const VariantConfig
   }
 
   std::vector<Diagnostic> errors;
+  errors.reserve(contradictions.size());
   for (const auto& [kernel, contradiction] : contradictions)
     errors.push_back(
         {.code = Code::bad_launch_needs,

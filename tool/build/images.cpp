@@ -54,6 +54,8 @@ std::string assemble(const FatbinEntry& ptx, const VariantPlan& variant, const T
 void check_targets(const Fatbin& fatbin, const VariantPlan& variant) {
   std::vector<std::string> built;
   std::vector<std::string> planned;
+  built.reserve(fatbin.entries.size());
+  planned.reserve(variant.targets.size());
   for (const FatbinEntry& entry : fatbin.entries)
     built.push_back(entry.known_kind ? to_string(entry.traits.target) : "an unknown kind of image");
   for (const Target& target : variant.targets) planned.push_back(to_string(target));

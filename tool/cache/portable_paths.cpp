@@ -17,8 +17,8 @@ bool continues_a_name(char c) {
 // In `/usr/src` and `../src`, the base `/src` is only the end of another path.
 bool ends_in_a_path(std::string_view text) {
   if (text.ends_with('.')) return true;
-  const auto start = std::find_if_not(text.rbegin(), text.rend(), continues_a_name);
-  return start != text.rend() && *start == '/';
+  while (!text.empty() && continues_a_name(text.back())) text.remove_suffix(1);
+  return text.ends_with('/');
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "compile/direct_cache.h"
 
+#include <set>
+
 #include "cache/record.h"
 #include "support/text.h"
 
@@ -71,11 +73,18 @@ DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, cons
     for (const std::string& text : *texts) add(text);
   }
   // PATH itself often differs between checkouts; what it finds seldom does.
+  // A later `gcc` counts too, since the first may be a wrapper that runs the next.
   const std::string path =
       job.nvcc.parent_path().native() + ':' + environment_variable("PATH").value_or("");
+  const std::string host_compiler = fs::path(command.host_compiler).filename();
   for (const std::string& name :
-       Arguments{"gcc", "as", "cudafe++", "ptxas", "fatbinary", command.host_compiler})
-    if (!contains(name, "/")) add(find_program(name, path).value_or("").native());
+       Arguments{"gcc", "as", "cudafe++", "ptxas", "fatbinary", host_compiler}) {
+    std::set<fs::path> seen;
+    for (const std::string_view folder : split(path, ":")) {
+      const auto program = find_program(name, std::string(folder));
+      if (program && seen.insert(*program).second) add(program->native());
+    }
+  }
   for (const std::string_view line : lines(dryrun))
     if (!line.starts_with("#$ PATH=")) add(line);
   key_ = key.finish();

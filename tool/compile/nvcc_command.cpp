@@ -107,7 +107,8 @@ Arguments split_option_text(std::string text) {
 std::vector<std::string> compiler_variables() {
   constexpr std::string_view names =
       " INCLUDES SYSTEM_INCLUDES CICC_PATH CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH COMPILER_PATH"
-      " SOURCE_DATE_EPOCH CCC_OVERRIDE_OPTIONS LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES ";
+      " SOURCE_DATE_EPOCH CCC_OVERRIDE_OPTIONS LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES"
+      " OMPI_CC OMPI_CXX MPICH_CC MPICH_CXX SPACK_CC SPACK_CXX ";
   constexpr std::string_view prefixes[] = {"NVCC_",    "NVVM",       "LIBNVVM",   "NV_NVVM",
                                            "CUDAFE_",  "PTXAS_",     "OCG_",      "LLVMC_",
                                            "GCC_EXEC", "GCC_COLORS", "NIX_CFLAGS"};

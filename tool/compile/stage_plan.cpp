@@ -32,7 +32,7 @@ Tool identify(const Stage& stage) {
   if (name == "ptxas") return Tool::ptxas;
   if (name == "fatbinary") return Tool::fatbinary;
   if (stage.has("-E") && stage.has("-D__CUDACC__")) return Tool::preprocessor;
-  if (stage.has("-c") && stage.value_of("-x") == "c++" && stage.value_of("-o") != "")
+  if (stage.has("-c") && stage.value_of("-x") == "c++" && !stage.value_of("-o").empty())
     return Tool::host_compiler;
   unknown_pipeline(name);
 }
@@ -46,13 +46,16 @@ std::string target_of(const Stage& stage) {
 
 // For names that nvcc itself would fail on.
 void repair_names(Stage& stage) {
-  for (std::string& argument : stage.arguments) {
+  for (size_t i = 1; i < stage.arguments.size(); ++i) {
+    std::string& argument = stage.arguments[i];
+    const std::string& option = stage.arguments[i - 1];
     // fatbinary splits at a comma.
     const size_t at = argument.find(scratch_placeholder);
     if (at != std::string::npos && (argument.ends_with(".ptx") || argument.ends_with(".cubin")))
       std::replace(argument.begin() + static_cast<ptrdiff_t>(at), argument.end(), ',', '_');
     // nvcc escapes an apostrophe where a shell would keep the backslash.
-    if (argument.starts_with("-I")) argument = replace_all(argument, "\\'", "'");
+    if (argument.starts_with("-I") || option == "-isystem" || option == "-include")
+      argument = replace_all(argument, "\\'", "'");
   }
 }
 

@@ -57,7 +57,7 @@ std::string slowest(const Trace& trace, const std::string& heading, Name name_of
     total += stage.cpu_seconds;
   }
   std::vector<std::pair<std::string, double>> rows(seconds.begin(), seconds.end());
-  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+  std::ranges::sort(rows, {}, [](const auto& row) { return std::pair(-row.second, row.first); });
   rows.resize(std::min(rows.size(), most_rows));
 
   Table table({"CPU s", "share", heading});

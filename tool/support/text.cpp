@@ -128,8 +128,10 @@ std::string count_of(uint64_t count, std::string_view noun) {
 std::string format_bytes(uint64_t bytes) {
   if (bytes < 1000) return fmt::format("{} B", bytes);
   auto scaled = static_cast<double>(bytes);
-  for (const char* unit : {"kB", "MB", "GB"})
-    if ((scaled /= 1000) < 999.95) return fmt::format("{:.1f} {}", scaled, unit);
+  for (const char* unit : {"kB", "MB", "GB"}) {
+    scaled /= 1000;
+    if (scaled < 999.95) return fmt::format("{:.1f} {}", scaled, unit);
+  }
   return fmt::format("{:.1f} TB", scaled / 1000);
 }
 
@@ -163,7 +165,7 @@ std::vector<std::string> suggestions(std::string_view typed,
       near.emplace_back(distance, candidate);
   }
   std::ranges::sort(near);
-  near.erase(std::unique(near.begin(), near.end()), near.end());
+  near.erase(std::ranges::unique(near).begin(), near.end());
   std::vector<std::string> best;
   for (size_t i = 0; i < std::min(most, near.size()); ++i) best.push_back(near[i].second);
   return best;

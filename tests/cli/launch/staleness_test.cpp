@@ -227,6 +227,18 @@ TEST_F(Staleness, SeesAChangedHostCompilerAndANewOneOnPath) {
   expect_new_output();
 }
 
+TEST_F(Staleness, SeesANewHostCompilerBehindAWrapperThatRunsTheNextOnPath) {
+  write("lib/value.h", "");
+  const std::string gcc = shell_quote(find_program("gcc").value().native());
+  write_script("wrapper/gcc", R"(PATH=${PATH#*/wrapper:} exec gcc "$@")");
+  for (const std::string value : {"1", "2"}) {
+    write_script(value + "/gcc", "exec " + gcc + " -DVALUE=" + value + " \"$@\"");
+    environment["PATH"] = path("wrapper:").string() + path(value + ':').string() +
+                          environment_variable("PATH").value();
+    warm({});
+  }
+}
+
 TEST_F(Staleness, SeesWhatAnNvccWrapperAdds) {
   write("lib/value.h", "");
   compiler = write_script("wrapper/nvcc",
