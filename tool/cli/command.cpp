@@ -50,7 +50,7 @@ bool parse(const Commands& commands, Command* chosen, std::vector<std::string> a
   }
 
   const auto dashes = std::ranges::find(arguments, "--");
-  if (chosen && chosen->passed_through && dashes != arguments.end()) {
+  if (chosen != nullptr && chosen->passed_through != nullptr && dashes != arguments.end()) {
     chosen->passed_through->assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }

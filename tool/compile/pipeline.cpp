@@ -40,11 +40,13 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
       if (auto hit = direct_->find()) {
         store_.count(counter::direct_hits);
         hit->command = std::move(command_);
-        return done_(std::move(*hit));
+        done_(std::move(*hit));
+        return;
       }
       prepare(dryrun.empty() ? run_dryrun(job_, command_) : dryrun);
     } catch (const NotUnderstood& reason) {
-      return give_up(reason.what());
+      give_up(reason.what());
+      return;
     }
     const std::scoped_lock lock(mutex_);
     schedule_ready_stages();
@@ -148,7 +150,10 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   }
 
   void finish() {
-    if (not_understood_) return give_up(*not_understood_);
+    if (not_understood_) {
+      give_up(*not_understood_);
+      return;
+    }
     CompileResult result{.command = command_, .messages = {plan_.warnings}, .tools = tools_.files};
     result.includes = {{command_.source}};
     std::set<std::string> listed{command_.source};

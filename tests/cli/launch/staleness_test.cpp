@@ -316,7 +316,8 @@ class RandomEdits : public Staleness, public testing::WithParamInterface<const c
                                          "Trait<char>::value + __LINE__"));
         return;
       case 1:
-        return define(header, pick(3));
+        define(header, pick(3));
+        return;
       case 2:
         if (*header.begin() != "c") fs::remove(path(header));
         return;
