@@ -21,6 +21,7 @@ add_subdirectory(fleet)
 add_subdirectory(toolchain)
 add_subdirectory(formats)
 add_subdirectory(cache)
+add_subdirectory(prune)
 
 # Features
 add_subdirectory(plan)

@@ -7,6 +7,8 @@
 #include "cache/header_names.h"
 #include "compile/counters.h"
 #include "compile/direct_cache.h"
+#include "compile/fast_cicc.h"
+#include "compile/fast_verify.h"
 #include "compile/preprocessed.h"
 #include "compile/relocation.h"
 #include "compile/workbench.h"
@@ -65,8 +67,10 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     started_ = file_time_now();
     tools_ = identify_tools(job_, plan_, store_);
     workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, started_);
+    if (job_.mode != Mode::exact) fast_.emplace(*workbench_);
     steps_.resize(plan_.stages.size());
     first_failure_ = steps_.size();
+    sources_pending_ = std::ranges::count(plan_.stages, Tool::preprocessor, &Stage::tool);
     module_id_file_ =
         std::ranges::find(plan_.stages, Tool::cicc, &Stage::tool)->file_of("--module_id_file_name");
     if (module_id_file_.empty()) throw NotUnderstood("unknown pipeline: no module id");
@@ -82,6 +86,8 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
       const Stage& stage = plan_.stages[index];
       const auto is_available = [&](const std::string& file) { return available_.contains(file); };
       if (steps_[index].scheduled || !std::ranges::all_of(stage.inputs, is_available)) continue;
+      // Targets can share a run only once all their sources are known.
+      if (fast_ && stage.tool == Tool::cicc && sources_pending_ > 0) continue;
       steps_[index].scheduled = true;
       ++pending_;
       pool_.add([self = shared_from_this(), index] { self->take_step(index); },
@@ -102,6 +108,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
         not_understood_ = reason.what();
       }
     }
+    if (plan_.stages[index].tool == Tool::preprocessor) --sources_pending_;
     schedule_ready_stages();
     if (--pending_ > 0) return;
     lock.unlock();
@@ -110,20 +117,32 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
 
   StageResult run_stage(size_t index) {
     const Stage& stage = plan_.stages[index];
-    // These two take less time to run than their large outputs take to store.
-    const bool is_cheap = stage.tool == Tool::preprocessor || stage.tool == Tool::fatbinary;
-    StageResult result = is_cheap ? workbench_->execute(stage) : workbench_->run_cached(stage);
+    StageResult result = result_of(stage);
     if (!result.ok()) return result;
     if (stage.tool == Tool::preprocessor) {
       steps_[index].facts = examine_preprocessed(*result.outputs[0], site_->paths.base());
       if (steps_[index].facts.embeds_files) throw NotUnderstood("assembly that reads a file");
       if (steps_[index].facts.opened.empty()) throw NotUnderstood("no line markers");
+      if (fast_) fast_->add_source(stage, *result.outputs[0]);
     }
     workbench_->publish(stage, result);
     for (size_t i = 0; i < result.outputs.size(); ++i)
       if (stage.outputs[i] == module_id_file_) module_id_ = result.outputs[i].value_or("");
     result.outputs.clear();
     return result;
+  }
+
+  StageResult result_of(const Stage& stage) {
+    // These two take less time to run than their large outputs take to store.
+    if (stage.tool == Tool::preprocessor || stage.tool == Tool::fatbinary)
+      return workbench_->execute(stage);
+    if (stage.tool != Tool::cicc || !fast_) return workbench_->run_cached(stage);
+    StageResult fast = fast_->run(stage);
+    if (job_.mode == Mode::fast) return fast;
+    StageResult exact = workbench_->run_cached(stage);
+    verify_fast_result(stage, exact, fast, *workbench_);
+    exact.add_time_of(fast);
+    return exact;
   }
 
   void record(size_t index, StageResult result) {
@@ -250,6 +269,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   FileTime started_ = 0;
   Toolset tools_;
   std::optional<Workbench> workbench_;
+  std::optional<FastCicc> fast_;
   std::string module_id_file_;
   std::string module_id_;  // written by one stage, and read when all have ended
 
@@ -257,6 +277,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   std::vector<Step> steps_;
   std::set<std::string> available_;
   size_t pending_ = 0;
+  size_t sources_pending_ = 0;
   size_t steps_done_ = 0;
   size_t first_failure_ = 0;
   std::optional<std::string> not_understood_;

@@ -20,8 +20,8 @@ class Pipeline {
  public:
   using Done = std::function<void(CompileResult)>;
 
-  // Zero jobs means the Budget's default.
-  explicit Pipeline(size_t jobs = 0) : budget_(store_.folder(), jobs), pool_(budget_.jobs()) {}
+  // Zero jobs means the Budget's default. Spare threads wait for runs that targets share.
+  explicit Pipeline(size_t jobs = 0) : budget_(store_.folder(), jobs), pool_(2 * budget_.jobs()) {}
 
   Store& store() { return store_; }
   Budget& budget() { return budget_; }

@@ -1,7 +1,6 @@
 // What the preprocessor's output tells about a compile.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,18 +9,6 @@
 #include "support/text.h"
 
 namespace cubinet {
-
-// `# 12 "file.h" 1 3`
-struct LineMarker {
-  uint64_t line = 0;
-  std::string_view quoted_file;  // with its quotes and escapes
-  bool enters_file = false;
-  bool is_system = false;
-
-  std::string file() const;
-};
-
-std::optional<LineMarker> read_line_marker(std::string_view line);
 
 struct PreprocessedFacts {
   std::vector<Include> includes;    // what nvcc would put in a depfile, in order

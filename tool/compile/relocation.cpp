@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compile/host_flags.h"
-#include "compile/preprocessed.h"
+#include "support/line_marker.h"
 #include "support/text.h"
 
 namespace cubinet {

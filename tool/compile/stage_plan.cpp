@@ -226,6 +226,20 @@ std::string Stage::file_of(std::string_view option) const {
   return scratch_file_in(value_of(option));
 }
 
+size_t Stage::output_index(std::string_view option) const {
+  const auto found = std::ranges::find(outputs, file_of(option));
+  if (found == outputs.end()) unknown_pipeline("no output for " + std::string(option));
+  return found - outputs.begin();
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it may be one of the names replaced
+void Stage::rename(std::string file, const std::string& new_name) {
+  const std::string folder(scratch_placeholder);
+  std::ranges::replace(arguments, folder + file, folder + new_name);
+  std::ranges::replace(inputs, file, new_name);
+  std::ranges::replace(outputs, file, new_name);
+}
+
 bool StagePlan::is_consumed(const std::string& file) const {
   return file == product || std::ranges::any_of(stages, [&](const Stage& stage) {
            return std::ranges::count(stage.inputs, file) > 0;

@@ -33,6 +33,10 @@ struct Stage {
   std::string value_of(std::string_view option) const;
   // The same, as a name in the scratch folder.
   std::string file_of(std::string_view option) const;
+  // Where that file is among the outputs. Throws NotUnderstood if it is not.
+  size_t output_index(std::string_view option) const;
+  // In arguments, inputs and outputs.
+  void rename(std::string file, const std::string& new_name);
 };
 
 struct StagePlan {

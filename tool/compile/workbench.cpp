@@ -50,12 +50,18 @@ Workbench::Workbench(const CompileJob& job, const NvccCommand& command, const St
 
 void Workbench::write(const std::string& file, std::string_view bytes) {
   write_file(scratch_ / file, bytes, AtomicFile::Durability::quick);
+  note_contents(file, bytes);
+}
+
+void Workbench::note_contents(const std::string& file, std::string_view bytes) {
   const Digest digest = digest_of(bytes);
   const std::scoped_lock lock(mutex_);
   digests_[file] = digest;
 }
 
 void Workbench::publish(const Stage& stage, const StageResult& result) {
+  // Megabytes, and in place already.
+  if (stage.tool == Tool::preprocessor) return note_contents(stage.outputs[0], *result.outputs[0]);
   for (size_t i = 0; i < result.outputs.size(); ++i)
     if (result.outputs[i] && plan_.is_consumed(stage.outputs[i]))
       write(stage.outputs[i], *result.outputs[i]);

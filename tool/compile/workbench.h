@@ -59,6 +59,7 @@ class Workbench {
   void publish(const Stage& stage, const StageResult& result);
 
  private:
+  void note_contents(const std::string& file, std::string_view bytes);
   Digest exact_key(const Stage& stage);
   Invocation invocation_of(const Stage& stage) const;
   std::string without_scratch_path(std::string_view text) const;

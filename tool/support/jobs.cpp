@@ -7,8 +7,6 @@
 #include <atomic>
 #include <charconv>
 #include <sstream>
-#include <thread>
-#include <vector>
 
 #include "support/diagnostic.h"
 #include "support/interrupt.h"
@@ -50,15 +48,19 @@ size_t default_job_count() {
 void JobPool::add(std::function<void()> job, int priority) {
   const std::scoped_lock lock(mutex_);
   waiting_.emplace(priority, std::move(job));
+  if (running_ > 0) start_threads_for_waiting_jobs();
   changed_.notify_one();
 }
 
+void JobPool::start_threads_for_waiting_jobs() {
+  while (helpers_.size() + 1 < std::min(threads_, running_ + waiting_.size()))
+    helpers_.emplace_back([this] { work(); });
+}
+
 void JobPool::run() {
-  {
-    std::vector<std::jthread> others;
-    for (size_t i = 1; i < threads_; ++i) others.emplace_back([this] { work(); });
-    work();
-  }
+  work();
+  // Nothing is running, so nothing can start another thread.
+  for (std::thread& helper : std::exchange(helpers_, {})) helper.join();
   waiting_.clear();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
@@ -66,10 +68,11 @@ void JobPool::run() {
 void JobPool::work() {
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [&] { return failure_ || !waiting_.empty() || running_ == 0; });
+    changed_.wait(lock, [&] { return running_ == 0 || (!failure_ && !waiting_.empty()); });
     if (failure_ || waiting_.empty()) break;
     const auto job = std::move(waiting_.extract(waiting_.begin()).mapped());
     ++running_;
+    start_threads_for_waiting_jobs();
     lock.unlock();
     std::exception_ptr failure;
     try {

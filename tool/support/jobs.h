@@ -1,4 +1,4 @@
-// Runs work on a fixed number of threads.
+// Runs work on a limited number of threads, started only as the work needs them.
 #pragma once
 
 #include <condition_variable>
@@ -7,6 +7,8 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <thread>
+#include <vector>
 
 namespace cubinet {
 
@@ -27,11 +29,13 @@ class JobPool {
 
  private:
   void work();
+  void start_threads_for_waiting_jobs();
 
   size_t threads_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::multimap<int, std::function<void()>, std::greater<>> waiting_;
+  std::vector<std::thread> helpers_;
   size_t running_ = 0;
   std::exception_ptr failure_;
 };

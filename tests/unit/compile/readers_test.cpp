@@ -6,6 +6,7 @@
 #include "compile/relocation.h"
 #include "compile/shell_words.h"
 #include "harness/workspace.h"
+#include "support/line_marker.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,0 +1,34 @@
+// Decides whether one target's PTX can stand for another's.
+//
+// The same source does not always give the same PTX: a few builtins, such as `sinpi` and
+// the SIMD intrinsics, expand differently by target, and toolkits differ in which. So each
+// builtin that the code really calls is compiled alone for both targets, once for each
+// toolkit and set of options. What cannot be probed counts as different.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "compile/workbench.h"
+#include "core/target.h"
+
+namespace cubinet {
+
+// cicc's options, without the target and the names of files.
+Arguments target_free_options(const Stage& cicc);
+
+// From cicc's lowered device code: one C prototype a line, for each function that is
+// called and not defined.
+std::string builtins_used(const std::optional<std::string>& lowered_code);
+
+// False where probing would only confirm it, since the targets have different back ends.
+bool may_share(const Target& lender, const Target& borrower);
+
+// Probes what is not yet known, unless the PTX is so small that compiling it is quicker.
+bool are_neutral(std::string_view builtins, size_t ptx_size, const Stage& lender,
+                 const Stage& borrower, Workbench& workbench);
+
+// Returns false, and changes nothing, if the PTX does not name its target as expected.
+bool retarget_ptx(std::string& ptx, const Target& from, const Target& to);
+
+}  // namespace cubinet

@@ -1,0 +1,3 @@
+cubinet_add_component(prune
+  SOURCES conditions.cpp declarator.cpp instantiators.cpp outline.cpp prune.cpp reachability.cpp tokens.cpp
+  USES cubinet_support)

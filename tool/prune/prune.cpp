@@ -1,0 +1,144 @@
+#include "prune/prune.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "prune/reachability.h"
+
+namespace cubinet {
+namespace {
+
+bool is_operator_mark(Symbol symbol) {
+  return symbol < word::literal && symbol != ';' && symbol != '{' && symbol != '}';
+}
+
+// One flag for each token.
+std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& outline,
+                                 const std::vector<bool>& kept_declarations) {
+  std::vector<bool> kept(source.tokens.size());
+  const auto keep = [&](Span span) {
+    std::fill(kept.begin() + span.begin, kept.begin() + span.end, true);
+  };
+  const auto keep_block = [&](uint32_t index) {
+    for (; index != 0 && !kept[outline.blocks[index].close]; index = outline.blocks[index].parent) {
+      keep(outline.blocks[index].head);
+      kept[outline.blocks[index].close] = true;
+    }
+  };
+  for (size_t i = 0; i < outline.declarations.size(); ++i) {
+    if (!kept_declarations[i]) continue;
+    keep(outline.declarations[i].span);
+    keep_block(outline.declarations[i].block);
+  }
+  for (uint32_t i = 0; i < outline.blocks.size(); ++i)
+    if (outline.blocks[i].is_first_of_its_namespace) keep_block(i);
+  for (size_t token = 0; token < kept.size(); ++token)
+    if (source[token] == word::directive && is_lasting_pragma(source, token)) kept[token] = true;
+  return kept;
+}
+
+// Flags the first token of each kept function or variable that cicc might call unused only
+// because its uses were dropped.
+std::vector<bool> declarations_to_excuse(const TokenizedSource& source, const Outline& outline,
+                                         const std::vector<bool>& kept) {
+  std::vector<bool> in_dropped_code(source.names.size());
+  for (size_t token = 0; token < kept.size(); ++token)
+    if (!kept[token]) in_dropped_code[source[token]] = true;
+
+  std::vector<bool> excused(kept.size());
+  for (const Declaration& declaration : outline.declarations) {
+    const Symbol first = source[declaration.span.begin];
+    const bool takes_attribute = is_word(first) && first != word::extern_ &&
+                                 first != word::extension && first != word::namespace_ &&
+                                 !declaration.is_template && !declaration.is_instantiation &&
+                                 !declaration.is_class && !declaration.is_alias;
+    excused[declaration.span.begin] =
+        takes_attribute && (declaration.is_internal || !declaration.is_function) &&
+        std::ranges::any_of(declaration.names, [&](Symbol name) { return in_dropped_code[name]; });
+  }
+  return excused;
+}
+
+class Writer {
+ public:
+  explicit Writer(const TokenizedSource& source) : source_(source) {
+    // The first marker names the translation unit.
+    if (source.origins.size() > 1)
+      pruned_.text = fmt::format("# 1 {}\n", source.origins[1].quoted_file);
+    for (const auto name :
+         {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_source_location"})
+      position_builtins_.push_back(source.find(name));
+  }
+
+  void write(Span span, bool may_be_unused) {
+    const uint32_t begin = source_.tokens[span.begin].offset;
+    const Token& last = source_.tokens[span.end - 1];
+    if (may_be_unused) pruned_.text += "__attribute__((unused))\n";
+    write_position(span.begin);
+    pruned_.text.append(source_.text.substr(begin, last.offset + last.length - begin)) += '\n';
+
+    for (uint32_t token = span.begin; token < span.end; ++token) {
+      const Token& current = source_.tokens[token];
+      spellings_ += source_.spelling(token);
+      // Only between operators does a space matter, as in `- -`.
+      const bool both_marks =
+          is_operator_mark(current.symbol) && is_operator_mark(source_[token + 1]);
+      if (!both_marks || !source_.touches_next(token)) spellings_ += '\n';
+      if (is_name(current.symbol) && std::ranges::count(position_builtins_, current.symbol) > 0)
+        pruned_.asks_position = true;
+    }
+  }
+
+  PrunedSource finish() {
+    pruned_.tokens = digest_of(spellings_);
+    return std::move(pruned_);
+  }
+
+ private:
+  void write_position(uint32_t token) {
+    const Origin& origin = source_.origin_of(token);
+    const uint32_t offset = source_.tokens[token].offset;
+    if (counted_to_ <= origin.end) {
+      counted_to_ = origin.end;
+      line_ = origin.line;
+    }
+    line_ += std::count(source_.text.begin() + counted_to_, source_.text.begin() + offset, '\n');
+    counted_to_ = offset;
+    if (!origin.quoted_file.empty())
+      pruned_.text +=
+          fmt::format("# {} {}{}\n", line_, origin.quoted_file, origin.is_system ? " 3" : "");
+    pruned_.text.append(offset - (source_.text.rfind('\n', offset) + 1), ' ');
+  }
+
+  const TokenizedSource& source_;
+  PrunedSource pruned_;
+  std::string spellings_;
+  std::vector<Symbol> position_builtins_;
+  uint32_t counted_to_ = 0;
+  uint64_t line_ = 0;
+};
+
+}  // namespace
+
+PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folder) {
+  const TokenizedSource source = tokenize(preprocessed);
+  const Brackets brackets(source);
+  const Outline outline = outline_of(source, brackets);
+  const Conditions conditions(source, brackets, outline, toolkit_folder);
+  const std::vector<bool> kept =
+      tokens_to_keep(source, outline, reachable_declarations(source, outline, conditions));
+
+  const std::vector<bool> excused = declarations_to_excuse(source, outline, kept);
+
+  Writer writer(source);
+  for (uint32_t begin = 0, end = 0; begin < kept.size(); begin = end) {
+    end = begin + 1;
+    if (!kept[begin]) continue;
+    while (kept[end] && !excused[end]) ++end;
+    writer.write({begin, end}, excused[begin]);
+  }
+  return writer.finish();
+}
+
+}  // namespace cubinet
