@@ -67,7 +67,7 @@ class Bytes {
  private:
   template <typename Unsigned>
   Unsigned read(uint64_t offset) const {
-    return load_little_endian<Unsigned>(slice(offset, sizeof(Unsigned)).bytes_.data());
+    return load_little_endian<Unsigned>(&slice(offset, sizeof(Unsigned)).bytes_.front());
   }
   [[noreturn]] void throw_past_end(const char* what, uint64_t offset, uint64_t count) const;
 

@@ -34,8 +34,10 @@ class Staleness : public Compiling {
     const fs::path host =
         write_host_compiler(":", "if rm race 2>/dev/null; then " + commands + "; fi");
     const Arguments racing{"-cubin", "-MD", no_runtime, "k.cu", "-Iinc", "-ccbin", host};
+    environment["CUBINET_JOBS"] = "1";  // so that the device's pass comes first
     write("race", "");
     ASSERT_THAT(launch(racing), ExitsWith(0));
+    ASSERT_EQ(count("staged compiles"), 1) << cubinet({"cache", "stats"}).out;
     EXPECT_EQ(expect_as_nvcc(racing), Way::staged);
     EXPECT_FALSE(read("out") == read("k.cubin")) << "the race had no effect";
   }
