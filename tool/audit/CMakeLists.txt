@@ -4,8 +4,8 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
 cubinet_add_component(audit
   SOURCES
     # Reading inputs into the inventory
-    bundles.cpp inventory.cpp layers.cpp locate.cpp open_images.cpp scan.cpp sniff.cpp stream.cpp
-    unpack.cpp walk.cpp
+    bundles.cpp host_side.cpp inventory.cpp layers.cpp locate.cpp open_images.cpp scan.cpp sniff.cpp
+    stream.cpp unpack.cpp walk.cpp
     # What a kernel does
     body.cpp ptx_program.cpp sass.cpp
     # Judging
@@ -13,5 +13,7 @@ cubinet_add_component(audit
     # Reports
     check_json.cpp check_text.cpp diff_report.cpp inspect.cpp inspect_json.cpp inspect_text.cpp
     wording.cpp
-  USES cubinet_fleet cubinet_formats
+    # `extract`, for what is not a bundle file
+    extract_modules.cpp
+  USES cubinet_bundle cubinet_fleet cubinet_formats
   PRIVATE PkgConfig::archive PkgConfig::zlib)

@@ -22,14 +22,14 @@ class Walk {
     if (settled()) return Body::works;
     if (!finishes_ && asserts_) return Body::asserts;
     if (!finishes_ && traps_) return Body::traps;
-    if (unclear_ || asserts_ || traps_ || !finishes_) return Body::unclear;
+    if (effect_ || stores_ || asserts_ || traps_) return Body::acts;
+    if (unclear_ || !finishes_) return prints_ ? Body::acts : Body::unclear;
     return prints_ ? Body::prints : Body::empty;
   }
 
  private:
   bool settled() const {
-    return steps_ > most_steps ||
-           (finishes_ && (stores_ || (unclear_ && steps_ > longest_message)));
+    return steps_ > most_steps || (finishes_ && (stores_ || (effect_ && steps_ > longest_message)));
   }
 
   // Returns whether the function can return.
@@ -65,6 +65,8 @@ class Walk {
         return true;
       case Kind::unclear:
         return unclear_ = true;
+      case Kind::effect:
+        return effect_ = true;
       case Kind::store:
         return stores_ = true;
       case Kind::print:
@@ -78,7 +80,7 @@ class Walk {
         traps_ = true;
         return false;
       case Kind::opaque:
-        unclear_ = true;
+        effect_ = true;
         [[fallthrough]];
       case Kind::exit:
         finishes_ = true;
@@ -92,6 +94,7 @@ class Walk {
   size_t steps_ = 0;
   bool finishes_ = false;
   bool unclear_ = false;
+  bool effect_ = false;
   bool stores_ = false;
   bool prints_ = false;
   bool asserts_ = false;
@@ -102,13 +105,13 @@ class Walk {
 
 std::string_view to_string(Body body) {
   constexpr std::string_view names[] = {"absent",  "empty",   "prints", "traps",
-                                        "asserts", "unclear", "works"};
+                                        "asserts", "unclear", "acts",   "works"};
   return names[static_cast<size_t>(body)];
 }
 
 Step::Kind external_call(std::string_view symbol) {
   if (symbol == "vprintf") return Kind::print;
-  return symbol == "__assertfail" ? Kind::assertion : Kind::unclear;
+  return symbol == "__assertfail" ? Kind::assertion : Kind::effect;
 }
 
 Body classify(Program& program, Place entry) { return Walk(program).run(entry); }

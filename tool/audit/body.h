@@ -16,7 +16,8 @@ enum class Body : uint8_t {
   prints,   // it only prints
   traps,    // every path ends in a trap
   asserts,  // every path ends in a failed assertion or a trap
-  unclear,  // none of the above for certain
+  unclear,  // none of these for certain
+  acts,     // it may have an effect
   works,    // it writes memory, or is far too long to be a stub
 };
 
@@ -31,7 +32,8 @@ struct Place {
 struct Step {
   enum class Kind {
     inert,    // changes only registers or the thread's own stack
-    unclear,  // may have an effect, and goes on to the next instruction
+    unclear,  // not known, but among the arithmetic opcodes
+    effect,   // may have one, and goes on to the next instruction
     store,
     print,
     assertion,

@@ -54,12 +54,14 @@ Verdict verdict_of(Code code, Verdict pools_verdict) {
 }
 
 // Pools share a finding if it is about the same kernels, and reads the same for each.
+// Guarded code is of little interest, and all of a file's shares one.
 Digest identity_of(const Finding& finding, const Device& device) {
   std::vector<uintptr_t> words{static_cast<uintptr_t>(finding.code),
                                reinterpret_cast<uintptr_t>(finding.file),
                                static_cast<uintptr_t>(*finding.verdict)};
   if (finding.code == Code::driver_obstacle) words.push_back(device.driver.branch);
   for (const Subject& subject : finding.subjects) {
+    if (is_guarded(finding.code)) break;
     words.push_back(reinterpret_cast<uintptr_t>(subject.choice->module));
     words.push_back(reinterpret_cast<uintptr_t>(subject.kernel));
     if (subject.stub) words.push_back(static_cast<uintptr_t>(subject.stub->body));
@@ -67,6 +69,17 @@ Digest identity_of(const Finding& finding, const Device& device) {
       words.push_back(reinterpret_cast<uintptr_t>(subject.choice->image));
   }
   return digest_of({reinterpret_cast<const char*>(words.data()), words.size() * sizeof words[0]});
+}
+
+void share(Finding& shared, const Finding& same) {
+  shared.pools.push_back(same.pools[0]);
+  if (!is_guarded(shared.code)) return;
+  std::set<std::pair<const FoundModule*, const FoundKernel*>> known;
+  for (const Subject& subject : shared.subjects)
+    known.emplace(subject.choice->module, subject.kernel);
+  for (const Subject& subject : same.subjects)
+    if (!known.contains({subject.choice->module, subject.kernel}))
+      shared.subjects.push_back(subject);
 }
 
 class Checker {
@@ -77,6 +90,7 @@ class Checker {
   CheckResult run(const std::vector<Pool>& pools) {
     result_.inventory = &inventory_;
     result_.survey = policy_.survey;
+    result_.file_names = short_names(inventory_);
     result_.pools.resize(pools.size());
     const std::vector<Device> devices = devices_of(pools);
     parallel_for(pools.size(), [&](size_t i) {
@@ -91,7 +105,7 @@ class Checker {
       if (!finding.subjects.empty()) describe_finding(finding, result_);
     add_warnings();
     std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) {
-      return std::tuple(finding.diagnostic.severity, is_guarded(finding.code),
+      return std::tuple(finding.diagnostic.severity, !finding.file, is_guarded(finding.code),
                         !finding.subjects.empty());
     });
     result_.status = status();
@@ -161,7 +175,7 @@ class Checker {
       if (is_new)
         add(std::move(finding));
       else
-        result_.findings[known->second].pools.push_back(pool);
+        share(result_.findings[known->second], finding);
     }
   }
 

@@ -37,7 +37,7 @@ struct Finding {
   std::optional<Verdict> verdict;  // none for a warning that counts against no pool
   const FoundFile* file = nullptr;
   std::vector<size_t> pools;      // all that have this same finding
-  std::vector<Subject> subjects;  // as the first of the pools has them
+  std::vector<Subject> subjects;  // as the first of the pools to have each has it
   bool fails_check = false;
   Diagnostic diagnostic;
 };
@@ -55,6 +55,7 @@ struct CheckResult {
 
   const Inventory* inventory = nullptr;
   bool survey = false;
+  std::vector<std::string> file_names;  // short, one for each file
   std::vector<PoolResult> pools;
   std::vector<Finding> findings;  // gravest first, without those accepted
   size_t accepted = 0;            // entries of the baseline that were used

@@ -31,7 +31,8 @@ Json bundle_choice_json(const Choice& choice) {
   Json json{
       {"module", module.name}, {"verdict", to_string(choice.verdict)}, {"kernels", Json::array()}};
   for (const uint32_t kernel : choice.kernels)
-    json["kernels"].push_back(module.kernels[kernel].symbol);
+    if (choice.verdict == Verdict::fails || choice.image->body_of(kernel) != Body::absent)
+      json["kernels"].push_back(module.kernels[kernel].symbol);
   if (choice.verdict != Verdict::fails) {
     json["source"] = module.manifest->variants[choice.image->variant].source;
     json["target"] = to_string(choice.image->traits.target);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <span>
 
@@ -81,7 +82,7 @@ std::vector<Grid> grids_of(const CheckResult& result, Length length) {
   std::vector<const PoolResult*> pools;
   for (const PoolResult& pool : result.pools)
     if (!result.survey || pool.judged.verdict != Verdict::fails) pools.push_back(&pool);
-  const std::vector<std::string> names = short_names(*result.inventory);
+  const std::vector<std::string>& names = result.file_names;
   const std::vector<size_t> files = files_to_show(result, length);
   if (result.survey && files.size() == 1) pools.clear();  // the last table is that file's row
 
@@ -108,27 +109,53 @@ std::vector<Grid> grids_of(const CheckResult& result, Length length) {
   return grids;
 }
 
+// A package may hold one library built ten ways, or a thousand cubins built alike.
+std::string likeness(const Finding& finding) {
+  if (finding.subjects.empty()) return {};
+  const std::vector<std::string>& notes = finding.diagnostic.notes;
+  std::string key = to_string(finding.code) + join(finding.diagnostic.helps, "\n");
+  for (const size_t pool : finding.pools) key += fmt::format(" {}", pool);
+  if (finding.file->modules.size() == 1) return key + notes.back();
+  return finding.code == Code::needs_jit ? "" : key + notes.front();
+}
+
 std::vector<Diagnostic> diagnostics_of(const CheckResult& result, Length length, bool with_fatal) {
   std::vector<Diagnostic> diagnostics;
+  std::map<std::string, std::pair<size_t, std::vector<std::string>>> alike;
   for (const Finding& finding : result.findings) {
     if (is_fatal(finding.code) && !with_fatal) continue;
-    if (length == Length::brief && diagnostics.size() >= most_findings &&
-        finding.code != Code::audit_scope)
-      continue;
+    if (const std::string key = length == Length::brief ? likeness(finding) : ""; !key.empty()) {
+      const auto [group, is_new] =
+          alike.try_emplace(key, diagnostics.size(), std::vector<std::string>());
+      if (!is_new) {
+        group->second.second.push_back(
+            "`" + result.file_names[finding.file - result.inventory->files.data()] + "`");
+        continue;
+      }
+    }
     Diagnostic& diagnostic = diagnostics.emplace_back(finding.diagnostic);
-    if (length == Length::brief) continue;
     for (const Subject& subject : finding.subjects)
-      if (subject.kernel)
+      if (length == Length::complete && subject.kernel)
         diagnostic.output += printable(qualified_name(subject.kernel->symbol)) + '\n';
   }
+  for (const auto& [key, group] : alike)
+    if (!group.second.empty())
+      diagnostics[group.first].notes.push_back("likewise " + list_in_words(group.second, 8));
   return diagnostics;
 }
 
-std::string conclusion(const CheckResult& result, size_t findings_shown) {
+// Returns how many were dropped. Remarks about the whole check stay.
+size_t shorten(std::vector<Diagnostic>& diagnostics, Length length) {
+  size_t count = 0;
+  return std::erase_if(diagnostics, [&](const Diagnostic& diagnostic) {
+    return length == Length::brief && !diagnostic.location.empty() && ++count > most_findings;
+  });
+}
+
+std::string conclusion(const CheckResult& result, size_t not_shown) {
   std::string text;
-  if (findings_shown >= most_findings && findings_shown < result.findings.size())
-    text += fmt::format("{} not shown; see --all. ",
-                        count_of(result.findings.size() - findings_shown, "finding"));
+  if (not_shown != 0)
+    text += fmt::format("{} not shown; see --all. ", count_of(not_shown, "finding"));
   if (result.accepted != 0)
     text += fmt::format("{} of the baseline applied. ", count_of(result.accepted, "line"));
   if (result.status == Exit::bad_input) return text + "Failed: some input cannot be read.";
@@ -183,42 +210,22 @@ std::string as_markdown(const Grid& grid) {
 
 }  // namespace
 
-void ModuleCounts::add(const FileVerdict& file) {
-  for (const Choice& choice : file.choices) {
-    if (choice.verdict == Verdict::native) {
-      ++native;
-    } else if (choice.verdict == Verdict::jit) {
-      ++jit;
-      jit_bytes += choice.image->expanded_size;
-    } else if (choice.verdict == Verdict::unknown) {
-      ++unknown;
-    } else {
-      ++(choice.guarded ? other_generation : missing);
-    }
-    for (const Stub& stub : choice.stubs) ++(stub.guarded ? guarded_stub_kernels : stub_kernels);
-  }
-}
-
-ModuleCounts count_modules(const DeviceVerdict& judged) {
-  ModuleCounts counts;
-  for (const FileVerdict& file : judged.files) counts.add(file);
-  return counts;
-}
-
 std::string check_text(const CheckResult& result, Length length, bool colour) {
   std::string text;
   for (const Grid& grid : grids_of(result, length)) text += as_text(grid, colour) + '\n';
   // Unreadable input is an error of the command, and goes to standard error.
-  const std::vector<Diagnostic> diagnostics = diagnostics_of(result, length, false);
+  std::vector<Diagnostic> diagnostics = diagnostics_of(result, length, false);
+  const size_t not_shown = shorten(diagnostics, length);
   for (const Diagnostic& diagnostic : diagnostics) text += render(diagnostic, colour) + '\n';
   const Style style = result.status == Exit::fine ? Style::good : Style::bad;
-  return text + paint(printable(conclusion(result, diagnostics.size())), style, colour) + '\n';
+  return text + paint(printable(conclusion(result, not_shown)), style, colour) + '\n';
 }
 
 std::string check_markdown(const CheckResult& result, Length length) {
-  const std::vector<Diagnostic> diagnostics = diagnostics_of(result, length, true);
+  std::vector<Diagnostic> diagnostics = diagnostics_of(result, length, true);
+  const size_t not_shown = shorten(diagnostics, length);
   std::string text =
-      "## GPU coverage\n\n**" + markdown_text(conclusion(result, diagnostics.size())) + "**\n\n";
+      "## GPU coverage\n\n**" + markdown_text(conclusion(result, not_shown)) + "**\n\n";
   for (const Grid& grid : grids_of(result, length)) text += as_markdown(grid) + '\n';
   // Indented code has no closing mark for a name to imitate.
   for (const Diagnostic& diagnostic : diagnostics) {

@@ -177,6 +177,7 @@ std::string kernel_tables(const FoundFile& file, const InspectOptions& options, 
       if (!is_wanted(module.kernels[kernel].symbol, options)) continue;
       any = true;
       std::string name = demangle(module.kernels[kernel].symbol);
+      if (name.starts_with("_Z")) name = brief_name(name) + " " + name;
       for (auto [copy, end] = copies.equal_range(kernel); copy != end; ++copy)
         table.add(kernel_row(*copy->second.first, copy->second.second, std::exchange(name, "")));
     }

@@ -3,12 +3,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 #include <unordered_map>
 
+#include "core/gpu.h"
+#include "formats/demangle.h"
 #include "support/text.h"
 
 namespace cubinet {
+namespace {
+
+int newest_sm_named(std::string_view symbol) {
+  int newest = 0;
+  for (size_t at = 0; at + 4 <= symbol.size(); ++at) {
+    if (std::tolower(static_cast<unsigned char>(symbol[at])) != 's' ||
+        std::tolower(static_cast<unsigned char>(symbol[at + 1])) != 'm')
+      continue;
+    // In a symbol, the next name's length can follow at once.
+    const size_t start = at + (symbol[at + 2] == '_' ? 3 : 2);
+    const std::string_view digits = symbol.substr(start, symbol[start] == '1' ? 3 : 2);
+    if (digits.find_first_not_of("0123456789") != std::string_view::npos) continue;
+    if (const int sm = std::stoi(std::string(digits)); find_generation(sm))
+      newest = std::max(newest, sm);
+  }
+  return newest;
+}
+
+}  // namespace
+
+FoundKernel::FoundKernel(std::string_view kernel_symbol)
+    : symbol(kernel_symbol),
+      family(brief_name(symbol)),
+      named_sm(newest_sm_named(symbol)),
+      is_template(family.ends_with('>')) {
+  family.erase(std::min(family.find_first_of("0123456789"), family.size()));
+}
 
 Body FoundImage::body_of(uint32_t kernel) const {
   const auto found = std::ranges::lower_bound(kernels, kernel, {}, &KernelCopy::kernel);

@@ -16,8 +16,16 @@
 namespace cubinet {
 
 struct FoundKernel {
+  explicit FoundKernel(std::string_view kernel_symbol);
+
   std::string symbol;
+  // Its name up to the first digit, which versions for different GPUs tend to share.
+  std::string family;
+  int named_sm = 0;  // the newest architecture that the symbol mentions, as in `arch::Sm90`
+  bool is_template = false;
   bool exported = false;  // its host side is in a shared library's dynamic symbol table
+  // An instantiation that only some target's compilation made: no host code can name it.
+  bool orphan = false;
 };
 
 // A kernel as one image has it.

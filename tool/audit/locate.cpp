@@ -42,6 +42,15 @@ void refuse_if_it_registers_kernels(Bytes names) {
         "its fatbins are inside the host compiler's link-time code until it is linked");
 }
 
+// Each wrapper that host code registers points to a fatbin.
+size_t count_wrappers(Bytes section) {
+  constexpr uint32_t magic = 0x466243b1;
+  size_t count = 0;
+  for (uint64_t at = 0; section.has(at, 8); at += 8)
+    if (section.u32(at) == magic) ++count;
+  return count;
+}
+
 class Locator {
  public:
   Locator(Contents whole, LocatedFile& file, const std::string& member)
@@ -84,9 +93,11 @@ class Locator {
 
   void read_fatbins(Bytes bytes) {
     PageSweeper sweeper(whole_.part(bytes));
+    padding_ += bytes.size();
     for (size_t at = 0; (at = bytes.view().find_first_not_of('\0', at)) != npos;) {
-      at += add_fatbin(bytes.from(at));
-      sweeper.reach(at);
+      const uint64_t size = add_fatbin(bytes.from(at));
+      padding_ -= size;
+      sweeper.reach(at += size);
     }
   }
 
@@ -113,22 +124,24 @@ class Locator {
   void read_section(const ElfSection& section, bool linked) {
     section_ = section.name;
     link_leftover_ = linked && section.name == "__nv_relfatbin";
-    if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin")
+    if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin") {
+      const size_t first = modules_.size();
       read_fatbins(section.bytes);
-    else if (section.type == SHT_PROGBITS && !section.name.starts_with(".debug"))
+      for (size_t i = first; i < modules_.size(); ++i) modules_[i].host = whole_;
+    } else if (section.type == SHT_PROGBITS && !section.name.starts_with(".debug")) {
       search(section.bytes);
+    }
     link_leftover_ = false;
   }
 
-  // Each wrapper that the host code registers points to a fatbin.
   void check_complete(const Elf& elf) const {
-    constexpr uint64_t wrapper_size = 24;
     for (const ElfSection& section : elf.sections()) {
-      if (section.name == ".nvFatBinSegment" &&
-          section.bytes.size() / wrapper_size > modules_.size())
+      const size_t registered =
+          section.name == ".nvFatBinSegment" ? count_wrappers(section.bytes) : 0;
+      // Fewer fatbins alone may mean that `__nv_relfatbin` was stripped, which is harmless.
+      if (registered > modules_.size() && (padding_ >= fatbin_header_size || modules_.empty()))
         throw FormatError(fmt::format("its host code registers {}, and it holds {}",
-                                      count_of(section.bytes.size() / wrapper_size, "fatbin"),
-                                      modules_.size()));
+                                      count_of(registered, "fatbin"), modules_.size()));
       if (modules_.empty() && section.name.starts_with(".gnu.lto_.symtab"))
         refuse_if_it_registers_kernels(section.bytes);
     }
@@ -180,6 +193,7 @@ class Locator {
   const std::string& member_;
   std::string_view section_;
   bool link_leftover_ = false;
+  uint64_t padding_ = 0;  // zeros between fatbins
   std::vector<LocatedModule> modules_;
 };
 

@@ -20,6 +20,7 @@ struct LocatedModule {
   std::vector<FatbinEntry> entries;  // one for each image; made up for a bare cubin or PTX
   std::vector<Bytes> fatbins;        // one; or one for each image of a bundle; none if bare
   bool mapped = false;
+  Contents host;  // the ELF file whose host code registers it, if any
 };
 
 struct LocatedFile {

@@ -1,6 +1,5 @@
 #include "audit/open_images.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,9 +9,9 @@
 #include <numeric>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "audit/bundles.h"
+#include "audit/host_side.h"
 #include "audit/ptx_program.h"
 #include "audit/sass.h"
 #include "core/gpu.h"
@@ -152,7 +151,7 @@ class ModuleOpener {
     auto known = index_of_.find(symbol);
     if (known == index_of_.end()) {
       known = index_of_.emplace(symbols_.emplace_back(symbol), module_.kernels.size()).first;
-      module_.kernels.push_back({symbols_.back()});
+      module_.kernels.emplace_back(symbol);
     }
     image.kernels.push_back({known->second, body, static_cast<uint32_t>(size)});
   }
@@ -246,18 +245,6 @@ void open_modules(LocatedFile& file, const ScanOptions& options, Budget& budget,
     if (flaw) file.add_flaw(flaw->code, flaw->clause);
 }
 
-void mark_exported_kernels(LocatedFile& file) {
-  const Elf library(file.shared_library);
-  std::unordered_set<std::string_view> exported;
-  for (const ElfSymbol& symbol : library.symbols(SHT_DYNSYM))
-    if (symbol.section && symbol.binding != STB_LOCAL &&
-        ELF64_ST_VISIBILITY(symbol.other) == STV_DEFAULT)
-      exported.insert(symbol.name);
-  for (LocatedModule& module : file.modules)
-    for (FoundKernel& kernel : module.found.kernels)
-      kernel.exported = exported.contains(kernel.symbol);
-}
-
 void note_unknown_entries(LocatedFile& file) {
   for (const LocatedModule& module : file.modules) {
     for (const FoundImage& image : module.found.images) {
@@ -283,8 +270,7 @@ void open_images(LocatedFile& file, const ScanOptions& options, Budget& budget,
     sample_toolkits(file);
   else
     open_modules(file, options, budget, progress);
-  if (options.detail == Detail::verdicts && !file.shared_library.empty())
-    mark_exported_kernels(file);
+  if (options.detail == Detail::verdicts) read_host_side(file);
   for (const LocatedModule& module : file.modules)
     if (module.found.manifest) compare_with_manifest(module.found, file);
 }

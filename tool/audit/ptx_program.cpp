@@ -16,13 +16,18 @@ constexpr std::string_view inert_operations[] = {
     "ld",   "mad",  "membar", "mov",     "mul", "not",  "or",
     "selp", "setp", "shl",    "shr",     "sub", "xor"};
 
+constexpr std::string_view effects[] = {"cp",        "discard",  "mbarrier",  "multimem",
+                                        "nanosleep", "prefetch", "stmatrix",  "sured",
+                                        "sust",      "tcgen05",  "tensormap", "wmma"};
+
 Kind kind_of(std::string_view opcode) {
   const std::string_view operation = opcode.substr(0, opcode.find('.'));
   if (std::ranges::binary_search(inert_operations, operation)) return Kind::inert;
   if (operation == "st") {
     if (contains(opcode, ".global") || contains(opcode, ".shared")) return Kind::store;
-    return contains(opcode, ".local") || contains(opcode, ".param") ? Kind::inert : Kind::unclear;
+    return contains(opcode, ".local") || contains(opcode, ".param") ? Kind::inert : Kind::effect;
   }
+  if (std::ranges::binary_search(effects, operation)) return Kind::effect;
   if (operation == "atom" || operation == "red") return Kind::store;
   if (operation == "trap" || operation == "brkpt") return Kind::trap;
   if (operation == "exit") return Kind::exit;

@@ -28,7 +28,8 @@ constexpr int64_t signed_bits(uint64_t word, int first, int count) {
 // By the low nine bits of the opcode; the next three give the form of the operands.
 constexpr std::array<Kind, 512> volta_kinds = [] {
   std::array<Kind, 512> kinds{};
-  kinds.fill(Kind::unclear);
+  for (size_t opcode = 0; opcode < kinds.size(); ++opcode)
+    kinds[opcode] = opcode < 0x140 ? Kind::unclear : Kind::effect;
   const auto set = [&](Kind kind, std::initializer_list<size_t> opcodes) {
     for (const size_t opcode : opcodes) kinds[opcode] = kind;
   };
@@ -45,7 +46,7 @@ constexpr std::array<Kind, 512> volta_kinds = [] {
   set(Kind::inert, {0x180, 0x181, 0x182, 0x183, 0x187, 0x189, 0x192, 0x1ab, 0x1ac, 0x1c2, 0x1c3});
   // STG STS ATOM ATOMS RED ATOMG UTMASTG. A generic ST may be to the stack.
   set(Kind::store, {0x186, 0x188, 0x18a, 0x18c, 0x18e, 0x1a8, 0x1b5});
-  set(Kind::unclear, {0x15d});  // NANOSLEEP
+  set(Kind::effect, {0x044, 0x15d});  // STSM NANOSLEEP
   set(Kind::exit, {0x14d});
   set(Kind::leave, {0x150});
   return kinds;
@@ -178,7 +179,7 @@ Step SassProgram::maxwell_step(Place place, Bytes code) {
     default:
       for (const MaxwellOpcode& known : maxwell_opcodes)
         if ((opcode & known.mask) == known.value) return {known.kind};
-      return {Kind::unclear};
+      return {opcode < 0x8000 ? Kind::unclear : Kind::effect};
   }
 }
 
@@ -186,7 +187,7 @@ Step SassProgram::volta_step(Place place, Bytes code) {
   const uint64_t at = uint64_t{place.instruction} * 16;
   const uint64_t low = code.u64(at);
   const Kind kind = volta_kinds[bits(low, 0, 9)];
-  if (kind == Kind::inert || kind == Kind::unclear || kind == Kind::store) return {kind};
+  if (kind <= Kind::store) return {kind};
 
   const uint64_t high = code.u64(at + 8);
   const bool guarded = bits(low, 12, 4) != always;
@@ -226,16 +227,16 @@ Step SassProgram::volta_step(Place place, Bytes code) {
 Step SassProgram::call_through_constant(Place place, Bytes code) {
   const uint64_t at = uint64_t{place.instruction} * 16;
   const auto load_at = last_write(code, at, bits(code.u64(at), 24, 8));
-  if (!load_at || !addresses_) return {Kind::unclear};
+  if (!load_at || !addresses_) return {Kind::effect};
   const uint64_t load = code.u64(*load_at);
-  if (bits(load, 0, 16) != 0x7b82 || bits(load, 54, 5) != 4) return {Kind::unclear};
+  if (bits(load, 0, 16) != 0x7b82 || bits(load, 54, 5) != 4) return {Kind::effect};
 
   std::optional<uint64_t> base = 0;
   if (bits(load, 24, 8) != zero_register) {
     const auto base_at = last_write(code, *load_at, bits(load, 24, 8));
     base = base_at ? loaded_constant(code.u64(*base_at), code.u64(*base_at + 8)) : std::nullopt;
   }
-  return base ? relocated_call(*addresses_, *base + bits(load, 38, 16)) : Step{Kind::unclear};
+  return base ? relocated_call(*addresses_, *base + bits(load, 38, 16)) : Step{Kind::effect};
 }
 
 Step SassProgram::relocated_call(const ElfSection& section, uint64_t offset) {
@@ -246,10 +247,10 @@ Step SassProgram::relocated_call(const ElfSection& section, uint64_t offset) {
 
   const auto found = by_offset.find(offset);
   if (found == by_offset.end() || found->second.symbol >= cubin_.symbols().size())
-    return {Kind::unclear};
+    return {Kind::effect};
   const ElfSymbol& callee = cubin_.symbols()[found->second.symbol];
   if (!callee.section) return {external_call(callee.name)};
-  if (callee.type != STT_FUNC || found->second.addend != 0) return {Kind::unclear};
+  if (callee.type != STT_FUNC || found->second.addend != 0) return {Kind::effect};
   return {Kind::call, false,
           place_at(index_of(*callee.section), static_cast<int64_t>(callee.value))};
 }

@@ -1,11 +1,8 @@
 #include "audit/stubs.h"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 #include <tuple>
-
-#include "core/gpu.h"
 
 namespace cubinet {
 namespace {
@@ -37,45 +34,46 @@ std::vector<const FoundImage*> witnesses_against(const FoundImage& chosen,
 
 bool does_more(Body other, Body own) {
   if (own == Body::prints) return other == Body::works;
-  if (other == Body::prints) return !always_fails(own);
-  return other == Body::works || other == Body::unclear;
+  if (own == Body::empty) return other == Body::prints || other >= Body::acts;
+  return other >= Body::unclear || (own == Body::absent && other == Body::prints);
 }
 
-// The newest architecture that a name such as `cutlass::arch::Sm90` mentions, or zero.
-int named_sm(std::string_view symbol) {
-  int newest = 0;
-  for (size_t at = 0; at + 4 <= symbol.size(); ++at) {
-    if (std::tolower(static_cast<unsigned char>(symbol[at])) != 's' ||
-        std::tolower(static_cast<unsigned char>(symbol[at + 1])) != 'm')
-      continue;
-    // In a symbol, the next name's length can follow at once.
-    const size_t start = at + (symbol[at + 2] == '_' ? 3 : 2);
-    const std::string_view digits = symbol.substr(start, symbol[start] == '1' ? 3 : 2);
-    if (digits.find_first_not_of("0123456789") != std::string_view::npos) continue;
-    if (const int sm = std::stoi(std::string(digits)); find_generation(sm))
-      newest = std::max(newest, sm);
-  }
-  return newest;
-}
-
-int newest_working_sm(const FoundModule& module, const FoundImage& image) {
-  int newest = 0;
-  for (const KernelCopy& copy : image.kernels)
-    if (copy.body == Body::works)
-      newest = std::max(newest, named_sm(module.kernels[copy.kernel].symbol));
-  return newest;
+bool spans_generations(const FoundModule& module) {
+  return std::ranges::any_of(module.images, [&](const FoundImage& image) {
+    return image.traits.target.sm / 10 != module.images[0].traits.target.sm / 10;
+  });
 }
 
 }  // namespace
 
-std::vector<Stub> find_stubs(const FoundModule& module, const FoundImage& chosen,
-                             const std::vector<uint32_t>& kernels, int sm) {
+void StubFinder::add_chosen(const FoundModule& module, const FoundImage& chosen) {
+  for (const KernelCopy& copy : chosen.kernels) {
+    if (copy.body != Body::works) continue;
+    const FoundKernel& kernel = module.kernels[copy.kernel];
+    int& newest = working_families_[kernel.family];
+    newest = std::max(newest, kernel.named_sm);
+  }
+}
+
+bool StubFinder::is_guarded(const FoundModule& module, const Stub& stub, bool only_specific) const {
+  const FoundKernel& kernel = module.kernels[stub.kernel];
+  const auto family = working_families_.find(kernel.family);
+  const bool has_working_kin = family != working_families_.end();
+  if (kernel.named_sm > sm_) return true;
+  if (kernel.named_sm != 0 && has_working_kin && family->second > kernel.named_sm) return true;
+  // Projects blank out the instantiations that they never launch, on every target alike.
+  if (!stub.witness) return kernel.is_template && has_working_kin && spans_generations(module);
+  // A kernel that this very generation was meant to run is guarded by nothing.
+  return only_specific && stub.witness->traits.target.sm / 10 != sm_ / 10;
+}
+
+std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& chosen,
+                                   const std::vector<uint32_t>& kernels) const {
   std::vector<Stub> stubs;
   std::optional<std::vector<const FoundImage*>> witnesses;
-  std::optional<int> successor;
   for (const uint32_t kernel : kernels) {
     Stub stub{kernel, chosen.body_of(kernel)};
-    if (stub.body >= Body::unclear) continue;
+    if (stub.body >= Body::unclear || module.kernels[kernel].orphan) continue;
     if (!witnesses) witnesses = witnesses_against(chosen, module);
     bool only_specific = true;
     for (const FoundImage* witness : *witnesses) {
@@ -84,16 +82,7 @@ std::vector<Stub> find_stubs(const FoundModule& module, const FoundImage& chosen
       only_specific &= witness->traits.target.suffix != Suffix::none;
     }
     if (!stub.witness && !always_fails(stub.body)) continue;
-
-    // A kernel that this very GPU was meant to run is guarded by nothing.
-    const int named = named_sm(module.kernels[kernel].symbol);
-    if (!successor) successor = newest_working_sm(module, chosen);
-    if (named != 0)
-      stub.guarded = named > sm || named < *successor ||
-                     (stub.witness && only_specific && named / 10 != sm / 10);
-    else
-      stub.guarded =
-          stub.witness && only_specific && stub.witness->traits.target.sm / 10 != sm / 10;
+    stub.guarded = is_guarded(module, stub, only_specific);
     stubs.push_back(stub);
   }
   return stubs;

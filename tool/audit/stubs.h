@@ -4,7 +4,8 @@
 // only prints or is absent needs a witness: another image in which it has a body.
 #pragma once
 
-#include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "audit/inventory.h"
@@ -15,12 +16,25 @@ struct Stub {
   uint32_t kernel = 0;
   Body body = Body::empty;
   const FoundImage* witness = nullptr;  // the nearest image with a body; null if it fails in all
-  // Written for another generation, by its name or its witnesses: host code probably
-  // launches something else on this one.
+  // Host code probably launches something else on this GPU.
   bool guarded = false;
 };
 
-std::vector<Stub> find_stubs(const FoundModule& module, const FoundImage& chosen,
-                             const std::vector<uint32_t>& kernels, int sm);
+// For one file on one GPU.
+class StubFinder {
+ public:
+  explicit StubFinder(int sm) : sm_(sm) {}
+
+  // Call for every module first: what works is evidence about what does not.
+  void add_chosen(const FoundModule& module, const FoundImage& chosen);
+  std::vector<Stub> find(const FoundModule& module, const FoundImage& chosen,
+                         const std::vector<uint32_t>& kernels) const;
+
+ private:
+  bool is_guarded(const FoundModule& module, const Stub& stub, bool only_specific) const;
+
+  int sm_;
+  std::unordered_map<std::string_view, int> working_families_;  // to the newest sm named
+};
 
 }  // namespace cubinet

@@ -63,6 +63,14 @@ class BundleChooser {
     auto found = module.images.begin();
     for (const Variant& variant : manifest_.variants)
       for (const Image& image : variant.images) found_[&image] = &*found++;
+    const auto is_first = [&](const Image& a, const Image& b) {
+      const Fit first = judge(a.traits, device).fit;
+      const Fit second = judge(b.traits, device).fit;
+      return first != second ? first < second : is_preferred(a.traits.target, b.traits.target);
+    };
+    for (const Variant& variant : manifest_.variants)
+      if (!variant.images.empty())
+        in_use_[&variant] = found_.at(&*std::ranges::min_element(variant.images, is_first));
   }
 
   std::vector<Choice> choose() const {
@@ -70,7 +78,13 @@ class BundleChooser {
     if (module_.kernels.empty()) return {whole};
     std::map<std::pair<const FoundImage*, Verdict>, Choice> by_image;
     for (uint32_t kernel = 0; kernel < module_.kernels.size(); ++kernel) {
-      Choice own = best_of(rank_images(manifest_, module_.kernels[kernel].symbol, device_));
+      std::vector<Candidate> ranked =
+          rank_images(manifest_, module_.kernels[kernel].symbol, device_);
+      std::erase_if(ranked, [&](const Candidate& candidate) {
+        return candidate.judgement.fit != Fit::no &&
+               in_use_.at(candidate.variant)->body_of(kernel) == Body::absent;
+      });
+      Choice own = best_of(ranked);
       // The module loads, and the kernel is only in images for other GPUs: it is absent.
       if (own.verdict == Verdict::fails && own.launch_obstacle.empty() &&
           whole.verdict != Verdict::fails && whole.image->body_of(kernel) == Body::absent &&
@@ -105,7 +119,11 @@ class BundleChooser {
   const Module& manifest_;
   const Device& device_;
   std::unordered_map<const Image*, const FoundImage*> found_;
+  // A variant's kernels share its variables, so the loader gives a GPU one image of it.
+  std::unordered_map<const Variant*, const FoundImage*> in_use_;
 };
+
+bool is_usable(const Choice& choice) { return choice.verdict <= Verdict::jit; }
 
 std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) {
   // With no device link beside it, relocatable code is all that the file has.
@@ -118,13 +136,21 @@ std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) 
     else if (!is_declared_gap(*module.manifest, device.sm))
       std::ranges::move(BundleChooser(module, device).choose(), std::back_inserter(choices));
   }
+  StubFinder finder(device.sm);
+  for (const Choice& choice : choices)
+    if (is_usable(choice)) finder.add_chosen(*choice.module, *choice.image);
   for (Choice& choice : choices)
-    if (choice.verdict <= Verdict::jit && choice.image->opened)
-      choice.stubs = find_stubs(*choice.module, *choice.image, choice.kernels, device.sm);
+    if (is_usable(choice) && choice.image->opened)
+      choice.stubs = finder.find(*choice.module, *choice.image, choice.kernels);
   return choices;
 }
 
-bool is_usable(const Choice& choice) { return choice.verdict <= Verdict::jit; }
+// Blackwell is one generation with three major versions, and Ada shares Ampere's.
+bool are_one_generation(int a, int b) {
+  const Generation* first = find_generation(a);
+  const Generation* second = find_generation(b);
+  return a / 10 == b / 10 || (first && second && first->name == second->name);
+}
 
 // Host code can only steer a GPU away from a module if it has somewhere else to send it.
 void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_file_serves) {
@@ -136,9 +162,9 @@ void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_
     if (choice.verdict != Verdict::fails || is_drivers_fault(choice) || images.empty() ||
         choice.module->manifest)
       continue;
-    const auto major = [](const FoundImage& i) { return current_sm(i.traits.target.sm) / 10; };
-    const bool one_generation = std::ranges::all_of(
-        images, [&](const FoundImage& image) { return major(image) == major(images[0]); });
+    const bool one_generation = std::ranges::all_of(images, [&](const FoundImage& image) {
+      return are_one_generation(image.traits.target.sm, images[0].traits.target.sm);
+    });
     const bool all_specific = std::ranges::all_of(
         images, [](const FoundImage& image) { return image.traits.target.suffix != Suffix::none; });
     choice.guarded = (one_generation && (file_serves || (loaded_by_hand && any_file_serves))) ||
@@ -254,6 +280,28 @@ DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device, 
   }
   result.verdict = overall.verdict();
   return result;
+}
+
+void ModuleCounts::add(const FileVerdict& file) {
+  for (const Choice& choice : file.choices) {
+    if (choice.verdict == Verdict::native) {
+      ++native;
+    } else if (choice.verdict == Verdict::jit) {
+      ++jit;
+      jit_bytes += choice.image->expanded_size;
+    } else if (choice.verdict == Verdict::unknown) {
+      ++unknown;
+    } else {
+      ++(choice.guarded ? other_generation : missing);
+    }
+    for (const Stub& stub : choice.stubs) ++(stub.guarded ? guarded_stub_kernels : stub_kernels);
+  }
+}
+
+ModuleCounts count_modules(const DeviceVerdict& judged) {
+  ModuleCounts counts;
+  for (const FileVerdict& file : judged.files) counts.add(file);
+  return counts;
 }
 
 }  // namespace cubinet

@@ -62,4 +62,20 @@ Device with_newest_driver(Device device);
 DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device,
                               Guards guards = Guards::doubted);
 
+// How a pool's modules fare.
+struct ModuleCounts {
+  size_t native = 0;
+  size_t jit = 0;
+  size_t unknown = 0;
+  size_t missing = 0;
+  size_t other_generation = 0;
+  size_t stub_kernels = 0;
+  size_t guarded_stub_kernels = 0;
+  uint64_t jit_bytes = 0;
+
+  void add(const FileVerdict& file);
+};
+
+ModuleCounts count_modules(const DeviceVerdict& judged);
+
 }  // namespace cubinet

@@ -97,7 +97,11 @@ class Describer {
   }
 
  private:
-  std::string file() const { return "`" + finding_.file->base_name() + "`"; }
+  size_t file_index() const { return finding_.file - result_.inventory->files.data(); }
+  std::string file() const { return "`" + result_.file_names[file_index()] + "`"; }
+  const FileVerdict& judged_for(size_t pool) const {
+    return result_.pools[pool].judged.files[file_index()];
+  }
 
   std::string pools() const {
     if (finding_.pools.size() == 1 && !result_.survey) return describe(first_.pool);
@@ -109,9 +113,7 @@ class Describer {
     return (result_.survey ? "" : "pools ") + list_in_words(names, 8);
   }
 
-  size_t choices_in_file() const {
-    return first_.judged.files[finding_.file - result_.inventory->files.data()].choices.size();
-  }
+  size_t choices_in_file() const { return judged_for(finding_.pools[0]).choices.size(); }
 
   // "`libattn.so`", or "3 of the 40 modules in `libattn.so`".
   std::string share() const {
@@ -147,11 +149,10 @@ class Describer {
     for (const Choice* choice : choices_) modules.insert(choice->module);
     Counter causes;
     for (const size_t pool : finding_.pools) {
-      const DeviceVerdict& judged = result_.pools[pool].judged;
-      for (const Choice& choice :
-           judged.files[finding_.file - result_.inventory->files.data()].choices)
+      for (const Choice& choice : judged_for(pool).choices)
         if (choice.verdict == choices_[0]->verdict && modules.contains(choice.module))
-          for (const std::string& clause : explain(choice, judged.device)) causes.add(clause);
+          for (const std::string& clause : explain(choice, result_.pools[pool].judged.device))
+            causes.add(clause);
     }
     const auto common = causes.most_common();
     for (size_t i = 0; i < std::min(common.size(), few); ++i) out_.notes.push_back(common[i].first);
@@ -178,6 +179,9 @@ class Describer {
                        : fmt::format("no image runs on {} for {}", pools(), share());
     note_target_lists();
     note_causes();
+    if (std::ranges::any_of(finding_.file->modules, &FoundModule::link_leftover))
+      out_.notes.emplace_back(
+          "images in `__nv_relfatbin` were input to the device link, and do not count");
     out_.helps.push_back(add_targets());
     const Generation* generation = find_generation(first_.pool.sm);
     if (generation && generation->last_branch != 0)
@@ -185,9 +189,22 @@ class Describer {
                                        newest_known_cuda().major, generation->name));
   }
 
+  // "`A100` (120) and `H100` (14)"
+  std::string per_pool(size_t ModuleCounts::* count) const {
+    if (finding_.pools.size() == 1) return pools();
+    std::vector<std::string> parts;
+    for (const size_t pool : finding_.pools) {
+      ModuleCounts counts;
+      counts.add(judged_for(pool));
+      parts.push_back(fmt::format("`{}` ({})", result_.pools[pool].pool.name, counts.*count));
+    }
+    return list_in_words(parts, 8);
+  }
+
   void describe_other_generation() {
-    out_.problem = fmt::format("code built only for other generations is out of reach of {}: {}",
-                               pools(), share());
+    out_.problem =
+        fmt::format("{} has {} built for particular generations, of no use to {}", file(),
+                    count_of(choices_.size(), "module"), per_pool(&ModuleCounts::other_generation));
     note_target_lists();
     out_.notes.emplace_back(
         "host code probably picks such modules by GPU, and other modules do fit");
@@ -239,17 +256,25 @@ class Describer {
     const bool guarded = finding_.code == Code::guarded_stubs;
     out_.problem =
         fmt::format("{} has {}{} on {}", file(), count_of(symbols_.size(), "stub kernel"),
-                    guarded ? " meant for other generations" : "", pools());
+                    guarded ? ", probably never launched," : "",
+                    guarded ? per_pool(&ModuleCounts::guarded_stub_kernels) : pools());
     Counter sorts;
     bool lacks_own_target = false;
     for (const Subject& subject : finding_.subjects) {
       const Stub& stub = *subject.stub;
-      const Target& chosen = subject.choice->image->traits.target;
-      sorts.add(fmt::format("{} {}, {}", what_it_does(stub.body), to_string(chosen),
-                            stub.witness
-                                ? "with a body in " + to_string(stub.witness->traits.target)
-                                : "with a body in no image"));
-      lacks_own_target |= subject.choice->image->source_sm < first_.pool.sm;
+      const FoundImage& chosen = *subject.choice->image;
+      sorts.add(fmt::format(
+          "{} {}, {}", what_it_does(stub.body),
+          finding_.pools.size() == 1 ? to_string(chosen.traits.target) : "the chosen image",
+          stub.witness ? "with a body in " + to_string(stub.witness->traits.target)
+                       : "with a body in no image"));
+      const int sm = first_.pool.sm;
+      const auto shows_no_gain = [&](const FoundImage& image) {
+        return image.source_sm >= sm && image.body_of(stub.kernel) == stub.body;
+      };
+      lacks_own_target |= chosen.source_sm < sm &&
+                          (!stub.witness || stub.witness->source_sm > chosen.source_sm) &&
+                          std::ranges::none_of(subject.choice->module->images, shows_no_gain);
     }
     const auto common = sorts.most_common();
     for (size_t i = 0; i < std::min(common.size(), few); ++i)
@@ -257,7 +282,8 @@ class Describer {
     if (guarded) {
       if (finding_.fails_check)
         out_.helps.emplace_back(
-            "if host code picks them by GPU, as is likely, pass `--trust-guards`");
+            "they are meant for other generations, or blank on all; if host code avoids them, pass "
+            "`--trust-guards`");
       return;
     }
     if (lacks_own_target)

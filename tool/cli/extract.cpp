@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "audit/extract_modules.h"
 #include "bundle/bundle_file.h"
 #include "bundle/extraction.h"
+#include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "support/json.h"
 #include "support/terminal.h"
@@ -9,32 +11,49 @@
 namespace cubinet {
 namespace {
 
-void print_as_json(const std::vector<ExtractedImage>& images, const fs::path& manifest) {
-  Json files = Json::array();
-  for (const ExtractedImage& image : images)
-    files.push_back({{"path", image.path.string()},
-                     {"module", image.module},
-                     {"source", image.source},
-                     {"target", to_string(image.target)}});
-  print_json(Json{{"files", files}, {"manifest", manifest.string()}});
+bool is_bundle_file(const fs::path& path) {
+  return fs::is_regular_file(path) && MappedFile(path).bytes().starts_with(bundle_format::magic);
 }
 
-void print_as_table(const std::vector<ExtractedImage>& images, const fs::path& manifest) {
+Extraction extract_bundle_file(const fs::path& path, const fs::path& folder) {
+  const BundleFile bundle(path);
+  Extraction extraction{.manifests = {folder / extracted_manifest}};
+  for (const ExtractedImage& image : extract_bundle(bundle.view(), folder))
+    extraction.files.push_back({image.path, image.module, image.source, to_string(image.target)});
+  return extraction;
+}
+
+void print_as_json(const Extraction& extraction) {
+  Json json{{"files", Json::array()}};
+  for (const ExtractedFile& file : extraction.files)
+    json["files"].push_back({{"path", file.path.string()},
+                             {"module", file.module},
+                             {"source", file.source},
+                             {"target", file.targets}});
+  if (!extraction.manifests.empty()) json["manifest"] = extraction.manifests[0].string();
+  json["diagnostics"] = to_json(extraction.diagnostics);
+  print_json(json);
+}
+
+void print_as_table(const Extraction& extraction) {
   Table table({"file", "module", "source", "target"});
-  for (const ExtractedImage& image : images)
-    table.add({image.path.string(), image.module, image.source, to_string(image.target)});
-  table.add({manifest.string(), "", "", ""});
+  for (const ExtractedFile& file : extraction.files)
+    table.add({file.path.string(), file.module, file.source, file.targets});
+  for (const fs::path& manifest : extraction.manifests) table.add({manifest.string(), "", "", ""});
   print(table.render());
 }
 
 class ExtractCommand : public Command {
  public:
-  ExtractCommand() : Command("extract", "Write a bundle's images as standard .fatbin files") {}
+  ExtractCommand()
+      : Command("extract", "Write the images of a bundle or binary as standard .fatbin files") {}
 
   void declare(Options& options) override {
-    options.text("FILE", "", file_, "A file that `cubinet build` wrote", Options::Need::required);
+    options.text("FILE", "", file_, "A bundle, or anything that `cubinet inspect` reads",
+                 Options::Need::required);
     options.text("-o,--output", "DIR", folder_, "The folder to write into",
                  Options::Need::required);
+    input_.declare(options);
     options.json();
     options.example(
         "cubinet extract ops.cubinet -o images\n"
@@ -42,19 +61,21 @@ class ExtractCommand : public Command {
   }
 
   Exit run() override {
-    const BundleFile bundle(file_);
-    const std::vector<ExtractedImage> images = extract_bundle(bundle.view(), folder_);
-    const fs::path manifest = fs::path(folder_) / extracted_manifest;
+    const Extraction extraction =
+        is_bundle_file(file_) ? extract_bundle_file(file_, folder_)
+                              : extract_modules(file_, input_.resolve(Detail::outline), folder_);
+    for (const Diagnostic& diagnostic : extraction.diagnostics) report(diagnostic);
     if (wants_json)
-      print_as_json(images, manifest);
+      print_as_json(extraction);
     else
-      print_as_table(images, manifest);
+      print_as_table(extraction);
     return Exit::fine;
   }
 
  private:
   std::string file_;
   std::string folder_;
+  InputOptions input_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "core/gpu.h"
 #include "formats/demangle.h"
 #include "support/text.h"
 
@@ -129,7 +130,9 @@ Suffix Cubin::suffix() const {
 
 Target Cubin::target() const {
   const uint32_t sm = (elf_.abi_version() < 8 ? elf_.flags() : elf_.flags() >> 8) & 0xff;
-  return {ImageKind::cubin, static_cast<int>(sm), suffix()};
+  // The flag that means `a` from sm_90 on meant something else before.
+  const int number = static_cast<int>(sm);
+  return {ImageKind::cubin, number, suffix_exists(number, Suffix::arch) ? suffix() : Suffix::none};
 }
 
 int Cubin::source_sm() const {

@@ -1,0 +1,15 @@
+include(samples.cmake)
+
+add_library(audit_fixture STATIC fixture.cpp)
+target_link_libraries(audit_fixture PUBLIC cubinet_formats cubinet_testing)
+target_compile_definitions(audit_fixture PUBLIC
+  "CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\""
+  "OPS_BUNDLE=\"$<TARGET_PROPERTY:ops,CUBINET_BUNDLE>\"")
+add_dependencies(audit_fixture audit_samples cubinet ops)
+
+cubinet_add_test(audit_unit_test unit
+  SOURCES damage_test.cpp formats_test.cpp LIBRARIES audit_fixture cubinet_audit)
+cubinet_add_test(audit_cli_test cli
+  SOURCES check_test.cpp inputs_test.cpp inspect_diff_test.cpp LIBRARIES audit_fixture)
+cubinet_add_test(audit_loader_test cli
+  SOURCES loader_test.cpp LIBRARIES audit_fixture ops cubinet_simulator)

@@ -1,0 +1,82 @@
+# Real inputs, compiled once and shared by every test.
+set(samples "")
+set(verdicts "${PROJECT_SOURCE_DIR}/tests/data/verdicts")
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/samples")
+
+# sample(<name> <toolkit> <architectures, with commas> FROM <file>... [FLAGS <flag>...])
+function(sample name toolkit architectures)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "FROM;FLAGS")
+  set(nvcc "${CUBINET_TEST_PARTS}/cuda-${toolkit}/bin/nvcc")
+  if(toolkit STREQUAL "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
+    set(nvcc "${CUDAToolkit_NVCC_EXECUTABLE}")
+  endif()
+  string(REPLACE "," ";" architectures "${architectures}")
+  foreach(architecture IN LISTS architectures)
+    string(REGEX REPLACE "-.*" "" sm "${architecture}")
+    if(NOT architecture MATCHES "-virtual")
+      list(APPEND arg_FLAGS -gencode "arch=compute_${sm},code=sm_${sm}")
+    endif()
+    if(NOT architecture MATCHES "-real")
+      list(APPEND arg_FLAGS -gencode "arch=compute_${sm},code=compute_${sm}")
+    endif()
+  endforeach()
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/samples/${name}")
+  add_custom_command(OUTPUT "${output}"
+    COMMAND "${nvcc}" -Wno-deprecated-gpu-targets -Xcompiler -fPIC ${arg_FLAGS} ${arg_FROM}
+            -o "${output}"
+    DEPENDS ${arg_FROM}
+    VERBATIM)
+  set(samples ${samples} "${output}" PARENT_SCOPE)
+endfunction()
+
+set(shared -shared -cudart=shared)
+
+# A shared library for each row of the table. Rows share equal objects.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${verdicts}/verdicts.tsv")
+file(READ "${verdicts}/verdicts.tsv" table)
+string(REPLACE ";" "," table "${table}")
+string(REGEX MATCHALL "\n[a-z-]+\t[0-9.]+\t[^\t]+" rows "${table}")
+foreach(row IN LISTS rows)
+  string(REGEX MATCH "([a-z-]+)\t([0-9.]+)\t(.+)" _ "${row}")
+  set(name ${CMAKE_MATCH_1})
+  set(toolkit ${CMAKE_MATCH_2})
+  string(REPLACE " + " ";" parts "${CMAKE_MATCH_3}")
+  set(objects "")
+  foreach(part IN LISTS parts)
+    string(MAKE_C_IDENTIFIER "${part} ${toolkit}" object)
+    list(APPEND objects "${CMAKE_CURRENT_BINARY_DIR}/samples/${object}.o")
+    if(NOT "${CMAKE_CURRENT_BINARY_DIR}/samples/${object}.o" IN_LIST samples)
+      string(REGEX MATCH "([^:]+): ([^ ]+) ?(.*)" _ "${part}")
+      sample(${object}.o ${toolkit} ${CMAKE_MATCH_2}
+        FROM "${verdicts}/${CMAKE_MATCH_1}" FLAGS -c ${CMAKE_MATCH_3})
+    endif()
+  endforeach()
+  sample(${name}.so ${toolkit} "" FROM ${objects} FLAGS ${shared})
+endforeach()
+
+set(plain "${verdicts}/plain.cu")
+set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/kernels")
+sample(plain.o 12.9 80-real,90 FROM "${plain}" FLAGS -c)
+sample(plain.fatbin 12.9 80-real,90 FROM "${plain}" FLAGS -fatbin)
+sample(plain.cubin 12.9 "" FROM "${plain}" FLAGS -cubin -arch=sm_80)
+sample(plain.ptx 12.9 "" FROM "${plain}" FLAGS -ptx -arch=compute_80)
+sample(lto.o 13.0 "" FROM "${plain}" FLAGS -dc -gencode arch=compute_80,code=lto_80)
+sample(relocatable.o 13.0 80-real,90-real FROM "${plain}" FLAGS -dc)
+sample(linked_for_80.so 13.0 80-real
+  FROM "${CMAKE_CURRENT_BINARY_DIR}/samples/relocatable.o" FLAGS ${shared})
+sample(lookalikes.o 13.0 80-real,90-real FROM "${kernels}/lookalikes.cu" FLAGS -c -w)
+
+sample(resources_12.0.fatbin 12.0 52-real,70-real,80 FROM "${kernels}/resources.cu"
+  FLAGS -fatbin -Xfatbin -compress-all)
+sample(resources_12.9.fatbin 12.9 90a-real,100f,120a-real FROM "${kernels}/resources.cu" FLAGS -fatbin)
+sample(resources_13.0.fatbin 13.0 75-real,90a,100f-real FROM "${kernels}/resources.cu"
+  FLAGS -fatbin -Xfatbin -compress-all)
+
+sample(bodies_12.0.fatbin 12.0 52,61-real,70-real,80-real FROM "${kernels}/bodies.cu" FLAGS -fatbin)
+sample(bodies_13.0.fatbin 13.0 75-real,89-real,90,100-real,120-real FROM "${kernels}/bodies.cu"
+  FLAGS -fatbin -lineinfo)
+sample(bodies_debug.fatbin 12.9 61-real,80,120-real FROM "${kernels}/bodies.cu" FLAGS -fatbin -G)
+sample(bodies_relocatable.fatbin 13.0 80-real,90-real FROM "${kernels}/bodies.cu"
+  FLAGS -fatbin -rdc=true)
+
+add_custom_target(audit_samples DEPENDS ${samples})
