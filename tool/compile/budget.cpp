@@ -18,7 +18,8 @@ namespace {
 
 // cicc on a template-heavy file takes about this much.
 constexpr uint64_t memory_per_job = uint64_t{3} << 29;
-constexpr auto poll_interval = std::chrono::milliseconds(15);
+constexpr std::chrono::milliseconds shortest_pause(5);
+constexpr std::chrono::milliseconds longest_pause(40);
 
 std::optional<uint64_t> number_in(const char* file, std::string_view label) {
   const std::string text = try_read_file(file).value_or("");
@@ -78,9 +79,12 @@ std::optional<Descriptor> Budget::try_lock_slot() const {
 Budget::Lease::Lease(Budget& budget) : budget_(budget) {
   const std::scoped_lock first_in_line(budget_.queue_);
   std::unique_lock lock(budget_.mutex_);
-  while (!try_acquire()) {
+  for (auto pause = shortest_pause;; pause = std::min(2 * pause, longest_pause)) {
+    // Only other processes' slots need polling.
+    budget_.released_.wait(lock, [&] { return budget_.running_ < budget_.jobs_; });
     throw_if_interrupted();
-    budget_.released_.wait_for(lock, poll_interval);
+    if (try_acquire()) return;
+    budget_.released_.wait_for(lock, pause);
   }
 }
 

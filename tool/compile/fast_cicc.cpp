@@ -40,6 +40,20 @@ bool is_clean(const StageResult& result) {
   return result.ok() && result.out.empty() && result.err.empty();
 }
 
+// A function whose definition was dropped would fail only in ptxas. An unnamed type is
+// mangled as `Ut<n>_`, where n counts the unnamed types before it, dropped ones too.
+bool shows_effects_of_pruning(std::string_view ptx) {
+  for (const std::string_view line : lines(ptx)) {
+    if (!line.starts_with('.') || !contains(line, "_Z")) continue;
+    if (line.starts_with(".extern .func")) return true;
+    for (size_t at = 0; (at = line.find("Ut", at)) != std::string_view::npos; ++at)
+      if (line.substr(std::min(line.find_first_not_of("0123456789", at + 2), line.size()))
+              .starts_with('_'))
+        return true;
+  }
+  return false;
+}
+
 // Stands in the cache for a pruned text that is not worth trying again.
 StageResult rejection() { return {.err = "rejected"}; }
 
@@ -141,8 +155,9 @@ StageResult FastCicc::compile_pruned(const Unit& unit) {
 
   StageResult result = workbench_.execute(stage);
   if (!result.ok()) return result;
-  if (!result.outputs[stage.output_index("-o")] ||
-      !result.outputs[stage.output_index("--stub_file_name")])
+  const auto& ptx = result.outputs[stage.output_index("-o")];
+  if (!ptx || !result.outputs[stage.output_index("--stub_file_name")] ||
+      shows_effects_of_pruning(*ptx))
     return rejection();
   result.outputs.back() = builtins_used(result.outputs.back());
   return result;

@@ -90,7 +90,8 @@ void compare_code(const std::string& file, const std::string& exact, const std::
   if (!assembled) differences.emplace_back("the PTX differs");
 }
 
-// Without line markers, and without the numbers of temporaries, which count all that was parsed.
+// Without line markers or the pruner's `unused`, and without the numbers of temporaries, which
+// count all that was parsed.
 std::string stubs_in(std::string_view text) {
   std::string stubs;
   for (std::string_view line : lines(text)) {
@@ -102,7 +103,7 @@ std::string stubs_in(std::string_view text) {
     stubs += line;
   }
   std::erase(stubs, ' ');
-  return stubs;
+  return replace_all(stubs, "__attribute__((__unused__))", "");
 }
 
 }  // namespace

@@ -152,7 +152,7 @@ class Reader {
   void check_reads_only_scratch(const Stage& stage) const {
     for (size_t i = 1; i < stage.arguments.size(); ++i) {
       const std::string& argument = stage.arguments[i];
-      if (stage.arguments[i - 1].starts_with("--orig_src_") || argument.starts_with("--ident=") ||
+      if (stage.arguments[i - 1].ends_with("_name") || argument.starts_with("--ident=") ||
           contains(argument, scratch_placeholder))
         continue;
       const std::string value = argument.substr(argument.find('=') + 1);

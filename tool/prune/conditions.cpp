@@ -28,8 +28,8 @@ Conditions::Conditions(const TokenizedSource& source, const Brackets& brackets,
   find_class_names();
 }
 
-bool Conditions::is_users(const Declaration& declaration) const {
-  return origin_is_users_[&source_.origin_of(declaration.span.begin) - source_.origins.data()];
+bool Conditions::is_users(Span span) const {
+  return origin_is_users_[&source_.origin_of(span.begin) - source_.origins.data()];
 }
 
 void Conditions::find_class_names() {

@@ -25,7 +25,8 @@ class Conditions {
              std::string_view toolkit_folder);
 
   Condition of(const Declaration& declaration) const;
-  bool is_users(const Declaration& declaration) const;
+  bool is_users(Span span) const;
+  bool is_users(const Declaration& declaration) const { return is_users(declaration.span); }
   std::vector<Symbol> classes_in_parameters(const Declaration& declaration) const;
 
  private:

@@ -15,7 +15,8 @@ bool is_operator_mark(Symbol symbol) {
 
 // One flag for each token.
 std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& outline,
-                                 const std::vector<bool>& kept_declarations) {
+                                 const Conditions& conditions) {
+  const std::vector<bool> kept_declarations = reachable_declarations(source, outline, conditions);
   std::vector<bool> kept(source.tokens.size());
   const auto keep = [&](Span span) {
     std::fill(kept.begin() + span.begin, kept.begin() + span.end, true);
@@ -31,8 +32,13 @@ std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& o
     keep(outline.declarations[i].span);
     keep_block(outline.declarations[i].block);
   }
-  for (uint32_t i = 0; i < outline.blocks.size(); ++i)
-    if (outline.blocks[i].is_first_of_its_namespace) keep_block(i);
+  // Even an empty namespace matters: cicc's symbol visibility follows the exact order
+  // of the libraries' namespaces and pragmas. A user's may be named by a using-directive.
+  for (uint32_t i = 1; i < outline.blocks.size(); ++i) {
+    const Block& block = outline.blocks[i];
+    if (!conditions.is_users(block.head) || (block.is_first_of_its_namespace && !block.is_unnamed))
+      keep_block(i);
+  }
   for (size_t token = 0; token < kept.size(); ++token)
     if (source[token] == word::directive && is_lasting_pragma(source, token)) kept[token] = true;
   return kept;
@@ -126,8 +132,7 @@ PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folde
   const Brackets brackets(source);
   const Outline outline = outline_of(source, brackets);
   const Conditions conditions(source, brackets, outline, toolkit_folder);
-  const std::vector<bool> kept =
-      tokens_to_keep(source, outline, reachable_declarations(source, outline, conditions));
+  const std::vector<bool> kept = tokens_to_keep(source, outline, conditions);
 
   const std::vector<bool> excused = declarations_to_excuse(source, outline, kept);
 

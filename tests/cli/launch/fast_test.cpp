@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include "cli/launch/compiling.h"
+#include "compile/counters.h"
+#include "support/text.h"
+
+namespace cubinet::test {
+namespace {
+
+using testing::HasSubstr;
+
+Arguments targets(std::initializer_list<int> sms) {
+  Arguments flags;
+  for (const int sm : sms)
+    flags.push_back(fmt::format("-gencode=arch=compute_{0},code=sm_{0}", sm));
+  return flags;
+}
+
+const Arguments compile = {"-c", "k.cu"};
+
+// Enough PTX that probing its builtins is worth the time.
+std::string large_kernel(const std::string& builtin) {
+  return fmt::format(R"(
+__global__ void k(float* p) {{
+#pragma unroll
+  for (int i = 0; i < 400; ++i) p[i] = p[i + 1] * p[i + 400];
+  __syncthreads();
+  p[0] = {}(p[threadIdx.x]);
+}})",
+                     builtin);
+}
+
+class FastMode : public Compiling {
+ protected:
+  FastMode() { environment["CUBINET_MODE"] = "fast"; }
+
+  uint64_t fast(std::string_view what) const {
+    return count(std::string(counter::fast_mode).append(what));
+  }
+  uint64_t runs_of(std::string_view tool) const {
+    return count(std::string(counter::stage_run).append(tool));
+  }
+  uint64_t redone() const { return fast("redone unpruned, for nvcc's messages"); }
+};
+
+class FastModeByToolkit : public FastMode, public testing::WithParamInterface<const char*> {};
+
+TEST_P(FastModeByToolkit, KeepsWhatIsReachedWithoutBeingNamed) {
+  compiler = nvcc(GetParam());
+  write("k.cu", read_file(source_path("tests/data/fast/indirect.cu")));
+  EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{"--extended-lambda"}), Way::staged);
+  EXPECT_EQ(fast("run on pruned text"), 1);
+  EXPECT_EQ(redone(), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Launcher, FastModeByToolkit, testing::Values("12.4", "13.0"));
+
+TEST_F(FastMode, KernelsOfUnnamedTypesKeepNvccsNames) {
+  write("k.cu",
+        "enum { unused };\nenum { used };\n"
+        "template <auto Value> __attribute__((global)) void k(int* p) { *p = Value; }\n"
+        "template __attribute__((global)) void k<used>(int*);\n");
+  EXPECT_THAT(cubinet({"build", "k.cu", "--gpu", "A100", "--mode", "verify", "-o", "k.cubinet",
+                       "--", no_runtime}),
+              ExitsWith(0));
+  EXPECT_EQ(redone(), 1);
+}
+
+TEST_F(FastMode, HostAndCommentEditsRunNeitherCiccNorPtxas) {
+  const std::string kernel = "static __global__ void k(float* p) { *p = sqrtf(*p); }\n";
+  write("k.cu", kernel + "void start() { k<<<1, 1>>>(nullptr); }\n");
+  ASSERT_THAT(launch(compile + targets({80})), ExitsWith(0));
+
+  write("k.cu", "// A comment\n\n" + kernel +
+                    "int other() { return 2; }\nvoid start() { k<<<2, 64>>>(nullptr); }\n");
+  EXPECT_EQ(expect_as_nvcc(compile + targets({80})), Way::staged);
+  EXPECT_EQ(runs_of("cicc"), 1);
+  EXPECT_EQ(runs_of("ptxas"), 1);
+}
+
+TEST_F(FastMode, ABundlesHostEditRunsNeitherCiccNorPtxas) {
+  const Arguments build = {"build", "k.cu", "--gpu",     "A100", "--mode",
+                           "fast",  "-o",   "k.cubinet", "--",   no_runtime};
+  write("k.cu", kernel_storing("1"));
+  ASSERT_THAT(cubinet(build), ExitsWith(0));
+  const std::string before = read("k.cubinet");
+
+  write("k.cu", "// A comment\nint other() { return 2; }\n" + kernel_storing("1"));
+  ASSERT_THAT(cubinet(build), ExitsWith(0));
+  EXPECT_EQ(read("k.cubinet"), before);
+  EXPECT_EQ(runs_of("cicc"), 1);
+  EXPECT_EQ(runs_of("ptxas"), 1);
+}
+
+TEST_F(FastMode, MovedLinesCountWhereTheyReachTheCode) {
+  for (const auto& [value, flag] : {std::pair{"__builtin_LINE()", "-O2"}, {"1", "-lineinfo"}}) {
+    for (const std::string blank_lines : {"", "\n\n"}) {
+      write("k.cu", blank_lines + kernel_storing(value));
+      EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{flag}), Way::staged);
+    }
+  }
+  EXPECT_EQ(fast("run on pruned text"), 4);
+}
+
+TEST_F(FastMode, WarningsAndErrorsAreNvccs) {
+  write("k.cu", "__attribute__((global)) void k() { int unused; }\n");
+  EXPECT_EQ(expect_as_nvcc(compile + targets({80})), Way::staged);
+  write("k.cu", "#ifdef __CUDA_ARCH__\n" + kernel_storing("undeclared") + "\n#endif\n");
+  EXPECT_EQ(expect_as_nvcc(compile + targets({80})), Way::failed);
+  EXPECT_EQ(redone(), 2);
+}
+
+TEST_F(FastMode, RelocatableCodeIsNotPruned) {
+  write("k.cu", kernel_storing("1"));
+  EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{"-rdc=true"}), Way::staged);
+  EXPECT_EQ(fast("not pruned: relocatable code"), 1);
+}
+
+TEST_F(FastMode, TargetsShareARunOnlyWithinOneBackEnd) {
+  write("k.cu", large_kernel("sqrtf"));
+  EXPECT_EQ(expect_as_nvcc(compile + targets({80, 86, 100})), Way::staged);
+  EXPECT_EQ(fast("shared with another target"), 1);
+  EXPECT_EQ(fast("run on pruned text"), 2);
+}
+
+TEST_F(FastMode, ABuiltinThatDiffersByTargetIsFoundAndNotShared) {
+  compiler = nvcc("13.0");
+  write("k.cu", large_kernel("sinpif"));
+  EXPECT_EQ(expect_as_nvcc(compile + targets({80, 86})), Way::staged);
+  EXPECT_GT(fast("builtin probes"), 0);
+  EXPECT_EQ(fast("shared with another target"), 0);
+}
+
+TEST_F(FastMode, SharingHidesNoErrorThatTheOlderTargetWouldRaise) {
+  write("k.cu", replace_all(large_kernel("sqrtf"), "void k", "void __launch_bounds__(32, 1, 2) k"));
+  expect_as_nvcc(compile + targets({90, 80}));
+  EXPECT_EQ(fast("shared with another target"), 0);
+}
+
+TEST_F(FastMode, VerifyNamesTheKernelThatDiffers) {
+  environment["CUBINET_MODE"] = "verify";
+  write("k.cu", kernel_storing("1", "right") + kernel_storing("12345", "wrong"));
+  const Arguments arguments = compile + targets({80});
+  EXPECT_EQ(expect_as_nvcc(arguments), Way::staged);
+  EXPECT_EQ(fast("verified: the same PTX"), 1);
+
+  // A cicc that miscompiles pruned text, and only that.
+  use_private_toolkit();
+  const fs::path fake = compiler.parent_path() / "../nvvm/bin/cicc";
+  const fs::path cicc = fs::canonical(fake);
+  fs::remove(fake);
+  write_script(
+      fake,
+      "for word; do case $word in */pruned.*.ii) sed -i s/12345/54321/ \"$word\" ;; esac; done\n"
+      "exec " +
+          shell_quote(cicc.native()) + " \"$@\"");
+  const Outcome outcome = launch(arguments + Arguments{"-o", "k.o"});
+  EXPECT_THAT(outcome, ExitsWith(1));
+  EXPECT_THAT(outcome.err, HasSubstr("error[CB0409]"));
+  EXPECT_THAT(outcome.err, HasSubstr("kernel `wrong` has different machine code for sm_80"));
+  EXPECT_THAT(outcome.err, testing::Not(HasSubstr("`right`")));
+  EXPECT_FALSE(fs::exists(path("k.o")));
+}
+
+}  // namespace
+}  // namespace cubinet::test
