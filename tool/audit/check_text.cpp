@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <numeric>
 #include <span>
@@ -188,9 +189,18 @@ std::string as_text(const Grid& grid, bool colour) {
 // Entities, unlike backslashes, mean the same in tables, in HTML and to GitHub's linker of names.
 std::string markdown_text(std::string_view raw) {
   constexpr std::string_view special = "\\`*_[]<>|&~#@$!:";
+  const std::string shown = " " + printable(raw) + " ";
+  const auto in_word = [&](size_t at) {
+    return std::isalnum(static_cast<unsigned char>(shown[at])) != 0;
+  };
   std::string text;
-  for (const char c : printable(raw))
-    text += contains(special, {&c, 1}) ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  for (size_t at = 1; at + 1 < shown.size(); ++at) {
+    const char c = shown[at];
+    const bool harmless = !contains(special, {&c, 1}) ||
+                          (c == '_' && in_word(at - 1) && in_word(at + 1)) ||
+                          (c == ':' && shown[at + 1] == ' ');
+    text += harmless ? std::string(1, c) : fmt::format("&#{};", int{c});
+  }
   return text;
 }
 

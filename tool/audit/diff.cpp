@@ -30,6 +30,7 @@ class Release {
     Verdict best = Verdict::fails;
     Verdict worst = Verdict::native;
     std::string_view symbol;
+    const FoundFile* file = nullptr;  // where it fares worst
   };
 
   // Files that both releases have are compared as files, and all others as one.
@@ -58,8 +59,8 @@ class Release {
 
   std::map<Digest, Fate> fates(const DeviceVerdict& judged) const {
     std::map<Digest, Fate> fates;
-    for (const FileVerdict& file : judged.files) {
-      for (const Choice& choice : file.choices) {
+    for (size_t file = 0; file < judged.files.size(); ++file) {
+      for (const Choice& choice : judged.files[file].choices) {
         auto stub = choice.stubs.begin();
         for (const uint32_t kernel : choice.kernels) {
           const bool is_stub = stub != choice.stubs.end() && stub->kernel == kernel;
@@ -67,7 +68,8 @@ class Release {
           const Verdict verdict = is_stub ? Verdict::stub : choice.verdict;
           Fate& fate = fates[keys_.at(choice.module)[kernel]];
           fate = {std::min(fate.best, verdict), std::max(fate.worst, verdict),
-                  choice.module->kernels[kernel].symbol};
+                  choice.module->kernels[kernel].symbol,
+                  verdict >= fate.worst ? &inventory_.files[file] : fate.file};
         }
       }
     }
@@ -91,6 +93,7 @@ void compare_kernel(const Release::Fate& was, const Release::Fate& is, PoolChang
   if (is.best < was.best && is.best <= Verdict::jit) change.gained.push_back(is.symbol);
   if (after <= before || (after == was.worst && is.best <= was.best) || before >= Verdict::stub)
     return;
+  if (is.file) change.troubled_files.insert(is.file->base_name());
   if (after == Verdict::jit)
     change.now_jit.push_back(is.symbol);
   else
@@ -125,7 +128,11 @@ class Losses {
     const bool worse = change.after > change.before;
     const auto note = [&](Code code, Verdict verdict, const std::string& what,
                           const std::vector<std::string_view>& kernels) {
-      pools_[{code, verdict, what, kernels.empty() ? "" : name_kernels(kernels)}].push_back(name);
+      Sufferers& sufferers =
+          losses_[{code, verdict, what, kernels.empty() ? "" : name_kernels(kernels)}];
+      sufferers.pools.push_back(name);
+      if (!kernels.empty())
+        sufferers.files.insert(change.troubled_files.begin(), change.troubled_files.end());
     };
     const auto kernels = [](const auto& symbols) { return count_of(symbols.size(), "kernel"); };
 
@@ -161,21 +168,31 @@ class Losses {
   }
 
   void report(DiffResult& result) const {
-    for (const auto& [loss, pools] : pools_) {
+    for (const auto& [loss, sufferers] : losses_) {
       const auto& [code, verdict, what, kernels] = loss;
       const bool allowed = allowed_.contains(verdict);
-      Diagnostic diagnostic{.code = code,
-                            .problem = fmt::format("on {}, {}", list_in_words(pools), what),
-                            .severity = allowed ? Severity::warning : Severity::error};
+      Diagnostic diagnostic{
+          .code = code,
+          .problem = fmt::format("on {}, {}", list_in_words(sufferers.pools), what),
+          .severity = allowed ? Severity::warning : Severity::error};
       if (!kernels.empty()) diagnostic.notes = {"kernels: " + kernels};
+      if (!sufferers.files.empty())
+        diagnostic.notes.push_back(
+            "coverage is lost in " +
+            list_in_words({sufferers.files.begin(), sufferers.files.end()}, 5));
       result.diagnostics.push_back(std::move(diagnostic));
       if (!allowed) result.status = std::max(result.status, Exit::finding);
     }
   }
 
  private:
+  struct Sufferers {
+    std::vector<std::string> pools;
+    std::set<std::string> files;
+  };
+
   const std::set<Verdict>& allowed_;
-  std::map<std::tuple<Code, Verdict, std::string, std::string>, std::vector<std::string>> pools_;
+  std::map<std::tuple<Code, Verdict, std::string, std::string>, Sufferers> losses_;
 };
 
 void compare_sizes(const Inventory& before, const Inventory& after, DiffResult& result) {

@@ -24,6 +24,7 @@ struct PoolChange {
   std::vector<std::string_view> now_jit;
   std::vector<std::string_view> new_stubs;
   std::vector<std::string_view> gained;
+  std::set<std::string> troubled_files;  // those with kernels of the first three sorts
 
   bool compares_drivers() const;
   bool changed() const;

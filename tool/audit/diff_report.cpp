@@ -54,7 +54,7 @@ std::string pool_table(const DiffResult& result, bool colour) {
 std::string difference(const SizeChange& size) {
   if (size.before == size.after) return "";
   const uint64_t amount = std::max(size.before, size.after) - std::min(size.before, size.after);
-  const std::string text = (size.after > size.before ? "+" : "-") + format_bytes(amount);
+  std::string text = (size.after > size.before ? "+" : "-") + format_bytes(amount);
   if (size.before == 0 || size.after == 0) return text;
   return fmt::format("{} ({:.1f}%)", text,
                      100.0 * static_cast<double>(amount) / static_cast<double>(size.before));

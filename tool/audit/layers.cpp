@@ -66,7 +66,7 @@ bool ContainerImage::is_layer(const std::string& member) const {
 
 bool ContainerImage::is_covered(const std::vector<std::string>& stack, const std::string& layer,
                                 const std::string& name) const {
-  const auto at = std::find(stack.rbegin(), stack.rend(), layer);
+  const auto at = std::ranges::find(stack.rbegin(), stack.rend(), layer);
   return at == stack.rend() || std::any_of(stack.rbegin(), at, [&](const std::string& above) {
            const auto found = members_.find(above);
            return found != members_.end() && covers(found->second.names, name);

@@ -72,8 +72,8 @@ class Locator {
     };
     uint64_t bytes_in_sections = 0;
     for (const ElfSection& section : elf.sections()) {
-      if ((bytes_in_sections += section.bytes.size()) > whole_.bytes.size())
-        throw FormatError("its sections overlap");
+      bytes_in_sections += section.bytes.size();
+      if (bytes_in_sections > whole_.bytes.size()) throw FormatError("its sections overlap");
       if (section.type == SHT_NOTE) add_notes(section.bytes, section.alignment);
       read_section(section, linked);
     }

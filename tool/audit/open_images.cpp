@@ -49,7 +49,7 @@ class ModuleOpener {
   }
 
  private:
-  bool suits(const FoundImage& image, const Device& device) const {
+  static bool suits(const FoundImage& image, const Device& device) {
     return judge_target(image.traits.target, device).fit != Fit::no;
   }
 

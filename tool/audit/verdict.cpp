@@ -149,7 +149,7 @@ std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) 
 bool are_one_generation(int a, int b) {
   const Generation* first = find_generation(a);
   const Generation* second = find_generation(b);
-  return a / 10 == b / 10 || (first && second && first->name == second->name);
+  return a / 10 == b / 10 || (first != nullptr && second != nullptr && first->name == second->name);
 }
 
 // Host code can only steer a GPU away from a module if it has somewhere else to send it.

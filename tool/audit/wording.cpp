@@ -273,7 +273,7 @@ class Describer {
         return image.source_sm >= sm && image.body_of(stub.kernel) == stub.body;
       };
       lacks_own_target |= chosen.source_sm < sm &&
-                          (!stub.witness || stub.witness->source_sm > chosen.source_sm) &&
+                          (stub.witness == nullptr || stub.witness->source_sm > chosen.source_sm) &&
                           std::ranges::none_of(subject.choice->module->images, shows_no_gain);
     }
     const auto common = sorts.most_common();

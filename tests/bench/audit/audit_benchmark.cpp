@@ -15,7 +15,7 @@
 namespace cubinet {
 namespace {
 
-constexpr size_t rounds = 5;
+constexpr size_t rounds = 3;
 
 struct Case {
   std::string name;
