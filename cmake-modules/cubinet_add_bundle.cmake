@@ -14,11 +14,11 @@ Build kernels into a bundle, and make a library that embeds it.
 
 .. code-block:: cmake
 
-  cubinet_add_bundle(<name> CONFIG <file> [NVCC <path>] [SHARED_RUNTIME])
+  cubinet_add_bundle(<name> CONFIG <file> [NVCC <path>] [SHARED_RUNTIME] [NO_SCAN])
 
   cubinet_add_bundle(<name>
     {FLEET <file> | GPUS <gpu>... | ARCHITECTURES <architecture>...}
-    SOURCES <file>... [FLAGS <flag>...] [NVCC <path>] [SHARED_RUNTIME])
+    SOURCES <file>... [FLAGS <flag>...] [NVCC <path>] [SHARED_RUNTIME] [NO_SCAN])
 
 ``CONFIG <file>``
   A ``cubinet.toml``, which gives the fleet, the sources and the flags.
@@ -41,6 +41,10 @@ Build kernels into a bundle, and make a library that embeds it.
 ``SHARED_RUNTIME``
   Bring ``cubinet::runtime_shared`` in place of ``cubinet::runtime``.
 
+``NO_SCAN``
+  Do not run the scanner, which checks the sources and writes the typed
+  header ``<name>.cubinet.hpp``.
+
 Relative paths, in flags too, start at the current source directory.
 
 Makes the static library ``<name>``, and sets no variable. Linking it embeds
@@ -51,7 +55,7 @@ bundle file. Needs the language C or CXX, but neither CUDA nor a GPU.
 function(cubinet_add_bundle name)
   set(caller "cubinet_add_bundle(${name})")
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "SHARED_RUNTIME" "CONFIG;FLEET;NVCC" "GPUS;ARCHITECTURES;SOURCES;FLAGS")
+    "SHARED_RUNTIME;NO_SCAN" "CONFIG;FLEET;NVCC" "GPUS;ARCHITECTURES;SOURCES;FLAGS")
   if(name MATCHES "^(CONFIG|FLEET|GPUS|ARCHITECTURES|SOURCES)$")
     _cubinet_fail("the target's name must come first")
   endif()
@@ -79,7 +83,14 @@ function(cubinet_add_bundle name)
 
   set(bundle "${CMAKE_CURRENT_BINARY_DIR}/${name}.cubinet")
   set(depfile "${bundle}.dir/bundle.d")
-  add_custom_command(OUTPUT "${bundle}"
+  set(header "${bundle}.dir/${name}.cubinet.hpp")
+  if(arg_NO_SCAN)
+    file(REMOVE "${header}") # an earlier one would go stale
+    set(header "")
+  else()
+    list(APPEND options --header "${header}" --header-name "${identifier}")
+  endif()
+  add_custom_command(OUTPUT "${bundle}" BYPRODUCTS ${header}
     COMMAND "${tool}" build ${options} ${compiler_options} --quiet
             --depfile "${depfile}" -o "${bundle}" -- ${arg_FLAGS}
     ${forget_command}

@@ -27,9 +27,11 @@ add_subdirectory(prune)
 add_subdirectory(plan)
 add_subdirectory(compile)
 add_subdirectory(bundle)
+add_subdirectory(survey)
 add_subdirectory(build)
 add_subdirectory(audit)
 
 # Programs
 add_subdirectory(cli)
 add_subdirectory(launch)
+add_subdirectory(scan)

@@ -12,6 +12,7 @@
 #include "build/images.h"
 #include "support/terminal.h"
 #include "support/text.h"
+#include "survey/survey.h"
 
 namespace cubinet {
 namespace {
@@ -58,7 +59,9 @@ Diagnostic compile_error(const VariantBuild& build) {
 class Builder {
  public:
   Builder(const BundlePlan& plan, const BuildSettings& settings, size_t jobs)
-      : plan_(plan), settings_(settings), pipeline_(jobs) {}
+      : plan_(plan), settings_(settings), pipeline_(jobs) {
+    if (settings.scan) survey_.emplace(pipeline_, settings.toolkit);
+  }
 
   BuiltBundle build(const std::string& name) {
     for (const ModulePlan& module : plan_.modules)
@@ -75,6 +78,7 @@ class Builder {
         append(built_.warnings, check_module(module, plan_.pools));
       built_.manifest.modules.push_back(std::move(module));
     }
+    if (survey_) finish_survey();
     if (std::ranges::count(built_.warnings, Severity::error, &Diagnostic::severity) > 0)
       throw Error(built_.warnings, Exit::finding);
     built_.inputs.assign(inputs_.begin(), inputs_.end());
@@ -96,6 +100,16 @@ class Builder {
       const std::scoped_lock lock(mutex_);
       show_progress(build, 1, "done");
     });
+    if (survey_) survey_->add(variant, build.job);
+  }
+
+  void finish_survey() {
+    for (const VariantBuild& build : builds_)
+      survey_->note_failure(build.plan, build.result.failed_target);
+    SurveyResult result = survey_->finish(built_.manifest, settings_.header_name);
+    append(built_.warnings, result.diagnostics);
+    built_.header = std::move(result.header);
+    if (survey_->scanner()) add_input(*survey_->scanner());
   }
 
   void show_progress(VariantBuild& build, double fraction, const std::string& step) {
@@ -172,6 +186,7 @@ class Builder {
   const BuildSettings& settings_;
   Pipeline pipeline_;
   std::deque<VariantBuild> builds_;
+  std::optional<Survey> survey_;
   std::mutex mutex_;
   Progress progress_;
   double fraction_sum_ = 0;

@@ -17,6 +17,7 @@ struct BuiltBundle {
   std::vector<std::string> fatbins;  // in the manifest's order
   std::vector<std::string> inputs;   // absolute: sources, headers and tools
   std::vector<Diagnostic> warnings;
+  std::string header;
   size_t variants_cached = 0;
   Trace trace;
 };

@@ -17,6 +17,8 @@ struct BuildSettings {
   Mode mode = Mode::exact;
   fs::path directory;  // that sources and flags are relative to
   fs::path root;       // that the bundle names files from, so that it is the same anywhere
+  bool scan = false;
+  std::string header_name;  // of the typed header, if one is wanted; it needs `scan`
 };
 
 CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant,

@@ -81,15 +81,6 @@ bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-void check_name(const std::string& name) {
-  if (!name.empty() && !contains("0123456789", name.substr(0, 1)) &&
-      std::ranges::all_of(name, is_word_character))
-    return;
-  throw Error({.code = Code::usage,
-               .problem = "`" + name + "` cannot be part of a C identifier",
-               .helps = {"give `--name` letters, digits and `_`, with no digit first"}});
-}
-
 // For an assembler string inside a C string: the compiler halves the backslashes, and
 // the assembler reads the octal.
 std::string escape(std::string_view text) {
@@ -105,8 +96,17 @@ std::string escape(std::string_view text) {
 
 }  // namespace
 
+void check_embedding_name(const std::string& name, const std::string& option) {
+  if (!name.empty() && !contains("0123456789", name.substr(0, 1)) &&
+      std::ranges::all_of(name, is_word_character))
+    return;
+  throw Error({.code = Code::usage,
+               .problem = "`" + name + "` cannot be part of a C identifier",
+               .helps = {"give `" + option + "` letters, digits and `_`, with no digit first"}});
+}
+
 Embedding embed_bundle(const BundleFile& bundle, const std::string& name) {
-  check_name(name);
+  check_embedding_name(name, "--name");
   const BundleHead& head = bundle.view().head();
   using fmt::arg;
   return {fmt::format(source_template, arg("name", name),

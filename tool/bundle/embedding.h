@@ -20,4 +20,7 @@ struct Embedding {
 // The source names the bundle by its absolute path. Throws Error if `name` is no C identifier.
 Embedding embed_bundle(const BundleFile& bundle, const std::string& name);
 
+// Throws Error unless the name is a C identifier. `option` is how the user gives another.
+void check_embedding_name(const std::string& name, const std::string& option);
+
 }  // namespace cubinet

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "build/build_report.h"
+#include "bundle/embedding.h"
 #include "bundle/writer.h"
 #include "cache/portable_paths.h"
 #include "cli/commands.h"
@@ -45,6 +46,10 @@ class BuildCommand : public Command {
                    "How to compile (default: CUBINET_MODE, or exact)");
     options.number("-j,--jobs", jobs_,
                    "Stages to run at once (default: CUBINET_JOBS, or the cores)");
+    options.flag("--scan", scan_, "Check the sources for faults that depend on the target");
+    options.text("--header", "FILE", header_, "Write a typed C++ header; implies --scan");
+    options.text("--header-name", "NAME", header_name_,
+                 "Its namespace, and the name given to `embed` (default: the bundle's)");
     options.text("--depfile", "FILE", depfile_,
                  "Write the files that were read, for Make or Ninja");
     options.text("--trace", "FILE", trace_,
@@ -71,6 +76,7 @@ class BuildCommand : public Command {
     refuse_to_overwrite(inputs);
     // The bundle comes last: if it is new, so is its depfile.
     if (!trace_.empty()) write_trace(trace_, built.trace);
+    if (!header_.empty()) write_file_if_changed(header_, built.header);
     if (!depfile_.empty())
       write_file(depfile_, make_depfile(output_, inputs), AtomicFile::Durability::quick);
     write_bundle(output_, built.manifest, {built.fatbins.begin(), built.fatbins.end()});
@@ -110,12 +116,28 @@ class BuildCommand : public Command {
     // nvcc runs in the config's folder, not ours.
     const std::string host_compiler =
         contains(host_compiler_, "/") ? fs::absolute(host_compiler_).string() : host_compiler_;
-    return {plan_.toolkit(), host_compiler, choose_mode(mode_), config.directory,
-            (root / "").lexically_normal().parent_path()};
+    return {plan_.toolkit(),
+            host_compiler,
+            choose_mode(mode_),
+            config.directory,
+            (root / "").lexically_normal().parent_path(),
+            scan_ || !header_.empty(),
+            header_name_for(config)};
+  }
+
+  std::string header_name_for(const BundleConfig& config) const {
+    if (header_.empty() && !header_name_.empty())
+      misuse("`--header-name` has no header to name", "add `--header FILE`");
+    if (header_.empty()) return {};
+    if (fs::absolute(header_).lexically_normal() == fs::absolute(output_).lexically_normal())
+      misuse("the header and the bundle would be one file", "name another output");
+    std::string identifier = header_name_.empty() ? config.name : header_name_;
+    check_embedding_name(identifier, "--header-name");
+    return identifier;
   }
 
   void refuse_to_overwrite(const std::vector<std::string>& inputs) const {
-    for (const std::string& output : {output_, depfile_, trace_}) {
+    for (const std::string& output : {output_, depfile_, trace_, header_}) {
       std::error_code ignored;
       if (fs::exists(output, ignored) && std::ranges::any_of(inputs, [&](auto& input) {
             return fs::equivalent(input, output, ignored);
@@ -138,7 +160,10 @@ class BuildCommand : public Command {
   std::string mode_;
   std::string depfile_;
   std::string trace_;
+  std::string header_;
+  std::string header_name_;
   size_t jobs_ = 0;
+  bool scan_ = false;
   bool quiet_ = false;
   PlanOptions plan_;
 };

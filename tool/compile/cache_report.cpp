@@ -66,6 +66,8 @@ std::string render_cache(const Store& store) {
   for (const Tool tool : tools)
     stages.add({std::to_string(counts.of(counter::stage_hit, tool)),
                 std::to_string(counts.of(counter::stage_run, tool)), to_string(tool)});
+  stages.add({std::to_string(counts[counter::scanner_hits]),
+              std::to_string(counts[counter::scanner_runs]), "cubinet-scan"});
   std::vector<Counters::value_type> upkeep;
   for (const char* name : {counter::evicted, counter::damaged, counter::write_failed})
     if (counts[name] > 0) upkeep.emplace_back(name, counts[name]);
@@ -89,19 +91,22 @@ void print_cache_json(const Store& store) {
   for (const Tool tool : tools)
     stages[std::string(to_string(tool))] = {{"hits", counts.of(counter::stage_hit, tool)},
                                             {"runs", counts.of(counter::stage_run, tool)}};
-  print_json(Json{{"directory", store.folder().native()},
-                  {"entries", usage.entries},
-                  {"bytes", usage.bytes},
-                  {"limit", store.size_limit()},
-                  {"direct_hits", counts[counter::direct_hits]},
-                  {"staged", counts[counter::staged]},
-                  {"failed", counts[counter::failed]},
-                  {"plain_nvcc", counts.under(counter::plain_nvcc)},
-                  {"stages", stages},
-                  {"fast_mode", counts.under(counter::fast_mode)},
-                  {"evicted", counts[counter::evicted]},
-                  {"damaged", counts[counter::damaged]},
-                  {"failed_writes", counts[counter::write_failed]}});
+  print_json(
+      Json{{"directory", store.folder().native()},
+           {"entries", usage.entries},
+           {"bytes", usage.bytes},
+           {"limit", store.size_limit()},
+           {"direct_hits", counts[counter::direct_hits]},
+           {"staged", counts[counter::staged]},
+           {"failed", counts[counter::failed]},
+           {"plain_nvcc", counts.under(counter::plain_nvcc)},
+           {"stages", stages},
+           {"scanner",
+            {{"hits", counts[counter::scanner_hits]}, {"runs", counts[counter::scanner_runs]}}},
+           {"fast_mode", counts.under(counter::fast_mode)},
+           {"evicted", counts[counter::evicted]},
+           {"damaged", counts[counter::damaged]},
+           {"failed_writes", counts[counter::write_failed]}});
 }
 
 }  // namespace cubinet

@@ -67,6 +67,12 @@ bool host_flag_takes_value(std::string_view flag) {
                            "-idirafter", "-isysroot", "--sysroot", "--param", "-target"});
 }
 
+bool host_flag_affects_parsing(std::string_view flag) {
+  return starts_with_any(
+      flag, {"-D", "-U", "-I", "-std=", "-include", "-imacros", "-isystem", "-iquote", "-idirafter",
+             "--sysroot", "-fsigned-char", "-funsigned-char", "-fchar8_t", "-fno-char8_t"});
+}
+
 bool host_flag_records_paths(std::string_view flag) {
   return (flag.starts_with("-g") && flag != "-g0") ||
          starts_with_any(flag, {"-flto", "-fsanitize"});

@@ -11,5 +11,7 @@ bool is_harmless_host_flag(std::string_view flag);
 bool host_flag_takes_value(std::string_view flag);
 // Puts source paths in the object, perhaps where a search of its bytes cannot see them.
 bool host_flag_records_paths(std::string_view flag);
+// Whether another parser of the same source needs it too.
+bool host_flag_affects_parsing(std::string_view flag);
 
 }  // namespace cubinet

@@ -7,6 +7,7 @@
 // written, so that the caller can run plain nvcc.
 #pragma once
 
+#include <climits>
 #include <functional>
 
 #include "cache/store.h"
@@ -28,6 +29,8 @@ class Pipeline {
 
   // `done` is called during run(), from any thread. Earlier jobs go first.
   void add(CompileJob job, Done done);
+  // Other work for the same threads. It starts ahead of the stages. Safe from any thread.
+  void add_task(std::function<void()> task) { pool_.add(std::move(task), INT_MAX); }
   void run() { pool_.run(); }
 
  private:

@@ -77,6 +77,14 @@ enum class Code {
   modes_differ = 409,
   bad_trace = 410,
 
+  // Scanning sources: 45x
+  not_scanned = 450,
+  signature_differs = 451,
+  layout_differs = 452,
+  guarded_empty = 453,
+  needs_newer_target = 454,
+  left_untyped = 455,
+
   // Bundles and other binary formats: 5xx
   bad_bundle = 501,
   newer_bundle = 502,
