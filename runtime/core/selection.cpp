@@ -28,6 +28,7 @@ std::pair<Suffix, int> specificity(const Variant& variant) {
 
 bool is_better(const Candidate& a, const Candidate& b) {
   if (a.judgement.fit != b.judgement.fit) return a.judgement.fit < b.judgement.fit;
+  if (a.all_kernels != b.all_kernels) return a.all_kernels < b.all_kernels;
   if (specificity(*a.variant) != specificity(*b.variant))
     return specificity(*a.variant) > specificity(*b.variant);
   return is_preferred(a.image->traits.target, b.image->traits.target);
@@ -36,6 +37,21 @@ bool is_better(const Candidate& a, const Candidate& b) {
 // Equals keep the manifest's order.
 void insert_in_order(std::vector<Candidate>& ranked, const Candidate& candidate) {
   ranked.insert(std::ranges::upper_bound(ranked, candidate, is_better), candidate);
+}
+
+Fit fit_of_all_kernels(const Image& image, const Device& device) {
+  Fit fit = Fit::yes;
+  for (const Kernel& kernel : image.kernels)
+    fit = std::max(fit, judge_launch_needs(kernel, device).fit);
+  return fit;
+}
+
+bool best_image_has(const Variant& variant, std::string_view symbol, const Device& device) {
+  const auto as_candidate = [&](const Image& image) {
+    return Candidate{&variant, &image, nullptr, judge(image.traits, device)};
+  };
+  const auto best = std::ranges::min_element(variant.images, is_better, as_candidate);
+  return best != variant.images.end() && best->find_kernel(symbol) != nullptr;
 }
 
 }  // namespace
@@ -56,12 +72,17 @@ std::vector<Candidate> rank_images(const Module& module, std::string_view symbol
                                    const Device& device) {
   std::vector<Candidate> ranked;
   for (const Variant& variant : module.variants) {
+    const bool is_offered = best_image_has(variant, symbol, device);
     for (const Image& image : variant.images) {
       const Kernel* kernel = image.find_kernel(symbol);
       if (!kernel) continue;
       const Judgement judgement =
           worse(judge(image.traits, device), judge_launch_needs(*kernel, device));
-      insert_in_order(ranked, {&variant, &image, kernel, judgement});
+      if (judgement.fit == Fit::no)
+        insert_in_order(ranked, {&variant, &image, kernel, judgement});
+      else if (is_offered)
+        insert_in_order(ranked,
+                        {&variant, &image, kernel, judgement, fit_of_all_kernels(image, device)});
     }
   }
   return ranked;

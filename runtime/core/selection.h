@@ -2,9 +2,10 @@
 // and every report that predicts the loader reads the same list.
 //
 //  1. Images that certainly fit, then those that may, then the rest.
-//  2. The most specific variant: `a`, then `f`, then the higher sm, then no requirement.
-//  3. A cubin before PTX.
-//  4. The nearest target; at equal sm, the narrower suffix.
+//  2. Images that can launch all their kernels, so that kernels written together stay together.
+//  3. The most specific variant: `a`, then `f`, then the higher sm, then no requirement.
+//  4. A cubin before PTX.
+//  5. The nearest target; at equal sm, the narrower suffix.
 #pragma once
 
 #include <string>
@@ -21,15 +22,17 @@ struct Candidate {
   const Image* image = nullptr;
   const Kernel* kernel = nullptr;  // the one asked for, or the one whose needs are not met
   Judgement judgement;
+  Fit all_kernels = Fit::yes;  // the launch needs of the kernels beside the one asked for
 };
 
-// The images that have this kernel, best first.
+// The images that have this kernel, best first. A device runs one image of a variant, so if
+// that image lacks the kernel, the variant's other usable images are left out.
 std::vector<Candidate> rank_images(const Module& module, std::string_view symbol,
                                    const Device& device);
 // All images, best first. An image fits if it can launch every one of its kernels.
 std::vector<Candidate> rank_images(const Module& module, const Device& device);
 
-// Rules 3 and 4, for images that are equal under the first two.
+// Rules 4 and 5, for images that are equal under the first three.
 bool is_preferred(const Target& a, const Target& b);
 
 [[nodiscard]] Judgement judge_launch_needs(const Kernel& kernel, const Device& device) noexcept;

@@ -85,8 +85,17 @@ Failure Diagnosis::failure() const {
              {"the module is optional: take another path on this GPU, or give it a variant"});
     return {CUBINET_ERROR_DECLARED_GAP, std::move(message)};
   }
-  add_line(message, "help",
-           {help_.empty() ? build_for(device_) + ", with a variant that this GPU can run" : help_});
+  std::string help = build_for(device_) + ", with a variant that this GPU can run";
+  const auto images = rank_images(*kernel_.module->manifest, device_);
+  if (!images.empty() && images[0].judgement.fit != Fit::no &&
+      !images[0].image->find_kernel(kernel_.names->symbol)) {
+    const std::string target = to_string(images[0].image->traits.target);
+    add_line(message, "note",
+             {"this GPU runs the ", target, " image of `", images[0].variant->source,
+              "`, which lacks the kernel"});
+    help = "define it for " + target + " too, or take another path on this GPU";
+  }
+  add_line(message, "help", {help_.empty() ? help : help_});
   return {status_, std::move(message), driver_error_};
 }
 

@@ -52,8 +52,15 @@ size_t find_one(const std::vector<Named>& all, std::string_view name, std::strin
   throw Failure{CUBINET_ERROR_NOT_FOUND, std::move(message)};
 }
 
-void check_module_exists(const Manifest& manifest, std::string_view name) {
-  if (std::ranges::count(manifest.modules, name, &Module::name) != 0) return;
+void check_module_was_built(const Manifest& manifest, std::string_view name) {
+  const auto found = std::ranges::find(manifest.modules, name, &Module::name);
+  if (found != manifest.modules.end()) {
+    if (!found->optional || !found->variants.empty()) return;
+    fail(CUBINET_ERROR_DECLARED_GAP,
+         {"module `", name, "` in bundle `", manifest.name,
+          "` is left out on purpose: no GPU of the fleet could use it"},
+         {"take another path, or add such a GPU to the bundle's fleet and rebuild it"});
+  }
   std::vector<Named> all;
   all.reserve(manifest.modules.size());
   for (const Module& module : manifest.modules) all.push_back({module.name, module.name});
@@ -68,7 +75,7 @@ void check_module_exists(const Manifest& manifest, std::string_view name) {
 cubinet_kernel& find_kernel(const cubinet_bundle& bundle, const char* module,
                             std::string_view name) {
   const Manifest& manifest = bundle.storage->manifest();
-  if (module) check_module_exists(manifest, module);
+  if (module) check_module_was_built(manifest, module);
   std::vector<Named> all;
   for (size_t i = 0; i < bundle.kernels.size(); ++i) {
     const cubinet_kernel& kernel = *bundle.kernels[i];

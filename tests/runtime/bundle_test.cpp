@@ -123,6 +123,10 @@ TEST_F(Names, AnUnknownNameListsWhatExists) {
   EXPECT_THAT(find("scale", "basic"), FailsWith(CUBINET_ERROR_NOT_FOUND, says("`basics`")));
 }
 
+TEST_F(Names, AnOptionalModuleThatNoPoolCouldUseIsADeclaredGap) {
+  EXPECT_THAT(find("tiles", "unbuilt"), FailsWith(CUBINET_ERROR_DECLARED_GAP, says("on purpose")));
+}
+
 TEST_F(Names, StayTextInMessages) {
   EXPECT_THAT(find("%s\x1b[2J\n\xc2\x9b é"),
               FailsWith(CUBINET_ERROR_NOT_FOUND, says(R"(`%s\x1b[2J\x0a\x9b é`)")));

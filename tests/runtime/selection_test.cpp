@@ -84,7 +84,14 @@ TEST_F(Selection, NeverGivesOneGpuTwoCopiesOfAVariantsVariables) {
   boot_gpus({86});
   ASSERT_THAT(load("everywhere"), Succeeds());
   EXPECT_THAT(load("only_in_sm_80"),
-              FailsWith(CUBINET_ERROR_NO_IMAGE, says("already runs the variant's sm_86 image")));
+              FailsWith(CUBINET_ERROR_NO_IMAGE, says("sm_86 image of `uneven.cu`")));
+  EXPECT_THAT(loaded(), ElementsAre("0:sm_86"));
+}
+
+TEST_F(Selection, DoesNotDependOnWhichKernelIsLoadedFirst) {
+  boot_gpus({86});
+  EXPECT_THAT(load("only_in_sm_80"), FailsWith(CUBINET_ERROR_NO_IMAGE, says("define it for")));
+  ASSERT_THAT(load("everywhere"), Succeeds());
   EXPECT_THAT(loaded(), ElementsAre("0:sm_86"));
 }
 

@@ -110,7 +110,7 @@ void check_pool(const Module& module, const PlannedPool& pool,
   for (const auto& [symbol, name] : kernels) {
     if (images.front().image->find_kernel(symbol)) continue;
     const std::vector<Candidate> candidates = rank_images(module, symbol, device);
-    if (candidates.front().judgement.fit == Fit::no) missing.insert(name);
+    if (candidates.empty() || candidates.front().judgement.fit == Fit::no) missing.insert(name);
   }
   if (missing.empty() || module.optional) return;
   diagnostics.push_back(

@@ -134,7 +134,9 @@ class Judge {
     std::map<std::string, std::pair<const Sighting*, std::vector<std::string>>> by_location;
     for (const PlannedPool& pool : pools) {
       const Device device{pool.sm, parse_driver(pool.driver).value_or(Driver())};
-      const Candidate best = rank_images(*seen_.module, all[0].compiled->symbol, device).front();
+      const auto ranked = rank_images(*seen_.module, all[0].compiled->symbol, device);
+      if (ranked.empty()) continue;
+      const Candidate& best = ranked.front();
       const auto chosen = std::ranges::find(all, best.image, &Sighting::image);
       if (best.judgement.fit == Fit::no || chosen == all.end() || !is_guarded_empty(*chosen, all))
         continue;

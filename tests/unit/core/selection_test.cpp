@@ -55,6 +55,22 @@ TEST(Selection, PassesOverAVariantWhoseLaunchNeedsTheGpuCannotMeet) {
   EXPECT_THAT(order(module, {86}), ElementsAre("compute_75"));
 }
 
+TEST(Selection, KeepsAKernelWithTheOthersOfItsVariant) {
+  Module module{.variants = {variant("", {"sm_89"}), variant("sm_80", {"sm_80"})}};
+  module.variants[1].images[0].kernels.push_back(
+      {.symbol = "roomy", .launch = {.shared_memory = 128 * 1024}});
+  EXPECT_THAT(order(module, {89}), ElementsAre("sm_89", "sm_80"));
+  EXPECT_THAT(order(module, {.sm = 89, .shared_memory = 128 * 1024}),
+              ElementsAre("sm_80", "sm_89"));
+}
+
+TEST(Selection, OffersNoOtherImageOfAVariantWhoseBestLacksTheKernel) {
+  Module module{.variants = {variant("", {"sm_90", "compute_80"})}};
+  module.variants[0].images[0].kernels.clear();
+  EXPECT_THAT(order(module, {90}), testing::IsEmpty());
+  EXPECT_THAT(order(module, {89}), ElementsAre("compute_80"));
+}
+
 TEST(Selection, OffersNoImageThatLacksTheKernel) {
   EXPECT_TRUE(rank_images({.variants = {variant("", {"sm_80"})}}, "other", {80}).empty());
 }
