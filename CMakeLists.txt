@@ -3,6 +3,8 @@ project(cubinet VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "A toolchain for multi-architecture CUDA binaries")
 
 option(CUBINET_BUILD_TOOL "Build the cubinet command; without it only the runtime is built" ON)
+option(CUBINET_BUILD_KERNELS "Build the reference kernels, given CUDA 12.8 or later"
+  ${PROJECT_IS_TOP_LEVEL})
 option(CUBINET_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(CUBINET_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -31,6 +33,9 @@ if(CUBINET_BUILD_TOOL)
   add_subdirectory(tool)
 endif()
 add_subdirectory(cmake-modules)
+if(CUBINET_BUILD_KERNELS AND CUBINET_BUILD_TOOL)
+  add_subdirectory(kernels)
+endif()
 
 if(CUBINET_BUILD_TESTS)
   enable_testing()

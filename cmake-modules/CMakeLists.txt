@@ -1,4 +1,4 @@
-# The installed package. Its components are `runtime` and `tool`.
+# The installed package. Its components are `runtime`, `tool` and, from kernels/, `reference`.
 include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/cubinet")
 

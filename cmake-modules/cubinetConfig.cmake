@@ -9,4 +9,16 @@ include("${CMAKE_CURRENT_LIST_DIR}/cubinetRuntimeTargets.cmake")
 # The runtime can be installed without the tool.
 include("${CMAKE_CURRENT_LIST_DIR}/cubinetToolTargets.cmake" OPTIONAL)
 
+if(DEFINED cubinet_FIND_REQUIRED_reference)
+  include("${CMAKE_CURRENT_LIST_DIR}/cubinetReferenceTargets.cmake" OPTIONAL)
+  if(TARGET cubinet::reference)
+    set(cubinet_reference_FOUND TRUE)
+  elseif(cubinet_FIND_REQUIRED_reference)
+    set(cubinet_FOUND FALSE)
+    set(cubinet_NOT_FOUND_MESSAGE
+      "this cubinet has no reference kernels; build it with CUDA 12.8 or later")
+    return()
+  endif()
+endif()
+
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_add_bundle.cmake")
