@@ -41,6 +41,8 @@ add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_checks>" "${folder}/checks"
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_gemm>" "${folder}/gemm"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${ptx_bundle}" "${folder}"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_kernels" "${folder}/kernels"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "$<TARGET_PROPERTY:gpu-kit,PEELED>" "${folder}"
   COMMENT "Assembling ${folder}"
   VERBATIM)
 add_dependencies(gpu-kit kit_checks kit_gemm kit_ptx)

@@ -22,6 +22,12 @@ echo "== The GEMM example"
 echo "== The GEMM example under CUDA_FORCE_PTX_JIT=1, where warnings are expected"
 CUDA_FORCE_PTX_JIT=1 ./gemm || status=1
 
+echo "== The reference kernels: every variant that each GPU can run"
+./kernels check reference-*.cubinet || status=1
+
+echo "== The reference kernels: timings, beside cuBLAS and cuDNN if this machine has them"
+./kernels time || status=1
+
 if [ "$status" = 0 ]; then
   echo "All checks passed."
 else

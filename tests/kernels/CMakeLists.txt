@@ -1,0 +1,112 @@
+if(NOT TARGET reference)
+  add_test(NAME ReferenceKernels.AreBuilt COMMAND "${CMAKE_COMMAND}" -E false)
+  message(WARNING "The reference kernels are not built, so their tests will fail")
+  return()
+endif()
+
+set(kernels "${PROJECT_SOURCE_DIR}/kernels")
+set(host_kernels "${CMAKE_CURRENT_BINARY_DIR}/host")
+cubinet_add_bundle(baselines CONFIG kit/cubinet.toml)
+set(bundles
+  "REFERENCE_BUNDLE=\"$<TARGET_PROPERTY:reference,CUBINET_BUNDLE>\""
+  "BASELINES_BUNDLE=\"$<TARGET_PROPERTY:baselines,CUBINET_BUNDLE>\"")
+
+# The emulator's folder comes first, so that its ptx/primitives.cuh hides the real one.
+add_library(kernel_numbers OBJECT emulator/numbers.cpp)
+target_include_directories(kernel_numbers PUBLIC emulator "${kernels}" "${kernels}/include" .)
+set_target_properties(kernel_numbers PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(kernel_numbers PRIVATE -O2 -fno-semantic-interposition)
+
+add_library(kernel_emulator SHARED
+  emulator/block.cpp emulator/memory.cpp emulator/warp.cpp emulator/warpgroup.cpp)
+target_link_libraries(kernel_emulator PUBLIC kernel_numbers)
+target_compile_options(kernel_emulator PRIVATE -O2 -fno-semantic-interposition -fno-sanitize=all)
+target_link_options(kernel_emulator PRIVATE LINKER:-Bsymbolic-functions)
+
+add_library(emulated_gpu STATIC emulated_gpu.cpp)
+target_link_libraries(emulated_gpu
+  PUBLIC kernel_emulator simulated_cuda_runtime PRIVATE cubinet_bundle ${CMAKE_DL_LIBS})
+target_compile_definitions(emulated_gpu PRIVATE ${bundles} "HOST_KERNELS=\"${host_kernels}\"")
+target_link_options(emulated_gpu INTERFACE -fsanitize=address)
+add_dependencies(emulated_gpu reference baselines)
+
+# One variant's own source, for the host, as each of the GPUs after `element`.
+function(add_host_kernel module source element)
+  cmake_path(GET source STEM stem)
+  foreach(sm IN LISTS ARGN)
+    set(name ${module}-${stem}-${sm})
+    # Through a file whose name tells every generator that this is C++.
+    file(CONFIGURE OUTPUT "host/${name}.cpp" CONTENT "#include \"${source}\"\n")
+    add_library(${name} MODULE "${host_kernels}/${name}.cpp")
+    target_link_libraries(${name} PRIVATE kernel_emulator)
+    target_compile_definitions(${name} PRIVATE ELEMENT=${element} EMULATED_SM=${sm})
+    target_compile_options(${name} PRIVATE -O1 -fsanitize=address -Wno-unknown-pragmas)
+    set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${host_kernels}"
+      CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+    add_dependencies(emulated_gpu ${name})
+  endforeach()
+endfunction()
+
+add_host_kernel(gemm_portable gemm/portable.cu F16 75 80)
+add_host_kernel(gemm_f16 gemm/sm75.cu F16 75)
+add_host_kernel(gemm_f16 gemm/sm80.cu F16 80)
+add_host_kernel(gemm_bf16 gemm/sm80.cu BF16 80)
+add_host_kernel(gemm_tf32 gemm/sm80.cu TF32 80)
+add_host_kernel(gemm_e4m3 gemm/sm80.cu E4M3 86 90)
+add_host_kernel(gemm_f16 gemm/sm90a.cu F16 90)
+add_host_kernel(gemm_bf16 gemm/sm90a.cu BF16 90)
+add_host_kernel(attention_portable attention/portable.cu F16 75)
+add_host_kernel(attention_f16 attention/tensor.cu F16 75 80 86)
+add_host_kernel(attention_bf16 attention/tensor.cu BF16 80 86)
+add_host_kernel(baselines kit/baselines.cu F16 90)
+
+add_library(kernel_checks STATIC
+  checks/array.cpp checks/attention.cpp checks/cases.cpp checks/gemm.cpp)
+target_link_libraries(kernel_checks PUBLIC reference CUDA::toolkit kernel_numbers)
+target_compile_options(kernel_checks PRIVATE -O1)
+
+cubinet_add_test(kernels_test kernels
+  SOURCES host_test.cpp mutation_test.cpp numerical_test.cpp
+  LIBRARIES kernel_checks emulated_gpu cubinet_testing)
+target_compile_definitions(kernels_test PRIVATE ${bundles} "CXX_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
+
+cubinet_add_test(kernel_layout_test kernels SOURCES layout_test.cpp
+  LIBRARIES kernel_emulator CUDA::toolkit)
+target_include_directories(kernel_layout_test SYSTEM PRIVATE "${CUBINET_TEST_PARTS}/cutlass/include")
+foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS)
+  target_include_directories(kernel_layout_test SYSTEM PRIVATE "${folder}/cccl")
+endforeach()
+target_compile_definitions(kernel_layout_test PRIVATE EMULATED_SM=90)
+target_compile_options(kernel_layout_test PRIVATE -Wno-unknown-pragmas)
+
+# The GPU kit's part.
+set(peeled "${CMAKE_CURRENT_BINARY_DIR}/peeled")
+add_executable(peel kit/peel.cpp)
+target_link_libraries(peel PRIVATE cubinet_bundle)
+add_custom_command(OUTPUT "${peeled}/reference-ptx.cubinet"
+  COMMAND peel "$<TARGET_PROPERTY:reference,CUBINET_BUNDLE>" "${peeled}"
+  DEPENDS peel reference VERBATIM)
+add_custom_target(peeled_bundles DEPENDS "${peeled}/reference-ptx.cubinet")
+
+add_library(kit_kernels_objects OBJECT kit/main.cpp kit/rivals.cpp kit/timings.cpp)
+target_link_libraries(kit_kernels_objects PUBLIC kernel_checks baselines ${CMAKE_DL_LIBS})
+set_source_files_properties(kit/timings.cpp PROPERTIES COMPILE_OPTIONS -O3)
+add_executable(kit_kernels)
+target_link_libraries(kit_kernels PRIVATE kit_kernels_objects CUDA::cudart_static)
+target_link_options(kit_kernels PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(kit_kernels PROPERTIES SKIP_BUILD_RPATH ON)
+set_target_properties(gpu-kit PROPERTIES PEELED "${peeled}")
+add_dependencies(gpu-kit kit_kernels peeled_bundles)
+add_dependencies(kit_test kit_kernels peeled_bundles)
+
+add_executable(simulated_kernels kit/simulated.cpp)
+target_link_libraries(simulated_kernels PRIVATE kit_kernels_objects emulated_gpu)
+
+cubinet_add_test(kernel_programs_test kernels SOURCES machine_code_test.cpp programs_test.cpp
+  LIBRARIES cubinet_bundle cubinet_testing)
+add_dependencies(kernel_programs_test
+  simulated_kernels peeled_bundles cubinet_runtime_shared cubinet-launch)
+target_compile_definitions(kernel_programs_test PRIVATE ${bundles}
+  "CMAKE=\"${CMAKE_COMMAND}\""
+  "PEELED=\"${peeled}\""
+  "SIMULATED_KIT=\"$<TARGET_FILE:simulated_kernels>\"")

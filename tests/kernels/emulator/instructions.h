@@ -1,0 +1,68 @@
+// The instructions that an emulated thread can run, each as the PTX ISA describes it.
+#pragma once
+
+#include "common/types.cuh"
+
+namespace cubinet::emulator {
+
+using reference::Chunk;
+using reference::Shared;
+using reference::Type;
+using std::uint32_t;
+using std::uint64_t;
+
+struct Index {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+};
+
+// As a default argument, the place of the call.
+struct Site {
+  explicit Site(const char* in = __builtin_FILE(), int at = __builtin_LINE())
+      : file(in), line(at) {}
+  const char* file;
+  int line;
+};
+
+extern Index thread_index;
+extern Index block_index;
+extern Index grid_size;
+
+constexpr Shared static_base = 1024;
+constexpr Shared dynamic_base = 64 * 1024;
+
+void sync_block(Site site);
+void sync_warp(Site site);
+float shuffle_xor(float value, int lanes);
+
+// These check alignment, and the bounds of shared memory. AddressSanitizer checks the rest.
+void read_global(void* to, const void* from, int bytes);
+void write_global(void* to, const Chunk& chunk);
+void read_shared(void* to, Shared from, int bytes);
+void write_shared(Shared to, const void* from, int bytes);
+Shared claim_static_shared(unsigned bytes);
+
+void copy_async(Shared to, const void* from, int bytes);
+void commit_copies();
+void wait_for_copies(int pending, Site site);
+
+Chunk load_matrices(Shared row, bool transposed);
+// `b_words` is one for Turing's 16x8x8, and otherwise two. A has twice as many.
+void mma(Type type, float* d, const uint32_t* a, const uint32_t* b, int b_words);
+
+struct Descriptor {
+  uint64_t bits = 0;
+  bool transposed = false;
+};
+
+// Where wgmma finds the 16-bit element in row or column `outer`.
+Shared address_in(Descriptor descriptor, int outer, int k);
+
+void fence_async_proxy(Site site);
+void fence_wgmma(Site site);
+void wgmma(Type type, float* d, Descriptor a, Descriptor b);  // 64x256x16
+void commit_wgmma();
+void wait_for_wgmma(int pending, Site site);
+
+}  // namespace cubinet::emulator

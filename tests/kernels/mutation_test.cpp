@@ -1,0 +1,137 @@
+// Shows that the numerical tests can fail: each of these breaks a kernel and must be noticed.
+#include <fstream>
+
+#include "harness/workspace.h"
+#include "variants.h"
+
+namespace cubinet::test {
+namespace {
+
+bool is_noticed(Application& application) {
+  return !application.check_one_block(Order::forward).empty() ||
+         !application.check_one_block(Order::backward).empty();
+}
+
+// Every line of the kernels that synchronizes, as the emulator names it.
+std::set<std::string> sites_in_sources() {
+  std::set<std::string> sites;
+  for (const char* folder : {"attention", "common", "gemm"}) {
+    for (const auto& entry : fs::directory_iterator(source_path("kernels") / folder)) {
+      std::ifstream file(entry.path());
+      int number = 1;
+      for (std::string line; std::getline(file, line); ++number)
+        for (const char* call : {"  sync_", "  wait_for_", "  fence_"})
+          if (line.find(call) != std::string::npos)
+            sites.insert((folder / entry.path().filename()).string() + ':' +
+                         std::to_string(number));
+    }
+  }
+  return sites;
+}
+
+TEST(Mutation, RemovingAnyBarrierWaitOrFenceIsNoticed) {
+  std::set<std::string> tried;
+  std::set<std::string> sources;
+  for (const Path& path : paths) {
+    const bool has_async_copies = path.sm >= 80;
+    if (!sources.insert(path.source + std::to_string(static_cast<int>(has_async_copies))).second)
+      continue;
+    Application application(path);
+    ASSERT_EQ(application.check_one_block(Order::forward), "");
+    for (const std::string& site : std::set(application.gpu.report.sites)) {
+      if (!tried.insert(site).second) continue;
+      application.gpu.schedule.skipped = site;
+      EXPECT_TRUE(is_noticed(application)) << site << " in " << testing::PrintToString(path);
+    }
+  }
+  EXPECT_EQ(tried, sites_in_sources());
+}
+
+struct Mutant {
+  const char* name;
+  Path path;
+  const char* file;
+  const char* right;
+  const char* wrong;
+};
+
+constexpr Mutant mutants[] = {
+    {"SwappedRows",
+     {"gemm/portable.cu", 80, Type::f32},
+     "gemm/portable.cu",
+     "outer / 4 % 2",
+     "outer % 2"},
+    {"ReadPastTheEdge",
+     {"gemm/sm75.cu", 75, Type::f16},
+     "gemm/operands.cuh",
+     "(k_major ? k : extent) - column",
+     "(k_major ? k + 1 : extent) - column"},
+    {"SwappedFragmentHalves",
+     {"gemm/sm80.cu", 80, Type::f16},
+     "common/tiles.cuh",
+     "a, b.word[0], b.word[1]",
+     "a, b.word[1], b.word[0]"},
+    {"ShortPipelineWait",
+     {"gemm/sm80.cu", 80, Type::f16},
+     "gemm/sm80.cu",
+     "wait_for_copies<stages - 2>",
+     "wait_for_copies<stages - 1>"},
+    {"WrongDescriptorStride",
+     {"gemm/sm90a.cu", 90, Type::f16},
+     "gemm/descriptors.cuh",
+     "= 8 * line",
+     "= 4 * line"},
+    {"MaskOffByOne",
+     {"attention/tensor.cu", 80, Type::f16, 64},
+     "attention/tensor.cu",
+     ">= seen",
+     "> seen"},
+};
+
+void PrintTo(const Mutant& mutant, std::ostream* stream) { *stream << mutant.name; }
+
+class WrongIndex : public Workspace, public testing::WithParamInterface<Mutant> {};
+INSTANTIATE_TEST_SUITE_P(Mutation, WrongIndex, testing::ValuesIn(mutants),
+                         testing::PrintToStringParamName());
+
+TEST_P(WrongIndex, IsNoticed) {
+  const Mutant& mutant = GetParam();
+  fs::create_directories(path("kernels"));
+  fs::copy(source_path("kernels"), path("kernels"), fs::copy_options::recursive);
+  const fs::path file = fs::path("kernels") / mutant.file;
+  std::string text = read(file);
+  const size_t at = text.find(mutant.right);
+  ASSERT_NE(at, std::string::npos) << "the mutant no longer fits the source";
+  write(file, text.replace(at, std::string_view(mutant.right).size(), mutant.wrong));
+  must_run({CXX_COMPILER, "-std=c++20", "-shared", "-fPIC", "-fvisibility-inlines-hidden",
+            "-DELEMENT=F16", "-DEMULATED_SM=" + std::to_string(mutant.path.sm),
+            "-I" + source_path("tests/kernels/emulator").string(), "-Ikernels", "-Ikernels/include",
+            "-xc++", fs::path("kernels") / mutant.path.source, "-o", "mutant.so"});
+
+  Application application(mutant.path);
+  application.gpu.substitute = path("mutant.so");
+  // By the numbers, and not because the mutant failed to run.
+  EXPECT_THAT(application.check_one_block(Order::forward),
+              testing::ContainsRegex("^[DO]\\[[0-9]+\\] is "));
+}
+
+TEST(Sanitizer, StopsAKernelThatLeavesItsArray) {
+  for (const Type type : {Type::f32, Type::f16}) {
+    Application application({"", 80, type});
+    checks::Array array(type, 16 * 16);
+    void* data = array.upload();
+    const reference::Gemm gemm{.m = 17,
+                               .n = 1,
+                               .k = 16,
+                               .input = type,
+                               .output = type,
+                               .transpose_b = true,
+                               .a = {data, 16},
+                               .b = {data, 16},
+                               .d = {data, 1}};
+    EXPECT_DEATH(application.kernels.launch(gemm), "heap-buffer-overflow");
+  }
+}
+
+}  // namespace
+}  // namespace cubinet::test
