@@ -29,6 +29,8 @@ add_subdirectory(compile)
 add_subdirectory(bundle)
 add_subdirectory(survey)
 add_subdirectory(build)
+add_subdirectory(explain)
+add_subdirectory(doctor)
 add_subdirectory(audit)
 
 # Programs

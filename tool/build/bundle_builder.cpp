@@ -9,6 +9,7 @@
 #include <set>
 
 #include "build/bundle_checks.h"
+#include "build/failure_causes.h"
 #include "build/images.h"
 #include "support/terminal.h"
 #include "support/text.h"
@@ -72,8 +73,10 @@ class Builder {
     auto build = builds_.begin();
     for (const ModulePlan& plan : plan_.modules) {
       Module module{plan.name, plan.optional};
-      for (size_t i = 0; i < plan.variants.size(); ++i)
+      for (size_t i = 0; i < plan.variants.size(); ++i) {
+        find_causes(plan, *build);
         module.variants.push_back(collect(*build++));
+      }
       if (std::ranges::none_of(module.variants, [](auto& v) { return v.images.empty(); }))
         append(built_.warnings, check_module(module, plan_.pools));
       built_.manifest.modules.push_back(std::move(module));
@@ -150,6 +153,18 @@ class Builder {
       if (error.status() != Exit::finding) throw;
       append(build.diagnostics, error.diagnostics());
     }
+  }
+
+  void find_causes(const ModulePlan& module, VariantBuild& build) {
+    for (Diagnostic& diagnostic : build.diagnostics)
+      if (diagnostic.severity == Severity::error)
+        diagnostic = find_cause(diagnostic, build.result.failed_target, module, build.plan,
+                                settings_, pipeline_);
+    // A host compiler that is refused for one source is refused for all.
+    std::erase_if(build.diagnostics, [&](const Diagnostic& diagnostic) {
+      return diagnostic.code == Code::host_compiler_too_new &&
+             std::ranges::count(built_.warnings, diagnostic.problem, &Diagnostic::problem) != 0;
+    });
   }
 
   Variant collect(VariantBuild& build) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "build/feature_targets.h"
 #include "cache/file_identity.h"
 #include "cache/record.h"
 #include "formats/cubin.h"
@@ -115,9 +116,7 @@ std::vector<BuiltImage> split_into_images(std::string_view fatbin, const Variant
 std::vector<std::string> advice_on(std::string_view compiler_output) {
   if (contains(compiler_output, "No space left on device"))
     return {"free some space under TMPDIR, or point it at another file system"};
-  if (!contains(compiler_output, "not supported on .target") &&
-      !contains(compiler_output, "requires .target"))
-    return {};
+  if (!complains_of_a_feature(compiler_output)) return {};
   return {
       "if this source is only for some GPUs, say so with `requires = \"sm_NN\"` in its [[module]]",
       "otherwise guard the instruction with `#if __CUDA_ARCH__ >= NN0`"};

@@ -5,7 +5,9 @@ add_executable(cubinet
   check.cpp
   command.cpp
   diff.cpp
+  doctor.cpp
   embed.cpp
+  explain.cpp
   extract.cpp
   fleet_options.cpp
   inspect.cpp
@@ -18,6 +20,8 @@ target_link_libraries(cubinet PRIVATE
   cubinet_audit
   cubinet_build
   cubinet_bundle
+  cubinet_doctor
+  cubinet_explain
   cubinet_plan
   cubinet_support
   CLI11::CLI11

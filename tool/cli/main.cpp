@@ -12,6 +12,8 @@ int main(int argc, char** argv) {
   commands.push_back(make_diff_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_extract_command());
+  commands.push_back(make_doctor_command());
+  commands.push_back(make_explain_command());
   commands.push_back(make_cache_command());
   commands.push_back(make_trace_command());
   return run_command_line(commands, {argv + 1, argv + argc});

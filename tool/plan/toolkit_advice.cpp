@@ -12,6 +12,14 @@ namespace {
 constexpr Version releases[] = {{11, 8}, {12, 0}, {12, 1}, {12, 2}, {12, 3}, {12, 4}, {12, 5},
                                 {12, 6}, {12, 8}, {12, 9}, {13, 0}, {13, 1}, {13, 2}};
 
+bool would_serve(Version toolkit, const Pool& pool) {
+  const auto first = first_toolkit_with(pool.target());
+  return first && *first <= toolkit && toolkit <= last_toolkit_with(pool.sm).value_or(toolkit) &&
+         judge({pool.target(), toolkit}, pool.device()).fit == Fit::yes;
+}
+
+}  // namespace
+
 std::optional<Version> first_toolkit_with(const Target& target) {
   const Generation* generation = find_generation(target.sm);
   if (!generation) return std::nullopt;
@@ -25,14 +33,6 @@ std::optional<Version> last_toolkit_with(int sm) {
   if (sm < 50) return Version{11, 8};
   return sm < 75 ? std::optional(Version{12, 9}) : std::nullopt;
 }
-
-bool would_serve(Version toolkit, const Pool& pool) {
-  const auto first = first_toolkit_with(pool.target());
-  return first && *first <= toolkit && toolkit <= last_toolkit_with(pool.sm).value_or(toolkit) &&
-         judge({pool.target(), toolkit}, pool.device()).fit == Fit::yes;
-}
-
-}  // namespace
 
 Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit_would_serve) {
   const std::string target = to_string(pool.target());

@@ -4,6 +4,7 @@
 // only words the advice about toolkits that are not at hand.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 #include "toolchain/toolkit.h"
 
 namespace cubinet {
+
+// Nothing for a GPU that we do not know. Thor's two names count as one.
+std::optional<Version> first_toolkit_with(const Target& target);
+// Nothing while toolkits still have it.
+std::optional<Version> last_toolkit_with(int sm);
 
 // For a pool whose target the toolkit lacks.
 Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit_would_serve);

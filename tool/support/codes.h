@@ -64,6 +64,11 @@ enum class Code {
   uncovered_gpus = 309,
   unserved_pool = 310,
   unused_variant = 311,
+  host_compiler_too_new = 320,
+  no_host_compiler = 321,
+  mixed_toolkits = 322,
+  list_refused = 323,
+  conflicting_targets = 324,
 
   // Compiling: 4xx
   compile_failed = 401,
@@ -76,6 +81,9 @@ enum class Code {
   plain_nvcc = 408,
   modes_differ = 409,
   bad_trace = 410,
+  missing_feature = 420,
+  too_much_shared_memory = 421,
+  link_lacks_target = 422,
 
   // Scanning sources: 45x
   not_scanned = 450,
@@ -88,6 +96,23 @@ enum class Code {
   // Bundles and other binary formats: 5xx
   bad_bundle = 501,
   newer_bundle = 502,
+
+  // Machines and run-time failures: 8xx
+  not_recognized = 801,
+  cuda_error = 802,
+  loader_error = 803,
+  no_driver = 810,
+  stub_driver = 811,
+  no_device = 812,
+  driver_mismatch = 813,
+  old_driver = 814,
+  broken_driver = 815,
+  no_jit = 816,
+  ptx_too_new = 817,
+  image_rejected = 818,
+  compat_driver = 819,
+  doubtful_variable = 820,
+  other_processor = 821,
 };
 
 }  // namespace cubinet

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "support/diagnostic.h"
 #include "support/interrupt.h"
 #include "support/process.h"
@@ -105,6 +107,15 @@ std::string read_file(const fs::path& path) {
   auto bytes = try_read_file(path);
   if (!bytes) throw_read_error(path, errno);
   return std::move(*bytes);
+}
+
+std::vector<fs::path> list_folder(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error), end; at != end; at.increment(error))
+    paths.push_back(at->path());
+  std::ranges::sort(paths);
+  return paths;
 }
 
 MappedFile::MappedFile(const fs::path& path) {

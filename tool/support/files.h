@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace cubinet {
 
@@ -40,6 +41,8 @@ bool write_all(int descriptor, std::string_view bytes);
 // Reads pipes too.
 std::string read_file(const fs::path& path);
 std::optional<std::string> try_read_file(const fs::path& path);
+// The paths in a folder, sorted; none if it cannot be read.
+std::vector<fs::path> list_folder(const fs::path& folder);
 
 // A regular file, mapped for reading.
 class MappedFile {

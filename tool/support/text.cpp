@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstring>
 #include <numeric>
 
@@ -92,6 +93,19 @@ std::vector<std::string_view> lines(std::string_view text) {
     at = end + 1;
   }
   return all;
+}
+
+std::string_view text_after(std::string_view text, std::string_view marker) {
+  const size_t at = text.find(marker);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + marker.size());
+  return trim(text.substr(0, text.find('\n')));
+}
+
+std::optional<int> number_at_start(std::string_view text) {
+  int number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  return read.ec == std::errc() && number >= 0 ? std::optional(number) : std::nullopt;
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {

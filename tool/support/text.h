@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,10 @@ bool search(std::string_view text, std::string_view needle);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 // Keeps blank lines, and drops each line's LF or CRLF.
 std::vector<std::string_view> lines(std::string_view text);
+// The rest of the line on which `marker` first appears, trimmed; or nothing.
+std::string_view text_after(std::string_view text, std::string_view marker);
+// The decimal number that the text starts with.
+std::optional<int> number_at_start(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 

@@ -1,3 +1,3 @@
 cubinet_add_component(toolchain
-  SOURCES toolkit.cpp
+  SOURCES host_compiler.cpp toolkit.cpp
   USES cubinet_support)

@@ -61,13 +61,6 @@ Outcome probe(Arguments arguments) {
       {.arguments = std::move(arguments), .unset = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}});
 }
 
-std::string_view text_after(std::string_view text, std::string_view marker) {
-  const size_t at = text.find(marker);
-  if (at == std::string_view::npos) return {};
-  text.remove_prefix(at + marker.size());
-  return trim(text.substr(0, text.find('\n')));
-}
-
 // A dry run sees through any wrapper, but starts the host compiler and so is slow.
 fs::path find_bin(const fs::path& nvcc) {
   if (is_in_toolkit(nvcc)) return nvcc.parent_path();

@@ -1,0 +1,83 @@
+#include "cli/diagnostics/diagnostics.h"
+
+namespace cubinet::test {
+namespace {
+
+class Doctor : public Workspace {
+ protected:
+  Outcome simulated(Arguments arguments, const std::string& gpus, Environment more = {}) const {
+    more.insert({{"LD_LIBRARY_PATH", built_path("tests/simulator/driver")},
+                 {"CUBINET_SIM_GPUS", gpus},
+                 {"CUBINET_SIM_CUDA", "13020"}});
+    arguments.insert(arguments.begin(), "doctor");
+    return cubinet(std::move(arguments), std::move(more));
+  }
+};
+
+TEST_F(Doctor, ReportsToolkitsGpusAndVariables) {
+  expect_says(simulated({"--json", "--nvcc", nvcc("12.4")}, "12.0=NVIDIA GeForce RTX 5090",
+                        {{"TORCH_CUDA_ARCH_LIST", "8.0"}, {"CUDA_HOME", "/nowhere"}}),
+              0,
+              {R"("version": "12.4)", R"("gcc": 13)", R"("clang": 17)", R"("cuda": "13.2")",
+               R"("sm": 120)", "CB0302", "TORCH_CUDA_ARCH_LIST is `8.0`", "CUDA_HOME is"});
+}
+
+TEST_F(Doctor, WritesAFleetThatPlanReads) {
+  expect_says(simulated({"--write-fleet", "fleet.toml"}, "9.0=NVIDIA H100,9.0=NVIDIA H100,8.6=\"x",
+                        {{"CUBINET_SIM_CUDA", "12040"}}),
+              0, {});
+  EXPECT_EQ(read("fleet.toml"),
+            "[pools.\"h100\"]\ngpu = \"H100\"\ndriver = \"550\"\n\n"
+            "[pools.\"x\"]\ngpu = \"sm_86\"\ndriver = \"550\"\n");
+  expect_says(cubinet({"plan", "--fleet", "fleet.toml", "--nvcc", nvcc("12.4")}), 0, {"sm_86"});
+  expect_says(simulated({"--write-fleet", "none.toml"}, ""), 1, {"no fleet was written"});
+  EXPECT_FALSE(fs::exists(path("none.toml")));
+}
+
+TEST_F(Doctor, SaysWhetherABinaryRunsHere) {
+  write("k.cu", "__global__ void k(int* p) { *p = 1; }");
+  must_run({nvcc(), "-fatbin", "-arch=sm_80", "k.cu", "-o", "k.fatbin"});
+  expect_says(simulated({"k.fatbin"}, "8.6,9.0"), 0, {"native on sm_86, jit on sm_90"});
+  const Arguments ask{"k.fatbin", "--json"};
+  expect_says(simulated(ask, "7.5,8.6"), 1, {R"("runs": "no")", "CB0201"});
+  expect_says(simulated(ask, "9.0", {{"CUDA_DISABLE_PTX_JIT", "1"}}), 1, {R"("runs": "no")"});
+  expect_says(simulated(ask, "8.0", {{"CUDA_FORCE_PTX_JIT", "1"}}), 1, {R"("runs": "unknown")"});
+}
+
+TEST_F(Doctor, RecognisesTheRealCompatibilityDriver) {
+  expect_says(cubinet({"doctor"}, {{"LD_LIBRARY_PATH", real_libcuda().parent_path()},
+                                   {"CUDA_VISIBLE_DEVICES", ""}}),
+              0, {"for CUDA 13.2", "595.45.04", "CB0819"});
+}
+
+TEST_F(Doctor, RecognisesTheStubWhereverItIs) {
+  const fs::path root = fs::canonical(nvcc()).parent_path().parent_path();
+  for (const fs::path& stubs : {root / "lib64/stubs", root / "lib/stubs"})
+    if (const auto stub = try_read_file(stubs / "libcuda.so")) write("odd/libcuda.so.1", *stub);
+  expect_says(cubinet({"doctor", "--json"}, {{"LD_LIBRARY_PATH", path("odd")}}), 1,
+              {"CB0811", R"("kind": "stub")"});
+}
+
+TEST_F(Doctor, SaysWhereItLookedWhenNoDriverLoads) {
+  // This hides a driver that the test machine may have.
+  write("lib/libcuda.so.1", "");
+  const Outcome outcome = cubinet({"doctor"}, {{"LD_LIBRARY_PATH", path("lib")}});
+  expect_says(outcome, 1, {"CB0810", "Looked in: " + path("lib").string() + ", /etc/ld.so.cache"});
+  expect_says(cubinet({"explain", outcome.err}), 0, {"CB0810"});
+}
+
+TEST_F(Doctor, OutlivesABrokenDriver) {
+  const fs::path folder = built_path("tests/cli/diagnostics/broken");
+  for (const auto& [fault, words] :
+       {std::pair("crash", "crashed"), {"exit", "ended the process"}, {"hang", "did not answer"}}) {
+    const Outcome outcome =
+        cubinet({"doctor", "--json", "--timeout", std::string_view(fault) == "hang" ? "1" : "60"},
+                {{"LD_LIBRARY_PATH", folder}, {"FAULT", fault}});
+    expect_says(outcome, 1, {"CB0815", words});
+    EXPECT_THAT(outcome.out, testing::StartsWith("{"));
+  }
+  expect_says(simulated({}, "8.0", {{"CUBINET_SIM_INIT_ERROR", "803"}}), 1, {"CB0813"});
+}
+
+}  // namespace
+}  // namespace cubinet::test
