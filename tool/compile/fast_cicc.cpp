@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "compile/counters.h"
+#include "compile/fast_builtins.h"
 #include "compile/fast_sharing.h"
 #include "compile/host_flags.h"
 #include "compile/relocation.h"
@@ -19,12 +20,18 @@ double thread_seconds() {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
+bool promotes_warnings(std::string_view argument) {
+  return argument == "--promote_warnings" || argument.starts_with("--diag_error");
+}
+
 // Why the stage must see the whole source, or empty.
 std::string obstacle_in(const Stage& cicc) {
   if (is_device_debug(cicc)) return "device debug information";
   if (cicc.has("--device-c") || cicc.has("-olto")) return "relocatable code";
   if (cicc.has("--keep-device-functions")) return "unused functions are kept";
   if (cicc.has("--gen_module_id_file")) return "it makes the module id";
+  // cicc alone warns of host code, and would not see what is dropped.
+  if (std::ranges::any_of(cicc.arguments, promotes_warnings)) return "warnings are errors";
   return {};
 }
 

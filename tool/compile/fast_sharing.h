@@ -17,10 +17,6 @@ namespace cubinet {
 // cicc's options, without the target and the names of files.
 Arguments target_free_options(const Stage& cicc);
 
-// From cicc's lowered device code: one C prototype a line, for each function that is
-// called and not defined.
-std::string builtins_used(const std::optional<std::string>& lowered_code);
-
 // False where probing would only confirm it, since the targets have different back ends.
 bool may_share(const Target& lender, const Target& borrower);
 

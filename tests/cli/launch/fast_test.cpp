@@ -110,6 +110,12 @@ TEST_F(FastMode, WarningsAndErrorsAreNvccs) {
   EXPECT_EQ(redone(), 2);
 }
 
+TEST_F(FastMode, AWarningInHostCodeFailsTheBuildWhenItIsAnError) {
+  write("k.cu", kernel_storing("1") + "void host() { int unused; }\n");
+  for (const std::string flag : {"-Werror=all-warnings", "-diag-error=177"})
+    EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{flag}), Way::failed);
+}
+
 TEST_F(FastMode, RelocatableCodeIsNotPruned) {
   write("k.cu", kernel_storing("1"));
   EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{"-rdc=true"}), Way::staged);
