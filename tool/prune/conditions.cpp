@@ -1,7 +1,6 @@
 #include "prune/conditions.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace cubinet {
 namespace {
@@ -11,25 +10,38 @@ bool is_qualifier(Symbol symbol) { return symbol == word::const_ || symbol == wo
 }  // namespace
 
 Conditions::Conditions(const TokenizedSource& source, const Brackets& brackets,
-                       const Outline& outline, std::string_view toolkit_folder)
+                       const Outline& outline, const Authors& authors)
     : source_(source),
       brackets_(brackets),
       outline_(outline),
+      authors_(authors),
       is_class_(source.names.size()),
       is_namespace_(source.names.size()) {
-  // A macro from a system header marks its expansion as system text, in a user's file too.
-  std::unordered_set<std::string_view> users_files{""};
-  for (const Origin& origin : source.origins) {
-    const bool in_toolkit = !toolkit_folder.empty() && origin.quoted_file.find(toolkit_folder) == 1;
-    if (!origin.is_system && !in_toolkit) users_files.insert(origin.quoted_file);
-  }
-  for (const Origin& origin : source.origins)
-    origin_is_users_.push_back(users_files.contains(origin.quoted_file));
   find_class_names();
+  for (const Declaration& declaration : outline.declarations)
+    if (declaration.is_class && !declaration.names.empty() &&
+        !authors.is_platforms(declaration.span))
+      find_conversions(declaration);
 }
 
-bool Conditions::is_users(Span span) const {
-  return origin_is_users_[&source_.origin_of(span.begin) - source_.origins.data()];
+void Conditions::find_conversions(const Declaration& declaration) {
+  const Symbol name = declaration.names[0];
+  uint32_t token = declaration.span.begin;
+  while (token < declaration.span.end && source_[token] != '{') token = brackets_.after(token);
+  bool is_explicit = false;
+  bool is_template = false;
+  for (++token; token < declaration.span.end; token = brackets_.after(token)) {
+    const Symbol symbol = source_[token];
+    is_explicit = !is_any(symbol, ";{") &&
+                  (is_explicit || (symbol == word::explicit_ && source_[token + 1] != '('));
+    is_template = !is_any(symbol, ";{") && (is_template || symbol == word::template_);
+    if (symbol != name || source_[token + 1] != '(' || is_explicit) continue;
+    const Span parameters{token + 1, brackets_.after(token + 1)};
+    if (is_template || source_.count(parameters, word::auto_) > 0)
+      made_from_.emplace(name, word::end);
+    for (uint32_t at = parameters.begin; at < parameters.end; ++at)
+      if (is_class_[source_[at]] && source_[at] != name) made_from_.emplace(name, source_[at]);
+  }
 }
 
 void Conditions::find_class_names() {
@@ -95,18 +107,19 @@ std::vector<Conditions::ClassUse> Conditions::class_uses(const Declaration& decl
   return uses;
 }
 
-std::vector<Symbol> Conditions::classes_in_parameters(const Declaration& declaration) const {
+std::vector<Symbol> Conditions::classes_in(const Declaration& declaration, Span part) const {
   std::vector<Symbol> classes;
-  for (uint32_t token = declaration.parameters.begin; token < declaration.parameters.end; ++token)
+  for (uint32_t token = part.begin; token < part.end; ++token)
     if (is_class_in(declaration, source_[token])) classes.push_back(source_[token]);
   return classes;
 }
 
 Condition Conditions::of(const Declaration& declaration) const {
-  const bool from_user = is_users(declaration);
+  const bool from_platform = authors_.is_platforms(declaration.span);
   // These only spare the host's compiler some work, or check the library itself.
-  if ((declaration.is_extern_template && outline_.blocks[declaration.block].is_standard) ||
-      (declaration.is_assertion && !from_user))
+  if (from_platform &&
+      (declaration.is_assertion ||
+       (declaration.is_extern_template && outline_.blocks[declaration.block].is_standard)))
     return {.never = true};
   if (declaration.names.empty() && !declaration.is_operator) return {};
 
@@ -121,7 +134,7 @@ Condition Conditions::of(const Declaration& declaration) const {
   if (declaration.names.size() > 1 || !declaration.qualifiers.empty()) return condition;
   for (const ClassUse& use : class_uses(declaration, declaration.specialized_for))
     if (use.name != word::end) condition.all_of.push_back(use.name);
-  if (declaration.is_function && !from_user) {
+  if (declaration.is_function && from_platform) {
     const std::vector<ClassUse> parameters = class_uses(declaration, declaration.parameters);
     for (const ClassUse& use : parameters) {
       // Nothing converts to a deduced class. Only a null converts to a pointer, and
@@ -134,20 +147,34 @@ Condition Conditions::of(const Declaration& declaration) const {
   return declaration.is_operator ? of_operator(declaration, std::move(condition)) : condition;
 }
 
-// An operator applies to its classes, and also to whatever converts to them. A library's
-// conversions are named where they apply; a user's may not be.
+// An operator applies to its classes, and also to whatever converts to them. The platform's
+// conversions are named where they apply; others may not be.
 Condition Conditions::of_operator(const Declaration& declaration, Condition condition) const {
   if (!condition.all_of.empty()) return condition;
   const bool in_device_code = declaration.on_device || declaration.is_constexpr;
-  if (in_device_code && is_users(declaration)) return {};
+  const bool from_platform = authors_.is_platforms(declaration.span);
+  if (in_device_code && !from_platform) return {};
 
   const std::vector<ClassUse> parameters = class_uses(declaration, declaration.parameters);
-  if (std::ranges::any_of(parameters, [](const ClassUse& use) { return use.name != word::end; }))
-    return {classes_in_parameters(declaration)};
+  if (std::ranges::any_of(parameters, [](const ClassUse& use) { return use.name != word::end; })) {
+    std::vector<Symbol> classes = classes_in(declaration, declaration.parameters);
+    return {from_platform ? std::move(classes) : with_convertible_classes(std::move(classes))};
+  }
   // The standard library's host operators on any type are for their own header's classes.
   if (!in_device_code && outline_.blocks[declaration.block].is_standard)
     return {classes_defined_beside(declaration)};
   return {};
+}
+
+// None if anything at all may convert.
+std::vector<Symbol> Conditions::with_convertible_classes(std::vector<Symbol> classes) const {
+  for (size_t i = 0, named = classes.size(); i < named; ++i) {
+    for (auto [entry, end] = made_from_.equal_range(classes[i]); entry != end; ++entry) {
+      if (entry->second == word::end) return {};
+      classes.push_back(entry->second);
+    }
+  }
+  return classes;
 }
 
 std::vector<Symbol> Conditions::classes_defined_beside(const Declaration& declaration) const {

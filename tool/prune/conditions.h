@@ -5,10 +5,11 @@
 // because a type must be named, somewhere, before anything can have it.
 #pragma once
 
-#include <string_view>
+#include <map>
 #include <vector>
 
-#include "prune/declarator.h"
+#include "prune/authors.h"
+#include "prune/outline.h"
 
 namespace cubinet {
 
@@ -20,14 +21,13 @@ struct Condition {
 
 class Conditions {
  public:
-  // Files under `toolkit_folder` count as system headers.
   Conditions(const TokenizedSource& source, const Brackets& brackets, const Outline& outline,
-             std::string_view toolkit_folder);
+             const Authors& authors);
 
   Condition of(const Declaration& declaration) const;
-  bool is_users(Span span) const;
-  bool is_users(const Declaration& declaration) const { return is_users(declaration.span); }
-  std::vector<Symbol> classes_in_parameters(const Declaration& declaration) const;
+  std::vector<Symbol> classes_in(const Declaration& declaration, Span part) const;
+  const Brackets& brackets() const { return brackets_; }
+  const Authors& authors() const { return authors_; }
 
  private:
   // A type that is a class, or a pointer or reference to one.
@@ -38,18 +38,22 @@ class Conditions {
   };
 
   void find_class_names();
+  void find_conversions(const Declaration& declaration);
   bool is_class_in(const Declaration& declaration, Symbol name) const;
   std::vector<ClassUse> class_uses(const Declaration& declaration, Span list) const;
   ClassUse class_use(const Declaration& declaration, Span item) const;
   Condition of_operator(const Declaration& declaration, Condition condition) const;
+  std::vector<Symbol> with_convertible_classes(std::vector<Symbol> classes) const;
   std::vector<Symbol> classes_defined_beside(const Declaration& declaration) const;
 
   const TokenizedSource& source_;
   const Brackets& brackets_;
   const Outline& outline_;
-  std::vector<bool> origin_is_users_;
+  const Authors& authors_;
   std::vector<bool> is_class_;  // and nothing else, wherever it is declared
   std::vector<bool> is_namespace_;
+  // For a class of a user's, what its converting constructors take. word::end is anything.
+  std::multimap<Symbol, Symbol> made_from_;
 };
 
 }  // namespace cubinet

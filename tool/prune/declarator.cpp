@@ -6,10 +6,6 @@
 namespace cubinet {
 namespace {
 
-bool is_any(Symbol symbol, std::string_view marks) {
-  return symbol < word::scope && marks.find(static_cast<char>(symbol)) != std::string_view::npos;
-}
-
 class DeclarationReader {
  public:
   DeclarationReader(const TokenizedSource& source, const Brackets& brackets, uint32_t begin)
@@ -52,15 +48,23 @@ class DeclarationReader {
       read_braces();
     } else if (symbol == word::requires_) {
       skip_constraint();
-    } else if (part_ == Part::head) {
-      read_head();
-    } else {
+    } else if (part_ != Part::head) {
       read_tail();
+    } else if (is_name(symbol) || symbol == word::scope) {
+      read_name();
+    } else if (symbol == word::operator_) {
+      read_operator({});
+    } else if (symbol == '(') {
+      read_parenthesized_declarator();
+    } else {
+      read_specifier();
     }
   }
 
   void read_annotations(uint32_t end) {
     for (; at_ < end; at_ = brackets_.after(at_)) {
+      if (current() == '[')
+        result_.always_keep |= source_.count({at_, brackets_.after(at_)}, word::used) > 0;
       if (!is_attribute(current())) continue;
       for (const Symbol space : {word::device, word::constant, word::shared, word::managed})
         result_.on_device |= has_attribute(at_, space);
@@ -110,11 +114,8 @@ class DeclarationReader {
     return next == 0 ? token + 1 : next;
   }
 
-  void read_head() {
+  void read_specifier() {
     const Symbol symbol = current();
-    if (is_name(symbol) || symbol == word::scope) return read_name();
-    if (symbol == word::operator_) return read_operator({});
-    if (symbol == '(') return read_parenthesized_declarator();
     if (symbol == word::template_ && source_[at_ + 1] == '<') {
       const uint32_t begin = result_.is_template ? result_.template_head.begin : at_;
       result_.is_template = true;
@@ -133,6 +134,7 @@ class DeclarationReader {
     result_.is_inline |= is_inline_keyword(symbol);
     result_.is_internal |= symbol == word::static_;
     result_.is_alias |= symbol == word::typedef_ || symbol == word::using_;
+    has_type_ |= is_type_keyword(symbol) || is_type_operator(symbol);
     is_extern_ |= symbol == word::extern_;
     // A using-directive has no name to be found by.
     in_doubt_ |= symbol == word::using_ &&
@@ -145,19 +147,29 @@ class DeclarationReader {
   void read_name() {
     const bool names_a_class = std::exchange(after_class_key_, false);
     at_ = std::max(end_of_name(at_), at_ + 1);
-    if (current() == word::operator_ && source_[at_ - 1] == word::scope)
-      return read_operator(path_);
+    if (current() == word::operator_ && source_[at_ - 1] == word::scope) {
+      read_operator(path_);
+      return;
+    }
+    const bool is_typed = std::exchange(has_type_, true);
     const Symbol next = source_[brackets_.skip_annotations(at_)];
     if (path_.empty() || !(is_any(next, "(=;,[{:") || (names_a_class && next == word::final_)))
       return;
     if (next == '(' && wraps_a_declarator(brackets_.skip_annotations(at_))) return;
 
+    in_doubt_ |= next == '(' && !is_typed && !needs_no_type();
     result_.names.push_back(path_.back());
     result_.qualifiers.insert(result_.qualifiers.end(), path_.begin(), path_.end() - 1);
     result_.is_class |= names_a_class;
     result_.specialized_for = arguments_;
     if (next == word::final_) at_ = brackets_.skip_annotations(at_) + 1;
     if (next == '(') read_parameters();
+  }
+
+  // A constructor, a destructor or a deduction guide. Otherwise `T (x)` declares `x`.
+  bool needs_no_type() const {
+    return (path_.size() > 1 && path_.back() == path_[path_.size() - 2]) ||
+           source_[brackets_.after(brackets_.skip_annotations(at_))] == word::arrow;
   }
 
   // `(*f)(int)`, `(&a)[2]`, `(max)(T, T)` and `(C::*m)()`, as against a parameter list.
@@ -258,68 +270,13 @@ class DeclarationReader {
   Span arguments_;  // of the last name in path_
   bool is_unscoped_enum_ = false;
   bool after_class_key_ = false;
+  bool has_type_ = false;
   bool is_extern_ = false;
   bool in_doubt_ = false;
   bool done_ = false;
 };
 
 }  // namespace
-
-Brackets::Brackets(const TokenizedSource& source) : source_(source), next_(source.tokens.size()) {
-  std::vector<uint32_t> open;
-  for (uint32_t token = 0; token < next_.size(); ++token) {
-    const Symbol symbol = source[token];
-    next_[token] = symbol == word::end ? token : token + 1;
-    if (symbol == '(' || symbol == '[' || symbol == '{') {
-      open.push_back(token);
-    } else if (symbol == ')' || symbol == ']' || symbol == '}') {
-      if (open.empty() || source[open.back()] != (symbol == ')' ? '(' : symbol - 2))
-        throw CannotPrune("unbalanced brackets");
-      next_[open.back()] = token + 1;
-      open.pop_back();
-    }
-  }
-  if (!open.empty()) throw CannotPrune("unbalanced brackets");
-}
-
-uint32_t Brackets::skip_annotations(uint32_t token) const {
-  while (true) {
-    const Symbol symbol = source_[token];
-    if (is_annotation(symbol))
-      token = source_[token + 1] == '(' ? after(token + 1) : token + 1;
-    else if (symbol == word::directive || (symbol == '[' && source_[token + 1] == '['))
-      token = after(token);
-    else
-      return token;
-  }
-}
-
-uint32_t Brackets::after_angles(uint32_t token) const {
-  const uint32_t end = match_angles(token, false);
-  return end != 0 ? end : match_angles(token, true);
-}
-
-bool Brackets::opens_arguments(uint32_t token, bool spaced_is_less_than) const {
-  const Symbol before = source_[token - 1];
-  return is_word(before) &&
-         !(spaced_is_less_than && is_name(before) && !source_.touches_next(token - 1));
-}
-
-uint32_t Brackets::match_angles(uint32_t token, bool spaced_is_less_than) const {
-  for (int depth = 0;; token = after(token)) {
-    const Symbol symbol = source_[token];
-    const bool joins_next = source_.touches_next(token);
-    if (symbol == word::end || is_any(symbol, ";)]}")) return 0;
-    // A body, unlike the braces of `T{}`, means that a less-than was taken for a bracket.
-    if (symbol == '{' && source_[token + 1] != '}') return 0;
-    if (depth > 0 && joins_next && symbol == '<' && is_any(source_[token + 1], "<="))
-      ++token;
-    else if (symbol == '<' && (depth == 0 || opens_arguments(token, spaced_is_less_than)))
-      ++depth;
-    else if (symbol == '>' && !(joins_next && source_[token + 1] == '=') && --depth == 0)
-      return token + 1;
-  }
-}
 
 Declaration read_declaration(const TokenizedSource& source, const Brackets& brackets,
                              uint32_t begin) {

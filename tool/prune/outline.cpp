@@ -116,6 +116,10 @@ bool is_lasting_pragma(const TokenizedSource& source, size_t token) {
               "diag_", "pack", "STDC", "warning", "ms_struct", "scalar_storage_order"});
 }
 
+bool makes_a_warning_an_error(const TokenizedSource& source, size_t token) {
+  return pragma_starts_with(source, token, {"nv_diag_error", "diag_error"});
+}
+
 Outline outline_of(const TokenizedSource& source, const Brackets& brackets) {
   return Outliner(source, brackets).run();
 }

@@ -8,11 +8,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "prune/tokens.h"
+#include "prune/brackets.h"
 
 namespace cubinet {
-
-class Brackets;
 
 struct Declaration {
   Span span;
@@ -65,5 +63,6 @@ Outline outline_of(const TokenizedSource& source, const Brackets& brackets);
 
 // Whether the token is a pragma whose effect outlasts the declaration that it is in.
 bool is_lasting_pragma(const TokenizedSource& source, size_t token);
+bool makes_a_warning_an_error(const TokenizedSource& source, size_t token);
 
 }  // namespace cubinet

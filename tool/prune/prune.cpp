@@ -36,11 +36,15 @@ std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& o
   // of the libraries' namespaces and pragmas. A user's may be named by a using-directive.
   for (uint32_t i = 1; i < outline.blocks.size(); ++i) {
     const Block& block = outline.blocks[i];
-    if (!conditions.is_users(block.head) || (block.is_first_of_its_namespace && !block.is_unnamed))
+    if (!conditions.authors().is_users(block.head) ||
+        (block.is_first_of_its_namespace && !block.is_unnamed))
       keep_block(i);
   }
-  for (size_t token = 0; token < kept.size(); ++token)
-    if (source[token] == word::directive && is_lasting_pragma(source, token)) kept[token] = true;
+  for (size_t token = 0; token < kept.size(); ++token) {
+    if (source[token] != word::directive || !is_lasting_pragma(source, token)) continue;
+    if (makes_a_warning_an_error(source, token)) throw CannotPrune("warnings are errors");
+    kept[token] = true;
+  }
   return kept;
 }
 
@@ -72,7 +76,7 @@ class Writer {
     // The first marker names the translation unit.
     if (source.origins.size() > 1)
       pruned_.text = fmt::format("# 1 {}\n", source.origins[1].quoted_file);
-    for (const auto name :
+    for (const std::string_view name :
          {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_source_location"})
       position_builtins_.push_back(source.find(name));
   }
@@ -86,6 +90,7 @@ class Writer {
 
     for (uint32_t token = span.begin; token < span.end; ++token) {
       const Token& current = source_.tokens[token];
+      spell_change_of_strictness(current.offset);
       spellings_ += source_.spelling(token);
       // Only between operators does a space matter, as in `- -`.
       const bool both_marks =
@@ -102,6 +107,14 @@ class Writer {
   }
 
  private:
+  // A system header may hold what is a warning or an error elsewhere.
+  void spell_change_of_strictness(uint32_t offset) {
+    const bool was_system = source_.origins[origin_].is_system;
+    while (origin_ + 1 < source_.origins.size() && source_.origins[origin_ + 1].offset <= offset)
+      ++origin_;
+    if (source_.origins[origin_].is_system != was_system) spellings_ += "#\n";
+  }
+
   void write_position(uint32_t token) {
     const Origin& origin = source_.origin_of(token);
     const uint32_t offset = source_.tokens[token].offset;
@@ -121,6 +134,7 @@ class Writer {
   PrunedSource pruned_;
   std::string spellings_;
   std::vector<Symbol> position_builtins_;
+  size_t origin_ = 0;  // of the last token written
   uint32_t counted_to_ = 0;
   uint64_t line_ = 0;
 };
@@ -131,7 +145,8 @@ PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folde
   const TokenizedSource source = tokenize(preprocessed);
   const Brackets brackets(source);
   const Outline outline = outline_of(source, brackets);
-  const Conditions conditions(source, brackets, outline, toolkit_folder);
+  const Authors authors(source, toolkit_folder);
+  const Conditions conditions(source, brackets, outline, authors);
   const std::vector<bool> kept = tokens_to_keep(source, outline, conditions);
 
   const std::vector<bool> excused = declarations_to_excuse(source, outline, kept);

@@ -12,19 +12,17 @@
 namespace cubinet {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
 // What the compiler looks up without the source spelling it.
-const Names always_needed = {"initializer_list", "memcpy",  "memset",  "malloc",    "free",
-                             "size_t",           "dim3",    "uint3",   "threadIdx", "blockIdx",
-                             "blockDim",         "gridDim", "warpSize"};
-const Names needed_by_range_for = {"begin", "end"};
-const Names needed_by_bindings = {"tuple_size", "tuple_element", "get"};
-const Names needed_by_spaceship = {"strong_ordering", "weak_ordering", "partial_ordering"};
-const Names needed_by_launches = {"__cudaPushCallConfiguration", "cudaConfigureCall",
-                                  "cudaGetParameterBufferV2",    "cudaLaunchDeviceV2",
-                                  "cudaLaunchDeviceV2_ptsz",     "__cudaCDP2GetParameterBufferV2",
-                                  "__cudaCDP2LaunchDeviceV2",    "__cudaCDP2LaunchDeviceV2_ptsz"};
+constexpr std::string_view always_needed =
+    "initializer_list memcpy memset malloc free size_t dim3 uint3 threadIdx blockIdx blockDim "
+    "gridDim warpSize";
+constexpr std::string_view needed_by_range_for = "begin end";
+constexpr std::string_view needed_by_bindings = "tuple_size tuple_element get";
+constexpr std::string_view needed_by_spaceship = "strong_ordering weak_ordering partial_ordering";
+constexpr std::string_view needed_by_launches =
+    "__cudaPushCallConfiguration cudaConfigureCall cudaGetParameterBufferV2 cudaLaunchDeviceV2 "
+    "cudaLaunchDeviceV2_ptsz __cudaCDP2GetParameterBufferV2 __cudaCDP2LaunchDeviceV2 "
+    "__cudaCDP2LaunchDeviceV2_ptsz";
 
 class Reachability {
  public:
@@ -60,7 +58,7 @@ class Reachability {
       }
       if (condition.any_of.empty() && !condition.never) consider(i);
     }
-    need(always_needed);
+    need_all(always_needed);
     std_is_open_ = std::ranges::any_of(all_, [&](const auto& one) { return may_open_std(one); });
     while (!unread_.empty()) {
       read_all_kept();
@@ -79,8 +77,8 @@ class Reachability {
     while (!unread_.empty()) {
       const Declaration& declaration = all_[unread_.back()];
       unread_.pop_back();
-      const bool sees_std = std_is_open_ || outline_.blocks[declaration.block].is_standard ||
-                            !conditions_.is_users(declaration);
+      const bool sees_std = std_is_open_ || is_within_std(declaration) ||
+                            !conditions_.authors().is_users(declaration.span);
       const bool is_using = is_using_declaration(declaration);
       for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
         read(token, sees_std);
@@ -88,6 +86,16 @@ class Reachability {
           qualified_.emplace(source_[token], source_[token + 2]);
       }
     }
+  }
+
+  // The body of `struct std::hash<A>` is, wherever it stands.
+  bool is_within_std(const Declaration& declaration) const {
+    return outline_.blocks[declaration.block].is_standard ||
+           (!declaration.qualifiers.empty() && source_.names[declaration.qualifiers[0]] == "std");
+  }
+
+  bool is_platforms(const Declaration& declaration) const {
+    return conditions_.authors().is_platforms(declaration.span);
   }
 
   bool is_using_declaration(const Declaration& declaration) const {
@@ -114,14 +122,14 @@ class Reachability {
     // `T x(y)` may be a variable, so a user's device declaration without a body stays.
     const bool is_device_code =
         declaration.on_device &&
-        (declaration.body != 0 ? is_emitted_unused : conditions_.is_users(declaration));
+        (declaration.body != 0 ? is_emitted_unused : !is_platforms(declaration));
     return declaration.has_kernel || is_device_variable(declaration) || is_device_code ||
            declaration.is_instantiation || declaration.always_keep;
   }
 
   // By a using-directive that a user's code can see.
   bool may_open_std(const Declaration& declaration) const {
-    const bool is_visible = declaration.names.empty() || conditions_.is_users(declaration);
+    const bool is_visible = declaration.names.empty() || !is_platforms(declaration);
     if (!is_visible || outline_.blocks[declaration.block].is_standard) return false;
     for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
       if (source_[token] != word::namespace_) continue;
@@ -165,8 +173,8 @@ class Reachability {
       need(source_.find(source_.names[name].substr(builtin.size())));
   }
 
-  void need(Names names) {
-    for (const std::string_view name : names) need(source_.find(name));
+  void need_all(std::string_view names) {
+    for (const std::string_view name : split(names, " ")) need(source_.find(name));
   }
 
   void read_name(uint32_t token, bool sees_std) {
@@ -190,15 +198,15 @@ class Reachability {
     if (is_name(symbol)) {
       read_name(token, sees_std);
     } else if (symbol == '<' && next == '<' && source_[token + 2] == '<') {
-      need(needed_by_launches);
+      need_all(needed_by_launches);
     } else if (symbol == '<' && next == '=' && source_[token + 2] == '>') {
-      need(needed_by_spaceship);
+      need_all(needed_by_spaceship);
     } else if (symbol == word::for_ && is_range_for(token)) {
-      need(needed_by_range_for);
+      need_all(needed_by_range_for);
     } else if (symbol == word::auto_ && is_binding(token)) {
-      need(needed_by_bindings);
+      need_all(needed_by_bindings);
     } else if (symbol == word::typeid_) {
-      need({"type_info"});
+      need_all("type_info");
     } else if (symbol == word::directive) {
       need_names_in(source_.spelling(token));
     } else if (symbol >= word::co_await_ && symbol <= word::co_yield_) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace cubinet {
 
@@ -57,6 +58,9 @@ enum Word : Symbol {  // NOLINT(readability-enum-initial-value)
 }  // namespace word
 // clang-format on
 
+constexpr bool is_any(Symbol s, std::string_view marks) {
+  return s < word::scope && marks.find(static_cast<char>(s)) != std::string_view::npos;
+}
 constexpr bool is_annotation(Symbol s) { return s >= word::attribute && s <= word::explicit_; }
 constexpr bool is_attribute(Symbol s) { return s == word::attribute || s == word::attribute_short; }
 constexpr bool is_type_operator(Symbol s) {
@@ -64,6 +68,9 @@ constexpr bool is_type_operator(Symbol s) {
 }
 constexpr bool is_class_key(Symbol s) { return s >= word::struct_ && s <= word::enum_; }
 constexpr bool is_inline_keyword(Symbol s) { return s >= word::inline_ && s <= word::consteval_; }
+constexpr bool is_type_keyword(Symbol s) {
+  return s == word::auto_ || (s >= word::bool_ && s <= word::wchar && s != word::volatile_);
+}
 // A literal's suffix is a name too: `10ms` has the symbol of `""ms`.
 constexpr bool is_name(Symbol s) { return s >= word::final_; }
 constexpr bool is_word(Symbol s) { return s >= word::attribute; }

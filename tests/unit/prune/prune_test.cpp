@@ -14,19 +14,27 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
+constexpr const char* standard_header = "/usr/include/c++/12/library";
+constexpr const char* toolkit_header = "/cuda/library.h";
+constexpr const char* other_header = "/usr/include/library.h";
+
 // As the preprocessor would leave it, with `library` in a system header.
-std::string preprocessed(const std::string& code, const std::string& library = "") {
+std::string preprocessed(const std::string& code, const std::string& library = "",
+                         const std::string& header = standard_header) {
   const std::string text =
-      "# 1 \"k.cu\"\n# 1 \"/usr/include/library\" 1 3\n" + library + "\n# 1 \"k.cu\" 2\n" + code;
+      "# 1 \"k.cu\"\n# 1 \"" + header + "\" 1 3\n" + library + "\n# 1 \"k.cu\" 2\n" + code;
   return replace_all(replace_all(text, "__global__", "__attribute__((global))"), "__device__",
                      "__attribute__((device))");
 }
 
-std::string pruned(const std::string& code, const std::string& library = "") {
-  return prune(preprocessed(code, library), "").text;
+std::string pruned(const std::string& code, const std::string& library = "",
+                   const std::string& header = standard_header) {
+  return prune(preprocessed(code, library, header), "/cuda/").text;
 }
 
-Digest key(const std::string& code) { return prune(preprocessed(code), "").tokens; }
+Digest key(const std::string& code, const std::string& library = "") {
+  return prune(preprocessed(code, library), "").tokens;
+}
 
 TEST(Prune, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
   for (const std::string declaration : {
@@ -77,6 +85,10 @@ TEST(Prune, KeepsWhatIsCompiledOrAppliedWithoutBeingMentioned) {
            "void* operator new(unsigned long);",
            "#pragma weak x\nint x();",
            "asm(\".text\");",
+           "[[gnu::used]] static int x() {}",
+           "constexpr a (x) = 2;",
+           "typedef a (b::*x);",
+           "template <int N, b<N < 4, int> = 0> bool operator>(c, c) {}",
        }) {
     EXPECT_THAT(pruned("struct a {};\n" + declaration + "\n"),
                 HasSubstr(replace_all(declaration, "__device__", "__attribute__((device))")));
@@ -108,6 +120,87 @@ TEST(Prune, HostCodeStaysUpToTheFirstOrdinaryFunctionAboveAKernelTemplate) {
   EXPECT_THAT(text, AllOf(HasSubstr("launch<3>"), Not(HasSubstr("main"))));
 }
 
+TEST(Prune, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
+  const std::string library =
+      "namespace std { template <class T> struct hash; template <class T> struct set { hash<T> h; "
+      "};"
+      "struct stream {}; extern stream out; }";
+  for (const std::string code : {
+           "template <class T> struct std::hash<A<T>> { void* p = k<T>; };"
+           "void host() { std::set<A<int>> s; }",
+           "namespace std { template <Small T> struct hash<T> { void* p = k<T>; }; }"
+           "void host() { std::set<B> s; }",
+           "template <class T> T* begin(A<T>) { k<T>; } void host(A<int> a) { for (int i : a); }",
+           "template <class T> void swap(T&, T&) { k<T>; } void host(B* b) { std::sort(b, b); }",
+           "template <class T> void operator<<(std::stream&, T) { k<T>; }"
+           "void host() { std::out << 1; }",
+           "template <class T> void operator-(T); void host() { -B(); }"
+           "template <class T> void operator-(T) { k<T>; }",
+           "template <class T> __device__ T v(N); void* host() { return &v<int>; }",
+           "template <class T> __device__ T v(T(1)); void* host() { return &v<int>; }",
+       }) {
+    EXPECT_THAT(pruned("template <class T> __global__ void k() {}"
+                       "template <class T> struct A {}; struct B {};" +
+                           code,
+                       library),
+                HasSubstr("host"))
+        << code;
+  }
+}
+
+TEST(Prune, ALibraryMayUseALauncherBeforeItDefinesTheKernel) {
+  const std::string library =
+      "namespace lib { template <class T> void launch(T);"
+      "template <class T> void run(T t) { lib::launch(t); }"
+      "template <class T> __global__ void k() {} template <class T> void launch(T) { k<T>; } }";
+  for (const char* header : {toolkit_header, other_header})
+    EXPECT_THAT(pruned("void host() { lib::run(1); } void other() {}", library, header),
+                AllOf(HasSubstr("host"), Not(HasSubstr("other"))));
+}
+
+TEST(Prune, OtherSystemHeadersAreTrustedNoMoreThanAUser) {
+  const std::string library =
+      "template <class T> struct Box { Box(T); }; template <class T> int f(Box<T> boxed);"
+      "__device__ int variable(N); static_assert(checked); int unrelated();";
+  EXPECT_THAT(pruned("__global__ void k() { f<int>(3); }", library, other_header),
+              AllOf(HasSubstr("boxed"), HasSubstr("variable"), HasSubstr("checked"),
+                    Not(HasSubstr("unrelated"))));
+}
+
+TEST(Prune, CcclIsTheToolkitsByAnyPathAndHoweverItIsMarked) {
+  EXPECT_THAT(pruned("# 1 \"/cuda-13.0/include/cccl/cuda/atomic\"\nstatic_assert(checked);"),
+              Not(HasSubstr("checked")));
+}
+
+TEST(Prune, AHostOperatorStaysForWhatConvertsToItsClass) {
+  const auto with = [](const std::string& constructor) {
+    return pruned("struct Metres {}; struct Length { " + constructor +
+                  "; }; int operator%(Length, Length);"
+                  "__global__ void k(Metres m, int* p) { *p = requires { m % m; }; }");
+  };
+  EXPECT_THAT(with("Length(Metres)"), HasSubstr("operator%"));
+  EXPECT_THAT(with("template <class T> Length(T)"), HasSubstr("operator%"));
+  EXPECT_THAT(with("explicit Length(Metres)"), Not(HasSubstr("operator%")));
+}
+
+TEST(Prune, ASpecialisationOfTheStandardLibrarySeesItsNames) {
+  EXPECT_THAT(pruned("template <> struct std::limits<int> { int a = digits; };"
+                     "__global__ void k() { std::limits<int> l; }",
+                     "namespace std { const int digits = 7; }"),
+              HasSubstr("digits = 7"));
+}
+
+TEST(Prune, AUsersExternTemplateStaysEvenInTheStandardNamespace) {
+  EXPECT_THAT(pruned("namespace std { extern template struct list<int>; }"
+                     "__global__ void k() { std::list<int> l; }"),
+              HasSubstr("extern template"));
+}
+
+TEST(Prune, TheKeyHoldsWhetherCodeIsInASystemHeader) {
+  const std::string variable = "static __device__ int x;";
+  EXPECT_NE(key("", variable), key(variable));
+}
+
 TEST(Prune, ADeclarationKeepsItsFileLineAndColumn) {
   EXPECT_THAT(pruned("int a;\n\nint b; __global__ void k() {}"),
               HasSubstr("# 3 \"k.cu\"\n       __attribute__((global))"));
@@ -123,7 +216,7 @@ TEST(Prune, TheKeyIgnoresLayoutAndHostCodeButNoToken) {
 TEST(Prune, RefusesWhatItCannotFollow) {
   for (const std::string code :
        {"void f() {", "}", "int a = (1];", "char* s = \"a\n\";", "void f() <% %>", "int a /* b */;",
-        "int a", "__global__ void k() { co_return; }"})
+        "int a", "#pragma nv_diag_error 177\n", "__global__ void k() { co_return; }"})
     EXPECT_THROW(pruned(code), CannotPrune) << code;
 }
 
