@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): NVIDIA's signature */
+/* NOLINTNEXTLINE(misc-use-internal-linkage, readability-non-const-parameter): as in cuda.h */
 int cuDriverGetVersion(int* version) {
   const char* fault = getenv("FAULT");
   (void)version;
