@@ -10,7 +10,8 @@ if(NOT targets MATCHES "sm_75" OR NOT targets MATCHES "sm_120")
   return()
 endif()
 
-cubinet_add_bundle(reference CONFIG cubinet.toml NVCC "${kernels_nvcc}")
+# The host API takes the place of a typed header.
+cubinet_add_bundle(reference CONFIG cubinet.toml NO_SCAN NVCC "${kernels_nvcc}")
 add_library(cubinet::reference ALIAS reference)
 target_sources(reference PRIVATE host/kernels.cpp host/problems.cpp)
 get_target_property(bundle reference CUBINET_BUNDLE)

@@ -6,7 +6,7 @@ endif()
 
 set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 set(host_kernels "${CMAKE_CURRENT_BINARY_DIR}/host")
-cubinet_add_bundle(baselines CONFIG kit/cubinet.toml)
+cubinet_add_bundle(baselines CONFIG kit/cubinet.toml NO_SCAN)
 set(bundles
   "REFERENCE_BUNDLE=\"$<TARGET_PROPERTY:reference,CUBINET_BUNDLE>\""
   "BASELINES_BUNDLE=\"$<TARGET_PROPERTY:baselines,CUBINET_BUNDLE>\"")
