@@ -39,7 +39,7 @@ uint32_t Brackets::after_angles(uint32_t token) const {
 bool Brackets::opens_arguments(uint32_t token, bool spaced_is_less_than) const {
   const Symbol before = source_[token - 1];
   return is_word(before) &&
-         !(spaced_is_less_than && is_name(before) && !source_.touches_next(token - 1));
+         (!spaced_is_less_than || !is_name(before) || source_.touches_next(token - 1));
 }
 
 uint32_t Brackets::match_angles(uint32_t token, bool spaced_is_less_than) const {
@@ -55,7 +55,7 @@ uint32_t Brackets::match_angles(uint32_t token, bool spaced_is_less_than) const 
       ++token;
     else if (symbol == '<' && (depth == 0 || opens_arguments(token, spaced_is_less_than)))
       ++depth;
-    else if (symbol == '>' && !(joins_next && source_[token + 1] == '=') && --depth == 0)
+    else if (symbol == '>' && (!joins_next || source_[token + 1] != '=') && --depth == 0)
       return token + 1;
   }
 }

@@ -153,8 +153,8 @@ class DeclarationReader {
     }
     const bool is_typed = std::exchange(has_type_, true);
     const Symbol next = source_[brackets_.skip_annotations(at_)];
-    if (path_.empty() || !(is_any(next, "(=;,[{:") || (names_a_class && next == word::final_)))
-      return;
+    const bool is_declared = is_any(next, "(=;,[{:") || (names_a_class && next == word::final_);
+    if (path_.empty() || !is_declared) return;
     if (next == '(' && wraps_a_declarator(brackets_.skip_annotations(at_))) return;
 
     in_doubt_ |= next == '(' && !is_typed && !needs_no_type();

@@ -54,7 +54,7 @@ TEST(Prune, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
            "using x = a<b, c>;",
            "using a::x;",
            "namespace x = a::b;",
-           "extern \"C\" int x(int) noexcept(true) __asm__(\"y\");",
+           R"(extern "C" int x(int) noexcept(true) __asm__("y");)",
            "[[nodiscard]] auto x() -> decltype(a{}) { return {}; }",
            "decltype(a) x;",
            "template <int N, a<(N > 2)>* = nullptr> typename b<c<N>>::d x() {}",
