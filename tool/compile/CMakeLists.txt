@@ -4,3 +4,6 @@ cubinet_add_component(compile
           stage_plan.cpp toolset.cpp trace.cpp workbench.cpp
   USES cubinet_cache
   PRIVATE cubinet_formats cubinet_prune)
+# A release may correct what an earlier one cached.
+set_source_files_properties(direct_cache.cpp fast_cicc.cpp PROPERTIES
+  COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}")

@@ -121,6 +121,7 @@ bool FastCicc::depends_on_positions(const Unit& unit) const {
 Hasher FastCicc::key_without_target(const Unit& unit) const {
   Hasher key = workbench_.start_key(Tool::cicc);
   key.add("pruned 1")
+      .add(CUBINET_VERSION)
       .add(target_free_options(*unit.stage))
       .add(unit.stage->value_of("--include_file_name"));
   if (!depends_on_positions(unit)) return key.add(unit.pruned->tokens);
@@ -190,7 +191,9 @@ std::optional<StageResult> FastCicc::borrow(const Unit& unit) {
   StageResult result = pruned_result(*lender);
   if (!is_clean(result)) return result;
   std::string& ptx = result.outputs[unit.stage->output_index("-o")].value();
-  if (!are_neutral(*result.outputs.back(), ptx.size(), *lender->stage, *unit.stage, workbench_) ||
+  // Below these sizes, cicc takes no longer on the source than on a probe.
+  const bool may_probe = ptx.size() >= 30'000 || unit.pruned->text.size() >= 300'000;
+  if (!are_neutral(*result.outputs.back(), may_probe, *lender->stage, *unit.stage, workbench_) ||
       !retarget_ptx(ptx, oldest, *target))
     return std::nullopt;
   return StageResult{.outputs = std::move(result.outputs), .cached = true};

@@ -12,7 +12,6 @@
 namespace cubinet {
 namespace {
 
-constexpr size_t ptx_worth_probing_for = 30'000;
 constexpr int first_sm_of_second_back_end = 100;
 
 // Probed like a builtin, with every batch: ordinary C++.
@@ -155,7 +154,7 @@ bool may_share(const Target& lender, const Target& borrower) {
          (lender.sm >= first_sm_of_second_back_end) == (borrower.sm >= first_sm_of_second_back_end);
 }
 
-bool are_neutral(std::string_view builtins, size_t ptx_size, const Stage& lender,
+bool are_neutral(std::string_view builtins, bool may_probe, const Stage& lender,
                  const Stage& borrower, Workbench& workbench) {
   const Prober prober(lender, borrower, workbench);
   std::vector<std::string_view> wanted = split(builtins, "\n");
@@ -166,7 +165,7 @@ bool are_neutral(std::string_view builtins, size_t ptx_size, const Stage& lender
     if (neutral == false) return false;
     if (!neutral) unknown.push_back(builtin);
   }
-  return unknown.empty() || (ptx_size >= ptx_worth_probing_for && prober.probe(unknown));
+  return unknown.empty() || (may_probe && prober.probe(unknown));
 }
 
 bool retarget_ptx(std::string& ptx, const Target& from, const Target& to) {

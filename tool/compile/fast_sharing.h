@@ -20,8 +20,8 @@ Arguments target_free_options(const Stage& cicc);
 // False where probing would only confirm it, since the targets have different back ends.
 bool may_share(const Target& lender, const Target& borrower);
 
-// Probes what is not yet known, unless the PTX is so small that compiling it is quicker.
-bool are_neutral(std::string_view builtins, size_t ptx_size, const Stage& lender,
+// A builtin that is not yet known is probed if `may_probe`, and otherwise counts as different.
+bool are_neutral(std::string_view builtins, bool may_probe, const Stage& lender,
                  const Stage& borrower, Workbench& workbench);
 
 // Returns false, and changes nothing, if the PTX does not name its target as expected.
