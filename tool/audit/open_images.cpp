@@ -37,7 +37,7 @@ Bytes expand_here(const FatbinEntry& entry) {
 
 class ModuleOpener {
  public:
-  ModuleOpener(LocatedModule& located, const ScanOptions& options, Budget& budget)
+  ModuleOpener(LocatedModule& located, const ScanOptions& options, ExpansionBudget& budget)
       : located_(located), module_(located.found), options_(options), budget_(budget) {}
 
   void open_what_is_needed() {
@@ -159,7 +159,7 @@ class ModuleOpener {
   LocatedModule& located_;
   FoundModule& module_;
   const ScanOptions& options_;
-  Budget& budget_;
+  ExpansionBudget& budget_;
   std::deque<std::string> symbols_;  // stay in place, for the keys below
   std::unordered_map<std::string_view, uint32_t> index_of_;
 };
@@ -213,7 +213,7 @@ void sample_toolkits(LocatedFile& file) {
   }
 }
 
-void open_modules(LocatedFile& file, const ScanOptions& options, Budget& budget,
+void open_modules(LocatedFile& file, const ScanOptions& options, ExpansionBudget& budget,
                   const std::function<void(size_t)>& progress) {
   std::vector<uint64_t> sizes;
   for (const LocatedModule& module : file.modules) {
@@ -262,7 +262,7 @@ void note_unknown_entries(LocatedFile& file) {
 
 }  // namespace
 
-void open_images(LocatedFile& file, const ScanOptions& options, Budget& budget,
+void open_images(LocatedFile& file, const ScanOptions& options, ExpansionBudget& budget,
                  const std::function<void(size_t)>& progress) {
   if (file.modules.empty()) return;
   note_unknown_entries(file);

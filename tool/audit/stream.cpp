@@ -21,12 +21,12 @@ bool is_all_zero(std::string_view bytes) {
 
 }  // namespace
 
-void Budget::require(uint64_t bytes) const {
+void ExpansionBudget::require(uint64_t bytes) const {
   if (bytes > limit_ || spent_ > limit_ - bytes)
     throw LimitExceeded("it expands to more than the limit of " + format_bytes(limit_));
 }
 
-void Budget::spend(uint64_t bytes) {
+void ExpansionBudget::spend(uint64_t bytes) {
   require(bytes);
   spent_ += bytes;
 }

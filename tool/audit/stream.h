@@ -22,9 +22,9 @@ class LimitExceeded : public std::runtime_error {
 };
 
 // The bytes that one input may expand to. Safe from any thread. Throws LimitExceeded.
-class Budget {
+class ExpansionBudget {
  public:
-  explicit Budget(uint64_t limit) : limit_(limit) {}
+  explicit ExpansionBudget(uint64_t limit) : limit_(limit) {}
 
   void require(uint64_t bytes) const;
   void spend(uint64_t bytes);

@@ -15,7 +15,7 @@ namespace {
 // libarchive's gzip filter does not check the CRC, so damage could pass unseen.
 class GzipStream : public ByteStream {
  public:
-  GzipStream(ByteStream& source, Budget& budget) : source_(source), budget_(budget) {
+  GzipStream(ByteStream& source, ExpansionBudget& budget) : source_(source), budget_(budget) {
     constexpr int gzip_wrapper = 16;
     if (inflateInit2(&state_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
   }
@@ -56,7 +56,7 @@ class GzipStream : public ByteStream {
   }
 
   ByteStream& source_;
-  Budget& budget_;
+  ExpansionBudget& budget_;
   z_stream state_{};
   bool between_members_ = false;
 };
@@ -166,7 +166,7 @@ class Reader {
 class EntryStream : public ByteStream {
  public:
   // With no budget, the entry is only a copy of bytes that were counted already.
-  EntryStream(Reader& reader, Budget* budget) : reader_(reader), budget_(budget) {}
+  EntryStream(Reader& reader, ExpansionBudget* budget) : reader_(reader), budget_(budget) {}
 
  protected:
   size_t fill(char* buffer, size_t size) override {
@@ -177,12 +177,12 @@ class EntryStream : public ByteStream {
 
  private:
   Reader& reader_;
-  Budget* budget_;
+  ExpansionBudget* budget_;
 };
 
 class FilterStream : public ByteStream {
  public:
-  FilterStream(ByteStream& source, Budget& budget)
+  FilterStream(ByteStream& source, ExpansionBudget& budget)
       : reader_({archive_read_support_filter_bzip2, archive_read_support_filter_compress,
                  archive_read_support_filter_lz4, archive_read_support_filter_lzip,
                  archive_read_support_filter_lzma, archive_read_support_filter_rpm,
@@ -204,7 +204,7 @@ class FilterStream : public ByteStream {
 
  private:
   Reader reader_;
-  Budget& budget_;
+  ExpansionBudget& budget_;
   bool has_data_;
 };
 
@@ -219,7 +219,8 @@ Member name_member(archive_entry* entry) {
   return {plain_name(archive_entry_pathname(entry)), plain_name(archive_entry_hardlink(entry))};
 }
 
-void visit_entries(Reader& reader, bool expands, Budget& budget, const MemberVisitor& visit) {
+void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
+                   const MemberVisitor& visit) {
   while (archive_entry* entry = reader.next_entry()) {
     constexpr uint64_t cost_of_a_member = 4096;  // a flood of empty ones takes time too
     budget.spend(cost_of_a_member);
@@ -237,12 +238,12 @@ void visit_entries(Reader& reader, bool expands, Budget& budget, const MemberVis
 
 }  // namespace
 
-std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, Budget& budget) {
+std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, ExpansionBudget& budget) {
   if (format == Format::gzip) return std::make_unique<GzipStream>(source, budget);
   return std::make_unique<FilterStream>(source, budget);
 }
 
-void for_each_tar_member(ByteStream& archive, Budget& budget, const MemberVisitor& visit) {
+void for_each_tar_member(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
   Reader reader({archive_read_support_format_tar, archive_read_support_format_cpio}, archive);
   visit_entries(reader, false, budget, visit);
   // libarchive takes a cut between two members for the end.
@@ -254,7 +255,7 @@ void for_each_tar_member(ByteStream& archive, Budget& budget, const MemberVisito
   archive.drain();
 }
 
-void for_each_zip_member(Contents archive, Budget& budget, const MemberVisitor& visit) {
+void for_each_zip_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit) {
   try {
     Reader reader({archive_read_support_format_zip_seekable, archive_read_support_format_7zip},
                   archive);

@@ -14,7 +14,7 @@
 namespace cubinet {
 
 // For Format::gzip and Format::compressed. The source must outlive the result.
-std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, Budget& budget);
+std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, ExpansionBudget& budget);
 
 struct Member {
   std::string name;                // without a leading `./` or `/`
@@ -24,7 +24,7 @@ struct Member {
 
 // Folders are left out.
 using MemberVisitor = std::function<void(const Member&)>;
-void for_each_tar_member(ByteStream& archive, Budget& budget, const MemberVisitor& visit);
-void for_each_zip_member(Contents archive, Budget& budget, const MemberVisitor& visit);
+void for_each_tar_member(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit);
+void for_each_zip_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit);
 
 }  // namespace cubinet

@@ -58,7 +58,7 @@ class Walker {
   fs::path path_;
   const ScanOptions& options_;
   Ticker& ticker_;
-  Budget budget_;
+  ExpansionBudget budget_;
   std::vector<std::string> trail_;
   int depth_ = 0;
   std::vector<FoundFile> files_;
