@@ -90,7 +90,20 @@ constexpr Mutant mutants[] = {
 
 void PrintTo(const Mutant& mutant, std::ostream* stream) { *stream << mutant.name; }
 
-class WrongIndex : public Workspace, public testing::WithParamInterface<Mutant> {};
+class WrongIndex : public Workspace, public testing::WithParamInterface<Mutant> {
+ protected:
+  // Compiles the copy of the sources, and runs it in place of the variant.
+  std::string check_copy(const std::string& library) const {
+    const Path& route = GetParam().path;
+    must_run({CXX_COMPILER, "-std=c++20", "-shared", "-fPIC", "-fvisibility=hidden",
+              "-DELEMENT=F16", "-DEMULATED_SM=" + std::to_string(route.sm),
+              "-I" + source_path("tests/kernels/emulator").string(), "-Ikernels",
+              "-Ikernels/include", "-xc++", fs::path("kernels") / route.source, "-o", library});
+    Application application(route);
+    application.gpu.substitute = path(library);
+    return application.check_one_block(Order::forward);
+  }
+};
 INSTANTIATE_TEST_SUITE_P(Mutation, WrongIndex, testing::ValuesIn(mutants),
                          testing::PrintToStringParamName());
 
@@ -98,21 +111,15 @@ TEST_P(WrongIndex, IsNoticed) {
   const Mutant& mutant = GetParam();
   fs::create_directories(path("kernels"));
   fs::copy(source_path("kernels"), path("kernels"), fs::copy_options::recursive);
+  ASSERT_EQ(check_copy("unchanged.so"), "");
+
   const fs::path file = fs::path("kernels") / mutant.file;
   std::string text = read(file);
   const size_t at = text.find(mutant.right);
   ASSERT_NE(at, std::string::npos) << "the mutant no longer fits the source";
   write(file, text.replace(at, std::string_view(mutant.right).size(), mutant.wrong));
-  must_run({CXX_COMPILER, "-std=c++20", "-shared", "-fPIC", "-fvisibility-inlines-hidden",
-            "-DELEMENT=F16", "-DEMULATED_SM=" + std::to_string(mutant.path.sm),
-            "-I" + source_path("tests/kernels/emulator").string(), "-Ikernels", "-Ikernels/include",
-            "-xc++", fs::path("kernels") / mutant.path.source, "-o", "mutant.so"});
-
-  Application application(mutant.path);
-  application.gpu.substitute = path("mutant.so");
   // By the numbers, and not because the mutant failed to run.
-  EXPECT_THAT(application.check_one_block(Order::forward),
-              testing::ContainsRegex("^[DO]\\[[0-9]+\\] is "));
+  EXPECT_THAT(check_copy("mutant.so"), testing::ContainsRegex("^[DO]\\[[0-9]+\\] is "));
 }
 
 TEST(Sanitizer, StopsAKernelThatLeavesItsArray) {
