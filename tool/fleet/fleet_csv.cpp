@@ -222,13 +222,15 @@ Fleet parse_fleet_csv(std::string_view text, const std::string& file_name) {
   if (contains(text, "| NVIDIA-SMI"))
     throw_bad_row("`" + file_name + "` holds nvidia-smi's table, not its CSV", {});
 
+  // A title comes before all else. Later, a line that is not understood may be a misspelt GPU.
   const auto first_header = std::ranges::find_if(rows, is_header);
+  const bool has_titles =
+      first_header != rows.end() && std::none_of(rows.begin(), first_header, describes_a_gpu);
   CsvReader reader;
   Mistakes mistakes;
   for (auto row = rows.begin(); row != rows.end(); ++row) {
     const std::string location = fmt::format("{}:{}", file_name, row - rows.begin() + 1);
-    const bool is_title =
-        first_header != rows.end() && row < first_header && !describes_a_gpu(*row);
+    const bool is_title = has_titles && row < first_header;
     if (is_title || std::ranges::all_of(*row, &std::string::empty)) continue;
     if (is_header(*row))
       reader.read_header(*row, location);

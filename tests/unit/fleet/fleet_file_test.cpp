@@ -132,6 +132,11 @@ TEST(FleetFile, ReportedComputeCapabilityOutranksTheNameWithAWarning) {
   EXPECT_THAT(fleet.diagnostics.at(0).problem, HasSubstr("known as compute capability 8.0"));
 }
 
+TEST(FleetFile, AMisspeltGpuAmongRowsIsNotTakenForATitle) {
+  EXPECT_THAT(refusal("NVIDIA L4\nNVIDIA H10O\nname, compute_cap\nTesla T4, 7.5\n"),
+              HasSubstr("H10O"));
+}
+
 TEST(FleetFile, MisspeltCsvColumnIsWarnedOfAndOthersAreNot) {
   EXPECT_EQ(parse_fleet("name, driver_verison\nL4, 580\n", "f").diagnostics.size(), 1);
   EXPECT_TRUE(
