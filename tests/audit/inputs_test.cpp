@@ -61,6 +61,53 @@ TEST_F(Inputs, ArchivesAreOpenedWithAnyCompressionAndToAnyOrdinaryDepth) {
   EXPECT_EQ(verdict("c.deb", "A100"), "native");
 }
 
+TEST_F(Inputs, OlderArchiveFormatsAndEveryLzmaLevelAreOpened) {
+  copy("plain.ptx", "k.ptx");
+  must_run({"tar", "--format=v7", "-cf", "v7", "k.ptx"});
+  EXPECT_THAT(paths_in("v7"), ElementsAre("v7!k.ptx"));
+  for (const std::string level : {"-0", "-7"}) {
+    write("packed", must_run({"xz", "--format=lzma", level, "-c", "k.ptx"}));
+    EXPECT_EQ(verdict("packed", "A100"), "jit") << level;
+  }
+}
+
+TEST_F(Inputs, AnArchiveAfterAScriptOrAProgramIsReadOrUnknown) {
+  copy("plain.ptx", "k.ptx");
+  must_run({"zip", "-q", "k.zip", "k.ptx"});
+  const std::string script = "#!/bin/sh\necho unpacking\nexit\n";
+  write("zip.sh", script + read("k.zip"));
+  EXPECT_EQ(verdict("zip.sh", "A100"), "jit");
+  write("tar.run", script + must_run({"tar", "-cz", "k.ptx"}));
+  EXPECT_EQ(verdict("tar.run", "A100"), "unknown");
+  write("program", read_file(sample("same-major.so")) + read("k.zip"));
+  EXPECT_EQ(verdict("program", "A100"), "unknown");
+}
+
+TEST_F(Inputs, PtxThatStopsInADeclarationIsDamaged) {
+  const std::string whole = read_file(sample("plain.ptx"));
+  write("cut.ptx", whole.substr(0, whole.find(".entry") + 3));
+  EXPECT_THAT(check({"cut.ptx", "--gpu", "A100"}).err, HasSubstr("cut short"));
+}
+
+TEST_F(Inputs, NothingToLaunchIsAWarningAndInADiffALoss) {
+  write("none.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n");
+  EXPECT_THAT(check({"none.ptx", "--gpu", "A100"}).out, HasSubstr("nothing to launch on A100"));
+  EXPECT_THAT(cubinet({"diff", sample("plain.o"), "none.ptx", "--gpu", "A100"}), ExitsWith(1));
+  EXPECT_THAT(cubinet({"diff", "none.ptx", sample("plain.ptx"), "--gpu", "A100"}), ExitsWith(0));
+}
+
+TEST_F(Inputs, ABundleOfWhichNothingWasBuiltHasNoCudaCode) {
+  write("k.cu", "__global__ void k(int* p) { *p = 1; }\n");
+  write("cubinet.toml",
+        "[bundle]\nname = 'ops'\narchitectures = '80'\n"
+        "[[module]]\nname = 'k'\nsource = 'k.cu'\nrequires = 'sm_90a'\noptional = true\n");
+  ASSERT_THAT(cubinet({"build", "cubinet.toml", "--nvcc", nvcc(), "-o", "ops.cubinet"}),
+              ExitsWith(0));
+  const Outcome outcome = check({"ops.cubinet", "--gpu", "A100"});
+  EXPECT_THAT(outcome, ExitsWith(2));
+  EXPECT_THAT(outcome.err, HasSubstr("none was built"));
+}
+
 TEST_F(Inputs, AContainerImageIsJudgedByWhatItsLastLayerLeaves) {
   for (const std::string name : {"kept", "replaced", "deleted", "emptied/old", "cached"})
     copy("higher-minor.so", "one/" + name);

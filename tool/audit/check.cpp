@@ -183,7 +183,19 @@ class Checker {
     add({.code = diagnostic.code, .file = file, .diagnostic = std::move(diagnostic)});
   }
 
+  void warn_of_idle_pools() {
+    std::vector<std::string> idle;
+    for (const PoolResult& pool : result_.pools)
+      if (pool.judged.has_nothing_to_launch()) idle.push_back(pool.pool.name);
+    if (idle.empty()) return;
+    add_remark({.code = Code::no_cuda_code,
+                .problem = "there is nothing to launch on " + list_in_words(idle, 8),
+                .notes = {"each module has no kernels, or leaves the GPU out on purpose"},
+                .severity = Severity::warning});
+  }
+
   void add_warnings() {
+    warn_of_idle_pools();
     for (const Clash& clash : find_export_clashes(inventory_)) {
       const Baseline::Scope scope{to_string(Code::exported_twice),
                                   stable_file_name(*clash.files[0])};

@@ -105,7 +105,10 @@ PoolChange compare_pool(const Release& before, const Release& after, const Pool&
   const Device device = with_newest_driver(pool.device());
   const DeviceVerdict was = judge_inventory(before.inventory(), device, guards);
   const DeviceVerdict is = judge_inventory(after.inventory(), device, guards);
-  PoolChange change{pool, was.verdict, is.verdict, was.least_cuda, is.least_cuda};
+  const auto outcome = [](const DeviceVerdict& judged) {
+    return judged.has_nothing_to_launch() ? Verdict::fails : judged.verdict;
+  };
+  PoolChange change{pool, outcome(was), outcome(is), was.least_cuda, is.least_cuda};
 
   const auto old_fates = before.fates(was);
   for (const auto& [key, fate] : after.fates(is)) {

@@ -30,6 +30,12 @@ int newest_sm_named(std::string_view symbol) {
   return newest;
 }
 
+bool is_unbuilt_bundle(const FoundFile& file) {
+  return file.flaws.empty() && std::ranges::all_of(file.modules, [](const FoundModule& module) {
+           return module.manifest && module.manifest->optional && module.images.empty();
+         });
+}
+
 }  // namespace
 
 FoundKernel::FoundKernel(std::string_view kernel_symbol)
@@ -132,7 +138,12 @@ std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory) {
 }
 
 void require_cuda_code(const Inventory& inventory) {
-  if (!inventory.files.empty()) return;
+  if (!std::ranges::all_of(inventory.files, is_unbuilt_bundle)) return;
+  if (!inventory.files.empty())
+    throw Error({.code = Code::no_cuda_code,
+                 .problem = fmt::format("found no CUDA code in `{}`", inventory.files[0].path()),
+                 .notes = {"every module of the bundle is optional, and none was built"},
+                 .helps = {"build it for a fleet with a GPU that one of its modules serves"}});
   throw Error({.code = Code::no_cuda_code,
                .problem = note_inputs_without_code(inventory).value_or(Diagnostic()).problem,
                .notes = {"looked for fatbins, cubins, PTX and bundles, within archives too"},

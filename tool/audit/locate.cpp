@@ -83,7 +83,7 @@ class Locator {
       for (const ElfSegment& segment : elf.segments())
         if (segment.type == PT_NOTE) add_notes(segment.bytes, segment.alignment);
     } else {
-      search(whole_.bytes.from(elf.extent()));  // a packager may have appended a payload
+      read_appended(whole_.bytes.from(elf.extent()));
     }
     check_complete(elf);
     for (const ElfNote& note : notes)
@@ -132,6 +132,17 @@ class Locator {
       search(section.bytes);
     }
     link_leftover_ = false;
+  }
+
+  // A packager may have added a payload, as in an AppImage or a self-extracting zip.
+  void read_appended(Bytes bytes) {
+    const Format format = sniff(bytes.view().substr(0, ByteStream::chunk_size));
+    if (format == Format::zip || format == Format::gzip || format == Format::compressed ||
+        format == Format::sealed)
+      file_.add_flaw(Code::unknown_format,
+                     "an archive is appended to it, which this release cannot open there");
+    else
+      search(bytes);
   }
 
   void check_complete(const Elf& elf) const {

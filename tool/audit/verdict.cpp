@@ -63,14 +63,6 @@ class BundleChooser {
     auto found = module.images.begin();
     for (const Variant& variant : manifest_.variants)
       for (const Image& image : variant.images) found_[&image] = &*found++;
-    const auto is_first = [&](const Image& a, const Image& b) {
-      const Fit first = judge(a.traits, device).fit;
-      const Fit second = judge(b.traits, device).fit;
-      return first != second ? first < second : is_preferred(a.traits.target, b.traits.target);
-    };
-    for (const Variant& variant : manifest_.variants)
-      if (!variant.images.empty())
-        in_use_[&variant] = found_.at(&*std::ranges::min_element(variant.images, is_first));
   }
 
   std::vector<Choice> choose() const {
@@ -78,13 +70,7 @@ class BundleChooser {
     if (module_.kernels.empty()) return {whole};
     std::map<std::pair<const FoundImage*, Verdict>, Choice> by_image;
     for (uint32_t kernel = 0; kernel < module_.kernels.size(); ++kernel) {
-      std::vector<Candidate> ranked =
-          rank_images(manifest_, module_.kernels[kernel].symbol, device_);
-      std::erase_if(ranked, [&](const Candidate& candidate) {
-        return candidate.judgement.fit != Fit::no &&
-               in_use_.at(candidate.variant)->body_of(kernel) == Body::absent;
-      });
-      Choice own = best_of(ranked);
+      Choice own = best_of(rank_images(manifest_, module_.kernels[kernel].symbol, device_));
       // The module loads, and the kernel is only in images for other GPUs: it is absent.
       if (own.verdict == Verdict::fails && own.launch_obstacle.empty() &&
           whole.verdict != Verdict::fails && whole.image->body_of(kernel) == Body::absent &&
@@ -119,8 +105,6 @@ class BundleChooser {
   const Module& manifest_;
   const Device& device_;
   std::unordered_map<const Image*, const FoundImage*> found_;
-  // A variant's kernels share its variables, so the loader gives a GPU one image of it.
-  std::unordered_map<const Variant*, const FoundImage*> in_use_;
 };
 
 bool is_usable(const Choice& choice) { return choice.verdict <= Verdict::jit; }
@@ -254,6 +238,11 @@ Device with_newest_driver(Device device) {
   if (!device.driver.stated() && generation && generation->last_branch != 0)
     device.driver = Driver::from_branch(generation->last_branch);
   return device;
+}
+
+bool DeviceVerdict::has_nothing_to_launch() const {
+  return verdict == Verdict::native &&
+         std::ranges::all_of(files, [](const FileVerdict& file) { return file.choices.empty(); });
 }
 
 DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device, Guards guards) {

@@ -51,6 +51,9 @@ struct DeviceVerdict {
   Verdict verdict = Verdict::native;
   Version least_cuda;              // of a driver that runs every chosen image; unknown if none
   std::vector<FileVerdict> files;  // as in the inventory
+
+  // Whether it is `native` only because no module counts: each is a gap or has no kernels.
+  bool has_nothing_to_launch() const;
 };
 
 // Whether guarded modules and stubs count against the device.

@@ -128,15 +128,24 @@ ImageTraits read_ptx_traits(std::string_view text) {
 }
 
 std::vector<PtxFunction> read_ptx_functions(std::string_view text) {
+  constexpr std::string_view openers[] = {".visible", ".extern", ".weak",  ".common",
+                                          ".global",  ".const",  ".shared"};
   std::vector<PtxFunction> functions;
+  bool in_declaration = false;
   for (std::string_view token; !(token = take_ptx_token(text)).empty();) {
     if (token == "{") {
       take_block(text);
     } else if (token == ".entry" || token == ".func") {
       const PtxFunction function = take_function(text, token == ".entry");
       if (!function.symbol.empty()) functions.push_back(function);
+      in_declaration = false;
+    } else if (token == ";") {
+      in_declaration = false;
+    } else if (std::ranges::count(openers, token) != 0) {
+      in_declaration = true;
     }
   }
+  if (in_declaration) throw FormatError("the PTX ends inside a declaration");
   return functions;
 }
 
