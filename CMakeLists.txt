@@ -2,7 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(cubinet VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "A toolchain for multi-architecture CUDA binaries")
 
-option(CUBINET_BUILD_TOOL "Build the cubinet command; without it only the runtime is built" ON)
+# Inside another project, the tool is of use only if it can run there and no other is named.
+set(wants_tool ON)
+if(NOT PROJECT_IS_TOP_LEVEL AND (CMAKE_CROSSCOMPILING OR CUBINET_EXECUTABLE))
+  set(wants_tool OFF)
+endif()
+option(CUBINET_BUILD_TOOL "Build the cubinet command; without it only the runtime is built"
+  ${wants_tool})
+option(CUBINET_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CUBINET_BUILD_KERNELS "Build the reference kernels, given CUDA 12.8 or later"
   ${PROJECT_IS_TOP_LEVEL})
 option(CUBINET_BUILD_TESTS "Build the tests and benchmarks" OFF)
@@ -26,13 +33,22 @@ add_compile_options(
 
 include(GNUInstallDirs)
 include(cmake-modules/cubinet_add_bundle.cmake)
+include(cmake-modules/cubinet_sources.cmake)
+include(cmake-modules/cubinet_target.cmake)
 find_package(Threads REQUIRED)
 
-add_subdirectory(runtime)
-if(CUBINET_BUILD_TOOL)
-  add_subdirectory(tool)
+# Another project builds only the parts that it uses.
+set(only_if_used "")
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT CUBINET_INSTALL)
+  set(only_if_used EXCLUDE_FROM_ALL)
 endif()
-add_subdirectory(cmake-modules)
+add_subdirectory(runtime ${only_if_used})
+if(CUBINET_BUILD_TOOL)
+  add_subdirectory(tool ${only_if_used})
+endif()
+if(CUBINET_INSTALL)
+  add_subdirectory(cmake-modules)
+endif()
 if(CUBINET_BUILD_KERNELS AND CUBINET_BUILD_TOOL)
   add_subdirectory(kernels)
 endif()

@@ -31,6 +31,7 @@ add_subdirectory(survey)
 add_subdirectory(build)
 add_subdirectory(explain)
 add_subdirectory(doctor)
+add_subdirectory(adopt)
 add_subdirectory(audit)
 
 # Programs

@@ -1,10 +1,20 @@
 # Decides which cubinet runs, and which compilers it is told to use.
 include_guard(GLOBAL)
 
+# A path if it is installed, and a generator expression if this same build makes it.
+function(_cubinet_program_of out target)
+  get_property(imported TARGET "${target}" PROPERTY IMPORTED)
+  set(program "$<TARGET_FILE:${target}>")
+  if(imported)
+    get_property(program TARGET "${target}" PROPERTY LOCATION)
+  endif()
+  set(${out} "${program}" PARENT_SCOPE)
+endfunction()
+
 function(_cubinet_find_tool out)
   if(NOT CUBINET_EXECUTABLE AND TARGET cubinet::cubinet)
-    set(${out} "$<TARGET_FILE:cubinet::cubinet>" PARENT_SCOPE)
-    return()
+    _cubinet_program_of(${out} cubinet::cubinet)
+    return(PROPAGATE ${out})
   endif()
   find_program(CUBINET_EXECUTABLE cubinet DOC "The cubinet command that runs during the build")
   if(NOT CUBINET_EXECUTABLE)
@@ -12,6 +22,35 @@ function(_cubinet_find_tool out)
 set CUBINET_EXECUTABLE to the path of the cubinet command")
   endif()
   set(${out} "${CUBINET_EXECUTABLE}" PARENT_SCOPE)
+endfunction()
+
+# The one that goes with the tool; empty if there is none.
+function(_cubinet_find_launcher out)
+  _cubinet_find_tool(tool)
+  if(NOT CUBINET_EXECUTABLE)
+    _cubinet_program_of(${out} cubinet::launch)
+    return(PROPAGATE ${out})
+  endif()
+  cmake_path(GET tool PARENT_PATH folder)
+  find_program(_cubinet_launch cubinet-launch HINTS "${folder}" NO_CACHE NO_CMAKE_FIND_ROOT_PATH
+    NO_CMAKE_PATH NO_CMAKE_SYSTEM_PATH)
+  if(NOT _cubinet_launch)
+    message(WARNING "${caller}: there is no cubinet-launch beside ${tool}, so nothing is cached")
+  endif()
+  set(${out} "${_cubinet_launch}" PARENT_SCOPE)
+endfunction()
+
+# A project may enable CUDA in the target's directory alone.
+function(_cubinet_target_nvcc out target)
+  get_property(directory TARGET "${target}" PROPERTY BINARY_DIR)
+  get_directory_property(id DIRECTORY "${directory}" DEFINITION CMAKE_CUDA_COMPILER_ID)
+  get_directory_property(nvcc DIRECTORY "${directory}" DEFINITION CMAKE_CUDA_COMPILER)
+  if(NOT id)
+    _cubinet_fail("the language CUDA is not enabled; add it to project()")
+  elseif(NOT id STREQUAL "NVIDIA")
+    _cubinet_fail("the CUDA compiler is ${id}; set CMAKE_CUDA_COMPILER to an nvcc")
+  endif()
+  set(${out} "${nvcc}" PARENT_SCOPE)
 endfunction()
 
 # Reads the caller's `arg_NVCC`.

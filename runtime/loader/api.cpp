@@ -9,6 +9,7 @@
 #include "loader/log.h"
 #include "loader/names.h"
 #include "loader/prediction.h"
+#include "loader/startup.h"
 
 using namespace cubinet::loader;
 
@@ -74,6 +75,24 @@ cubinet_status open_bundle(cubinet_bundle** out_bundle, const MakeStorage& make_
 std::string_view bytes_at(const void* address, size_t size, const char* name) {
   if (size != 0) required(address, name);
   return {static_cast<const char*>(address), size};
+}
+
+const char* keep_reason(std::string_view text) {
+  static const ThreadText why;
+  return why.set(text);
+}
+
+template <typename Ask>
+cubinet_status answer(cubinet_verdict* out_verdict, const char** out_why, const Ask& ask) {
+  Answer given;
+  const cubinet_status status = guarded([&] {
+    given = ask();
+    if (given.account.status != CUBINET_OK) throw std::move(given.account);
+  });
+  // The statuses from here on are about the machine, and those before about the call.
+  give(out_verdict, status >= CUBINET_ERROR_NO_DRIVER ? CUBINET_VERDICT_FAILS : given.verdict);
+  give(out_why, keep_reason(status == CUBINET_OK ? given.account.message.c_str() : last_message()));
+  return status;
 }
 
 }  // namespace
@@ -190,12 +209,11 @@ cubinet_status cubinet_kernel_predict(const cubinet_kernel* kernel, const cubine
                                       const cubinet_choice** out_choice,
                                       cubinet_verdict* out_verdict, const char** out_why) {
   return guarded([&] {
-    static const ThreadText why;
     give(out_choice, nullptr);
     give(out_verdict, CUBINET_VERDICT_FAILS);
     give(out_why, "");
     Prediction prediction = predict(*required(kernel, "kernel"), sized(gpu, "gpu"));
-    give(out_why, why.set(prediction.account.message));
+    give(out_why, keep_reason(prediction.account.message));
     if (!prediction.choice) throw std::move(prediction.account);
     give(out_choice, &prediction.choice->facts);
     give(out_verdict, prediction.verdict);
@@ -208,4 +226,15 @@ cubinet_status cubinet_bundle_ranked_gpu(cubinet_bundle* bundle, size_t rank,
     *required(out_gpu, "out_gpu") = nullptr;
     *out_gpu = ranked_gpu(*required(bundle, "bundle"), rank);
   });
+}
+
+cubinet_status cubinet_check_process(int device, cubinet_verdict* out_verdict,
+                                     const char** out_why) {
+  return answer(out_verdict, out_why, [&] { return check_process(device); });
+}
+
+cubinet_status cubinet_check_source(const char* target, const char* source, int device,
+                                    cubinet_verdict* out_verdict, const char** out_why) {
+  return answer(out_verdict, out_why,
+                [&] { return check_source(target, required(source, "source"), device); });
 }

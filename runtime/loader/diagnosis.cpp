@@ -1,13 +1,30 @@
 #include "loader/diagnosis.h"
 
 namespace cubinet::loader {
-namespace {
 
-std::string build_for(const Device& device) {
-  return join({"add sm_", number(device.sm), " to the bundle's fleet and rebuild it"});
+std::string build_for(const Device& device, std::string_view owner) {
+  return join({"add sm_", number(device.sm), " to the ", owner, "'s fleet and rebuild it"});
 }
 
-}  // namespace
+Cause cause_of(const Candidate& candidate, const Device& device, std::string_view owner) {
+  const auto [fit, reason] = candidate.judgement;
+  if (fit != Fit::no ||
+      (candidate.kernel != nullptr && judge_launch_needs(*candidate.kernel, device).fit == Fit::no))
+    return {};
+  if (reason == Reason::jit_disabled) {
+    const char* variable = variable_disabling_jit();
+    return {CUBINET_ERROR_JIT_DISABLED,
+            join({"unset ", variable ? variable : "CUDA_DISABLE_PTX_JIT", ", or ",
+                  build_for(device, owner)})};
+  }
+  if (reason == Reason::driver_dropped_gpu || reason == Reason::driver_lacks_gpu)
+    return {CUBINET_ERROR_NO_IMAGE, "use a driver that has this GPU"};
+  if (!newer_driver_helps(reason)) return {};
+  return {
+      reason == Reason::ptx_too_new ? CUBINET_ERROR_PTX_TOO_NEW : CUBINET_ERROR_IMAGE_TOO_NEW,
+      join({"install ", describe_driver_for(least_cuda(candidate.image->traits, device.sm)),
+            " or later, or add this GPU and driver to the ", owner, "'s fleet and rebuild it"})};
+}
 
 void Diagnosis::add_note(const Candidate& candidate, Words reason) {
   add_line(notes_, "note",
@@ -23,21 +40,9 @@ void Diagnosis::blame(cubinet_status status, Words help) {
 }
 
 void Diagnosis::add_judged(const Candidate& candidate) {
-  const auto [fit, reason] = candidate.judgement;
   add_note(candidate, {explain(candidate, device_)});
-  if (fit != Fit::no || judge_launch_needs(*candidate.kernel, device_).fit == Fit::no) return;
-
-  if (reason == Reason::jit_disabled) {
-    const char* variable = variable_disabling_jit();
-    blame(CUBINET_ERROR_JIT_DISABLED,
-          {"unset ", variable ? variable : "CUDA_DISABLE_PTX_JIT", ", or ", build_for(device_)});
-  } else if (reason == Reason::driver_dropped_gpu || reason == Reason::driver_lacks_gpu) {
-    blame(CUBINET_ERROR_NO_IMAGE, {"use a driver that has this GPU"});
-  } else if (newer_driver_helps(reason)) {
-    blame(reason == Reason::ptx_too_new ? CUBINET_ERROR_PTX_TOO_NEW : CUBINET_ERROR_IMAGE_TOO_NEW,
-          {"install ", describe_driver_for(least_cuda(candidate.image->traits, device_.sm)),
-           " or later, or add this GPU and driver to the bundle's fleet and rebuild it"});
-  }
+  if (const Cause cause = cause_of(candidate, device_); !cause.help.empty())
+    blame(cause.status, {cause.help});
 }
 
 void Diagnosis::add_rejected(const Candidate& candidate, const Attempt& attempt) {

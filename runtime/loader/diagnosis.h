@@ -10,6 +10,15 @@
 
 namespace cubinet::loader {
 
+struct Cause {
+  cubinet_status status = CUBINET_ERROR_NO_IMAGE;
+  std::string help;
+};
+
+// `owner` is what has the fleet. The help is empty unless the driver is what keeps the image out.
+Cause cause_of(const Candidate& candidate, const Device& device, std::string_view owner = "bundle");
+std::string build_for(const Device& device, std::string_view owner = "bundle");
+
 class Diagnosis {
  public:
   // `gpu` is its label. All three must outlive the diagnosis.

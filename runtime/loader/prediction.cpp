@@ -26,13 +26,6 @@ Device device_of(const cubinet_gpu& gpu) {
           static_cast<uint32_t>(std::min<uint64_t>(gpu.shared_memory, UINT32_MAX))};
 }
 
-cubinet_verdict verdict_of(const std::vector<Candidate>& ranked) {
-  if (ranked.empty() || ranked[0].judgement.fit == Fit::no) return CUBINET_VERDICT_FAILS;
-  if (ranked[0].judgement.fit == Fit::unknown) return CUBINET_VERDICT_UNKNOWN;
-  const bool is_ptx = ranked[0].image->traits.target.kind == ImageKind::ptx;
-  return is_ptx ? CUBINET_VERDICT_JIT : CUBINET_VERDICT_NATIVE;
-}
-
 struct Standing {
   cubinet_verdict verdict = CUBINET_VERDICT_NATIVE;
   size_t unserved = 0;  // modules, declared gaps included
@@ -87,6 +80,13 @@ std::vector<RankedGpu> rank_gpus(const cubinet_bundle& bundle, const Machine& ma
 }
 
 }  // namespace
+
+cubinet_verdict verdict_of(const std::vector<Candidate>& ranked) {
+  if (ranked.empty() || ranked[0].judgement.fit == Fit::no) return CUBINET_VERDICT_FAILS;
+  if (ranked[0].judgement.fit == Fit::unknown) return CUBINET_VERDICT_UNKNOWN;
+  const bool is_ptx = ranked[0].image->traits.target.kind == ImageKind::ptx;
+  return is_ptx ? CUBINET_VERDICT_JIT : CUBINET_VERDICT_NATIVE;
+}
 
 Prediction predict(const cubinet_kernel& kernel, const cubinet_gpu& gpu) {
   const Device device = device_of(gpu);

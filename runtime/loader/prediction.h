@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/selection.h"
 #include "loader/open_bundle.h"
 
 namespace cubinet::loader {
@@ -13,6 +14,7 @@ struct Prediction {
   Failure account;
 };
 
+cubinet_verdict verdict_of(const std::vector<Candidate>& ranked);
 Prediction predict(const cubinet_kernel& kernel, const cubinet_gpu& gpu);
 
 // Null past the last.

@@ -27,7 +27,7 @@ void Project::SetUp() {
 }
 
 void Project::install(const Arguments& options) const {
-  Arguments command = {CMAKE_PROGRAM, "--install", built_path(""), "--prefix", path("prefix")};
+  Arguments command = {cmake, "--install", built_path(""), "--prefix", path("prefix")};
   command.insert(command.end(), options.begin(), options.end());
   must_run(command);
   fs::remove_all(prefix());
@@ -47,16 +47,16 @@ void Project::write_app_project(const std::string& languages, const std::string&
                                ")\ntarget_link_libraries(app PRIVATE ops)");
 }
 
-Outcome Project::configure(Arguments options) const {
-  options.insert(options.begin(), {CMAKE_PROGRAM, "-S", source(""), "-B", built(""), "-G",
-                                   generator, "-DCMAKE_PREFIX_PATH=" + prefix().string()});
-  return run(options);
+Outcome Project::configure(Arguments options, const Environment& environment) const {
+  options.insert(options.begin(), {cmake, "-S", source(""), "-B", built(""), "-G", generator,
+                                   "-DCMAKE_PREFIX_PATH=" + prefix().string()});
+  return run(options, environment);
 }
 
-Outcome Project::build() const { return run({CMAKE_PROGRAM, "--build", built("")}); }
+Outcome Project::build() const { return run({cmake, "--build", built("")}); }
 
 Manifest Project::build_and_run() const {
-  must_run({CMAKE_PROGRAM, "--build", built("")});
+  must_run({cmake, "--build", built("")});
   const std::string bytes = must_run({built("app")});
   const BundleView bundle(bytes);
   bundle.verify_images();

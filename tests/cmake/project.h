@@ -22,11 +22,12 @@ class Project : public Workspace {
   void write_app_project(const std::string& languages, const std::string& body,
                          const std::string& main = "main.c") const;
 
-  Outcome configure(Arguments options = {}) const;
+  Outcome configure(Arguments options = {}, const Environment& environment = {}) const;
   Outcome build() const;
   // Builds, and returns the manifest that `app` then holds. Throws if either fails.
   Manifest build_and_run() const;
 
+  fs::path cmake = CMAKE_PROGRAM;
   std::string generator = "Ninja";
 };
 

@@ -25,6 +25,7 @@ fs::path nvcc(std::string_view version) {
 
 fs::path oracle(std::string_view name) { return part(fs::path("oracles/bin") / name); }
 fs::path real_libcuda() { return part("driver/cuda-compat/libcuda.so.1"); }
+fs::path cmake_4() { return part("cmake-4/bin/cmake"); }
 
 fs::path Workspace::write(const fs::path& name, std::string_view bytes) const {
   write_file(path(name), bytes, AtomicFile::Durability::quick);

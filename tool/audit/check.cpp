@@ -1,6 +1,7 @@
 #include "audit/check.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
@@ -9,6 +10,7 @@
 #include "audit/stable_names.h"
 #include "audit/wording.h"
 #include "core/gpu.h"
+#include "formats/demangle.h"
 #include "support/hash.h"
 #include "support/jobs.h"
 #include "support/text.h"
@@ -51,6 +53,14 @@ Verdict verdict_of(Code code, Verdict pools_verdict) {
   if (code == Code::undecided) return Verdict::unknown;
   if (code == Code::stub_kernels || code == Code::guarded_stubs) return Verdict::stub;
   return pools_verdict == Verdict::fails ? Verdict::fails : Verdict::partial;
+}
+
+bool matches(const FoundKernel& kernel, const std::vector<std::string>& globs) {
+  const std::string name = qualified_name(kernel.symbol);
+  for (const std::string& form : {name, name.substr(0, name.find('<')), kernel.symbol})
+    for (const std::string& glob : globs)
+      if (fnmatch(glob.c_str(), form.c_str(), 0) == 0) return true;
+  return false;
 }
 
 // Pools share a finding if it is about the same kernels, and reads the same for each.
@@ -163,6 +173,10 @@ class Checker {
                       std::move(subjects)};
       const bool trusted = is_guarded(code) && policy_.guards == Guards::trusted;
       finding.fails_check = !trusted && !policy_.allowed.contains(*finding.verdict);
+      if (finding.fails_check && !policy_.accepted_kernels.empty())
+        std::erase_if(finding.subjects, [&](const Subject& subject) {
+          return subject.kernel && matches(*subject.kernel, policy_.accepted_kernels);
+        });
       if (finding.fails_check && policy_.tracks_baseline) drop_accepted(finding, result.pool);
       if (finding.subjects.empty()) continue;
       result.passes &= !finding.fails_check;

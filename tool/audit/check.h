@@ -19,6 +19,7 @@ namespace cubinet {
 struct CheckPolicy {
   std::set<Verdict> allowed{Verdict::native, Verdict::jit};
   Guards guards = Guards::doubted;
+  std::vector<std::string> accepted_kernels;  // globs, for a C++ name or a symbol
   Baseline baseline;
   bool tracks_baseline = false;  // one is given or is to be written; naming each kernel takes time
   // The pools are every known generation, and it is enough that one of them passes.

@@ -67,6 +67,8 @@ struct FoundModule {
   std::vector<FoundKernel> kernels;  // those of the images opened
   // For a bundle: the manifest's module, with exactly the images above, in order.
   std::optional<Module> manifest;
+  // For an object of `cubinet_target`: what its note says. The images are as planned, not as found.
+  std::optional<Module> declared;
 
   uint64_t stored_size() const;
   // Sorted and distinct: `sm_80`, `sm_90a`, `compute_90`.

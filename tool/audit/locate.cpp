@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "audit/bundles.h"
+#include "audit/declarations.h"
 #include "formats/cubin.h"
 #include "formats/ptx.h"
 #include "support/text.h"
@@ -86,6 +87,7 @@ class Locator {
       read_appended(whole_.bytes.from(elf.extent()));
     }
     check_complete(elf);
+    attach_declarations(elf, notes, modules_);
     for (const ElfNote& note : notes)
       if (note.owner == bundle_format::note_owner && note.type == bundle_format::note_type)
         adopt_embedded_bundle(note.descriptor.from(bundle_format::note_head_at), modules_, file_);

@@ -45,6 +45,9 @@ class ModuleOpener {
       open_if([](const FoundImage&) { return true; });
     } else if (!module_.link_leftover) {
       open_for_verdicts();
+    } else if (module_.declared && module_.declared->optional) {
+      // These are the kernels that the device link may lack on purpose.
+      open_if([](const FoundImage&) { return true; });
     }
   }
 

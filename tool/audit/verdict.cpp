@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "audit/declarations.h"
 #include "core/gpu.h"
 #include "core/selection.h"
 
@@ -115,6 +116,7 @@ std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) 
   std::vector<Choice> choices;
   for (const FoundModule& module : file.modules) {
     if (module.lacks_kernels() || (module.link_leftover && was_linked)) continue;
+    if (module.declared && is_declared_gap(*module.declared, device.sm)) continue;
     if (!module.manifest)
       choices.push_back(choose_in_fatbin(module, device));
     else if (!is_declared_gap(*module.manifest, device.sm))
@@ -126,6 +128,7 @@ std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) 
   for (Choice& choice : choices)
     if (is_usable(choice) && choice.image->opened)
       choice.stubs = finder.find(*choice.module, *choice.image, choice.kernels);
+  apply_declarations(file, device.sm, choices);
   return choices;
 }
 
@@ -144,7 +147,7 @@ void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_
   for (Choice& choice : choices) {
     const std::vector<FoundImage>& images = choice.module->images;
     if (choice.verdict != Verdict::fails || is_drivers_fault(choice) || images.empty() ||
-        choice.module->manifest)
+        choice.module->manifest || is_planned(*choice.module, file))
       continue;
     const bool one_generation = std::ranges::all_of(images, [&](const FoundImage& image) {
       return are_one_generation(image.traits.target.sm, images[0].traits.target.sm);

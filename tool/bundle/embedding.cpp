@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "bundle/assembly.h"
 #include "core/checksum.h"
 #include "support/text.h"
 
@@ -81,19 +82,6 @@ bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-// For an assembler string inside a C string: the compiler halves the backslashes, and
-// the assembler reads the octal.
-std::string escape(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (is_word_character(c) || c == '/' || c == '.' || c == '-')
-      escaped += c;
-    else
-      escaped += fmt::format(R"(\\{:03o})", static_cast<unsigned char>(c));
-  }
-  return escaped;
-}
-
 }  // namespace
 
 void check_embedding_name(const std::string& name, const std::string& option) {
@@ -110,7 +98,7 @@ Embedding embed_bundle(const BundleFile& bundle, const std::string& name) {
   const BundleHead& head = bundle.view().head();
   using fmt::arg;
   return {fmt::format(source_template, arg("name", name),
-                      arg("path", escape(fs::absolute(bundle.path()).string())),
+                      arg("path", escape_for_assembler(fs::absolute(bundle.path()).string())),
                       // The head holds each image's checksum, so this one covers everything.
                       arg("checksum", checksum(head.bytes)), arg("alignment", format::alignment),
                       arg("head_size", head.bytes.size()), arg("payload_size", head.payload_size),

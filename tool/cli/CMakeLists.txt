@@ -4,6 +4,7 @@ add_executable(cubinet
   cache.cpp
   check.cpp
   command.cpp
+  configure.cpp
   diff.cpp
   doctor.cpp
   embed.cpp
@@ -17,6 +18,7 @@ add_executable(cubinet
   trace.cpp
 )
 target_link_libraries(cubinet PRIVATE
+  cubinet_adopt
   cubinet_audit
   cubinet_build
   cubinet_bundle

@@ -21,10 +21,13 @@ class CheckCommand : public Command {
                  Options::Need::required);
     judging_.declare(options);
     options.list("--deny", "VERDICT", denied_, "Fail on findings with this verdict");
+    options.list("--accept", "KERNEL", accepted_, "Pass the findings about this kernel; a glob");
     options.text("--baseline", "FILE", baseline_, "Pass the findings that this file accepts");
     options.text("--write-baseline", "FILE", new_baseline_,
                  "Accept every present finding, in this file");
     options.flag("--all", all_, "List every file, finding and kernel");
+    options.flag("--post-link", post_link_,
+                 "For a build step: report only a failure, and pass a file without CUDA code");
     input_.declare(options);
     options.json();
     options.text("--sarif", "FILE", sarif_, "Also write SARIF; `-` prints it alone");
@@ -46,19 +49,25 @@ class CheckCommand : public Command {
     if (policy.survey) pools = survey_pools();
 
     const Inventory inventory = scan(inputs_, input_.resolve(Detail::verdicts, devices_of(pools)));
+    if (post_link_ && inventory.files.empty()) return Exit::fine;
     require_cuda_code(inventory);
     if (!new_baseline_.empty() && !inventory.has_fatal_flaw()) {
       policy.baseline = check(inventory, pools, policy).to_accept;
       write_file(new_baseline_, policy.baseline.text());
     }
     const CheckResult result = check(inventory, pools, policy);
-    write_reports(result);
+    if (!post_link_ || result.status != Exit::fine) write_reports(result);
+    if (post_link_ && result.status == Exit::finding)
+      print_error(
+          "help: under cubinet_target, declare a file's needs with cubinet_sources(... REQUIRES), "
+          "or pass a finding with ACCEPT <kernel> or ALLOW <verdict>\n");
     return result.status;
   }
 
  private:
   CheckPolicy read_policy() const {
     CheckPolicy policy{.guards = judging_.guards(),
+                       .accepted_kernels = accepted_,
                        .tracks_baseline = !baseline_.empty() || !new_baseline_.empty()};
     const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
     policy.allowed.insert(allowed.begin(), allowed.end());
@@ -95,11 +104,13 @@ class CheckCommand : public Command {
   JudgingOptions judging_;
   InputOptions input_;
   std::vector<std::string> denied_;
+  std::vector<std::string> accepted_;
   std::string baseline_;
   std::string new_baseline_;
   std::string sarif_;
   std::string markdown_;
   bool all_ = false;
+  bool post_link_ = false;
 };
 
 }  // namespace

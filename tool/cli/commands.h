@@ -10,6 +10,7 @@ namespace cubinet {
 std::unique_ptr<Command> make_build_command();
 std::unique_ptr<Command> make_cache_command();
 std::unique_ptr<Command> make_check_command();
+std::unique_ptr<Command> make_configure_command();
 std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_embed_command();

@@ -16,5 +16,6 @@ int main(int argc, char** argv) {
   commands.push_back(make_explain_command());
   commands.push_back(make_cache_command());
   commands.push_back(make_trace_command());
+  commands.push_back(make_configure_command());
   return run_command_line(commands, {argv + 1, argv + argc});
 }

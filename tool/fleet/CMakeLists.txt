@@ -1,6 +1,4 @@
-file(READ gpus.tsv product_table)
-file(CONFIGURE OUTPUT gpus.inc CONTENT [[R"table(@product_table@)table"]] @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS gpus.tsv)
+include(product_table.cmake)
 
 cubinet_add_component(fleet
   SOURCES architectures.cpp fleet.cpp fleet_csv.cpp fleet_toml.cpp pool_fields.cpp products.cpp

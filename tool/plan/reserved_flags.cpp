@@ -17,6 +17,10 @@ constexpr Reserved targets{
     "-arch --gpu-architecture -code --gpu-code -gencode --generate-code", "picks targets",
     "remove it; name GPUs in the fleet, and a source's needs with `requires`"};
 
+constexpr Reserved compression{"-compress-mode --compress-mode -no-compress --no-compress",
+                               "picks the compression",
+                               "remove it; compression follows the oldest driver in the fleet"};
+
 constexpr Reserved reserved[] = {
     targets,
     {"-c --compile -cuda --cuda -cubin --cubin -fatbin --fatbin -ptx --ptx -optix-ir --optix-ir "
@@ -34,8 +38,7 @@ constexpr Reserved reserved[] = {
      "-lto --lto -gen-opt-lto --gen-opt-lto -reloc-ptx --relocatable-ptx",
      "asks for a device link, which a bundle's modules do not have",
      "remove it, and #include the device functions that the source calls"},
-    {"-compress-mode --compress-mode -no-compress --no-compress", "picks the compression",
-     "remove it; compression follows the oldest driver in the fleet"},
+    compression,
     {"-optf --options-file", "hides flags from the checks and the cache",
      "list the file's flags in its place"}};
 
@@ -56,6 +59,9 @@ bool picks_ptxas_target(std::string_view options) {
 }
 
 }  // namespace
+
+bool picks_targets(std::string_view option) { return is_among(option, targets.names); }
+bool picks_compression(std::string_view option) { return is_among(option, compression.names); }
 
 void check_flags(const std::vector<std::string>& flags, const std::vector<std::string>& locations,
                  Mistakes& mistakes) {

@@ -76,7 +76,7 @@ CUBINET_API int cubinet_last_driver_error(void);
 CUBINET_API const char* cubinet_version(void);
 
 typedef enum cubinet_log_level {
-  CUBINET_LOG_WARNING = 1, /* the driver rejected an image */
+  CUBINET_LOG_WARNING = 1, /* the driver rejected an image, or only some code can run */
   CUBINET_LOG_INFO = 2,    /* an image was chosen */
   CUBINET_LOG_MAX_ENUM = 0x7fffffff
 } cubinet_log_level;
@@ -222,8 +222,8 @@ typedef enum cubinet_verdict {
 CUBINET_API const cubinet_gpu* cubinet_bundle_pool(const cubinet_bundle* bundle, size_t index);
 
 /* What the loader would try first on this GPU, or the failure that it would give. Needs no driver.
- * `*out_why` gives each image with its reason, and lasts until this thread's next prediction.
- * Any output may be null. */
+ * `*out_why` gives each image with its reason, and lasts until this thread's next prediction
+ * or check. Any output may be null. */
 CUBINET_API cubinet_status cubinet_kernel_predict(const cubinet_kernel* kernel,
                                                   const cubinet_gpu* gpu,
                                                   const cubinet_choice** out_choice,
@@ -241,6 +241,26 @@ typedef struct cubinet_ranked_gpu {
  * null. It starts the driver, but makes no context and loads nothing. */
 CUBINET_API cubinet_status cubinet_bundle_ranked_gpu(cubinet_bundle* bundle, size_t rank,
                                                      const cubinet_ranked_gpu** out_gpu);
+
+/* ---- The start-up check ----
+ *
+ * These read the manifests of the program and its loaded libraries: those of cubinet_target, and
+ * embedded bundles. They start the driver, but make no context and load nothing. `device` is an
+ * ordinal, or CUBINET_ANY_DEVICE for the best of the visible GPUs. `*out_why` is the diagnosis, and
+ * lasts until this thread's next check or prediction. Either output may be null. */
+
+#define CUBINET_ANY_DEVICE (-1)
+
+/* Fails only if there is no usable driver, or none of that code can run. Where only some can, or
+ * the manifests do not decide, it succeeds with CUBINET_VERDICT_PARTIAL or _UNKNOWN. */
+CUBINET_API cubinet_status cubinet_check_process(int device, cubinet_verdict* out_verdict,
+                                                 const char** out_why);
+
+/* Succeeds if the kernels of a file of cubinet_sources can or may run; a GPU that does not meet
+ * its requirement gives CUBINET_ERROR_DECLARED_GAP. `source` is the name given there, or its last
+ * parts. `target` may be null if only one has such a file. Ask once, and keep the answer. */
+CUBINET_API cubinet_status cubinet_check_source(const char* target, const char* source, int device,
+                                                cubinet_verdict* out_verdict, const char** out_why);
 
 #ifdef __cplusplus
 }

@@ -240,5 +240,21 @@ class Bundle {
   std::unique_ptr<cubinet_bundle, Close> bundle_;
 };
 
+// Throws the diagnosis if no code that cubinet built into this process can run.
+inline cubinet_verdict check_process(int device = CUBINET_ANY_DEVICE) {
+  cubinet_verdict verdict = CUBINET_VERDICT_UNKNOWN;
+  check(cubinet_check_process(device, &verdict, nullptr));
+  return verdict;
+}
+
+// For a file of cubinet_sources. False only if it cannot run; throws for a wrong name or device.
+inline bool is_usable(const char* source, int device, const char* target = nullptr) {
+  cubinet_verdict verdict = CUBINET_VERDICT_UNKNOWN;
+  const cubinet_status status = cubinet_check_source(target, source, device, &verdict, nullptr);
+  if (verdict == CUBINET_VERDICT_FAILS) return false;
+  check(status);
+  return true;
+}
+
 }  // namespace v1
 }  // namespace cubinet

@@ -1,0 +1,109 @@
+#include "adopt/target_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "plan/planner.h"
+#include "plan/reserved_flags.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+Fleet narrowed_fleet(const TargetRequest& request, const Toolkit& toolkit) {
+  Fleet fleet = request.fleet;
+  if (request.pool.empty()) return fleet;
+  if (fleet.shorthand != Fleet::Shorthand::none)
+    fleet = fleet_of_targets(expand(fleet.shorthand, toolkit.targets));
+
+  const auto found = std::ranges::find(fleet.pools, request.pool, &Pool::name);
+  if (found == fleet.pools.end()) {
+    std::vector<std::string> names(fleet.pools.size());
+    std::ranges::transform(fleet.pools, names.begin(),
+                           [](const Pool& pool) { return '`' + pool.name + '`'; });
+    throw Error({.code = Code::usage,
+                 .problem = fmt::format("CUBINET_POOL is `{}`, which is not a pool of {}",
+                                        request.pool, request.origin),
+                 .notes = {"it has " + list_in_words(names)},
+                 .helps = {"set it to one of them, or to nothing for all"}});
+  }
+  std::erase_if(fleet.targets, [&](const Target& target) { return target.sm != found->sm; });
+  std::erase_if(fleet.pools, [&](const Pool& pool) { return pool.name != request.pool; });
+  return fleet;
+}
+
+// A device link for sm_90 leaves out what was compiled for sm_90a, while one for sm_90a takes
+// both. So a narrower target replaces a wider one whose pools it serves.
+class LinkTargets {
+ public:
+  explicit LinkTargets(const std::vector<Pool>& pools) : pools_(pools) {}
+
+  void add(const std::vector<PlannedTarget>& planned) {
+    for (const PlannedTarget& entry : planned)
+      served_[entry.target].insert(entry.pools.begin(), entry.pools.end());
+  }
+
+  std::vector<Target> list() const {
+    std::vector<Target> targets;
+    for (const auto& entry : served_)
+      if (std::ranges::none_of(served_,
+                               [&](auto& other) { return replaces(other.first, entry.first); }))
+        targets.push_back(entry.first);
+    return targets;
+  }
+
+ private:
+  bool replaces(const Target& narrow, const Target& wide) const {
+    if (narrow.kind != ImageKind::cubin || wide.kind != ImageKind::cubin || narrow.sm != wide.sm ||
+        narrow.suffix <= wide.suffix)
+      return false;
+    return std::ranges::all_of(pools_, [&](const Pool& pool) {
+      return !served_.at(wide).contains(pool.name) ||
+             judge_target(narrow, pool.device()).fit == judge_target(wide, pool.device()).fit;
+    });
+  }
+
+  const std::vector<Pool>& pools_;
+  std::map<Target, std::set<std::string>> served_;
+};
+
+}  // namespace
+
+TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
+  Planner planner(narrowed_fleet(request, toolkit), toolkit, request.policy);
+  LinkTargets link(planner.pools());
+  const auto plan_for = [&](const CodeNeeds& needs) {
+    const std::vector<PlannedTarget> planned = planner.plan(needs);
+    link.add(planned);
+    return targets_of(planned);
+  };
+
+  TargetPlan plan{.pools = planner.pools(), .targets = plan_for({})};
+  for (const DeclaredSource& source : request.sources)
+    plan.sources.push_back({source, plan_for({source.requirement})});
+  for (const Target& requirement : request.linked_requirements) plan_for({requirement});
+  plan.link_targets = link.list();
+
+  const std::vector<std::string_view> words = split(request.flags, " \t;:=>\"'");
+  if (std::ranges::none_of(words, picks_compression)) plan.compression = planner.compression();
+  if (const auto flag = std::ranges::find_if(words, picks_targets); flag != words.end())
+    planner.add(
+        {.code = Code::reserved_flag,
+         .problem = fmt::format("the project's own `{}` adds to the planned targets of `{}`", *flag,
+                                request.name),
+         .helps = {"remove it from the target's compile options or CMAKE_CUDA_FLAGS",
+                   "if another package puts it there: string(REGEX REPLACE \"-(gencode|arch)[ "
+                   "=]+[^ ]+\" \"\" CMAKE_CUDA_FLAGS \"${CMAKE_CUDA_FLAGS}\")"},
+         .severity = Severity::warning});
+
+  plan.diagnostics = planner.finish();
+  // Leaving GPUs out is the purpose of narrowing.
+  if (!request.pool.empty())
+    std::erase_if(plan.diagnostics, [](auto& told) { return told.code == Code::uncovered_gpus; });
+  return plan;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,102 @@
+#include "audit/declarations.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "core/bundle.h"
+#include "core/declaration.h"
+#include "core/selection.h"
+
+namespace cubinet {
+namespace {
+
+// In a linked file: where the note's fatbin is.
+std::optional<uint64_t> fatbin_offset(const Elf& elf, Bytes descriptor) {
+  const uint64_t own_offset = elf.bytes().offset_of(descriptor);
+  std::optional<uint64_t> address;
+  for (const ElfSegment& segment : elf.segments())
+    if (const uint64_t within = own_offset - elf.bytes().offset_of(segment.bytes);
+        segment.type == PT_LOAD && within < segment.bytes.size())
+      address = segment.address + within + descriptor.u64(0);
+  for (const ElfSegment& segment : elf.segments())
+    if (address && segment.type == PT_LOAD && *address - segment.address < segment.bytes.size())
+      return elf.bytes().offset_of(segment.bytes) + (*address - segment.address);
+  return std::nullopt;
+}
+
+// In an object, where each note's first field is still a relocation: from the field's offset
+// in the file to the fatbin's.
+std::map<uint64_t, uint64_t> relocated_offsets(const Elf& elf) {
+  std::map<uint64_t, uint64_t> offsets;
+  const std::vector<ElfSymbol> symbols = elf.symbols(SHT_SYMTAB);
+  for (const ElfSection& table : elf.sections()) {
+    if (table.type != SHT_RELA || table.info >= elf.sections().size()) continue;
+    const ElfSection& section = elf.sections()[table.info];
+    if (section.type != SHT_NOTE) continue;
+    for (const ElfRelocation& relocation : read_relocations(table)) {
+      if (relocation.symbol >= symbols.size() || !symbols[relocation.symbol].section) continue;
+      const ElfSymbol& symbol = symbols[relocation.symbol];
+      offsets[elf.bytes().offset_of(section.bytes) + relocation.offset] =
+          elf.bytes().offset_of(symbol.section->bytes) + symbol.value + relocation.addend;
+    }
+  }
+  return offsets;
+}
+
+bool is_declaration(const ElfNote& note) {
+  return note.owner == bundle_format::note_owner && note.type == declaration_format::note_type;
+}
+
+bool is_planned_input(const FoundModule& module) { return module.link_leftover && module.declared; }
+
+}  // namespace
+
+void attach_declarations(const Elf& elf, const std::vector<ElfNote>& notes,
+                         std::vector<LocatedModule>& modules) {
+  if (std::ranges::none_of(notes, is_declaration)) return;
+  std::map<uint64_t, FoundModule*> by_offset;
+  for (LocatedModule& module : modules) by_offset[module.found.offset] = &module.found;
+  std::map<uint64_t, uint64_t> relocated;
+  if (elf.type() == ET_REL) relocated = relocated_offsets(elf);
+
+  for (const ElfNote& note : notes) {
+    const auto declaration =
+        is_declaration(note) ? read_declaration(note.descriptor.view()) : std::nullopt;
+    if (!declaration || !declaration->compiled()) continue;
+    const auto known = relocated.find(elf.bytes().offset_of(note.descriptor));
+    const auto offset =
+        known != relocated.end() ? known->second : fatbin_offset(elf, note.descriptor);
+    if (!offset || !by_offset.contains(*offset)) continue;
+    FoundModule& module = *by_offset[*offset];
+    module.declared = *declaration->compiled();
+    if (module.name.empty()) module.name = module.declared->name;
+  }
+}
+
+bool is_planned(const FoundModule& module, const FoundFile& file) {
+  return module.declared ||
+         (module.section == ".nv_fatbin" && std::ranges::any_of(file.modules, is_planned_input));
+}
+
+void apply_declarations(const FoundFile& file, int sm, std::vector<Choice>& choices) {
+  std::unordered_set<std::string_view> left_out;
+  for (const FoundModule& module : file.modules)
+    if (module.declared && is_declared_gap(*module.declared, sm))
+      for (const FoundKernel& kernel : module.kernels) left_out.insert(kernel.symbol);
+
+  for (Choice& choice : choices) {
+    const FoundModule& module = *choice.module;
+    // A device link has no note of its own.
+    if (!module.declared && !module.manifest)
+      std::erase_if(choice.stubs, [&](const Stub& stub) {
+        return stub.body == Body::absent && left_out.contains(module.kernels[stub.kernel].symbol);
+      });
+    if (!choice.stubs.empty() && is_planned(module, file))
+      for (Stub& stub : choice.stubs) stub.guarded = false;
+  }
+}
+
+}  // namespace cubinet

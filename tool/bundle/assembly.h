@@ -1,0 +1,12 @@
+// Keeps text whole on its way through generated assembly.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cubinet {
+
+// For an assembler string inside a C string.
+std::string escape_for_assembler(std::string_view text);
+
+}  // namespace cubinet
