@@ -27,6 +27,7 @@ class Checker {
       for (const int size : {64, 128})
         check_variant(kernels, "attention " + std::to_string(size) + ' ' + name_of(type),
                       attention_cases(type, size));
+    is_built_in_ = false;
   }
 
   bool passed() const { return passed_; }
@@ -39,7 +40,11 @@ class Checker {
     if (predicted) label += std::string(", ") + predicted->source + ", " + predicted->target;
     if (!seen_.insert(label).second) return;
     if (!predicted) {
-      std::printf("  none  %s: a bundle has no image of it for this GPU\n", label.c_str());
+      // The built-in bundle leaves out only FP8, which not every GPU has.
+      const bool is_fault = is_built_in_ && label != std::string("GEMM ") + name_of(Type::e4m3);
+      std::printf("  %s  %s: a bundle has no image of it for this GPU\n",
+                  is_fault ? "FAIL" : "none", label.c_str());
+      passed_ &= !is_fault;
       return;
     }
     cases.resize(std::min(cases.size(), most_cases_));
@@ -62,6 +67,7 @@ class Checker {
   const cubinet_gpu& gpu_;
   size_t most_cases_;
   std::set<std::string> seen_;
+  bool is_built_in_ = true;  // it is checked first
   bool passed_ = true;
 };
 

@@ -215,6 +215,9 @@ class Timings {
     try {
       time = seconds(prepare());
     } catch (const std::runtime_error& error) {
+      // Only a vendor's library may be absent, and a fault on the GPU is never an absence.
+      if (!has_goal) throw;
+      cuda(cudaDeviceSynchronize());
       std::printf("    %s: not timed: %s\n", rival, error.what());
       return;
     }
