@@ -28,7 +28,11 @@ class Baseline {
   // A kernel as a baseline spells it: readable, then exact. `ops::scale<...> 1f3a9c0d52e7`
   static std::string kernel_entry(std::string_view symbol);
 
-  void add(const Scope& scope, std::string entry) { entries_[scope].insert(std::move(entry)); }
+  void add(const Scope& scope, std::string entry) {
+    files_.insert(scope.file);
+    entries_[scope].insert(std::move(entry));
+  }
+  bool mentions(const std::string& file) const { return files_.contains(file); }
   bool contains(const Scope& scope, const std::string& entry) const;
   bool empty() const { return entries_.empty(); }
   size_t size() const;
@@ -37,6 +41,7 @@ class Baseline {
 
  private:
   std::map<Scope, std::set<std::string>> entries_;
+  std::set<std::string> files_;
 };
 
 }  // namespace cubinet

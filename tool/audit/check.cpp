@@ -95,7 +95,15 @@ void share(Finding& shared, const Finding& same) {
 class Checker {
  public:
   Checker(const Inventory& inventory, const CheckPolicy& policy)
-      : inventory_(inventory), policy_(policy) {}
+      : inventory_(inventory), policy_(policy) {
+    // A baseline that was written for more files may know this one by a longer name.
+    for (auto& [file, names] : stable_names(inventory)) {
+      for (std::string& name : names) name = printable(name);
+      const auto known = std::ranges::find_if(
+          names, [&](const std::string& name) { return policy.baseline.mentions(name); });
+      baseline_names_[file] = known == names.end() ? names[0] : *known;
+    }
+  }
 
   CheckResult run(const std::vector<Pool>& pools) {
     result_.inventory = &inventory_;
@@ -124,8 +132,7 @@ class Checker {
 
  private:
   // Records the entry for a new baseline, and says whether the present one has it.
-  bool accepts(Baseline::Scope scope, const std::string& entry) {
-    scope.file = printable(scope.file);
+  bool accepts(const Baseline::Scope& scope, const std::string& entry) {
     const bool is_new = !result_.to_accept.contains(scope, entry);
     result_.to_accept.add(scope, entry);
     const bool accepted = policy_.baseline.contains(scope, entry);
@@ -144,7 +151,7 @@ class Checker {
       const bool excusable = flaw.code == Code::unknown_format;
       finding.fails_check = !excusable || !policy_.allowed.contains(Verdict::unknown);
       if (excusable && finding.fails_check &&
-          accepts({to_string(flaw.code), stable_file_name(file)}, "(the file)"))
+          accepts({to_string(flaw.code), baseline_names_.at(&file)}, "(the file)"))
         continue;
       for (size_t pool = 0; pool < result_.pools.size(); ++pool) finding.pools.push_back(pool);
       finding.diagnostic = diagnose(file, flaw);
@@ -154,7 +161,7 @@ class Checker {
   }
 
   void drop_accepted(Finding& finding, const Pool& pool) {
-    Baseline::Scope scope{to_string(finding.code), stable_file_name(*finding.file),
+    Baseline::Scope scope{to_string(finding.code), baseline_names_.at(finding.file),
                           fmt::format("sm_{}", pool.sm)};
     if (finding.code == Code::driver_obstacle) scope.gpu += fmt::format("@{}", pool.driver.branch);
     std::erase_if(finding.subjects, [&](const Subject& subject) {
@@ -212,7 +219,7 @@ class Checker {
     warn_of_idle_pools();
     for (const Clash& clash : find_export_clashes(inventory_)) {
       const Baseline::Scope scope{to_string(Code::exported_twice),
-                                  stable_file_name(*clash.files[0])};
+                                  baseline_names_.at(clash.files[0])};
       const auto accepted = std::ranges::count_if(clash.symbols, [&](std::string_view symbol) {
         return policy_.tracks_baseline && accepts(scope, Baseline::kernel_entry(symbol));
       });
@@ -220,6 +227,7 @@ class Checker {
         add_remark(diagnose(clash), clash.files[0]);
     }
     if (const auto note = note_inputs_without_code(inventory_)) add_remark(*note);
+    if (const auto warning = warn_of_hollow_files(inventory_)) add_remark(*warning);
     if (const size_t stale = policy_.baseline.size() - result_.accepted; stale != 0)
       add_remark({.code = Code::stale_baseline,
                   .problem = fmt::format("the baseline has {} that nothing here needs",
@@ -246,6 +254,7 @@ class Checker {
 
   const Inventory& inventory_;
   const CheckPolicy& policy_;
+  std::map<const FoundFile*, std::string> baseline_names_;
   CheckResult result_;
   std::map<Digest, size_t> by_identity_;
 };

@@ -133,6 +133,7 @@ Json check_json(const CheckResult& result, Length length) {
 }
 
 Json check_sarif(const CheckResult& result, std::string_view tool_version) {
+  const StableNames names = stable_names(*result.inventory);
   std::set<std::string> codes;
   Json results = Json::array();
   Json notifications = Json::array();
@@ -150,7 +151,7 @@ Json check_sarif(const CheckResult& result, std::string_view tool_version) {
         uri_of(finding.file->trail[0]);
     entry["partialFingerprints"]["finding/v1"] = Hasher()
                                                      .add(code)
-                                                     .add(stable_file_name(*finding.file))
+                                                     .add(names.at(finding.file)[0])
                                                      .add(pool_names(finding, result))
                                                      .finish()
                                                      .hex();

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "audit/inspect.h"
-#include "audit/stable_names.h"
+#include "audit/pairing.h"
 #include "audit/wording.h"
 #include "support/hash.h"
 #include "support/jobs.h"
@@ -15,12 +15,6 @@
 
 namespace cubinet {
 namespace {
-
-std::set<std::string> file_names(const Inventory& inventory) {
-  std::set<std::string> names;
-  for (const FoundFile& file : inventory.files) names.insert(stable_file_name(file));
-  return names;
-}
 
 // One release's kernels, each under a key that the other release would give it too.
 class Release {
@@ -33,18 +27,12 @@ class Release {
     const FoundFile* file = nullptr;  // where it fares worst
   };
 
-  // Files that both releases have are compared as files, and all others as one.
-  Release(const Inventory& inventory, const Inventory& other) : inventory_(inventory) {
-    const std::set<std::string> other_files = file_names(other);
+  Release(const Inventory& inventory, const Pairing& pairing) : inventory_(inventory) {
     for (const FoundFile& file : inventory.files) {
-      const std::string name = stable_file_name(file);
       for (const FoundModule& module : file.modules) {
         std::vector<Digest>& keys = keys_[&module];
         for (const FoundKernel& kernel : module.kernels) {
-          keys.push_back(Hasher()
-                             .add(other_files.contains(name) ? name : "")
-                             .add(stable_symbol(kernel.symbol))
-                             .finish());
+          keys.push_back(pairing.key(file, kernel));
           all_.insert(keys.back());
         }
       }
@@ -86,22 +74,23 @@ class Release {
   std::set<Digest> all_;
 };
 
-void compare_kernel(const Release::Fate& was, const Release::Fate& is, PoolChange& change) {
+void compare_kernel(const Release::Fate& was, const Release::Fate& is, const Pairing& pairing,
+                    PoolChange& change) {
   // Copies added for other GPUs make the worst fate worse, and take nothing away.
   const Verdict before = was.best;
   const Verdict after = is.best <= was.best && was.worst <= Verdict::jit ? is.worst : is.best;
   if (is.best < was.best && is.best <= Verdict::jit) change.gained.push_back(is.symbol);
   if (after <= before || (after == was.worst && is.best <= was.best) || before >= Verdict::stub)
     return;
-  if (is.file) change.troubled_files.insert(is.file->base_name());
+  if (is.file) change.troubled_files.insert(pairing.name(*is.file));
   if (after == Verdict::jit)
     change.now_jit.push_back(is.symbol);
   else
     (after == Verdict::stub ? change.new_stubs : change.lost).push_back(is.symbol);
 }
 
-PoolChange compare_pool(const Release& before, const Release& after, const Pool& pool,
-                        Guards guards) {
+PoolChange compare_pool(const Release& before, const Release& after, const Pairing& pairing,
+                        const Pool& pool, Guards guards) {
   const Device device = with_newest_driver(pool.device());
   const DeviceVerdict was = judge_inventory(before.inventory(), device, guards);
   const DeviceVerdict is = judge_inventory(after.inventory(), device, guards);
@@ -113,7 +102,7 @@ PoolChange compare_pool(const Release& before, const Release& after, const Pool&
   const auto old_fates = before.fates(was);
   for (const auto& [key, fate] : after.fates(is)) {
     if (const auto old = old_fates.find(key); old != old_fates.end())
-      compare_kernel(old->second, fate, change);
+      compare_kernel(old->second, fate, pairing, change);
     else if (fate.best == Verdict::stub && change.before != Verdict::fails &&
              change.after == Verdict::stub)
       change.new_stubs.push_back(fate.symbol);
@@ -198,7 +187,8 @@ class Losses {
   std::map<std::tuple<Code, Verdict, std::string, std::string>, Sufferers> losses_;
 };
 
-void compare_sizes(const Inventory& before, const Inventory& after, DiffResult& result) {
+void compare_sizes(const Inventory& before, const Inventory& after, const Pairing& pairing,
+                   DiffResult& result) {
   std::map<std::pair<std::optional<Target>, std::string>, SizeChange> targets;
   std::map<std::string, SizeChange> files;
   for (const auto& [inventory, side] :
@@ -208,7 +198,7 @@ void compare_sizes(const Inventory& before, const Inventory& after, DiffResult& 
       result.total.*side += total.stored_size;
     }
     for (const FoundFile& file : inventory->files)
-      files[stable_file_name(file)].*side += file.device_code_size();
+      files[pairing.name(file)].*side += file.device_code_size();
   }
   result.total.name = "all";
   for (const auto& [key, size] : targets)
@@ -219,13 +209,13 @@ void compare_sizes(const Inventory& before, const Inventory& after, DiffResult& 
 }
 
 // What cannot be read in the new release may hide a loss, unless the old one had it too.
-void report_flaws(const Inventory& before, const Inventory& after, const std::set<Verdict>& allowed,
-                  DiffResult& result) {
+void report_flaws(const Inventory& before, const Inventory& after, const Pairing& pairing,
+                  const std::set<Verdict>& allowed, DiffResult& result) {
   std::set<std::pair<std::string, Code>> old_flaws;
   for (const Inventory* inventory : {&before, &after}) {
     for (const FoundFile& file : inventory->files) {
       for (const Flaw& flaw : file.flaws) {
-        const std::pair key(stable_file_name(file), flaw.code);
+        const std::pair key(pairing.name(file), flaw.code);
         if (inventory == &before) old_flaws.insert(key);
         Diagnostic& diagnostic = result.diagnostics.emplace_back(diagnose(file, flaw));
         if (flaw.is_fatal())
@@ -236,6 +226,23 @@ void report_flaws(const Inventory& before, const Inventory& after, const std::se
           result.status = std::max(result.status, Exit::finding);
       }
     }
+  }
+}
+
+void report_vanished(const Pairing& pairing, bool allowed, DiffResult& result) {
+  for (const FoundFile* file : pairing.vanished()) {
+    std::vector<std::string_view> symbols;
+    for (const FoundModule& module : file->modules)
+      for (const FoundKernel& kernel : module.kernels) symbols.emplace_back(kernel.symbol);
+    result.diagnostics.push_back(
+        {.code = Code::coverage_lost,
+         .problem = fmt::format("`{}` is gone or has no kernels left, and no file takes its place",
+                                pairing.name(*file)),
+         .location = file->path(),
+         .notes = {"kernels: " + name_kernels(symbols)},
+         .helps = {"if that is meant, leave it out with `--exclude GLOB`"},
+         .severity = allowed ? Severity::warning : Severity::error});
+    if (!allowed) result.status = std::max(result.status, Exit::finding);
   }
 }
 
@@ -253,16 +260,19 @@ bool PoolChange::changed() const {
 
 DiffResult diff(const Inventory& before, const Inventory& after, const std::vector<Pool>& pools,
                 const std::set<Verdict>& allowed, Guards guards) {
-  const Release old_release(before, after);
-  const Release new_release(after, before);
+  const Pairing pairing(before, after);
+  const Release old_release(before, pairing);
+  const Release new_release(after, pairing);
   DiffResult result{.pools = std::vector<PoolChange>(pools.size()),
                     .kernels_added = new_release.count_not_in(old_release),
                     .kernels_removed = old_release.count_not_in(new_release)};
   parallel_for(pools.size(), [&](size_t i) {
-    result.pools[i] = compare_pool(old_release, new_release, pools[i], guards);
+    result.pools[i] = compare_pool(old_release, new_release, pairing, pools[i], guards);
   });
-  compare_sizes(before, after, result);
-  report_flaws(before, after, allowed, result);
+  compare_sizes(before, after, pairing, result);
+  report_flaws(before, after, pairing, allowed, result);
+  if (const auto warning = warn_of_hollow_files(after)) result.diagnostics.push_back(*warning);
+  report_vanished(pairing, allowed.contains(Verdict::fails), result);
   Losses losses(allowed);
   for (const PoolChange& change : result.pools) losses.add(change);
   losses.report(result);

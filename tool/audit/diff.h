@@ -2,7 +2,7 @@
 //
 // Verdicts alone would miss a loss in a pool that was `partial` already, so kernels are
 // compared too, under their stable names. A kernel that is gone from every image was
-// removed on purpose, and is no loss of a GPU.
+// removed on purpose, and is no loss of a GPU; a whole file that is gone is a loss.
 #pragma once
 
 #include <string>

@@ -101,6 +101,7 @@ std::vector<Diagnostic> inspect_diagnostics(const Inventory& inventory) {
       diagnostics.push_back(warn_of_link_limit(file));
   }
   if (const auto note = note_inputs_without_code(inventory)) diagnostics.push_back(*note);
+  if (const auto warning = warn_of_hollow_files(inventory)) diagnostics.push_back(*warning);
   return diagnostics;
 }
 

@@ -137,6 +137,22 @@ std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory) {
                     .severity = Severity::note};
 }
 
+std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory) {
+  const std::vector<FoundFile>& files = inventory.hollow_files;
+  if (files.empty()) return std::nullopt;
+  Diagnostic warning{
+      .code = Code::no_cuda_code,
+      .problem = fmt::format("found nothing to read in {} named like a library",
+                             count_of(files.size(), "file")),
+      .helps = {"restore any that should hold kernels; `--exclude GLOB` leaves out the others"},
+      .severity = Severity::warning};
+  constexpr size_t most = 10;
+  for (size_t i = 0; i < std::min(files.size(), most); ++i)
+    warning.notes.push_back(fmt::format("`{}` {}", files[i].path(), files[i].flaws[0].clause));
+  if (files.size() > most) warning.notes.push_back(fmt::format("and {} more", files.size() - most));
+  return warning;
+}
+
 void require_cuda_code(const Inventory& inventory) {
   if (!std::ranges::all_of(inventory.files, is_unbuilt_bundle)) return;
   if (!inventory.files.empty())

@@ -100,6 +100,7 @@ struct FoundFile {
   uint64_t size = 0;
   std::vector<FoundModule> modules;
   std::vector<Flaw> flaws;
+  bool named = false;  // by the user, rather than found in a folder or archive
 
   // `dist/attn.whl!attn/libattn.so`
   std::string path() const;
@@ -111,12 +112,15 @@ struct FoundFile {
 struct Inventory {
   std::vector<FoundFile> files;  // only those with CUDA code or a flaw
   std::vector<std::string> inputs_without_code;
+  // Named like libraries, but empty or links to nothing. The one flaw of each says which.
+  std::vector<FoundFile> hollow_files;
 
   bool has_fatal_flaw() const;
 };
 
 Diagnostic diagnose(const FoundFile& file, const Flaw& flaw);
 std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory);
+std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory);
 // Throws an Error if there is nothing to report on.
 void require_cuda_code(const Inventory& inventory);
 

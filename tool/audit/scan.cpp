@@ -82,9 +82,13 @@ class Lister {
     if (stat(path.c_str(), &status) != 0) {
       if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)  // a link to nothing
         jobs.push_back({.path = path, .files = {unreadable(path, std::strerror(errno))}});
+      else if (is_named_like_library(path.native()))
+        jobs.push_back(
+            {.path = path, .files = {hollow_file({path.string()}, "is a link to nothing")}});
     } else if (S_ISDIR(status.st_mode)) {
       if (is_new(status) && !is_above_root(path)) add_folder(path);
-    } else if (S_ISREG(status.st_mode) && status.st_size != 0 && is_new(status)) {
+    } else if (S_ISREG(status.st_mode) &&
+               (status.st_size != 0 || is_named_like_library(path.native())) && is_new(status)) {
       jobs.push_back({path, static_cast<uint64_t>(status.st_size)});
     }
   }
@@ -107,6 +111,7 @@ void run(Job& job, const ScanOptions& options, Ticker& ticker) {
   try {
     job.glimpse = walker.run();
     job.files = walker.take_files();
+    for (FoundFile& file : job.files) file.named = job.named && file.trail.size() == 1;
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
     if (job.named || cause.code != Code::cannot_read) throw;
@@ -146,6 +151,11 @@ Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& option
       std::ranges::move(job.files, std::back_inserter(inventory.files));
     }
     apply_layers(image, inventory.files, first, 0, prefix);
+    const auto hollow =
+        std::ranges::stable_partition(inventory.files.begin() + static_cast<ptrdiff_t>(first),
+                                      inventory.files.end(), std::not_fn(is_hollow));
+    std::ranges::move(hollow, std::back_inserter(inventory.hollow_files));
+    inventory.files.erase(hollow.begin(), hollow.end());
     if (inventory.files.size() == first) inventory.inputs_without_code.push_back(input);
   }
   return inventory;

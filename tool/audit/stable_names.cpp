@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "formats/demangle.h"
 #include "support/text.h"
@@ -33,10 +34,7 @@ std::string_view stable_start(std::string_view name) {
   return {};
 }
 
-}  // namespace
-
-std::string stable_file_name(const FoundFile& file) {
-  const std::string name = file.base_name();
+std::string without_versions_or_tags(std::string_view name) {
   std::vector<std::string> kept;
   for (std::string_view part : split(name, ".")) {
     if (kept.empty()) {
@@ -53,6 +51,85 @@ std::string stable_file_name(const FoundFile& file) {
     kept.emplace_back(part);
   }
   return join(kept, ".");
+}
+
+// How much of a name is kept. For `attn-1.4.0-cp312.whl`: `attn`, `attn-cp312.whl`, or all.
+enum class Spelling { bare, tagged, exact };
+
+bool is_version(std::string_view field) {
+  if (field.starts_with('v')) field.remove_prefix(1);
+  return field.find_first_of(digits) == 0;
+}
+
+std::string spell(std::string_view part, Spelling spelling, bool is_last) {
+  if (spelling == Spelling::exact) return std::string(part);
+  if (spelling == Spelling::bare && is_last) return without_versions_or_tags(part);
+  std::vector<std::string> kept;
+  for (const std::string_view field : split(part, "-")) {
+    const bool drops = !kept.empty() && is_version(field);
+    if (drops && spelling == Spelling::bare) break;
+    if (!drops || !contains(field, ".")) kept.emplace_back(field);
+  }
+  return join(kept, "-");
+}
+
+using Parts = std::vector<std::string>;
+
+Parts parts_of(const FoundFile& file) {
+  const std::string path = join(file.trail, "/");
+  const std::vector<std::string_view> parts = split(path, "/");
+  return {parts.begin(), parts.end()};
+}
+
+// Shortest first. `./` stands for the first `shared` parts, whose names may change.
+std::vector<std::string> endings(const Parts& parts, Spelling spelling,
+                                 std::optional<size_t> shared) {
+  constexpr size_t most = 32;
+  std::vector<std::string> names;
+  std::string rest;
+  for (size_t i = parts.size(); i != 0 && names.size() < most; --i) {
+    const std::string name = spell(parts[i - 1], spelling, rest.empty()) + rest;
+    names.push_back(name);
+    rest = "/" + name;
+    if (shared == i - 1) names.push_back("." + rest);
+  }
+  return names;
+}
+
+void name_apart(const std::vector<const FoundFile*>& namesakes, StableNames& names) {
+  std::vector<Parts> paths(namesakes.size());
+  std::ranges::transform(namesakes, paths.begin(), [](auto* file) { return parts_of(*file); });
+  std::optional<size_t> shared;
+  for (size_t i = 1; i < paths.size(); ++i) {
+    const auto same = std::ranges::mismatch(paths[0], paths[i]).in1 - paths[0].begin();
+    shared = std::min(shared.value_or(SIZE_MAX), static_cast<size_t>(same));
+  }
+  for (const Spelling spelling : {Spelling::bare, Spelling::tagged, Spelling::exact}) {
+    std::map<std::string, size_t> uses;
+    for (const Parts& path : paths)
+      for (const std::string& name : endings(path, spelling, shared)) ++uses[name];
+    for (size_t i = 0; i < paths.size(); ++i)
+      for (const std::string& name : endings(paths[i], spelling, shared))
+        if (uses[name] == 1) names[namesakes[i]].push_back(name);
+  }
+  // An archive can have two members of one name.
+  for (size_t i = 0; i < namesakes.size(); ++i)
+    names.try_emplace(namesakes[i], 1,
+                      stable_file_name(*namesakes[i]) + "#" + std::to_string(i + 1));
+}
+
+}  // namespace
+
+std::string stable_file_name(const FoundFile& file) {
+  return without_versions_or_tags(file.base_name());
+}
+
+StableNames stable_names(const Inventory& inventory) {
+  std::map<std::string, std::vector<const FoundFile*>> groups;
+  for (const FoundFile& file : inventory.files) groups[stable_file_name(file)].push_back(&file);
+  StableNames names;
+  for (const auto& [name, namesakes] : groups) name_apart(namesakes, names);
+  return names;
 }
 
 std::string stable_symbol(std::string_view symbol) {

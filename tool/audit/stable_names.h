@@ -4,6 +4,8 @@
 
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <vector>
 
 #include "audit/inventory.h"
 
@@ -12,6 +14,11 @@ namespace cubinet {
 // The last part of the path without versions, Python's ABI tag or auditwheel's hash:
 // `libfoo-1a2b3c4d.so.1.2` gives `libfoo.so`.
 std::string stable_file_name(const FoundFile& file);
+
+// For each file, the names that fit it and no other file, most stable first: `x.so`, or
+// `a/x.so` if there is a `b/x.so` too. Versions appear only where nothing else differs.
+using StableNames = std::unordered_map<const FoundFile*, std::vector<std::string>>;
+StableNames stable_names(const Inventory& inventory);
 
 // The symbol without the parts that nvcc derives from paths, contents or the target list.
 std::string stable_symbol(std::string_view symbol);

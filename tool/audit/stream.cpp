@@ -54,7 +54,7 @@ void PageSweeper::release_up_to(uint64_t offset) {
 std::string_view ByteStream::peek() {
   if (ahead_) return *ahead_;
   throw_if_interrupted();
-  size_t size = 0;
+  size_t size = std::exchange(unread_, 0);
   failed_ = true;  // until the loop is through
   while (!ended_ && size < chunk_size) {
     const size_t count = fill(buffer_.get() + size, chunk_size - size);
@@ -69,6 +69,11 @@ std::string_view ByteStream::next() {
   const std::string_view chunk = peek();
   ahead_.reset();
   return chunk;
+}
+
+void ByteStream::unread(std::string_view tail) {
+  std::string_view::traits_type::move(buffer_.get(), tail.data(), tail.size());
+  unread_ = tail.size();
 }
 
 void ByteStream::drain() {

@@ -71,6 +71,8 @@ class ByteStream {
   std::string_view next();
   // The same, without moving on.
   std::string_view peek();
+  // Takes back the end of the chunk that next() gave last, to start the next one.
+  void unread(std::string_view tail);
   // Reads to the end, where formats keep their checksums.
   void drain();
   // Whether an exception has come from this stream, rather than from what it holds.
@@ -83,6 +85,7 @@ class ByteStream {
  private:
   std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(chunk_size);
   std::optional<std::string_view> ahead_;
+  size_t unread_ = 0;
   bool ended_ = false;
   bool failed_ = false;
 };

@@ -108,6 +108,12 @@ class Reader {
     return static_cast<size_t>(count);
   }
 
+  // Returns to the source what libarchive has taken beyond the end of the archive.
+  void unread_rest() {
+    const uint64_t rest = position_ - archive_filter_bytes(handle(), -1);
+    source_->unread(last_chunk_.substr(last_chunk_.size() - std::min(rest, last_chunk_.size())));
+  }
+
  private:
   void open(std::initializer_list<Feature> features) {
     for (const Feature enable : features)
@@ -125,7 +131,12 @@ class Reader {
   }
 
   std::string_view next_chunk() {
-    if (source_) return source_->next();
+    if (source_) {
+      const std::string_view chunk = source_->next();
+      if (!chunk.empty()) last_chunk_ = chunk;
+      position_ += chunk.size();
+      return chunk;
+    }
     sweeper_.reach(position_);
     const std::string_view chunk = whole_.view().substr(position_, ByteStream::chunk_size);
     position_ += chunk.size();
@@ -156,6 +167,7 @@ class Reader {
   }
 
   ByteStream* source_ = nullptr;
+  std::string_view last_chunk_;
   Bytes whole_;
   PageSweeper sweeper_{{}};
   uint64_t position_ = 0;
@@ -180,6 +192,17 @@ class EntryStream : public ByteStream {
   ExpansionBudget* budget_;
 };
 
+// Returns whether anything follows the zeros.
+bool skip_padding(ByteStream& stream) {
+  for (std::string_view chunk; !(chunk = stream.next()).empty();) {
+    if (const size_t at = chunk.find_first_not_of('\0'); at != std::string_view::npos) {
+      stream.unread(chunk.substr(at));
+      return true;
+    }
+  }
+  return false;
+}
+
 class FilterStream : public ByteStream {
  public:
   FilterStream(ByteStream& source, ExpansionBudget& budget)
@@ -189,6 +212,7 @@ class FilterStream : public ByteStream {
                  archive_read_support_filter_xz, archive_read_support_filter_zstd,
                  archive_read_support_format_empty, archive_read_support_format_raw},
                 source),
+        source_(source),
         budget_(budget),
         has_data_(reader_.next_entry() != nullptr) {
     if (archive_filter_count(reader_.handle()) < 2)
@@ -199,11 +223,17 @@ class FilterStream : public ByteStream {
   size_t fill(char* buffer, size_t size) override {
     const size_t count = has_data_ ? reader_.read(buffer, size) : 0;
     budget_.spend(count);
+    if (count == 0) {
+      // Some of libarchive's filters stop in silence at data that is not theirs.
+      reader_.unread_rest();
+      if (skip_padding(source_)) throw UnknownFormat("other data follows its compressed data");
+    }
     return count;
   }
 
  private:
   Reader reader_;
+  ByteStream& source_;
   ExpansionBudget& budget_;
   bool has_data_;
 };
@@ -216,7 +246,8 @@ std::string plain_name(const char* spelled) {
 
 Member name_member(archive_entry* entry) {
   const Utf8Locale locale;
-  return {plain_name(archive_entry_pathname(entry)), plain_name(archive_entry_hardlink(entry))};
+  return {plain_name(archive_entry_pathname(entry)), plain_name(archive_entry_hardlink(entry)),
+          plain_name(archive_entry_symlink(entry))};
 }
 
 void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
@@ -231,9 +262,36 @@ void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
     Member member = name_member(entry);
     EntryStream contents(reader,
                          expands || archive_entry_sparse_count(entry) > 0 ? &budget : nullptr);
-    if (archive_entry_filetype(entry) == AE_IFREG) member.contents = &contents;
+    const bool is_bare_link = !member.hard_link.empty() && archive_entry_size(entry) == 0;
+    if (archive_entry_filetype(entry) == AE_IFREG && !is_bare_link) member.contents = &contents;
     visit(member);
   }
+}
+
+void visit_one_tar(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
+  Reader reader({archive_read_support_format_tar, archive_read_support_format_cpio}, archive);
+  visit_entries(reader, false, budget, visit);
+  // libarchive takes a cut between two members for the end.
+  const bool is_tar =
+      (archive_format(reader.handle()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+  if (is_tar &&
+      archive_filter_bytes(reader.handle(), 0) == archive_read_header_position(reader.handle()))
+    throw FormatError("the tar archive stops without its end mark");
+  reader.unread_rest();
+}
+
+// Only the last directory in a file is read, so `cat a.zip b.zip` would hide `a.zip`.
+void require_one_zip(Bytes zip) {
+  constexpr size_t end_size = 22;
+  constexpr size_t locator_size = 20;
+  const size_t end = zip.holds("PK") ? zip.view().rfind("PK\5\6") : std::string_view::npos;
+  if (end == std::string_view::npos || end < locator_size || !zip.has(end, end_size)) return;
+  const bool is_zip64 = zip.holds("PK\6\7", end - locator_size);
+  const bool starts_here = is_zip64 ? zip.holds("PK\6\6", zip.u64(end - locator_size + 8))
+                                    : uint64_t{zip.u32(end + 12)} + zip.u32(end + 16) == end;
+  const size_t after = end + end_size + zip.u16(end + 20);
+  if (!starts_here || zip.view().find_first_not_of('\0', after) != std::string_view::npos)
+    throw UnknownFormat("it has data that its zip directory does not cover");
 }
 
 }  // namespace
@@ -244,15 +302,13 @@ std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, Expans
 }
 
 void for_each_tar_member(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
-  Reader reader({archive_read_support_format_tar, archive_read_support_format_cpio}, archive);
-  visit_entries(reader, false, budget, visit);
-  // libarchive takes a cut between two members for the end.
-  const bool is_tar =
-      (archive_format(reader.handle()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
-  if (is_tar &&
-      archive_filter_bytes(reader.handle(), 0) == archive_read_header_position(reader.handle()))
-    throw FormatError("the tar archive stops without its end mark");
-  archive.drain();
+  while (skip_padding(archive)) {
+    if (sniff(archive.peek()) != Format::tar) {
+      archive.drain();
+      throw UnknownFormat("data of another kind follows the end of the archive");
+    }
+    visit_one_tar(archive, budget, visit);
+  }
 }
 
 void for_each_zip_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit) {
@@ -260,6 +316,7 @@ void for_each_zip_member(Contents archive, ExpansionBudget& budget, const Member
     Reader reader({archive_read_support_format_zip_seekable, archive_read_support_format_7zip},
                   archive);
     visit_entries(reader, true, budget, visit);
+    require_one_zip(archive.bytes);
   } catch (const FormatError& error) {
     if (std::string_view(error.what()) != "Unrecognized archive format") throw;
     throw FormatError("the directory at the end of the archive is missing");

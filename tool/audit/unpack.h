@@ -1,7 +1,8 @@
 // Opens compressed files and archives, through libarchive.
 //
 // Nothing is written under a member's name and no other program is started. An
-// archive that ends early or fails a checksum throws FormatError.
+// archive that ends early or fails a checksum throws FormatError. Tar archives that
+// follow one another are read as one; other data beside an archive throws UnknownFormat.
 #pragma once
 
 #include <functional>
@@ -19,6 +20,7 @@ std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, Expans
 struct Member {
   std::string name;                // without a leading `./` or `/`
   std::string hard_link;           // the member that this is another name for, if any
+  std::string symbolic_link;       // where it leads, if it is one
   ByteStream* contents = nullptr;  // null for a link or a device
 };
 

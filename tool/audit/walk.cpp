@@ -4,9 +4,11 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <deque>
 #include <set>
+#include <unordered_map>
 
 #include "audit/open_images.h"
 #include "formats/ar.h"
@@ -42,6 +44,8 @@ bool has_device_signature(std::string_view bytes) {
   return false;
 }
 
+std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 Code code_of(const FormatError& error) {
   return dynamic_cast<const UnknownFormat*>(&error) ? Code::unknown_format : Code::damaged_input;
 }
@@ -61,6 +65,23 @@ bool is_excluded(const std::string& path, const ScanOptions& options) {
   return std::ranges::any_of(options.excluded, [&](const std::string& glob) {
     return fnmatch(glob.c_str(), path.c_str(), 0) == 0 || fnmatch(glob.c_str(), last_part, 0) == 0;
   });
+}
+
+bool is_named_like_library(std::string_view path) {
+  std::string_view name = last_part_of(path);
+  if (name.starts_with(".wh.")) return false;  // how a container's layer deletes a file
+  name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+  return std::ranges::any_of(
+      std::array{".so", ".a", ".o", ".cubin", ".fatbin", ".ptx", ".cubinet", ".whl", ".conda"},
+      [&](const char* ending) { return name.ends_with(ending); });
+}
+
+FoundFile hollow_file(std::vector<std::string> trail, std::string clause) {
+  return {.trail = std::move(trail), .flaws = {{Code::no_cuda_code, std::move(clause)}}};
+}
+
+bool is_hollow(const FoundFile& file) {
+  return !file.flaws.empty() && file.flaws[0].code == Code::no_cuda_code;
 }
 
 void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t first, size_t level,
@@ -136,6 +157,7 @@ Glimpse Walker::visit(Contents contents) {
   }
   if (format == Format::zip)
     return visit_members([&](const auto& each) { for_each_zip_member(contents, budget_, each); });
+  if (format == Format::other) notice_cut(head);
   if (format == Format::ar)
     visit_ar(contents);
   else
@@ -153,8 +175,36 @@ Glimpse Walker::visit(ByteStream& stream) {
     return visit_members([&](const auto& each) { for_each_tar_member(stream, budget_, each); });
   if (format != Format::other) return visit(Spool(stream).contents());
   Glimpse glimpse = glimpse_of_text(stream.peek());
+  notice_cut(stream.peek());
   visit_unknown(stream);
   return glimpse;
+}
+
+// For a file that is too short to show its format.
+void Walker::notice_cut(std::string_view head) {
+  constexpr std::string_view elf_magic = "\177ELF";
+  constexpr size_t longest_magic = 8;
+  if (head.size() >= longest_magic) return;
+  const bool is_library = is_named_like_library(trail_.back());
+  if (head.starts_with(elf_magic) || (is_library && !head.empty() && elf_magic.starts_with(head)))
+    throw FormatError("it stops within its ELF header");
+  if (is_library)
+    files_.push_back(hollow_file(
+        trail_, head.empty() ? "is empty" : "has only " + count_of(head.size(), "byte")));
+}
+
+// The way to a target can lead through linked folders, so any member of its name will do.
+void Walker::notice_dangling(const std::vector<Member>& links, const Glimpse& archive) {
+  if (links.empty()) return;
+  std::unordered_map<std::string_view, size_t> uses;
+  for (const std::string& name : archive.names) ++uses[last_part_of(name)];
+  for (const Member& link : links) {
+    const std::string_view target = last_part_of(link.symbolic_link);
+    const size_t itself = target == last_part_of(link.name) ? 1 : 0;
+    if (uses[target] > itself) continue;
+    within(link.name, nullptr,
+           [&] { files_.push_back(hollow_file(trail_, "is a link to nothing in its archive")); });
+  }
 }
 
 // Most data has no device code, and passes by without being kept.
@@ -176,13 +226,17 @@ Glimpse Walker::visit_members(const std::function<void(const MemberVisitor&)>& f
   const size_t first = files_.size();
   Glimpse glimpse;
   ContainerImage image;
+  std::vector<Member> links;
   for_each_member([&](const Member& member) {
     glimpse.names.insert(member.name);
     if (!member.hard_link.empty()) glimpse.hard_links.emplace(member.hard_link, member.name);
+    if (!member.symbolic_link.empty() && is_named_like_library(member.name))
+      links.push_back(member);
     if (member.contents)
       within(member.name, member.contents,
              [&] { image.add(member.name, visit(*member.contents)); });
   });
+  notice_dangling(links, glimpse);
   apply_layers(image, files_, first, trail_.size());
   return glimpse;
 }

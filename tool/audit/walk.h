@@ -28,6 +28,12 @@ class Ticker {
 
 bool is_excluded(const std::string& path, const ScanOptions& options);
 
+// A file with nothing in it can only be known by its name.
+bool is_named_like_library(std::string_view path);
+// These travel with the other files until a container's layers have been applied.
+FoundFile hollow_file(std::vector<std::string> trail, std::string clause);
+bool is_hollow(const FoundFile& file);
+
 // Drops the files that later layers hide. Layers are named by `prefix` and the rest of
 // `trail[level]`.
 void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t first, size_t level,
@@ -45,6 +51,8 @@ class Walker {
 
   Glimpse visit(Contents contents);
   Glimpse visit(ByteStream& stream);
+  void notice_cut(std::string_view head);
+  void notice_dangling(const std::vector<Member>& links, const Glimpse& archive);
   void visit_unknown(ByteStream& stream);
   Glimpse visit_members(const std::function<void(const MemberVisitor&)>& for_each_member);
   void visit_ar(Contents archive);

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/check_report.h"
+#include "audit/sniff.h"
+#include "audit/stream.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "support/terminal.h"
@@ -10,6 +12,23 @@
 
 namespace cubinet {
 namespace {
+
+// Also through links, and for a file that is not there yet. Devices and pipes can be shared.
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
+  const auto real = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  return real(a) == real(b) && !error;
+}
+
+// As when `--sarif dist/*.whl` takes the first wheel for the report's name.
+bool is_binary_or_archive(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error) &&
+         sniff(MappedFile(path).bytes().substr(0, ByteStream::chunk_size)) != Format::other;
+}
 
 class CheckCommand : public Command {
  public:
@@ -51,6 +70,7 @@ class CheckCommand : public Command {
     const Inventory inventory = scan(inputs_, input_.resolve(Detail::verdicts, devices_of(pools)));
     if (post_link_ && inventory.files.empty()) return Exit::fine;
     require_cuda_code(inventory);
+    refuse_to_overwrite(inventory);
     if (!new_baseline_.empty() && !inventory.has_fatal_flaw()) {
       policy.baseline = check(inventory, pools, policy).to_accept;
       write_file(new_baseline_, policy.baseline.text());
@@ -80,6 +100,28 @@ class CheckCommand : public Command {
     }
     if (!baseline_.empty() && new_baseline_.empty()) policy.baseline = Baseline::read(baseline_);
     return policy;
+  }
+
+  void refuse_to_overwrite(const Inventory& inventory) const {
+    std::vector<std::string> taken = inputs_;
+    taken.push_back(judging_.fleet.file);
+    for (const FoundFile& file : inventory.files) taken.push_back(file.trail[0]);
+    const auto claim = [&](std::string_view option, const std::string& path) {
+      if (path.empty() || path == "-") return;
+      const auto refusal = [&](std::string_view what) {
+        return Error({.code = Code::usage,
+                      .problem = fmt::format("`{}` would overwrite `{}`, {}", option, path, what),
+                      .helps = {fmt::format("give `{}` a file name of its own", option)}});
+      };
+      for (const std::string& other : taken)
+        if (is_same_file(path, other)) throw refusal("which this command also reads or writes");
+      if (is_binary_or_archive(path)) throw refusal("which is code or an archive");
+      taken.push_back(path);
+    };
+    claim("--write-baseline", new_baseline_);
+    taken.push_back(baseline_);  // only a new baseline may replace it
+    claim("--sarif", sarif_);
+    claim("--markdown", markdown_);
   }
 
   void write_reports(const CheckResult& result) const {
