@@ -155,7 +155,8 @@ std::vector<std::string> clang_command(llvm::ArrayRef<char*> flags) {
       // The flags name the toolkit's headers, in whichever way it is laid out.
       "-nocudalib", "-nocudainc", "--cuda-path=" + stand_ins.str(), "-Xclang",
       "-target-sdk-version=12.0", "-isystem", resources + "/include/cuda_wrappers", "-include",
-      "__clang_cuda_runtime_wrapper.h", "-idirafter", stand_ins.str()};
+      "__clang_cuda_runtime_wrapper.h", "-include", stand_ins.str() + "/managed.h", "-idirafter",
+      stand_ins.str()};
   command.insert(command.end(), flags.begin(), flags.end());
   return command;
 }
@@ -172,6 +173,10 @@ facts::View scan(bool parse, llvm::ArrayRef<char*> flags) {
       llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
   disk->pushOverlay(memory);
   memory->addFile(stand_ins + "/curand_mtgp32_kernel.h", 0, llvm::MemoryBuffer::getMemBuffer(""));
+  // Clang has managed variables only in HIP.
+  memory->addFile(
+      stand_ins + "/managed.h", 0,
+      llvm::MemoryBuffer::getMemBuffer("#undef __managed__\n#define __managed__ __device__\n"));
   const auto files =
       llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions(), disk);
 

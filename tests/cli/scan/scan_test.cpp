@@ -114,7 +114,9 @@ TEST_F(Scan, TheHeaderPassesWhatKernelsExpectAndRefusesTheRest) {
 }
 
 TEST_F(Scan, IsCachedAcrossCheckoutsAndRewritesTheHeaderOnlyWhenItChanges) {
-  const std::string source = "#include \"real.h\"\nnamespace { __global__ void k(Real* x) {} }\n";
+  const std::string source =
+      "#include \"real.h\"\n__managed__ Real m;\nnamespace { __global__ void k(Real* x) { *x = m; "
+      "} }\n";
   for (const std::string folder : {"one", "the other"}) {
     write(folder + "/k.cu", "#pragma nv_diag_suppress 177\n" + source);
     write(folder + "/real.h", "using Real = float;\n");
