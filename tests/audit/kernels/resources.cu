@@ -17,9 +17,9 @@ template __global__ void scale<float>(float*, char, double);
 
 extern "C" __global__ void
 #if __CUDA_ARCH__ >= 900
-    __cluster_dims__(2, 1, 1)
+__cluster_dims__(2, 1, 1)
 #endif
-        fill(int* values) {
+    fill(int* values) {
   extern __shared__ int staged[];
   staged[threadIdx.x] = values[0];
   __syncthreads();
