@@ -9,14 +9,12 @@ namespace {
 
 using testing::HasSubstr;
 
-Arguments targets(std::initializer_list<int> sms) {
-  Arguments flags;
+Arguments compile_for(std::initializer_list<int> sms) {
+  Arguments flags{"-c", "k.cu"};
   for (const int sm : sms)
     flags.push_back(fmt::format("-gencode=arch=compute_{0},code=sm_{0}", sm));
   return flags;
 }
-
-const Arguments compile = {"-c", "k.cu"};
 
 // Enough PTX that probing its builtins is worth the time.
 std::string large_kernel(const std::string& builtin) {
@@ -48,7 +46,7 @@ class FastModeByToolkit : public FastMode, public testing::WithParamInterface<co
 TEST_P(FastModeByToolkit, KeepsWhatIsReachedWithoutBeingNamed) {
   compiler = nvcc(GetParam());
   write("k.cu", read_file(source_path("tests/data/fast/indirect.cu")));
-  EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{"--extended-lambda"}), Way::staged);
+  EXPECT_EQ(expect_as_nvcc(compile_for({80}) + Arguments{"--extended-lambda"}), Way::staged);
   EXPECT_EQ(fast("run on pruned text"), 1);
   EXPECT_EQ(redone(), 0);
 }
@@ -69,11 +67,11 @@ TEST_F(FastMode, KernelsOfUnnamedTypesKeepNvccsNames) {
 TEST_F(FastMode, HostAndCommentEditsRunNeitherCiccNorPtxas) {
   const std::string kernel = "static __global__ void k(float* p) { *p = sqrtf(*p); }\n";
   write("k.cu", kernel + "void start() { k<<<1, 1>>>(nullptr); }\n");
-  ASSERT_THAT(launch(compile + targets({80})), ExitsWith(0));
+  ASSERT_THAT(launch(compile_for({80})), ExitsWith(0));
 
   write("k.cu", "// A comment\n\n" + kernel +
                     "int other() { return 2; }\nvoid start() { k<<<2, 64>>>(nullptr); }\n");
-  EXPECT_EQ(expect_as_nvcc(compile + targets({80})), Way::staged);
+  EXPECT_EQ(expect_as_nvcc(compile_for({80})), Way::staged);
   EXPECT_EQ(runs_of("cicc"), 1);
   EXPECT_EQ(runs_of("ptxas"), 1);
 }
@@ -96,7 +94,7 @@ TEST_F(FastMode, MovedLinesCountWhereTheyReachTheCode) {
   for (const auto& [value, flag] : {std::pair{"__builtin_LINE()", "-O2"}, {"1", "-lineinfo"}}) {
     for (const std::string blank_lines : {"", "\n\n"}) {
       write("k.cu", blank_lines + kernel_storing(value));
-      EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{flag}), Way::staged);
+      EXPECT_EQ(expect_as_nvcc(compile_for({80}) + Arguments{flag}), Way::staged);
     }
   }
   EXPECT_EQ(fast("run on pruned text"), 4);
@@ -104,27 +102,27 @@ TEST_F(FastMode, MovedLinesCountWhereTheyReachTheCode) {
 
 TEST_F(FastMode, WarningsAndErrorsAreNvccs) {
   write("k.cu", "__attribute__((global)) void k() { int unused; }\n");
-  EXPECT_EQ(expect_as_nvcc(compile + targets({80})), Way::staged);
+  EXPECT_EQ(expect_as_nvcc(compile_for({80})), Way::staged);
   write("k.cu", "#ifdef __CUDA_ARCH__\n" + kernel_storing("undeclared") + "\n#endif\n");
-  EXPECT_EQ(expect_as_nvcc(compile + targets({80})), Way::failed);
+  EXPECT_EQ(expect_as_nvcc(compile_for({80})), Way::failed);
   EXPECT_EQ(redone(), 2);
 }
 
 TEST_F(FastMode, AWarningInHostCodeFailsTheBuildWhenItIsAnError) {
   write("k.cu", kernel_storing("1") + "void host() { int unused; }\n");
   for (const std::string flag : {"-Werror=all-warnings", "-diag-error=177"})
-    EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{flag}), Way::failed);
+    EXPECT_EQ(expect_as_nvcc(compile_for({80}) + Arguments{flag}), Way::failed);
 }
 
 TEST_F(FastMode, RelocatableCodeIsNotPruned) {
   write("k.cu", kernel_storing("1"));
-  EXPECT_EQ(expect_as_nvcc(compile + targets({80}) + Arguments{"-rdc=true"}), Way::staged);
+  EXPECT_EQ(expect_as_nvcc(compile_for({80}) + Arguments{"-rdc=true"}), Way::staged);
   EXPECT_EQ(fast("not pruned: relocatable code"), 1);
 }
 
 TEST_F(FastMode, TargetsShareARunOnlyWithinOneBackEnd) {
   write("k.cu", large_kernel("sqrtf"));
-  EXPECT_EQ(expect_as_nvcc(compile + targets({80, 86, 100})), Way::staged);
+  EXPECT_EQ(expect_as_nvcc(compile_for({80, 86, 100})), Way::staged);
   EXPECT_EQ(fast("shared with another target"), 1);
   EXPECT_EQ(fast("run on pruned text"), 2);
 }
@@ -132,21 +130,21 @@ TEST_F(FastMode, TargetsShareARunOnlyWithinOneBackEnd) {
 TEST_F(FastMode, ABuiltinThatDiffersByTargetIsFoundAndNotShared) {
   compiler = nvcc("13.0");
   write("k.cu", large_kernel("sinpif"));
-  EXPECT_EQ(expect_as_nvcc(compile + targets({80, 86})), Way::staged);
+  EXPECT_EQ(expect_as_nvcc(compile_for({80, 86})), Way::staged);
   EXPECT_GT(fast("builtin probes"), 0);
   EXPECT_EQ(fast("shared with another target"), 0);
 }
 
 TEST_F(FastMode, SharingHidesNoErrorThatTheOlderTargetWouldRaise) {
   write("k.cu", replace_all(large_kernel("sqrtf"), "void k", "void __launch_bounds__(32, 1, 2) k"));
-  expect_as_nvcc(compile + targets({90, 80}));
+  expect_as_nvcc(compile_for({90, 80}));
   EXPECT_EQ(fast("shared with another target"), 0);
 }
 
 TEST_F(FastMode, VerifyNamesTheKernelThatDiffers) {
   environment["CUBINET_MODE"] = "verify";
   write("k.cu", kernel_storing("1", "right") + kernel_storing("12345", "wrong"));
-  const Arguments arguments = compile + targets({80});
+  const Arguments arguments = compile_for({80});
   EXPECT_EQ(expect_as_nvcc(arguments), Way::staged);
   EXPECT_EQ(fast("verified: the same PTX"), 1);
 
