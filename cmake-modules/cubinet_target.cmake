@@ -30,7 +30,7 @@ Build an existing CUDA target for a fleet, through the cache, and check it.
   editing it makes the next build configure again. With none of the three, the
   first of: the target's ``CUDA_ARCHITECTURES``, if someone chose it;
   ``TORCH_CUDA_ARCH_LIST``, as a variable or in the environment; nvcc's default.
-  The cache variable ``CUBINET_POOL`` narrows any of them to one pool.
+  The cache variable ``CUBINET_POOL`` narrows any of them that has that pool.
 
 ``COVER``, ``PTX``, ``ALLOW_JIT``
   As the options of ``cubinet plan``.

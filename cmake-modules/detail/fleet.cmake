@@ -39,6 +39,10 @@ function(_cubinet_architecture_list out_list out_origin target)
   endif()
 
   get_property(own TARGET "${target}" PROPERTY CUDA_ARCHITECTURES)
+  if(NOT DEFINED arg_ARCHITECTURES)
+    # The brackets keep an empty list apart from none.
+    set_property(TARGET "${target}" PROPERTY _CUBINET_LIST_AT_CALL "[${own}]")
+  endif()
   _cubinet_is_compilers_default(is_default "${own}")
   set(found "")
   set(source CUDA_ARCHITECTURES)

@@ -11,6 +11,7 @@ endfunction()
 
 # Plans <target>, with <more> added to its request, and sets in the caller's scope:
 #   plan_summary, plan_sources_summary      a line for the user
+#   plan_other_pools                        in words, if CUBINET_POOL names none of them
 #   plan_architectures                      for CUDA_ARCHITECTURES
 #   plan_flags, plan_lto_flags              the same for nvcc, without and with LTO
 #   plan_flags_<i>, plan_header_<i>         for each declared source; no flags if it is not built

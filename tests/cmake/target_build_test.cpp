@@ -85,7 +85,8 @@ TEST_F(TargetBuild, AHollowKernelFailsTheBuildUntilItIsAccepted) {
   };
   relax("");
   EXPECT_THAT(failure_of_build(),
-              AllOf(HasSubstr("ops::hollow"), HasSubstr("`old`"), HasSubstr("ACCEPT <kernel>")));
+              AllOf(HasSubstr("ops::hollow"), HasSubstr("`old`"), HasSubstr("ACCEPT <kernel>"),
+                    Not(HasSubstr("--write-baseline"))));
   EXPECT_THAT(failure_of_build(), HasSubstr("ops::hollow")) << "building again is no way round";
   for (const char* how : {"ACCEPT ops::hollow", "ACCEPT a *::hol*", "ALLOW stub", "NO_CHECK"}) {
     relax(how);
@@ -127,6 +128,12 @@ TEST_F(TargetBuild, ADeviceLinkKeepsDeclaredSourcesAndFailsOnAnAccidentalGap) {
     EXPECT_FALSE(has_function("sm_80", "hopper"));
     EXPECT_EQ(has_function("sm_80", "twice"), lto == "OFF") << "LTO inlines it";
   }
+
+  write(source("outside.cpp"), "void launch_hopper();\nint main() { launch_hopper(); }\n");
+  must_run(
+      {toolkit, "-arch=sm_75", source("outside.cpp"), built("liblib.a"), "-o", path("outside")});
+  EXPECT_THAT(cubinet({"check", path("outside"), "--gpu=H100"}), ExitsWith(1))
+      << "a device link for another GPU has lost every kernel";
 
   ASSERT_THAT(configure_with(project + R"(
     add_library(stray OBJECT stray.cu)

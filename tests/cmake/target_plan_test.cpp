@@ -31,7 +31,7 @@ TEST_F(TargetPlan, FollowsTheFleetThePoolAndTheProjectsOwnChoices) {
   EXPECT_THAT(adopt("", {"-DCMAKE_CUDA_ARCHITECTURES=89-real;90"}).out,
               HasSubstr("k: sm_89, sm_90 and compute_90 from CUDA_ARCHITECTURES"));
   EXPECT_THAT(adopt("", {"-DCUBINET_POOL=sm_89"}).out, HasSubstr("k: sm_89 for pool `sm_89`"));
-  EXPECT_THAT(adopt("FLEET fleet.toml").err, HasSubstr("it has `old` and `new`"));
+  EXPECT_THAT(adopt("FLEET fleet.toml").err, HasSubstr("`k` has `old` and `new`"));
 
   ASSERT_THAT(adopt("FLEET fleet.toml PTX none", {"-DCUBINET_POOL=old"}), ExitsWith(0));
   EXPECT_THAT(commands(), HasSubstr("bin/cubinet-launch"));
@@ -68,6 +68,71 @@ TEST_F(TargetPlan, EachMistakeIsNamed) {
                              "set_property(SOURCE k.cu PROPERTY CUDA_ARCHITECTURES 90a)")
                   .err,
               HasSubstr("cubinet_sources(k SOURCES"));
+}
+
+TEST_F(TargetPlan, WhatAdoptionWouldLoseIsRefusedOrWarnedOf) {
+  const std::string own_list = "set_property(TARGET k PROPERTY CUDA_ARCHITECTURES 80 90a-real)\n";
+  EXPECT_THAT(refusal("cubinet_target(k)\n" + own_list), HasSubstr("set it before the call"));
+
+  const std::string replaced =
+      "add_library(k k.cu)\ncubinet_target(k FLEET fleet.toml)\n" + own_list;
+  Outcome outcome = configure_with(replaced);
+  EXPECT_THAT(outcome, ExitsWith(0));
+  EXPECT_THAT(outcome.err, HasSubstr("cubinet_sources(k SOURCES <file> REQUIRES sm_90a)"));
+  EXPECT_EQ(configure_with(replaced + "cubinet_sources(k SOURCES hopper.cu REQUIRES sm_90a)").err,
+            "");
+
+  EXPECT_THAT(
+      adopt("ARCHITECTURES 80 90-virtual").err,
+      AllOf(HasSubstr("compute_90 is listed without sm_90"), Not(HasSubstr("compute_80 is"))));
+  outcome = adopt("GPUS T4 B200");
+  EXPECT_THAT(outcome.out, HasSubstr("compute_75"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("never assembles")));
+}
+
+TEST_F(TargetPlan, EachTargetIsSeenBesideTheOthers) {
+  write(source("main.cpp"), "int main() {}\n");
+  write(source("app/CMakeLists.txt"), R"(
+    add_executable(app ../main.cpp)
+    target_link_libraries(app PRIVATE middle)
+    add_executable(client ../main.cpp)
+    target_link_libraries(client PRIVATE closed))");
+  const std::string project = R"(
+    add_library(k k.cu)
+    add_library(my::k ALIAS k)
+    cubinet_target(k FLEET fleet.toml)
+    set_property(TARGET k PROPERTY CUDA_SEPARABLE_COMPILATION ON)
+    add_library(middle main.cpp)
+    target_link_libraries(middle PRIVATE my::k)
+    add_library(closed SHARED main.cpp)
+    target_link_libraries(closed PRIVATE k)
+    cubinet_target(closed FLEET fleet.toml)
+    add_subdirectory(app)
+  )";
+  Outcome outcome = configure_with(project);
+  EXPECT_THAT(outcome, ExitsWith(1));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("`app` makes the device link"),
+                                 Not(HasSubstr("`middle`")), Not(HasSubstr("`client`"))));
+  for (const char* remedy : {"cubinet_target(app FLEET fleet.toml)",
+                             "set_property(TARGET k PROPERTY CUDA_RESOLVE_DEVICE_SYMBOLS ON)"})
+    EXPECT_THAT(configure_with(project + remedy), ExitsWith(0)) << remedy;
+
+  outcome = configure_with(R"(
+    add_library(objects OBJECT k.cu)
+    cubinet_target(objects GPUS L4 PTX none)
+    add_library(k k.cu $<TARGET_OBJECTS:objects>)
+    cubinet_target(k FLEET fleet.toml PTX none)
+    add_executable(app main.cpp)
+    target_link_libraries(app PRIVATE objects))",
+                           {"-DCUBINET_POOL=old"});
+  ASSERT_THAT(outcome, ExitsWith(0));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("k: sm_80 for pool `old`"), HasSubstr("objects: sm_89 from GPUS"),
+                    HasSubstr("not narrowed, as it has no pool `old`")));
+  for (const char* consumer : {"app", "k"})
+    EXPECT_THAT(must_run({"ninja", "-C", built(""), "-t", "commands", consumer}),
+                HasSubstr("objects_cubinet_check"))
+        << consumer;
 }
 
 TEST_F(TargetPlan, FamilyTargetsBuildAndUsersTextStaysText) {

@@ -55,6 +55,7 @@ class Reply {
 
   void print_variables() const {
     set_variable("summary", printable(summary()));
+    set_variable("other_pools", lacks_pool() ? printable(pool_names()) : "");
     set_variable("architectures", cmake_architectures(plan_.targets));
     set_variable("flags", join(gencode_flags(plan_.targets), ";"));
     set_variable("lto_flags", join(gencode_flags(for_lto(plan_.targets)), ";"));
@@ -101,10 +102,23 @@ class Reply {
  private:
   std::string summary() const {
     const std::string cuda = "CUDA " + to_string(toolkit_.version);
-    if (!request_.pool.empty())
+    if (plan_.is_narrowed)
       return fmt::format("{} for pool `{}` alone (CUBINET_POOL), with {}", in_words(plan_.targets),
                          request_.pool, cuda);
-    return fmt::format("{} from {}, with {}", in_words(plan_.targets), request_.origin, cuda);
+    std::string line =
+        fmt::format("{} from {}, with {}", in_words(plan_.targets), request_.origin, cuda);
+    if (lacks_pool())
+      line += fmt::format("; not narrowed, as it has no pool `{}` (CUBINET_POOL)", request_.pool);
+    return line;
+  }
+
+  bool lacks_pool() const { return !request_.pool.empty() && !plan_.is_narrowed; }
+
+  std::string pool_names() const {
+    std::vector<std::string> names(plan_.pools.size());
+    std::ranges::transform(plan_.pools, names.begin(),
+                           [](const Pool& pool) { return '`' + pool.name + '`'; });
+    return list_in_words(names);
   }
 
   // For sources that share one requirement.

@@ -23,6 +23,15 @@ Target read_requirement(const std::string& text) {
   return target->as(ImageKind::cubin);
 }
 
+// The list is about to be replaced, so nothing in it is a mistake.
+std::vector<Target> read_numbered_architectures(const std::string& list) {
+  std::vector<Target> targets;
+  for (const std::string_view entry : split(list, ";"))
+    if (const auto target = parse_architecture(entry.substr(0, entry.find('-'))))
+      targets.push_back(*target);
+  return targets;
+}
+
 template <typename Enum>
 Enum read_choice(std::string_view keyword, const std::string& text,
                  const std::vector<std::string>& names) {
@@ -59,6 +68,7 @@ TargetRequest read_request(const fs::path& path) {
       {"linked", [&](Text text) { request.linked_requirements.push_back(read_requirement(text)); }},
       {"folder", [&](Text text) { request.folder = text; }},
       {"flags", [&](Text text) { request.flags += text + ' '; }},
+      {"replaced", [&](Text text) { request.replaced = read_numbered_architectures(text); }},
       {"type",
        [&](Text text) {
          request.is_archive = text == "STATIC_LIBRARY" || text == "OBJECT_LIBRARY";

@@ -31,7 +31,8 @@ struct TargetRequest {
   fs::path folder;                          // for generated files
   std::string flags;                        // the project's own, in any of CMake's notations
   std::vector<Target> linked_requirements;  // of sources in the libraries that it links
-  bool is_archive = false;                  // a static or object library
+  std::vector<Target> replaced;  // its own CUDA_ARCHITECTURES, as far as they are numbers
+  bool is_archive = false;       // a static or object library
 };
 
 TargetRequest read_request(const fs::path& path);

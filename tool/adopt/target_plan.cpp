@@ -13,26 +13,53 @@
 namespace cubinet {
 namespace {
 
-Fleet narrowed_fleet(const TargetRequest& request, const Toolkit& toolkit) {
+std::optional<Fleet> narrowed_fleet(const TargetRequest& request, const Toolkit& toolkit) {
+  if (request.pool.empty()) return std::nullopt;
   Fleet fleet = request.fleet;
-  if (request.pool.empty()) return fleet;
   if (fleet.shorthand != Fleet::Shorthand::none)
     fleet = fleet_of_targets(expand(fleet.shorthand, toolkit.targets));
 
   const auto found = std::ranges::find(fleet.pools, request.pool, &Pool::name);
-  if (found == fleet.pools.end()) {
-    std::vector<std::string> names(fleet.pools.size());
-    std::ranges::transform(fleet.pools, names.begin(),
-                           [](const Pool& pool) { return '`' + pool.name + '`'; });
-    throw Error({.code = Code::usage,
-                 .problem = fmt::format("CUBINET_POOL is `{}`, which is not a pool of {}",
-                                        request.pool, request.origin),
-                 .notes = {"it has " + list_in_words(names)},
-                 .helps = {"set it to one of them, or to nothing for all"}});
-  }
+  if (found == fleet.pools.end()) return std::nullopt;
   std::erase_if(fleet.targets, [&](const Target& target) { return target.sm != found->sm; });
   std::erase_if(fleet.pools, [&](const Pool& pool) { return pool.name != request.pool; });
   return fleet;
+}
+
+// The check cannot see this loss: a kernel that is empty on every target is no stub.
+void warn_of_lost_features(const TargetRequest& request, const TargetPlan& plan, Planner& planner) {
+  std::vector<Target> kept = plan.targets;
+  for (const DeclaredSource& source : request.sources) kept.push_back(source.requirement);
+  for (const Target& own : request.replaced) {
+    const auto has_its_features = [&](const Target& target) {
+      return target.suffix >= own.suffix && meets(target.sm, own);
+    };
+    if (own.suffix == Suffix::none || std::ranges::any_of(kept, has_its_features) ||
+        (plan.is_narrowed && !meets(plan.pools.front().sm, own)))
+      continue;
+    planner.add(
+        {.code = Code::target_changed,
+         .problem = fmt::format("`{}` had {} in its CUDA_ARCHITECTURES, and the plan lacks it",
+                                request.name, architecture_name(own)),
+         .notes = {"a kernel that tests for its features may now be empty, and pass the check"},
+         .helps = {fmt::format("name the files that need it: cubinet_sources({} SOURCES <file> "
+                               "REQUIRES {})",
+                               request.name, to_string(own.as(ImageKind::cubin)))},
+         .severity = Severity::warning});
+  }
+}
+
+void warn_of_unassembled_ptx(const std::vector<Target>& targets, Planner& planner) {
+  for (const Target& target : targets) {
+    const Target cubin = target.as(ImageKind::cubin);
+    if (target.kind != ImageKind::ptx || std::ranges::count(targets, cubin) != 0) continue;
+    planner.add({.code = Code::uncertain_pool,
+                 .problem = fmt::format("{} is listed without {}, so the build never assembles it",
+                                        to_string(target), to_string(cubin)),
+                 .notes = {"an instruction that it lacks fails only when a driver compiles it"},
+                 .helps = {fmt::format("list {} as well", to_string(cubin))},
+                 .severity = Severity::warning});
+  }
 }
 
 // A device link for sm_90 leaves out what was compiled for sm_90a, while one for sm_90a takes
@@ -73,7 +100,8 @@ class LinkTargets {
 }  // namespace
 
 TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
-  Planner planner(narrowed_fleet(request, toolkit), toolkit, request.policy);
+  const std::optional<Fleet> narrowed = narrowed_fleet(request, toolkit);
+  Planner planner(narrowed.value_or(request.fleet), toolkit, request.policy);
   LinkTargets link(planner.pools());
   const auto plan_for = [&](const CodeNeeds& needs) {
     const std::vector<PlannedTarget> planned = planner.plan(needs);
@@ -81,7 +109,8 @@ TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
     return targets_of(planned);
   };
 
-  TargetPlan plan{.pools = planner.pools(), .targets = plan_for({})};
+  TargetPlan plan{
+      .pools = planner.pools(), .is_narrowed = narrowed.has_value(), .targets = plan_for({})};
   for (const DeclaredSource& source : request.sources)
     plan.sources.push_back({source, plan_for({source.requirement})});
   for (const Target& requirement : request.linked_requirements) plan_for({requirement});
@@ -99,9 +128,12 @@ TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
                    "=]+[^ ]+\" \"\" CMAKE_CUDA_FLAGS \"${CMAKE_CUDA_FLAGS}\")"},
          .severity = Severity::warning});
 
+  warn_of_lost_features(request, plan, planner);
+  if (request.fleet.is_architecture_list()) warn_of_unassembled_ptx(plan.targets, planner);
+
   plan.diagnostics = planner.finish();
   // Leaving GPUs out is the purpose of narrowing.
-  if (!request.pool.empty())
+  if (plan.is_narrowed)
     std::erase_if(plan.diagnostics, [](auto& told) { return told.code == Code::uncovered_gpus; });
   return plan;
 }

@@ -16,6 +16,7 @@ struct SourcePlan {
 
 struct TargetPlan {
   std::vector<Pool> pools;
+  bool is_narrowed = false;     // to the request's pool, which a fleet need not have
   std::vector<Target> targets;  // of every source that is not declared
   std::vector<SourcePlan> sources;
   std::vector<Target> link_targets;

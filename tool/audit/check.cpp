@@ -108,6 +108,7 @@ class Checker {
   CheckResult run(const std::vector<Pool>& pools) {
     result_.inventory = &inventory_;
     result_.survey = policy_.survey;
+    result_.post_link = policy_.post_link;
     result_.file_names = short_names(inventory_);
     result_.pools.resize(pools.size());
     const std::vector<Device> devices = devices_of(pools);

@@ -22,6 +22,7 @@ struct CheckPolicy {
   std::vector<std::string> accepted_kernels;  // globs, for a C++ name or a symbol
   Baseline baseline;
   bool tracks_baseline = false;  // one is given or is to be written; naming each kernel takes time
+  bool post_link = false;        // a build step, which has no baseline to suggest
   // The pools are every known generation, and it is enough that one of them passes.
   bool survey = false;
 };
@@ -56,6 +57,7 @@ struct CheckResult {
 
   const Inventory* inventory = nullptr;
   bool survey = false;
+  bool post_link = false;
   std::vector<std::string> file_names;  // short, one for each file
   std::vector<PoolResult> pools;
   std::vector<Finding> findings;  // gravest first, without those accepted

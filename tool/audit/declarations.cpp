@@ -81,6 +81,29 @@ bool is_planned(const FoundModule& module, const FoundFile& file) {
          (module.section == ".nv_fatbin" && std::ranges::any_of(file.modules, is_planned_input));
 }
 
+const FoundModule* find_emptied_link(const FoundFile& file, const Device& device) {
+  std::unordered_set<std::string_view> expected;
+  for (const FoundModule& module : file.modules)
+    if (is_planned_input(module) && !is_declared_gap(*module.declared, device.sm))
+      for (const FoundKernel& kernel : module.kernels) expected.insert(kernel.symbol);
+  if (expected.empty()) return nullptr;
+
+  const auto is_expected = [&](const FoundKernel& kernel) {
+    return expected.contains(kernel.symbol);
+  };
+  const auto is_for_other_gpus = [&](const FoundImage& image) {
+    return judge_target(image.traits.target, device).fit == Fit::no;
+  };
+  const FoundModule* link = nullptr;
+  for (const FoundModule& module : file.modules) {
+    if (module.section != ".nv_fatbin" || module.declared) continue;
+    if (std::ranges::any_of(module.kernels, is_expected)) return nullptr;
+    if (module.lacks_kernels() && std::ranges::all_of(module.images, is_for_other_gpus))
+      link = &module;
+  }
+  return link;
+}
+
 void apply_declarations(const FoundFile& file, int sm, std::vector<Choice>& choices) {
   std::unordered_set<std::string_view> left_out;
   for (const FoundModule& module : file.modules)

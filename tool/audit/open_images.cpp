@@ -48,6 +48,9 @@ class ModuleOpener {
     } else if (module_.declared && module_.declared->optional) {
       // These are the kernels that the device link may lack on purpose.
       open_if([](const FoundImage&) { return true; });
+    } else if (module_.declared) {
+      // One image's kernels are enough to show that the device link has lost them all.
+      open_if([&](const FoundImage&) { return module_.kernels.empty(); });
     }
   }
 

@@ -122,6 +122,8 @@ std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) 
     else if (!is_declared_gap(*module.manifest, device.sm))
       std::ranges::move(BundleChooser(module, device).choose(), std::back_inserter(choices));
   }
+  if (const FoundModule* link = find_emptied_link(file, device))
+    choices.push_back(choose_in_fatbin(*link, device));
   StubFinder finder(device.sm);
   for (const Choice& choice : choices)
     if (is_usable(choice)) finder.add_chosen(*choice.module, *choice.image);

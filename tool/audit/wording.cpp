@@ -288,9 +288,10 @@ class Describer {
     }
     if (lacks_own_target)
       out_.helps.push_back("`__CUDA_ARCH__` was that of an older GPU: " + add_targets());
-    out_.helps.emplace_back(
-        "look for a `__CUDA_ARCH__` test around the body; if host code never launches "
-        "it here, accept it with `--write-baseline`");
+    out_.helps.emplace_back("look for a `__CUDA_ARCH__` test around the body");
+    if (!result_.post_link)
+      out_.helps.back() +=
+          "; if host code never launches it here, accept it with `--write-baseline`";
   }
 
   void describe_jit() {

@@ -88,7 +88,8 @@ class CheckCommand : public Command {
   CheckPolicy read_policy() const {
     CheckPolicy policy{.guards = judging_.guards(),
                        .accepted_kernels = accepted_,
-                       .tracks_baseline = !baseline_.empty() || !new_baseline_.empty()};
+                       .tracks_baseline = !baseline_.empty() || !new_baseline_.empty(),
+                       .post_link = post_link_};
     const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
     policy.allowed.insert(allowed.begin(), allowed.end());
     for (const Verdict verdict : parse_verdicts(denied_, "--deny")) {
