@@ -97,6 +97,25 @@ enum class Code {
   bad_bundle = 501,
   newer_bundle = 502,
 
+  // Artifacts: 6xx
+  missing_shard = 601,
+  foreign_shard = 602,
+  cannot_merge = 603,
+  partial_bundle = 604,
+  remote_cache_failed = 605,
+  nothing_kept = 610,
+  cannot_prune = 611,
+  cannot_pack = 620,
+  bad_package = 621,
+  package_differs = 622,
+  unsafe_member = 623,
+
+  // Placement: 7xx
+  no_eligible_pool = 701,
+  pool_left_out = 702,
+  cannot_constrain = 703,
+  node_left_out = 704,
+
   // Machines and run-time failures: 8xx
   not_recognized = 801,
   cuda_error = 802,
