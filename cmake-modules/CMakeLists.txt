@@ -4,6 +4,9 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/cubinet")
 
 install(TARGETS cubinet_runtime cubinet_runtime_shared EXPORT cubinetRuntimeTargets
   COMPONENT runtime)
+if(TARGET cubinet_decoder)
+  install(TARGETS cubinet_decoder EXPORT cubinetRuntimeTargets COMPONENT runtime)
+endif()
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/runtime/include/" TYPE INCLUDE COMPONENT runtime)
 install(EXPORT cubinetRuntimeTargets NAMESPACE cubinet:: DESTINATION "${package_dir}"
   COMPONENT runtime)

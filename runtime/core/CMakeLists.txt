@@ -1,7 +1,7 @@
 # An object library, so that the static and the shared runtime are each one file.
 add_library(cubinet_core_objects OBJECT
-  bundle.cpp checksum.cpp compat.cpp declaration.cpp driver.cpp gpu.cpp json_reader.cpp manifest.cpp
-  selection.cpp target.cpp)
+  bundle.cpp checksum.cpp compat.cpp declaration.cpp driver.cpp expansion.cpp gpu.cpp
+  json_reader.cpp manifest.cpp selection.cpp target.cpp)
 target_include_directories(cubinet_core_objects PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
 target_compile_options(cubinet_core_objects PRIVATE -Os -ffunction-sections -fdata-sections)
 set_target_properties(cubinet_core_objects PROPERTIES

@@ -19,11 +19,34 @@ void check_version(uint32_t version) {
                           "up to format " + std::to_string(format::version));
 }
 
-template <typename Visit>
-void for_each_image(const Manifest& manifest, Visit visit) {
-  for (const Module& module : manifest.modules)
-    for (const Variant& variant : module.variants)
-      for (const Image& image : variant.images) visit(image);
+[[noreturn]] void misdescribed(const Image& image, const char* verb, const char* rest) {
+  damaged(std::string("its manifest ") + verb + " the " + to_string(image.traits.target) +
+          " image " + rest);
+}
+
+void check_bases(const Image& image, const std::vector<const Image*>& images) {
+  size_t count = 0;
+  for (const Image* at = &image; at->expansion && at->expansion->base;) {
+    if (*at->expansion->base >= images.size())
+      misdescribed(*at, "gives", "a base that does not exist");
+    at = images[*at->expansion->base];
+    if (++count > format::most_bases)
+      misdescribed(image, "gives", "bases that form a circle, or too long a chain");
+  }
+}
+
+void check_images(const BundleHead& head) {
+  const std::vector<const Image*> images = images_of(head.manifest);
+  for (const Image* image : images) {
+    if (image->offset % format::alignment != 0 || image->offset > head.payload_size ||
+        image->size > head.payload_size - image->offset)
+      misdescribed(*image, "places", "wrongly");
+    if (image->expansion.has_value() != (head.manifest.storage == Storage::compact))
+      misdescribed(*image, "gives", "another storage than the bundle's");
+    if (image->expansion && image->expansion->size > format::largest_fatbin)
+      misdescribed(*image, "gives", "a size beyond the limit of 1 GB");
+    check_bases(*image, images);
+  }
 }
 
 }  // namespace
@@ -34,13 +57,15 @@ std::string_view BundleError::remedy() const {
       return "give a file that `cubinet build` wrote";
     case Kind::newer_format:
       return "upgrade cubinet";
+    case Kind::shard:
+      return "join all the shards with `cubinet merge`";
     case Kind::damaged:
       break;
   }
   return "copy the bundle again from where it was built, or rebuild it";
 }
 
-BundleHead read_bundle_head(std::string_view bytes) {
+BundleHead read_bundle_head(std::string_view bytes, Shards shards) {
   if (bytes.empty()) throw BundleError(BundleError::Kind::not_a_bundle, "it is empty");
   if (!format::magic.starts_with(bytes.substr(0, format::magic.size())))
     throw BundleError(BundleError::Kind::not_a_bundle, "it does not start as a bundle does");
@@ -64,20 +89,21 @@ BundleHead read_bundle_head(std::string_view bytes) {
   } catch (const std::invalid_argument& error) {
     damaged(std::string("its manifest is malformed: ") + error.what());
   }
-  for_each_image(head.manifest, [&](const Image& image) {
-    if (image.offset % format::alignment != 0 || image.offset > head.payload_size ||
-        image.size > head.payload_size - image.offset)
-      damaged("its manifest places the " + to_string(image.traits.target) + " image wrongly");
-  });
+  if (const auto& shard = head.manifest.shard; shard && shards == Shards::refuse)
+    throw BundleError(BundleError::Kind::shard, "it is shard " + std::to_string(shard->index) +
+                                                    " of " + std::to_string(shard->count) +
+                                                    ", not a whole bundle");
+  check_images(head);
   return head;
 }
 
-BundleView::BundleView(std::string_view file) : head_(read_bundle_head(file)) {
+BundleView::BundleView(std::string_view file, Shards shards)
+    : head_(read_bundle_head(file, shards)), images_(images_of(manifest())) {
   set_payload(file.substr(head_.bytes.size()));
 }
 
 BundleView::BundleView(std::string_view head, std::string_view payload)
-    : head_(read_bundle_head(head)) {
+    : head_(read_bundle_head(head)), images_(images_of(manifest())) {
   set_payload(payload);
 }
 
@@ -89,15 +115,15 @@ void BundleView::set_payload(std::string_view payload) {
   payload_ = payload;
 }
 
-std::string_view BundleView::fatbin(const Image& image) const {
+std::string_view BundleView::stored(const Image& image) const {
   const std::string_view bytes = payload_.substr(image.offset, image.size);
   if (checksum(bytes) != image.checksum)
     damaged("its " + to_string(image.traits.target) + " image does not match its checksum");
   return bytes;
 }
 
-void BundleView::verify_images() const {
-  for_each_image(manifest(), [&](const Image& image) { fatbin(image); });
+const Image* BundleView::base_of(const Image& image) const {
+  return image.expansion && image.expansion->base ? images_[*image.expansion->base] : nullptr;
 }
 
 }  // namespace cubinet

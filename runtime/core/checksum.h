@@ -19,4 +19,9 @@ template <typename Unsigned>
   return value;
 }
 
+template <typename Unsigned>
+void store_little_endian(char* bytes, Unsigned value) noexcept {
+  for (size_t i = 0; i < sizeof value; ++i) bytes[i] = static_cast<char>(value >> (8 * i));
+}
+
 }  // namespace cubinet

@@ -80,6 +80,13 @@ Variable read_variable(const JsonValue& json) {
   return {json["symbol"].text(), read_name(json), json["size"].u64()};
 }
 
+std::optional<Expansion> read_expansion(const JsonValue& json) {
+  if (json.is_null()) return std::nullopt;
+  const JsonValue& base = json["base"];
+  return Expansion{json["size"].u64(), read_checksum(json["checksum"]),
+                   base.is_null() ? std::nullopt : std::optional(base.u32())};
+}
+
 Image read_image(const JsonValue& json) {
   return {{read_target(json["target"]), read_version(json["toolkit"]),
            read_version(json["ptx_version"]), read_compression(json["compression"])},
@@ -87,15 +94,18 @@ Image read_image(const JsonValue& json) {
           json["size"].u64(),
           read_checksum(json["checksum"]),
           read_all(json["kernels"], read_kernel),
-          read_all(json["variables"], read_variable)};
+          read_all(json["variables"], read_variable),
+          read_expansion(json["expanded"])};
 }
 
 Variant read_variant(const JsonValue& json) {
   const JsonValue& requirement = json["requires"];
   return {json["source"].text(),
           requirement.is_null() ? std::nullopt : std::optional(read_target(requirement)),
-          json["toolkit"].text(), read_all(json["flags"], read_text),
-          read_all(json["images"], read_image)};
+          json["toolkit"].text(),
+          read_all(json["flags"], read_text),
+          read_all(json["images"], read_image),
+          json["source_digest"].text()};
 }
 
 Module read_module(const JsonValue& json) {
@@ -106,7 +116,31 @@ PlannedPool read_pool(const JsonValue& json) {
   return {json["name"].text(), read_target(json["gpu"]).sm, json["driver"].text()};
 }
 
+Storage read_storage(const JsonValue& json) {
+  return json.is_null() ? Storage::standard : required(parse_storage(json.text()), "storage");
+}
+
+std::optional<Shard> read_shard(const JsonValue& json) {
+  if (json.is_null()) return std::nullopt;
+  return Shard{json["index"].u32(), json["count"].u32(), json["record"].text()};
+}
+
+template <typename AnyImage, typename AnyManifest>
+std::vector<AnyImage*> list_images(AnyManifest& manifest) {
+  std::vector<AnyImage*> images;
+  for (auto& module : manifest.modules)
+    for (auto& variant : module.variants)
+      for (AnyImage& image : variant.images) images.push_back(&image);
+  return images;
+}
+
 }  // namespace
+
+std::vector<const Image*> images_of(const Manifest& manifest) {
+  return list_images<const Image>(manifest);
+}
+
+std::vector<Image*> images_of(Manifest& manifest) { return list_images<Image>(manifest); }
 
 const Kernel* Image::find_kernel(std::string_view symbol) const {
   const auto found = std::ranges::find(kernels, symbol, &Kernel::symbol);
@@ -116,7 +150,8 @@ const Kernel* Image::find_kernel(std::string_view symbol) const {
 Manifest parse_manifest(std::string_view json) {
   const JsonValue root = JsonValue::parse(json);
   return {root["name"].text(), read_all(root["pools"], read_pool),
-          read_all(root["modules"], read_module)};
+          read_all(root["modules"], read_module), read_storage(root["storage"]),
+          read_shard(root["shard"])};
 }
 
 }  // namespace cubinet

@@ -57,15 +57,40 @@ struct Variable {
   bool operator==(const Variable&) const = default;
 };
 
+// Standard storage holds each fatbin as it is. Compact storage holds a zstd frame of it.
+enum class Storage { standard, compact };
+
+constexpr std::string_view to_string(Storage storage) {
+  return storage == Storage::compact ? "compact" : "standard";
+}
+
+constexpr std::optional<Storage> parse_storage(std::string_view text) {
+  for (const Storage storage : {Storage::standard, Storage::compact})
+    if (text == to_string(storage)) return storage;
+  return std::nullopt;
+}
+
+// The fatbin that an image's frame expands to.
+struct Expansion {
+  uint64_t size = 0;
+  uint64_t checksum = 0;
+  std::optional<uint32_t> base;  // the image whose fatbin the frame refers to, as in images_of()
+
+  bool operator==(const Expansion&) const = default;
+};
+
 // One fatbin that holds one cubin or one PTX text.
 struct Image {
   ImageTraits traits;
-  uint64_t offset = 0;  // in the payload
+  uint64_t offset = 0;  // of the stored bytes, in the payload
   uint64_t size = 0;
   uint64_t checksum = 0;
   std::vector<Kernel> kernels;
   std::vector<Variable> variables;
+  std::optional<Expansion> expansion;  // exactly in compact storage
 
+  uint64_t fatbin_size() const { return expansion ? expansion->size : size; }
+  uint64_t fatbin_checksum() const { return expansion ? expansion->checksum : checksum; }
   const Kernel* find_kernel(std::string_view symbol) const;
   bool operator==(const Image&) const = default;
 };
@@ -76,6 +101,7 @@ struct Variant {
   std::string toolkit;  // in full: `13.0.88`
   std::vector<std::string> flags;
   std::vector<Image> images;
+  std::string source_digest;  // of the source and its own headers; or empty
 
   bool operator==(const Variant&) const = default;
 };
@@ -97,13 +123,28 @@ struct PlannedPool {
   bool operator==(const PlannedPool&) const = default;
 };
 
+// One part of a build that `cubinet build --shard` split.
+struct Shard {
+  uint32_t index = 0;  // from 1
+  uint32_t count = 0;
+  std::string record;  // what `cubinet merge` checks; opaque to the runtime
+
+  bool operator==(const Shard&) const = default;
+};
+
 struct Manifest {
   std::string name;
   std::vector<PlannedPool> pools;
   std::vector<Module> modules;
+  Storage storage = Storage::standard;
+  std::optional<Shard> shard;
 
   bool operator==(const Manifest&) const = default;
 };
+
+// Every image, in the manifest's order.
+std::vector<const Image*> images_of(const Manifest& manifest);
+std::vector<Image*> images_of(Manifest& manifest);
 
 // Ignores keys that it does not know. Throws std::invalid_argument.
 Manifest parse_manifest(std::string_view json);

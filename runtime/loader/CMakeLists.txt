@@ -22,9 +22,19 @@ foreach(target cubinet_loader_objects cubinet_runtime cubinet_runtime_shared)
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endforeach()
 
+target_sources(cubinet_runtime PRIVATE
+  $<TARGET_OBJECTS:cubinet_loader_objects> $<TARGET_OBJECTS:cubinet_core_objects>)
+# The shared library is smaller when optimised as a whole. The archive must suit any linker.
+get_target_property(loader_sources cubinet_loader_objects SOURCES)
+get_target_property(core_sources cubinet_core_objects SOURCES)
+list(TRANSFORM core_sources PREPEND "${runtime_dir}/core/")
+target_sources(cubinet_runtime_shared PRIVATE ${loader_sources} ${core_sources})
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(cubinet_runtime_shared PRIVATE -flto)
+  target_link_options(cubinet_runtime_shared PRIVATE -flto -flto-partition=one)
+endif()
+
 foreach(name runtime runtime_shared)
-  target_sources(cubinet_${name} PRIVATE
-    $<TARGET_OBJECTS:cubinet_loader_objects> $<TARGET_OBJECTS:cubinet_core_objects>)
   target_compile_definitions(cubinet_${name} PRIVATE "CUBINET_RELEASE=\"${PROJECT_VERSION}\"")
   target_link_libraries(cubinet_${name} PRIVATE ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT})
   set_target_properties(cubinet_${name} PROPERTIES OUTPUT_NAME cubinet EXPORT_NAME ${name})

@@ -122,6 +122,8 @@ cubinet_status cubinet_bundle_open_embedded(const cubinet_embedded* embedded,
   });
 }
 
+void cubinet_set_decoder(cubinet_decoder_function decoder) { set_decoder(decoder); }
+
 void cubinet_bundle_close(cubinet_bundle* bundle) { delete bundle; }
 
 const char* cubinet_bundle_name(const cubinet_bundle* bundle) {

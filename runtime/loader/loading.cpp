@@ -97,7 +97,7 @@ class Search {
 
   // The driver copies the image, and so needs nothing of the bundle afterwards.
   cu::Result hand_to_driver(Library& library) const {
-    std::string scratch;
+    ExpandedFatbin scratch;
     const void* fatbin = kernel_.bundle->storage->fatbin(*library.image, scratch);
     const bool is_ptx = library.image->traits.target.kind == ImageKind::ptx;
     if (is_ptx) {

@@ -51,7 +51,7 @@ std::string cubinet_kernel::label() const {
                bundle->storage->manifest().name, "`"});
 }
 
-cubinet_bundle::cubinet_bundle(std::unique_ptr<Storage> bytes)
+cubinet_bundle::cubinet_bundle(std::unique_ptr<loader::Storage> bytes)
     : storage(std::move(bytes)), modules(storage->manifest().modules.size()) {
   const Manifest& manifest = storage->manifest();
   for (size_t i = 0; i < modules.size(); ++i) {

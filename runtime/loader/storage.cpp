@@ -1,11 +1,13 @@
 #include "loader/storage.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <system_error>
 
@@ -13,6 +15,21 @@
 #include "loader/failure.h"
 
 namespace cubinet::loader {
+namespace {
+
+std::atomic<Decoder> installed_decoder = nullptr;
+
+}  // namespace
+
+// The shared runtime may outlive a plugin that brought the decoder, so that stays loaded.
+void set_decoder(Decoder decoder) noexcept {
+  Dl_info ours{};
+  Dl_info theirs{};
+  if (dladdr(&installed_decoder, &ours) != 0 &&
+      dladdr(reinterpret_cast<void*>(decoder), &theirs) != 0 && theirs.dli_fbase != ours.dli_fbase)
+    dlopen(theirs.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  installed_decoder = decoder;
+}
 
 // Address space for the whole file. Only the parts that are fetched take memory.
 class Storage::File {
@@ -79,6 +96,7 @@ Storage::Storage(const char* path)
   } catch (const BundleError& error) {
     refuse(error);
   }
+  find_decoder();
 }
 
 Storage::Storage(std::string_view bytes) : label_("the bundle in memory") {
@@ -87,6 +105,7 @@ Storage::Storage(std::string_view bytes) : label_("the bundle in memory") {
   } catch (const BundleError& error) {
     refuse(error);
   }
+  find_decoder();
 }
 
 Storage::Storage(std::string_view head, std::string_view payload) : label_("the embedded bundle") {
@@ -95,17 +114,42 @@ Storage::Storage(std::string_view head, std::string_view payload) : label_("the 
   } catch (const BundleError& error) {
     refuse(error);
   }
+  find_decoder();
 }
 
 Storage::~Storage() = default;
 
-const void* Storage::fatbin(const Image& image, std::string& scratch) const {
-  if (file_) file_->fetch(view_->payload().substr(image.offset, image.size));
+// At opening, so that a machine without a GPU shows the mistake too.
+void Storage::find_decoder() {
+  decoder_ = installed_decoder;
+  if (decoder_ == nullptr && manifest().storage == cubinet::Storage::compact)
+    fail(CUBINET_ERROR_NO_DECODER,
+         {"cannot use ", label_, ": it has compact storage, and the decoder is not linked"},
+         {"link cubinet::decoder, or without CMake put `-u cubinet_decoder -lcubinet_decoder "
+          "-lzstd` before `-lcubinet`; or build the bundle with `--storage standard`"});
+}
+
+ExpandedFatbin Storage::expand(const Image& image) const {
+  if (!file_) return expand_image(*view_, image, decoder_);
+  const std::scoped_lock lock(fetching_);
+  for (const Image* needed = &image; needed; needed = view_->base_of(*needed))
+    file_->fetch(view_->payload().substr(needed->offset, needed->size));
+  return expand_image(*view_, image, decoder_);
+}
+
+const void* Storage::fatbin(const Image& image, ExpandedFatbin& scratch) const {
   try {
-    const std::string_view bytes = view_->fatbin(image);
+    if (image.expansion) {
+      scratch = expand(image);
+      return scratch.bytes.get();
+    }
+    if (file_) file_->fetch(view_->payload().substr(image.offset, image.size));
+    const std::string_view bytes = view_->stored(image);
     if (reinterpret_cast<uintptr_t>(bytes.data()) % bundle_format::alignment == 0)
       return bytes.data();
-    return scratch.assign(bytes).data();
+    scratch = {std::make_unique_for_overwrite<char[]>(bytes.size()), bytes.size()};
+    bytes.copy(scratch.bytes.get(), bytes.size());
+    return scratch.bytes.get();
   } catch (const BundleError& error) {
     refuse(error);
   }

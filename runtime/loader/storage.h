@@ -5,13 +5,16 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "core/bundle.h"
+#include "core/expansion.h"
 
 namespace cubinet::loader {
+
+void set_decoder(Decoder decoder) noexcept;
 
 class Storage {
  public:
@@ -27,16 +30,20 @@ class Storage {
 
   // Checked against its checksum and aligned for the driver, in `scratch` if need be.
   // One thread at a time for each image.
-  const void* fatbin(const Image& image, std::string& scratch) const;
+  const void* fatbin(const Image& image, ExpandedFatbin& scratch) const;
 
  private:
   class File;
 
+  void find_decoder();
+  ExpandedFatbin expand(const Image& image) const;
   [[noreturn]] void refuse(const BundleError& error) const;
 
   std::string label_;
   std::unique_ptr<File> file_;
   std::optional<BundleView> view_;
+  Decoder decoder_ = nullptr;
+  mutable std::mutex fetching_;  // compact images share bytes, which a fetch writes
 };
 
 }  // namespace cubinet::loader

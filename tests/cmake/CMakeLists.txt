@@ -7,7 +7,7 @@ target_compile_definitions(cmake_test PRIVATE
   "CMAKE_PROGRAM=\"${CMAKE_COMMAND}\""
   "SIMULATOR_DIR=\"$<TARGET_FILE_DIR:cubinet_simulator>\"")
 add_dependencies(cmake_test
-  cubinet cubinet-launch cubinet_runtime cubinet_runtime_shared cubinet_simulator)
+  cubinet cubinet-launch cubinet_decoder cubinet_runtime cubinet_runtime_shared cubinet_simulator)
 
 # One test builds the whole tool again, on every core.
 set(properties "${CMAKE_CURRENT_BINARY_DIR}/properties.cmake")

@@ -15,7 +15,7 @@ int main(void) {
 }
 )";
 
-const std::vector<Image>& images_of(const Manifest& manifest) {
+const std::vector<Image>& first_images(const Manifest& manifest) {
   return manifest.modules.at(0).variants.at(0).images;
 }
 
@@ -59,19 +59,21 @@ Manifest Project::build_and_run() const {
   must_run({cmake, "--build", built("")});
   const std::string bytes = must_run({built("app")});
   const BundleView bundle(bytes);
-  bundle.verify_images();
+  for (const Image* image : bundle.images()) bundle.stored(*image);
   return bundle.manifest();
 }
 
 Arguments targets_of(const Manifest& manifest) {
   Arguments targets;
-  for (const Image& image : images_of(manifest)) targets.push_back(to_string(image.traits.target));
+  for (const Image& image : first_images(manifest))
+    targets.push_back(to_string(image.traits.target));
   return targets;
 }
 
 Arguments kernels_of(const Manifest& manifest, size_t image) {
   Arguments names;
-  for (const Kernel& kernel : images_of(manifest).at(image).kernels) names.push_back(kernel.name);
+  for (const Kernel& kernel : first_images(manifest).at(image).kernels)
+    names.push_back(kernel.name);
   return names;
 }
 

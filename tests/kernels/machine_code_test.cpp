@@ -104,7 +104,7 @@ TEST_P(MachineCode, HasTheIntendedInstructionsAndWideLoadsAndNoSpill) {
     if (is_declared_gap(module, sm)) continue;
     const Candidate& chosen = ranked.at(0);
     ASSERT_EQ(chosen.image->traits.target.sm, sm) << module.name;
-    for (const auto& [symbol, code] : disassemble(bundle.view().fatbin(*chosen.image))) {
+    for (const auto& [symbol, code] : disassemble(bundle.fatbin(*chosen.image))) {
       SCOPED_TRACE(symbol);
       check(module, *chosen.variant, sm, code);
       ++checked;

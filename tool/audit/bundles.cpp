@@ -80,7 +80,7 @@ void locate_bundle(Contents contents, LocatedFile& file) try {
   const BundleView bundle(contents.bytes.view());
   PageSweeper sweeper(contents);
   file.modules = group_by_manifest(bundle.head(), file, [&](const Image& image) {
-    const Fatbin fatbin = read_fatbin(bundle.fatbin(image));
+    const Fatbin fatbin = read_fatbin(bundle.stored(image));
     const uint64_t offset = contents.bytes.offset_of(fatbin.bytes);
     sweeper.reach(offset);
     return LocatedModule{{.offset = offset}, fatbin.entries, {fatbin.bytes}, contents.mapped};

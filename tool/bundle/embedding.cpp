@@ -25,7 +25,7 @@ constexpr std::string_view source_template =
 
 __asm__(
     "/* Bundle checksum: {checksum:016x} */\n"
-    ".pushsection .nv_fatbin, \"a\", %progbits\n"
+    ".pushsection {section}, \"a\", %progbits\n"
     ".balign {alignment}\n"
     ".globl {name}_cubinet_payload\n"
     ".hidden {name}_cubinet_payload\n"
@@ -96,8 +96,11 @@ void check_embedding_name(const std::string& name, const std::string& option) {
 Embedding embed_bundle(const BundleFile& bundle, const std::string& name) {
   check_embedding_name(name, "--name");
   const BundleHead& head = bundle.view().head();
+  bundle.verify_expansions();
+  const std::string_view section =
+      bundle.storage() == Storage::compact ? format::compact_section : format::standard_section;
   using fmt::arg;
-  return {fmt::format(source_template, arg("name", name),
+  return {fmt::format(source_template, arg("name", name), arg("section", section),
                       arg("path", escape_for_assembler(fs::absolute(bundle.path()).string())),
                       // The head holds each image's checksum, so this one covers everything.
                       arg("checksum", checksum(head.bytes)), arg("alignment", format::alignment),

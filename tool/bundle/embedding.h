@@ -1,8 +1,8 @@
 // Generates the source and the header that link a bundle into a program.
 //
 // The assembler copies the bytes with `.incbin`, because a compiler needs minutes and
-// gigabytes for a large array. The payload goes in `.nv_fatbin`, where cuobjdump looks. The
-// head goes in an allocated note, which strip and `--gc-sections` both keep; the note refers
+// gigabytes for a large array. A standard payload goes in `.nv_fatbin`, where cuobjdump looks.
+// The head goes in an allocated note, which strip and `--gc-sections` both keep; the note refers
 // to the payload, and so keeps that too.
 #pragma once
 

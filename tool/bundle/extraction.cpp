@@ -24,7 +24,8 @@ std::string FileNamer::name(std::string_view words, std::string_view extension) 
   return result;
 }
 
-std::vector<ExtractedImage> extract_bundle(const BundleView& bundle, const fs::path& folder) {
+std::vector<ExtractedImage> extract_bundle(const BundleFile& bundle, const fs::path& folder) {
+  bundle.verify_expansions();
   FileNamer namer;
   std::vector<ExtractedImage> extracted;
   for (const Module& module : bundle.manifest().modules) {
@@ -37,7 +38,8 @@ std::vector<ExtractedImage> extract_bundle(const BundleView& bundle, const fs::p
       }
     }
   }
-  write_file(folder / extracted_manifest, std::string(trim(bundle.head().manifest_json)) + '\n',
+  write_file(folder / extracted_manifest,
+             std::string(trim(bundle.view().head().manifest_json)) + '\n',
              AtomicFile::Durability::quick);
   return extracted;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/bundle.h"
+#include "bundle/bundle_file.h"
 #include "support/files.h"
 
 namespace cubinet {
@@ -30,6 +30,6 @@ struct ExtractedImage {
 inline constexpr std::string_view extracted_manifest = "manifest.json";
 
 // Writes MODULE.TARGET.fatbin for each image, and the manifest. Other files are left alone.
-std::vector<ExtractedImage> extract_bundle(const BundleView& bundle, const fs::path& folder);
+std::vector<ExtractedImage> extract_bundle(const BundleFile& bundle, const fs::path& folder);
 
 }  // namespace cubinet

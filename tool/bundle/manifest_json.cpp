@@ -60,6 +60,14 @@ Json write_variable(const Variable& variable) {
   return json;
 }
 
+std::string write_checksum(uint64_t checksum) { return fmt::format("{:016x}", checksum); }
+
+Json write_expansion(const Expansion& expansion) {
+  Json json = {{"size", expansion.size}, {"checksum", write_checksum(expansion.checksum)}};
+  if (expansion.base) json["base"] = *expansion.base;
+  return json;
+}
+
 Json write_image(const Image& image) {
   const ImageTraits& traits = image.traits;
   Json json = {{"target", to_string(traits.target)}};
@@ -72,7 +80,8 @@ Json write_image(const Image& image) {
   }
   json["offset"] = image.offset;
   json["size"] = image.size;
-  json["checksum"] = fmt::format("{:016x}", image.checksum);
+  json["checksum"] = write_checksum(image.checksum);
+  if (image.expansion) json["expanded"] = write_expansion(*image.expansion);
   json["kernels"] = array_of(image.kernels, write_kernel);
   json["variables"] = array_of(image.variables, write_variable);
   return json;
@@ -83,6 +92,7 @@ Json write_variant(const Variant& variant) {
   if (variant.requirement) json["requires"] = to_string(*variant.requirement);
   json["toolkit"] = variant.toolkit;
   json["flags"] = variant.flags;
+  add_if_set(json, "source_digest", variant.source_digest);
   json["images"] = array_of(variant.images, write_image);
   return json;
 }
@@ -103,9 +113,12 @@ Json write_pool(const PlannedPool& pool) {
 }  // namespace
 
 std::string manifest_json(const Manifest& manifest) {
-  const Json json = {{"name", manifest.name},
-                     {"pools", array_of(manifest.pools, write_pool)},
-                     {"modules", array_of(manifest.modules, write_module)}};
+  Json json = {{"name", manifest.name}};
+  if (manifest.storage != Storage::standard) json["storage"] = to_string(manifest.storage);
+  if (const auto& shard = manifest.shard)
+    json["shard"] = {{"index", shard->index}, {"count", shard->count}, {"record", shard->record}};
+  json["pools"] = array_of(manifest.pools, write_pool);
+  json["modules"] = array_of(manifest.modules, write_module);
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 

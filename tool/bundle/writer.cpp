@@ -1,10 +1,14 @@
 #include "bundle/writer.h"
 
+#include <fcntl.h>
+
 #include <stdexcept>
 
+#include "bundle/compaction.h"
 #include "bundle/manifest_json.h"
 #include "core/bundle.h"
 #include "core/checksum.h"
+#include "support/diagnostic.h"
 #include "support/interrupt.h"
 
 namespace cubinet {
@@ -12,59 +16,92 @@ namespace {
 
 namespace format = bundle_format;
 
-size_t padding_after(size_t size) { return -size % format::alignment; }
-
-template <typename Unsigned>
-void store_little_endian(std::string& bytes, size_t at, Unsigned value) {
-  for (size_t i = 0; i < sizeof value; ++i) bytes[at + i] = static_cast<char>(value >> (8 * i));
+std::string_view padding_after(size_t size) {
+  static constexpr char zeros[format::alignment] = {};
+  return {zeros, -size % format::alignment};
 }
 
-// Returns the size of the payload.
-uint64_t place_images(Manifest& manifest, const std::vector<std::string_view>& fatbins) {
-  std::vector<Image*> images;
-  for (Module& module : manifest.modules)
-    for (Variant& variant : module.variants)
-      for (Image& image : variant.images) images.push_back(&image);
-  if (images.size() != fatbins.size())
-    throw std::invalid_argument("a bundle needs one fatbin for each image");
-
-  uint64_t end = 0;
-  for (size_t i = 0; i < images.size(); ++i) {
-    images[i]->offset = end;
-    images[i]->size = fatbins[i].size();
-    images[i]->checksum = checksum(fatbins[i]);
-    end += fatbins[i].size() + padding_after(fatbins[i].size());
-  }
-  return end;
+// Moves `end` past the bytes.
+void place(Image& image, std::string_view stored, uint64_t& end) {
+  image.offset = end;
+  image.size = stored.size();
+  image.checksum = checksum(stored);
+  end += stored.size() + padding_after(stored.size()).size();
 }
 
 std::string make_head(const Manifest& manifest, uint64_t payload_size) {
   std::string head(format::magic);
   head.resize(format::header_size);
   head += manifest_json(manifest);
-  head.append(padding_after(head.size()), ' ');
+  head.append(padding_after(head.size()).size(), ' ');
 
-  store_little_endian<uint32_t>(head, format::version_at, format::version);
-  store_little_endian<uint64_t>(head, format::manifest_size_at, head.size() - format::header_size);
-  store_little_endian<uint64_t>(head, format::payload_size_at, payload_size);
-  store_little_endian<uint64_t>(head, format::checksum_at,
+  store_little_endian<uint32_t>(&head[format::version_at], format::version);
+  store_little_endian<uint64_t>(&head[format::manifest_size_at], head.size() - format::header_size);
+  store_little_endian<uint64_t>(&head[format::payload_size_at], payload_size);
+  store_little_endian<uint64_t>(&head[format::checksum_at],
                                 checksum(std::string_view(head).substr(format::version_at)));
   return head;
 }
 
+// The head comes first and describes every image, so each is read twice.
+void write_standard(AtomicFile& file, Manifest& manifest, const FatbinSource& source) {
+  const std::vector<Image*> images = images_of(manifest);
+  uint64_t end = 0;
+  for (size_t i = 0; i < images.size(); ++i) {
+    throw_if_interrupted();
+    images[i]->expansion.reset();
+    place(*images[i], source(i), end);
+  }
+  file.write(make_head(manifest, end));
+  for (size_t i = 0; i < images.size(); ++i) {
+    throw_if_interrupted();
+    const std::string fatbin = source(i);
+    if (checksum(fatbin) != images[i]->checksum) refuse_changed_image(*images[i]);
+    file.write(fatbin);
+    file.write(padding_after(fatbin.size()));
+  }
+}
+
+// Frames cost too much to make twice, so they wait in a file.
+void write_compact(AtomicFile& file, Manifest& manifest, const FatbinSource& source) {
+  const TemporaryDirectory scratch;
+  const fs::path path = scratch / "payload";
+  const Descriptor spool(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!spool) throw_write_error(path, errno);
+  uint64_t end = 0;
+  compact_images(manifest, source, [&](Image& image, std::string_view frame) {
+    place(image, frame, end);
+    if (!write_all(spool.get(), frame) || !write_all(spool.get(), padding_after(frame.size())))
+      throw_write_error(path, errno);
+  });
+
+  file.write(make_head(manifest, end));
+  constexpr size_t chunk_size = size_t{8} << 20;
+  const MappedFile payload(path);
+  for (size_t at = 0; at < end; at += chunk_size) {
+    throw_if_interrupted();
+    const std::string_view chunk = payload.bytes().substr(at, chunk_size);
+    file.write(chunk);
+    payload.release(chunk);
+  }
+}
+
 }  // namespace
+
+void write_bundle(const fs::path& path, Manifest manifest, const FatbinSource& source) {
+  AtomicFile file(path);
+  if (manifest.storage == Storage::compact)
+    write_compact(file, manifest, source);
+  else
+    write_standard(file, manifest, source);
+  file.commit();
+}
 
 void write_bundle(const fs::path& path, Manifest manifest,
                   const std::vector<std::string_view>& fatbins) {
-  const uint64_t payload_size = place_images(manifest, fatbins);
-  AtomicFile file(path);
-  file.write(make_head(manifest, payload_size));
-  for (const std::string_view fatbin : fatbins) {
-    throw_if_interrupted();
-    file.write(fatbin);
-    file.write(std::string(padding_after(fatbin.size()), '\0'));
-  }
-  file.commit();
+  if (images_of(manifest).size() != fatbins.size())
+    throw std::invalid_argument("a bundle needs one fatbin for each image");
+  write_bundle(path, std::move(manifest), [&](size_t i) { return std::string(fatbins[i]); });
 }
 
 }  // namespace cubinet

@@ -18,7 +18,7 @@ bool is_bundle_file(const fs::path& path) {
 Extraction extract_bundle_file(const fs::path& path, const fs::path& folder) {
   const BundleFile bundle(path);
   Extraction extraction{.manifests = {folder / extracted_manifest}};
-  for (const ExtractedImage& image : extract_bundle(bundle.view(), folder))
+  for (const ExtractedImage& image : extract_bundle(bundle, folder))
     extraction.files.push_back({image.path, image.module, image.source, to_string(image.target)});
   return extraction;
 }

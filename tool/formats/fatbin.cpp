@@ -6,6 +6,8 @@
 
 #include <memory>
 
+#include "formats/ptx.h"
+
 namespace cubinet {
 namespace {
 
@@ -160,6 +162,31 @@ Bytes expand(const FatbinEntry& entry, std::string& buffer) {
 std::string expand(const FatbinEntry& entry) {
   std::string buffer;
   return std::string(expand(entry, buffer).view());
+}
+
+std::string plain_fatbin(const FatbinEntry& entry, std::string_view image) {
+  const bool is_ptx = entry.traits.target.kind == ImageKind::ptx;
+  const Bytes old = entry.bytes.slice(0, entry.bytes.u32(4));
+  const uint64_t payload_size = align_up(image.size() + (is_ptx ? 1 : 0), 8);
+
+  std::string fatbin(fatbin_signature);
+  fatbin.reserve(fatbin_header_size + old.size() + payload_size);
+  fatbin.resize(fatbin_header_size);
+  store_little_endian<uint64_t>(&fatbin[8], old.size() + payload_size);
+  fatbin += old.view();
+  char* header = &fatbin[fatbin_header_size];
+  store_little_endian<uint64_t>(header + 8, payload_size);
+  store_little_endian<uint32_t>(header + 16, 0);
+  store_little_endian<uint64_t>(header + 40, old.u64(40) & ~(flag::lz4 | flag::zstd));
+  if (old.has(56, 8)) store_little_endian<uint64_t>(header + 56, 0);
+  if (is_ptx) {
+    const Version version = read_ptx_traits(image).ptx;
+    store_little_endian<uint16_t>(header + 24, version.minor);
+    store_little_endian<uint16_t>(header + 26, version.major);
+  }
+  fatbin += image;
+  fatbin.append(payload_size - image.size(), '\0');
+  return fatbin;
 }
 
 }  // namespace cubinet

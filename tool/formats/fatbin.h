@@ -54,4 +54,8 @@ FatbinEntry read_fatbin_entry(Bytes bytes);
 Bytes expand(const FatbinEntry& entry, std::string& buffer);
 std::string expand(const FatbinEntry& entry);
 
+// A container with the entry's header and this image, uncompressed, as `nvcc --no-compress` writes
+// it. For PTX, the header takes the text's version.
+std::string plain_fatbin(const FatbinEntry& entry, std::string_view image);
+
 }  // namespace cubinet

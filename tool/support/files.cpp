@@ -133,6 +133,15 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
+void MappedFile::release(std::string_view part) const {
+  // A fault maps the neighbouring pages too, up to a huge page.
+  constexpr size_t around = size_t{2} << 20;
+  const size_t offset = part.data() - bytes_.data();
+  const size_t start = (offset - std::min(offset, around)) / around * around;
+  const std::string_view pages = bytes_.substr(start, offset - start + part.size() + around);
+  if (!pages.empty()) madvise(const_cast<char*>(pages.data()), pages.size(), MADV_DONTNEED);
+}
+
 AtomicFile::AtomicFile(fs::path path, Durability durability)
     : path_(std::move(path)), durability_(durability) {
   struct stat status{};

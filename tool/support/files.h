@@ -53,6 +53,9 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view bytes() const { return bytes_; }
+  // Takes the pages, or those around a part, out of memory. They come back if read again.
+  void release() const { release(bytes_); }
+  void release(std::string_view part) const;
 
  private:
   std::string_view bytes_;

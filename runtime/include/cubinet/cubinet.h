@@ -46,6 +46,7 @@ typedef enum cubinet_status {
   CUBINET_ERROR_FILE = 20,
   CUBINET_ERROR_BAD_BUNDLE = 21, /* not a bundle, cut short or altered */
   CUBINET_ERROR_NEWER_BUNDLE = 22,
+  CUBINET_ERROR_NO_DECODER = 23, /* it is compact, and cubinet::decoder is not linked */
   /* The machine. */
   CUBINET_ERROR_NO_DRIVER = 40,
   CUBINET_ERROR_STUB_DRIVER = 41,
@@ -104,6 +105,15 @@ CUBINET_API cubinet_status cubinet_bundle_open_memory(const void* bytes, size_t 
                                                       cubinet_bundle** out_bundle);
 CUBINET_API cubinet_status cubinet_bundle_open_embedded(const cubinet_embedded* embedded,
                                                         cubinet_bundle** out_bundle);
+
+/* Expands one zstd frame, whose prefix is `base`, into exactly `size` bytes. Returns zero, a
+ * positive number if the frame gives anything else, or a negative one if memory ran out. */
+typedef int (*cubinet_decoder_function)(void* out, size_t size, const void* frame,
+                                        size_t frame_size, const void* base, size_t base_size);
+
+/* Lets compact bundles be opened from now on; null undoes that. Linking cubinet::decoder calls it
+ * at start-up, so only a program that brings its own zstd needs to. */
+CUBINET_API void cubinet_set_decoder(cubinet_decoder_function decoder);
 
 /* Unloads the bundle's code. No thread, unfinished launch or graph may still need it. */
 CUBINET_API void cubinet_bundle_close(cubinet_bundle* bundle);

@@ -49,8 +49,7 @@ class Build : public Building {
     must_run(Arguments{compiler, "-cubin", "-arch=sm_" + target, "k.cu"} + flags);
     const BundleFile bundle(path("ops.cubinet"));
     const Image& image = bundle.view().manifest().modules[0].variants[0].images[0];
-    const std::vector<std::string> ours =
-        machine_code(write("ours.fatbin", bundle.view().fatbin(image)));
+    const std::vector<std::string> ours = machine_code(write("ours.fatbin", bundle.fatbin(image)));
     EXPECT_THAT(ours, Not(testing::IsEmpty()));
     EXPECT_TRUE(ours == machine_code("k.cubin"));
   }

@@ -63,7 +63,8 @@ std::string bundle_by_hand(const std::string& json, const std::string& payload =
 
 bool is_refused(std::string_view bytes) {
   try {
-    BundleView(bytes).verify_images();
+    const BundleView view(bytes);
+    for (const Image* image : view.images()) view.stored(*image);
   } catch (const BundleError&) {
     return true;
   }
@@ -92,9 +93,9 @@ TEST_F(Bundle, GivesEachImageItsOwnFatbin) {
   const std::string bytes = written();
   const BundleView view(bytes);
   const auto& variants = view.manifest().modules.at(0).variants;
-  EXPECT_EQ(view.fatbin(variants.at(0).images.at(0)), fatbins[0]);
-  EXPECT_EQ(view.fatbin(variants.at(0).images.at(1)), fatbins[1]);
-  EXPECT_EQ(view.fatbin(variants.at(1).images.at(0)), fatbins[2]);
+  EXPECT_EQ(view.stored(variants.at(0).images.at(0)), fatbins[0]);
+  EXPECT_EQ(view.stored(variants.at(0).images.at(1)), fatbins[1]);
+  EXPECT_EQ(view.stored(variants.at(1).images.at(0)), fatbins[2]);
 }
 
 TEST_F(Bundle, HasTheBytesThatTheSpecificationGives) {
@@ -110,7 +111,7 @@ TEST_F(Bundle, AlignsEveryImageWhateverTheSizesBeforeIt) {
     const std::string image(size, 'i');
     const std::string bytes = written(manifest, {image, image, image});
     const BundleView view(bytes);
-    const std::string_view last = view.fatbin(view.manifest().modules[0].variants[1].images[0]);
+    const std::string_view last = view.stored(view.manifest().modules[0].variants[1].images[0]);
     EXPECT_EQ(last, image);
     EXPECT_EQ((last.data() - bytes.data()) % 8, 0);
   }
@@ -182,6 +183,40 @@ TEST_F(Bundle, ABadFileIsNamedWithTheCauseAndTheFix) {
   EXPECT_THAT(error_opening(bundle_by_hand("[")), HasSubstr("manifest is malformed"));
   EXPECT_THAT(error_opening(""), HasSubstr("it is empty"));
   EXPECT_THAT(error_opening("[bundle]"), HasSubstr("a file that `cubinet build` wrote"));
+}
+
+TEST_F(Bundle, AShardIsRefusedUnlessItIsAskedFor) {
+  Manifest manifest = full_manifest();
+  manifest.shard = {2, 4, "a \"record\""};
+  manifest.modules[0].variants[0].source_digest = "0123456789abcdef0123456789abcdef";
+  EXPECT_THAT(error_opening(written(manifest)),
+              AllOf(HasSubstr("CB0604"), HasSubstr("shard 2 of 4"), HasSubstr("cubinet merge")));
+  const BundleFile shard(path("ops.cubinet"), Shards::accept);
+  EXPECT_TRUE(shard.manifest().shard == manifest.shard);
+  EXPECT_EQ(shard.manifest().modules[0].variants[0].source_digest,
+            manifest.modules[0].variants[0].source_digest);
+}
+
+TEST_F(Bundle, BytesBetweenImagesAreRefusedUnlessTheyArePadding) {
+  std::string bytes = written(full_manifest(), {"a", "b", "c"});
+  ASSERT_EQ(error_opening(bytes), "");
+  bytes.back() = 1;
+  EXPECT_THAT(error_opening(bytes), HasSubstr("belong to no single image"));
+  EXPECT_THAT(error_opening(bundle_by_hand("{}", std::string(8, '\0'))),
+              HasSubstr("belong to no single image"));
+}
+
+TEST_F(Bundle, AnImageThatChangesWhileItIsWrittenIsRefused) {
+  for (const Storage storage : {Storage::standard, Storage::compact}) {
+    const Manifest manifest{
+        .modules = {{.variants = {{.images = {image_for("sm_80", {13, 0}, Compression::none)}}}}},
+        .storage = storage};
+    int calls = 0;
+    const auto source = [&](size_t) { return std::to_string(++calls); };
+    EXPECT_THAT(test::error_from([&] { write_bundle(path("out"), manifest, source); }),
+                HasSubstr("changed while it was being read"));
+    EXPECT_FALSE(fs::exists(path("out")));
+  }
 }
 
 TEST(FileNamer, GivesNoPathDotFileOrOption) {
