@@ -4,8 +4,8 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
 cubinet_add_component(audit
   SOURCES
     # Reading inputs into the inventory
-    bundles.cpp declarations.cpp host_side.cpp inventory.cpp layers.cpp locate.cpp open_images.cpp
-    scan.cpp sniff.cpp stream.cpp unpack.cpp walk.cpp
+    bundles.cpp declarations.cpp host_side.cpp inventory.cpp layers.cpp locate.cpp
+    note_targets.cpp open_images.cpp scan.cpp sniff.cpp stream.cpp unpack.cpp walk.cpp
     # What a kernel does
     body.cpp ptx_program.cpp sass.cpp
     # Judging

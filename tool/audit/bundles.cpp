@@ -6,6 +6,9 @@
 #include <map>
 #include <set>
 
+#include "audit/note_targets.h"
+#include "core/expansion.h"
+#include "decoder/decode.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -55,6 +58,50 @@ std::vector<LocatedModule> group_by_manifest(const BundleHead& head, LocatedFile
   return grouped;
 }
 
+// A compact bundle's fatbins, end to end.
+class ExpandingStream : public ByteStream {
+ public:
+  ExpandingStream(const BundleView& bundle, Contents whole) : bundle_(bundle), whole_(whole) {}
+
+ protected:
+  size_t fill(char* buffer, size_t size) override {
+    while (rest_.empty() && next_ < bundle_.images().size()) {
+      const Image& image = *bundle_.images()[next_++];
+      fatbin_ = expand_image(bundle_, image, decode_zstd);
+      rest_ = fatbin_.view();
+      for (const Image* read = &image; read; read = bundle_.base_of(*read))
+        whole_.part(bundle_.payload().substr(read->offset, read->size)).release();
+    }
+    const size_t count = rest_.copy(buffer, size);
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  const BundleView& bundle_;
+  Contents whole_;
+  size_t next_ = 0;
+  ExpandedFatbin fatbin_;
+  std::string_view rest_;
+};
+
+// A frame that several images share counts once.
+void count_frames_as_stored(std::vector<LocatedModule>& modules) {
+  std::set<uint64_t> counted;
+  for (LocatedModule& module : modules) {
+    auto found = module.found.images.begin();
+    for (const Variant& variant : module.found.manifest->variants)
+      for (const Image& image : variant.images)
+        (found++)->stored_size = counted.insert(image.offset).second ? image.size : 0;
+  }
+}
+
+std::string_view section_holding(const Elf& elf, Bytes bytes) {
+  for (const ElfSection& section : elf.sections())
+    if (section.bytes.offset_of(bytes) < section.bytes.size()) return section.name;
+  return {};
+}
+
 std::string difference(const Image& said, const FoundImage& found, const FoundModule& module) {
   const ImageTraits& traits = found.traits;
   if (!found.known_kind) return "is of an unknown kind";
@@ -76,8 +123,34 @@ std::string difference(const Image& said, const FoundImage& found, const FoundMo
 
 }  // namespace
 
-void locate_bundle(Contents contents, LocatedFile& file) try {
+std::vector<LocatedModule> locate_compact(const BundleView& bundle, Contents whole,
+                                          LocatedFile& file, ExpansionBudget& budget) try {
+  for (const Image* image : bundle.images())
+    for (; image; image = bundle.base_of(*image)) budget.spend(image->fatbin_size());
+  ExpandingStream stream(bundle, whole);
+  const Contents expanded = file.expansions.emplace_back(stream).contents();
+
+  PageSweeper sweeper(expanded);
+  uint64_t at = 0;
+  std::vector<LocatedModule> modules =
+      group_by_manifest(bundle.head(), file, [&](const Image& image) {
+        const Fatbin fatbin = read_fatbin(expanded.bytes.slice(at, image.fatbin_size()));
+        sweeper.reach(at += image.fatbin_size());
+        const uint64_t offset = whole.bytes.offset_of(bundle.payload()) + image.offset;
+        return LocatedModule{{.offset = offset}, fatbin.entries, {fatbin.bytes}, expanded.mapped};
+      });
+  count_frames_as_stored(modules);
+  return modules;
+} catch (const BundleError& error) {
+  throw_as_format_error(error);
+}
+
+void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget) try {
   const BundleView bundle(contents.bytes.view());
+  if (bundle.manifest().storage == Storage::compact) {
+    file.modules = locate_compact(bundle, contents, file, budget);
+    return;
+  }
   PageSweeper sweeper(contents);
   file.modules = group_by_manifest(bundle.head(), file, [&](const Image& image) {
     const Fatbin fatbin = read_fatbin(bundle.stored(image));
@@ -86,16 +159,48 @@ void locate_bundle(Contents contents, LocatedFile& file) try {
     return LocatedModule{{.offset = offset}, fatbin.entries, {fatbin.bytes}, contents.mapped};
   });
 } catch (const BundleError& error) {
+  if (error.kind() != BundleError::Kind::shard) throw_as_format_error(error);
+  file.add_flaw(Code::partial_bundle, error.what());
+}
+
+std::vector<EmbeddedBundle> find_embedded_bundles(const Elf& elf,
+                                                  const std::vector<ElfNote>& notes) try {
+  std::vector<EmbeddedBundle> bundles;
+  std::optional<NoteTargets> targets;
+  for (const ElfNote& note : notes) {
+    if (note.owner != bundle_format::note_owner || note.type != bundle_format::note_type) continue;
+    EmbeddedBundle& bundle = bundles.emplace_back(
+        read_bundle_head(note.descriptor.from(bundle_format::note_head_at).view()));
+    if (bundle.head.manifest.storage != Storage::compact) continue;
+    if (!targets) targets.emplace(elf);
+    const auto offset = targets->offset_of(note);
+    if (!offset || !elf.bytes().has(*offset, bundle.head.payload_size)) continue;
+    bundle.frames = elf.bytes().slice(*offset, bundle.head.payload_size);
+    bundle.section = section_holding(elf, *bundle.frames);
+  }
+  return bundles;
+} catch (const BundleError& error) {
   throw_as_format_error(error);
 }
 
-void adopt_embedded_bundle(Bytes head_bytes, std::vector<LocatedModule>& modules,
-                           LocatedFile& file) try {
-  const BundleHead head = read_bundle_head(head_bytes.view());
+// The magic alone may be a reader's constant, and a head alone may be a note's.
+std::optional<BundleView> compact_bundle_at(Bytes bytes) try {
+  namespace format = bundle_format;
+  constexpr std::string_view frame_magic = "\x28\xb5\x2f\xfd";
+  if (!bytes.holds(format::magic) || !bytes.has(0, format::header_size)) return std::nullopt;
+  const Bytes rest = bytes.from(format::header_size);
+  const uint64_t manifest_size = bytes.u64(format::manifest_size_at);
+  if (!rest.holds("{") || !rest.holds(frame_magic, manifest_size)) return std::nullopt;
+  return BundleView(bytes.view(),
+                    rest.view().substr(manifest_size, bytes.u64(format::payload_size_at)));
+} catch (const BundleError& error) {
+  throw_as_format_error(error);
+}
+
+void adopt_embedded_bundle(const BundleHead& head, std::vector<LocatedModule>& modules,
+                           LocatedFile& file) {
   std::set<uint64_t> sizes;
-  for (const Module& module : head.manifest.modules)
-    for (const Variant& variant : module.variants)
-      for (const Image& image : variant.images) sizes.insert(image.size);
+  for (const Image* image : images_of(head.manifest)) sizes.insert(image->size);
 
   using Identity = std::pair<uint64_t, uint64_t>;
   std::multimap<Identity, size_t> unclaimed;
@@ -118,8 +223,6 @@ void adopt_embedded_bundle(Bytes head_bytes, std::vector<LocatedModule>& modules
   for (size_t i = 0; i < modules.size(); ++i)
     if (!claimed[i]) result.push_back(std::move(modules[i]));
   modules = std::move(result);
-} catch (const BundleError& error) {
-  throw_as_format_error(error);
 }
 
 void compare_with_manifest(const FoundModule& module, LocatedFile& file) {

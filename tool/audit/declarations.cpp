@@ -1,50 +1,16 @@
 #include "audit/declarations.h"
 
-#include <elf.h>
-
 #include <algorithm>
 #include <map>
 #include <unordered_set>
 
+#include "audit/note_targets.h"
 #include "core/bundle.h"
 #include "core/declaration.h"
 #include "core/selection.h"
 
 namespace cubinet {
 namespace {
-
-// In a linked file: where the note's fatbin is.
-std::optional<uint64_t> fatbin_offset(const Elf& elf, Bytes descriptor) {
-  const uint64_t own_offset = elf.bytes().offset_of(descriptor);
-  std::optional<uint64_t> address;
-  for (const ElfSegment& segment : elf.segments())
-    if (const uint64_t within = own_offset - elf.bytes().offset_of(segment.bytes);
-        segment.type == PT_LOAD && within < segment.bytes.size())
-      address = segment.address + within + descriptor.u64(0);
-  for (const ElfSegment& segment : elf.segments())
-    if (address && segment.type == PT_LOAD && *address - segment.address < segment.bytes.size())
-      return elf.bytes().offset_of(segment.bytes) + (*address - segment.address);
-  return std::nullopt;
-}
-
-// In an object, where each note's first field is still a relocation: from the field's offset
-// in the file to the fatbin's.
-std::map<uint64_t, uint64_t> relocated_offsets(const Elf& elf) {
-  std::map<uint64_t, uint64_t> offsets;
-  const std::vector<ElfSymbol> symbols = elf.symbols(SHT_SYMTAB);
-  for (const ElfSection& table : elf.sections()) {
-    if (table.type != SHT_RELA || table.info >= elf.sections().size()) continue;
-    const ElfSection& section = elf.sections()[table.info];
-    if (section.type != SHT_NOTE) continue;
-    for (const ElfRelocation& relocation : read_relocations(table)) {
-      if (relocation.symbol >= symbols.size() || !symbols[relocation.symbol].section) continue;
-      const ElfSymbol& symbol = symbols[relocation.symbol];
-      offsets[elf.bytes().offset_of(section.bytes) + relocation.offset] =
-          elf.bytes().offset_of(symbol.section->bytes) + symbol.value + relocation.addend;
-    }
-  }
-  return offsets;
-}
 
 bool is_declaration(const ElfNote& note) {
   return note.owner == bundle_format::note_owner && note.type == declaration_format::note_type;
@@ -59,16 +25,13 @@ void attach_declarations(const Elf& elf, const std::vector<ElfNote>& notes,
   if (std::ranges::none_of(notes, is_declaration)) return;
   std::map<uint64_t, FoundModule*> by_offset;
   for (LocatedModule& module : modules) by_offset[module.found.offset] = &module.found;
-  std::map<uint64_t, uint64_t> relocated;
-  if (elf.type() == ET_REL) relocated = relocated_offsets(elf);
+  const NoteTargets targets(elf);
 
   for (const ElfNote& note : notes) {
     const auto declaration =
         is_declaration(note) ? read_declaration(note.descriptor.view()) : std::nullopt;
     if (!declaration || !declaration->compiled()) continue;
-    const auto known = relocated.find(elf.bytes().offset_of(note.descriptor));
-    const auto offset =
-        known != relocated.end() ? known->second : fatbin_offset(elf, note.descriptor);
+    const auto offset = targets.offset_of(note);
     if (!offset || !by_offset.contains(*offset)) continue;
     FoundModule& module = *by_offset[*offset];
     module.declared = *declaration->compiled();

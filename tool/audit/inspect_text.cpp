@@ -66,7 +66,7 @@ std::string facts(const Files& files, const std::vector<TargetTotal>& totals) {
     for (const FoundModule& module : file->modules) {
       if (!module.section.empty()) ++sections[module.section];
       for (const FoundImage& image : module.images) {
-        ++compressions[to_string(image.traits.compression)];
+        ++compressions[module.is_compact() ? "compact" : to_string(image.traits.compression)];
         if (image.is(ImageKind::ptx)) ptx.insert(image.traits.ptx);
         if (image.traits.toolkit.known()) toolkits.insert(image.traits.toolkit);
       }

@@ -61,6 +61,12 @@ uint64_t FoundModule::stored_size() const {
   return size;
 }
 
+bool FoundModule::is_compact() const {
+  return manifest && std::ranges::any_of(manifest->variants, [](const Variant& variant) {
+           return !variant.images.empty() && variant.images[0].expansion;
+         });
+}
+
 std::vector<std::string> FoundModule::target_names() const {
   std::set<Target> targets;
   for (const FoundImage& image : images)
@@ -118,6 +124,8 @@ Diagnostic diagnose(const FoundFile& file, const Flaw& flaw) {
       return make("is refused",
                   "if you trust it, unpack it yourself and give the folder, or raise "
                   "`--max-expanded`");
+    case Code::partial_bundle:
+      return make("cannot be judged", "join all the shards with `cubinet merge`");
     case Code::cannot_read:
       return make("cannot be read", "check the path and permissions");
     default:

@@ -71,6 +71,8 @@ struct FoundModule {
   std::optional<Module> declared;
 
   uint64_t stored_size() const;
+  // Whether it is of a compact bundle. Its images' stored sizes are then those of their frames.
+  bool is_compact() const;
   // Sorted and distinct: `sm_80`, `sm_90a`, `compute_90`.
   std::vector<std::string> target_names() const;
   // Whether images exist and none has a kernel.
@@ -80,9 +82,11 @@ struct FoundModule {
 enum class FileKind { program, object, static_archive, fatbin, cubin, ptx, bundle, other };
 std::string_view to_string(FileKind kind);
 
-// Whether an input is damaged, unreadable or too large, rather than merely of an unknown kind.
+// Whether an input is damaged, unreadable, too large or a shard, rather than merely of an unknown
+// kind.
 constexpr bool is_fatal(Code code) {
-  return code == Code::damaged_input || code == Code::cannot_read || code == Code::input_too_large;
+  return code == Code::damaged_input || code == Code::cannot_read ||
+         code == Code::input_too_large || code == Code::partial_bundle;
 }
 
 // Something that keeps a file from being judged in full.

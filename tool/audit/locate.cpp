@@ -52,10 +52,24 @@ size_t count_wrappers(Bytes section) {
   return count;
 }
 
+std::vector<ElfNote> notes_beside_ours(const Elf& elf) {
+  std::vector<ElfNote> notes;
+  const auto add_notes = [&](Bytes bytes, uint64_t alignment) {
+    if (contains(bytes.view(), bundle_format::note_owner))
+      std::ranges::copy(read_notes(bytes, alignment), std::back_inserter(notes));
+  };
+  for (const ElfSection& section : elf.sections())
+    if (section.type == SHT_NOTE) add_notes(section.bytes, section.alignment);
+  if (elf.sections().empty())
+    for (const ElfSegment& segment : elf.segments())
+      if (segment.type == PT_NOTE) add_notes(segment.bytes, segment.alignment);
+  return notes;
+}
+
 class Locator {
  public:
-  Locator(Contents whole, LocatedFile& file, const std::string& member)
-      : whole_(whole), file_(file), member_(member) {}
+  Locator(Contents whole, LocatedFile& file, ExpansionBudget& budget, const std::string& member)
+      : whole_(whole), file_(file), budget_(budget), member_(member) {}
 
   std::vector<LocatedModule> take() { return std::move(modules_); }
 
@@ -66,31 +80,27 @@ class Locator {
     if (member_.empty()) file_.found.kind = linked ? FileKind::program : FileKind::object;
     if (member_.empty() && elf.type() == ET_DYN) file_.shared_library = whole_.bytes;
 
-    std::vector<ElfNote> notes;
-    const auto add_notes = [&](Bytes bytes, uint64_t alignment) {
-      if (contains(bytes.view(), bundle_format::note_owner))
-        std::ranges::copy(read_notes(bytes, alignment), std::back_inserter(notes));
-    };
     uint64_t bytes_in_sections = 0;
     for (const ElfSection& section : elf.sections()) {
       bytes_in_sections += section.bytes.size();
       if (bytes_in_sections > whole_.bytes.size()) throw FormatError("its sections overlap");
-      if (section.type == SHT_NOTE) add_notes(section.bytes, section.alignment);
-      read_section(section, linked);
     }
+    const std::vector<ElfNote> notes = notes_beside_ours(elf);
+    bundles_ = find_embedded_bundles(elf, notes);
+    for (const ElfSection& section : elf.sections()) read_section(section, linked);
     section_ = {};
-    if (elf.sections().empty()) {
+    if (elf.sections().empty())
       search(whole_.bytes.from(1));
-      for (const ElfSegment& segment : elf.segments())
-        if (segment.type == PT_NOTE) add_notes(segment.bytes, segment.alignment);
-    } else {
+    else
       read_appended(whole_.bytes.from(elf.extent()));
-    }
     check_complete(elf);
     attach_declarations(elf, notes, modules_);
-    for (const ElfNote& note : notes)
-      if (note.owner == bundle_format::note_owner && note.type == bundle_format::note_type)
-        adopt_embedded_bundle(note.descriptor.from(bundle_format::note_head_at), modules_, file_);
+    for (const EmbeddedBundle& bundle : bundles_) {
+      if (bundle.frames)
+        add_compact(BundleView(bundle.head.bytes, bundle.frames->view()), bundle.section);
+      else
+        adopt_embedded_bundle(bundle.head, modules_, file_);
+    }
   }
 
   void read_fatbins(Bytes bytes) {
@@ -160,8 +170,24 @@ class Locator {
     }
   }
 
+  void add_compact(const BundleView& bundle, std::string_view section) {
+    for (LocatedModule& module : locate_compact(bundle, whole_, file_, budget_)) {
+      module.found.section = section;
+      module.found.member = member_;
+      modules_.push_back(std::move(module));
+    }
+  }
+
   // Returns how far to move on.
   uint64_t add_embedded(Bytes bytes) {
+    // A frame can hold a signature among its literals.
+    for (const EmbeddedBundle& bundle : bundles_)
+      if (bundle.frames && bundle.frames->offset_of(bytes) < bundle.frames->size())
+        return bundle.frames->size() - bundle.frames->offset_of(bytes);
+    if (const std::optional<BundleView> bundle = compact_bundle_at(bytes)) {
+      add_compact(*bundle, section_);
+      return bundle->head().bytes.size() + bundle->payload().size();
+    }
     if (is_fatbin(bytes)) return is_followed_by_an_entry(bytes) ? add_fatbin(bytes) : 1;
     if (!is_cubin(bytes)) return 1;
     try {
@@ -203,7 +229,9 @@ class Locator {
 
   Contents whole_;
   LocatedFile& file_;
+  ExpansionBudget& budget_;
   const std::string& member_;
+  std::vector<EmbeddedBundle> bundles_;
   std::string_view section_;
   bool link_leftover_ = false;
   uint64_t padding_ = 0;  // zeros between fatbins
@@ -227,10 +255,10 @@ FoundImage image_of(const FatbinEntry& entry) {
           .expanded_size = entry.expanded_size};
 }
 
-void locate_modules(Contents contents, Format format, LocatedFile& file,
+void locate_modules(Contents contents, Format format, LocatedFile& file, ExpansionBudget& budget,
                     const std::string& member) {
   const Bytes bytes = contents.bytes;
-  Locator locator(contents, file, member);
+  Locator locator(contents, file, budget, member);
   switch (format) {
     case Format::elf:
       locator.read_elf();
@@ -249,7 +277,7 @@ void locate_modules(Contents contents, Format format, LocatedFile& file,
       break;
     case Format::bundle:
       file.found.kind = FileKind::bundle;
-      locate_bundle(contents, file);
+      locate_bundle(contents, file, budget);
       break;
     case Format::windows:
       if (is_windows_program_without_cuda(bytes)) break;

@@ -1,9 +1,11 @@
-// Finds the modules in one file, from headers alone: nothing is expanded.
+// Finds the modules in one file, from headers alone: nothing is expanded, but for a compact
+// bundle, whose headers are inside its frames.
 //
 // `.nv_fatbin` must hold fatbins and nothing else. Every other section is searched,
 // since libraries that load kernels by hand keep them in ordinary data.
 #pragma once
 
+#include <list>
 #include <string>
 #include <vector>
 
@@ -28,6 +30,7 @@ struct LocatedFile {
   std::vector<LocatedModule> modules;
   std::vector<std::string_view> manifests;  // the JSON of its bundles
   Bytes shared_library;                     // the whole file, if it is one
+  std::list<Spool> expansions;              // the fatbins of its compact bundles
 
   void add_flaw(Code code, const std::string& clause);
 };
@@ -35,7 +38,7 @@ struct LocatedFile {
 FoundImage image_of(const FatbinEntry& entry);
 
 // Appends to `file`. `member` names an object of a static archive. Throws FormatError.
-void locate_modules(Contents contents, Format format, LocatedFile& file,
+void locate_modules(Contents contents, Format format, LocatedFile& file, ExpansionBudget& budget,
                     const std::string& member = {});
 
 }  // namespace cubinet

@@ -116,8 +116,8 @@ std::string_view sealed_format_name(Bytes head) {
   return magic ? magic->name : "a script with an archive appended";
 }
 
-// One pass for both signatures, at the speed of memory: most of a large library goes
-// through here. Vectors find the first two bytes of either.
+// One pass for all signatures, at the speed of memory: most of a large library goes
+// through here. Vectors find the first two bytes of each.
 size_t find_signature(std::string_view bytes, size_t from) {
   using Vector = char __attribute__((vector_size(16)));
   constexpr size_t block = 4 * sizeof(Vector);
@@ -129,7 +129,8 @@ size_t find_signature(std::string_view bytes, size_t from) {
       std::memcpy(&first, &bytes[at], sizeof first);
       std::memcpy(&second, &bytes[at + 1], sizeof second);
       hits |= ((first == fatbin_signature[0]) & (second == fatbin_signature[1])) |
-              ((first == elf_signature[0]) & (second == elf_signature[1]));
+              ((first == elf_signature[0]) & (second == elf_signature[1])) |
+              ((first == bundle_format::magic[0]) & (second == bundle_format::magic[1]));
     }
     uint64_t halves[2];
     std::memcpy(halves, &hits, sizeof halves);
@@ -140,7 +141,9 @@ size_t find_signature(std::string_view bytes, size_t from) {
     if (bytes.size() - start > block && !block_may_match(start)) continue;
     for (size_t at = start; at < std::min(start + block, bytes.size()); ++at) {
       const std::string_view rest = bytes.substr(at);
-      if (rest.starts_with(fatbin_signature) || rest.starts_with(elf_signature)) return at;
+      if (rest.starts_with(fatbin_signature) || rest.starts_with(elf_signature) ||
+          rest.starts_with(bundle_format::magic))
+        return at;
     }
   }
   return std::string_view::npos;

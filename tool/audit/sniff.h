@@ -32,7 +32,7 @@ Format sniff(Bytes head);
 // What a `sealed` file is: `a squashfs image`.
 std::string_view sealed_format_name(Bytes head);
 
-// Where the next fatbin header or ELF header may start, at or after `from`; or npos.
+// Where the next fatbin, ELF file or bundle may start, at or after `from`; or npos.
 size_t find_signature(std::string_view bytes, size_t from = 0);
 
 }  // namespace cubinet

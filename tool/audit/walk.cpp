@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "audit/open_images.h"
+#include "core/bundle.h"
 #include "formats/ar.h"
 #include "formats/cubin.h"
 #include "support/text.h"
@@ -40,7 +41,9 @@ Glimpse glimpse_of_text(std::string_view head) {
 // Host programs are often embedded in other data, and are of no interest for themselves.
 bool has_device_signature(std::string_view bytes) {
   for (size_t at = 0; (at = find_signature(bytes, at)) != std::string_view::npos; ++at)
-    if (is_fatbin(bytes.substr(at)) || is_cubin(bytes.substr(at))) return true;
+    if (is_fatbin(bytes.substr(at)) || is_cubin(bytes.substr(at)) ||
+        bytes.substr(at).starts_with(bundle_format::magic))
+      return true;
   return false;
 }
 
@@ -263,7 +266,7 @@ void Walker::visit_ar(Contents archive) {
     }
     within(name, nullptr, [&] {
       if (sniff(contents.bytes.view().substr(0, ByteStream::chunk_size)) == Format::elf)
-        locate_modules(contents, Format::elf, file, name);
+        locate_modules(contents, Format::elf, file, budget_, name);
       else
         visit(contents);
     });
@@ -273,7 +276,7 @@ void Walker::visit_ar(Contents archive) {
 
 void Walker::visit_leaf(Contents contents, Format format) {
   LocatedFile file{.found = {.size = contents.bytes.size()}};
-  locate_modules(contents, format, file);
+  locate_modules(contents, format, file, budget_);
   finish(file);
 }
 

@@ -1,0 +1,24 @@
+// Finds the code that a note of cubinet's describes. Its first field is an offset in memory,
+// which an object file still holds as a relocation.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "formats/elf.h"
+
+namespace cubinet {
+
+class NoteTargets {
+ public:
+  explicit NoteTargets(const Elf& elf);
+
+  // Where the code is in the file, if it is there.
+  std::optional<uint64_t> offset_of(const ElfNote& note) const;
+
+ private:
+  const Elf& elf_;
+  std::map<uint64_t, uint64_t> relocated_;
+};
+
+}  // namespace cubinet
