@@ -2,6 +2,7 @@ include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
 include("${CMAKE_CURRENT_LIST_DIR}/detail/arguments.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/decoder.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/depfile.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/embed.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/detail/tool.cmake")
@@ -14,11 +15,11 @@ Build kernels into a bundle, and make a library that embeds it.
 
 .. code-block:: cmake
 
-  cubinet_add_bundle(<name> CONFIG <file> [NVCC <path>] [SHARED_RUNTIME] [NO_SCAN])
+  cubinet_add_bundle(<name> CONFIG <file> [<option>...])
 
   cubinet_add_bundle(<name>
     {FLEET <file> | GPUS <gpu>... | ARCHITECTURES <architecture>...}
-    SOURCES <file>... [FLAGS <flag>...] [NVCC <path>] [SHARED_RUNTIME] [NO_SCAN])
+    SOURCES <file>... [FLAGS <flag>...] [<option>...])
 
 ``CONFIG <file>``
   A ``cubinet.toml``, which gives the fleet, the sources and the flags.
@@ -38,6 +39,13 @@ Build kernels into a bundle, and make a library that embeds it.
   toolkit of ``find_package(CUDAToolkit)``. With none of them, cubinet
   searches when it runs. ``CMAKE_CUDA_HOST_COMPILER`` is used if set.
 
+``STORAGE standard|compact``
+  Wins over the ``storage`` of a ``cubinet.toml``. A compact bundle brings
+  ``cubinet::decoder``, which needs libzstd.
+
+``LOWER_PTX``
+  Give PTX the oldest version that assembles, for older drivers.
+
 ``SHARED_RUNTIME``
   Bring ``cubinet::runtime_shared`` in place of ``cubinet::runtime``.
 
@@ -55,11 +63,12 @@ bundle file. Needs the language C or CXX, but neither CUDA nor a GPU.
 function(cubinet_add_bundle name)
   set(caller "cubinet_add_bundle(${name})")
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "SHARED_RUNTIME;NO_SCAN" "CONFIG;FLEET;NVCC" "GPUS;ARCHITECTURES;SOURCES;FLAGS")
+    "LOWER_PTX;SHARED_RUNTIME;NO_SCAN" "CONFIG;FLEET;NVCC;STORAGE"
+    "GPUS;ARCHITECTURES;SOURCES;FLAGS")
   if(name MATCHES "^(CONFIG|FLEET|GPUS|ARCHITECTURES|SOURCES)$")
     _cubinet_fail("the target's name must come first")
   endif()
-  _cubinet_check_parsed_arguments("${ARGN}" CONFIG FLEET GPUS ARCHITECTURES SOURCES NVCC)
+  _cubinet_check_parsed_arguments("${ARGN}" CONFIG FLEET GPUS ARCHITECTURES SOURCES NVCC STORAGE)
   _cubinet_require_one_of(CONFIG FLEET GPUS ARCHITECTURES)
   string(MAKE_C_IDENTIFIER "${name}" identifier)
 
@@ -77,6 +86,13 @@ function(cubinet_add_bundle name)
   else()
     _cubinet_fail("SOURCES is missing")
   endif()
+  if(DEFINED arg_STORAGE)
+    list(APPEND options --storage "${arg_STORAGE}")
+  endif()
+  if(arg_LOWER_PTX)
+    list(APPEND options --lower-ptx)
+  endif()
+  _cubinet_find_decoder(decoder)
   _cubinet_compiler_options(compiler_options)
   _cubinet_find_tool(tool)
   _cubinet_forget_old_dependencies(forget_command "${name}")
@@ -102,9 +118,9 @@ function(cubinet_add_bundle name)
 
   _cubinet_add_embedding_library("${name}" "${identifier}" "${bundle}")
   if(arg_SHARED_RUNTIME)
-    target_link_libraries("${name}" PUBLIC cubinet::runtime_shared)
+    target_link_libraries("${name}" PUBLIC ${decoder} cubinet::runtime_shared)
   else()
-    target_link_libraries("${name}" PUBLIC cubinet::runtime)
+    target_link_libraries("${name}" PUBLIC ${decoder} cubinet::runtime)
   endif()
   set_property(TARGET "${name}" PROPERTY CUBINET_BUNDLE "${bundle}")
 endfunction()

@@ -39,6 +39,14 @@ std::vector<Row> rows_of(const BuiltBundle& built) {
   return rows;
 }
 
+// The table's sizes are those of the fatbins, which say little of a compact file.
+std::string describe_storage(const BuiltBundle& built, const std::string& output) {
+  std::error_code error;
+  const uint64_t size = fs::file_size(output, error);
+  if (built.manifest.storage != Storage::compact || error) return {};
+  return fmt::format("Compact storage takes {} in all.\n", format_bytes(size));
+}
+
 }  // namespace
 
 std::string render_build(const BuiltBundle& built, const std::string& output) {
@@ -49,9 +57,10 @@ std::string render_build(const BuiltBundle& built, const std::string& output) {
   for (const Row& row : rows)
     table.add({row.module, row.source, std::to_string(row.kernels), format_bytes(row.bytes),
                join(row.targets, " ")});
-  return fmt::format("{}\nWrote {}: {} from {}, {} unchanged.\n", table.render(), printable(output),
-                     count_of(built.fatbins.size(), "image"), count_of(rows.size(), "source"),
-                     built.variants_cached);
+  return fmt::format("{}\nWrote {}: {} from {}, {} unchanged.\n{}", table.render(),
+                     printable(output), count_of(built.fatbins.size(), "image"),
+                     count_of(rows.size(), "source"), built.variants_cached,
+                     describe_storage(built, output));
 }
 
 void print_build_json(const BuiltBundle& built, const std::string& output) {
@@ -64,6 +73,7 @@ void print_build_json(const BuiltBundle& built, const std::string& output) {
                         {"bytes", row.bytes}});
   print_json(Json{{"output", output},
                   {"name", built.manifest.name},
+                  {"storage", to_string(built.manifest.storage)},
                   {"variants", variants},
                   {"unchanged", built.variants_cached},
                   {"diagnostics", to_json(built.warnings)}});

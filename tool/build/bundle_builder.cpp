@@ -70,6 +70,7 @@ class Builder {
     pipeline_.run();
 
     built_.manifest = {name, plan_.pools};
+    built_.manifest.storage = plan_.storage;
     auto build = builds_.begin();
     for (const ModulePlan& plan : plan_.modules) {
       Module module{plan.name, plan.optional};

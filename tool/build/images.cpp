@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "build/feature_targets.h"
+#include "build/ptx_lowering.h"
 #include "cache/file_identity.h"
 #include "cache/record.h"
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
+#include "formats/ptx.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -18,38 +20,75 @@ std::string alone_in_a_fatbin(const FatbinEntry& entry) {
   return std::string(fatbin_signature) + RecordWriter().add(entry.bytes.view()).bytes();
 }
 
-// nvcc only parses PTX that it does not assemble, so an instruction that the target
-// lacks would first be noticed by a user's driver.
-std::string assemble(const FatbinEntry& ptx, const VariantPlan& variant, const Toolkit& toolkit,
-                     Pipeline& pipeline) {
-  const fs::path ptxas = toolkit.bin / "ptxas";
-  const std::string target = to_string(ptx.traits.target.as(ImageKind::cubin));
-  const std::string text = expand(ptx);
-  const auto tool = file_digest(ptxas, pipeline.store());
-  if (!tool) throw_read_error(ptxas, ENOENT);
-  const Digest key =
-      Hasher().add("assembled 1").add(*tool).add(target).add(digest_of(text)).finish();
-  if (auto cubin = pipeline.store().get(key)) return std::move(*cubin);
+// ptxas for one PTX target of a variant, through the cache.
+class Ptxas {
+ public:
+  Ptxas(const Target& target, const VariantConfig& variant, const Toolkit& toolkit,
+        Pipeline& pipeline)
+      : target_(target), variant_(variant), program_(toolkit.bin / "ptxas"), pipeline_(pipeline) {}
 
-  const TemporaryDirectory scratch;
-  write_file(scratch / "fallback.ptx", text, AtomicFile::Durability::quick);
-  const Budget::Lease lease(pipeline.budget());
-  const Outcome outcome =
-      run({{ptxas, "-arch=" + target, "-m64", "fallback.ptx", "-o", "fallback.cubin"},
-           {},
-           scratch.path()});
-  if (!outcome.ok())
+  // nvcc only parses PTX that it does not assemble, so an instruction that the target
+  // lacks would first be noticed by a user's driver.
+  std::string assemble(std::string_view text) {
+    if (auto cubin = attempt(text)) return std::move(*cubin);
+    refuse();
+  }
+
+  // Throws if the machine is at fault, which must not decide what a bundle holds.
+  std::optional<std::string> attempt(std::string_view text) {
+    const std::string target = to_string(target_.as(ImageKind::cubin));
+    const auto tool = file_digest(program_, pipeline_.store());
+    if (!tool) throw_read_error(program_, ENOENT);
+    const Digest key =
+        Hasher().add("assembled 1").add(*tool).add(target).add(digest_of(text)).finish();
+    if (auto cubin = pipeline_.store().get(key)) return cubin;
+
+    const TemporaryDirectory scratch;
+    write_file(scratch / "fallback.ptx", text, AtomicFile::Durability::quick);
+    const Budget::Lease lease(pipeline_.budget());
+    const Outcome outcome =
+        run({{program_, "-arch=" + target, "-m64", "fallback.ptx", "-o", "fallback.cubin"},
+             {},
+             scratch.path()});
+    messages_ = outcome.err;
+    if (!outcome.ok()) {
+      constexpr int refused = 255;
+      if (outcome.status != refused || contains(messages_, "fallback.cubin") ||
+          contains(messages_, "Memory allocation"))
+        refuse();
+      return std::nullopt;
+    }
+    std::string cubin = read_file(scratch / "fallback.cubin");
+    if (!Cubin(cubin).relocatable()) pipeline_.store().put(key, cubin);
+    return cubin;
+  }
+
+ private:
+  [[noreturn]] void refuse() const {
     throw Error(
         {.code = Code::invalid_ptx,
          .problem = fmt::format("the {} PTX of `{}` does not assemble, so no driver could run it",
-                                to_string(ptx.traits.target), variant.config.source),
-         .location = variant.config.location,
-         .helps = advice_on(outcome.err),
-         .output = outcome.err},
+                                to_string(target_), variant_.source),
+         .location = variant_.location,
+         .helps = advice_on(messages_),
+         .output = messages_},
         Exit::finding);
-  std::string cubin = read_file(scratch / "fallback.cubin");
-  if (!Cubin(cubin).relocatable()) pipeline.store().put(key, cubin);
-  return cubin;
+  }
+
+  Target target_;
+  const VariantConfig& variant_;
+  fs::path program_;
+  Pipeline& pipeline_;
+  std::string messages_;
+};
+
+// Uncompressed, because it is meant for old drivers, which may not read the toolkit's compression.
+void lower(BuiltImage& built, const FatbinEntry& entry, Ptxas& ptxas) {
+  const std::string lowered =
+      lower_ptx(expand(entry), [&](std::string_view ptx) { return ptxas.attempt(ptx); });
+  built.fatbin = plain_fatbin(entry, lowered);
+  built.image.traits.ptx = read_ptx_traits(lowered).ptx;
+  built.image.traits.compression = Compression::none;
 }
 
 void check_targets(const Fatbin& fatbin, const VariantPlan& variant) {
@@ -84,14 +123,15 @@ std::vector<BuiltImage> split(const Fatbin& fatbin, const VariantPlan& variant,
   for (const Target& target : variant.targets) {
     const FatbinEntry& entry = *find_entry(fatbin, target);
     const FatbinEntry* assembled = find_entry(fatbin, target.as(ImageKind::cubin));
-    const std::string code =
-        assembled ? expand(*assembled) : assemble(entry, variant, toolkit, pipeline);
+    Ptxas ptxas(target, variant.config, toolkit, pipeline);
+    const std::string code = assembled ? expand(*assembled) : ptxas.assemble(expand(entry));
     const Cubin cubin(code);
     if (cubin.relocatable()) throw FormatError("it is relocatable code, which needs a device link");
 
     Image image{.traits = entry.traits, .kernels = cubin.kernels(), .variables = cubin.variables()};
     image.traits.toolkit = toolkit.version;
     images.push_back({std::move(image), alone_in_a_fatbin(entry)});
+    if (variant.lower_ptx && target.kind == ImageKind::ptx) lower(images.back(), entry, ptxas);
   }
   return images;
 }

@@ -16,8 +16,8 @@ struct BuiltImage {
   std::string fatbin;
 };
 
-// In the order of the plan's targets. PTX that nvcc did not assemble is assembled here.
-// Throws Error if that fails, or if the images are not those planned.
+// In the order of the plan's targets. PTX that nvcc did not assemble is assembled here, and
+// lowered if the plan says so. Throws Error if that fails, or if the images are not those planned.
 std::vector<BuiltImage> split_into_images(std::string_view fatbin, const VariantPlan& variant,
                                           const Toolkit& toolkit, Pipeline& pipeline);
 

@@ -31,6 +31,10 @@ class PlanCommand : public Command {
                    .problem = "`--format " + format_ + "` cannot be combined with " +
                               (wants_json ? "`--json`" : "a cubinet.toml, whose variants differ"),
                    .helps = {"for one list, give only a fleet and `--format`"}});
+    if (config_.empty() && (plan_.lower_ptx || !plan_.storage.empty()))
+      throw Error({.code = Code::usage,
+                   .problem = "`--storage` and `--lower-ptx` are for bundles: nvcc has neither",
+                   .helps = {"give a cubinet.toml, or leave them out"}});
     if (!config_.empty()) {
       const BundleConfig config = plan_.config_from_file(config_);
       const Toolkit toolkit = plan_.toolkit();

@@ -25,6 +25,11 @@ void PlanOptions::declare(Options& options) {
   options.choice("--ptx", ptx, ptx_names(),
                  "PTX for GPUs outside the fleet (the default), or none");
   options.flag("--allow-jit", allow_jit, "Let a pool that is too new for the toolkit run from PTX");
+  options.flag("--lower-ptx", lower_ptx,
+               "Give a bundle's PTX the oldest version that assembles, for older drivers");
+  options.choice(
+      "--storage", storage, storage_names(),
+      "A bundle of plain fatbins (the default), or a smaller one that needs the decoder");
 }
 
 Toolkit PlanOptions::toolkit() const { return nvcc.empty() ? find_toolkit() : find_toolkit(nvcc); }
@@ -32,7 +37,9 @@ Toolkit PlanOptions::toolkit() const { return nvcc.empty() ? find_toolkit() : fi
 Policy PlanOptions::policy(Policy base) const {
   override_with(base.cover, cover, cover_names());
   override_with(base.ptx, ptx, ptx_names());
+  override_with(base.storage, storage, storage_names());
   base.allow_jit |= allow_jit;
+  base.lower_ptx |= lower_ptx;
   return base;
 }
 

@@ -15,7 +15,9 @@ struct PlanOptions {
   std::string nvcc;
   std::string cover;
   std::string ptx;
+  std::string storage;
   bool allow_jit = false;
+  bool lower_ptx = false;
 
   void declare(Options& options);
   Toolkit toolkit() const;

@@ -140,7 +140,10 @@ class ConfigReader {
          {"cover",
           [&](Value v) { policy.cover = static_cast<Policy::Cover>(v.choice(cover_names())); }},
          {"ptx", [&](Value v) { policy.ptx = static_cast<Policy::Ptx>(v.choice(ptx_names())); }},
-         {"allow_jit", [&](Value v) { policy.allow_jit = v.boolean(); }}},
+         {"allow_jit", [&](Value v) { policy.allow_jit = v.boolean(); }},
+         {"lower_ptx", [&](Value v) { policy.lower_ptx = v.boolean(); }},
+         {"storage",
+          [&](Value v) { policy.storage = static_cast<Storage>(v.choice(storage_names())); }}},
         mistakes_);
     if (table.find("fleet") && table.find("architectures"))
       mistakes_.add({.code = Code::bad_value,

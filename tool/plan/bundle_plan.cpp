@@ -30,13 +30,13 @@ void check_served(const ModuleConfig& module, const Pool& pool, Planner& planner
   planner.add(std::move(diagnostic));
 }
 
-ModulePlan plan_module(const ModuleConfig& module, Planner& planner) {
+ModulePlan plan_module(const ModuleConfig& module, const Policy& policy, Planner& planner) {
   ModulePlan plan{module.name, module.optional};
   for (const VariantConfig& variant : module.variants) {
     const CodeNeeds needs = needs_of(variant);
     std::vector<PlannedTarget> planned = planner.plan(needs);
     if (!planned.empty())
-      plan.variants.push_back({variant, targets_of(planned), std::move(planned)});
+      plan.variants.push_back({variant, targets_of(planned), std::move(planned), policy.lower_ptx});
     else
       planner.add({.code = Code::unused_variant,
                    .problem = fmt::format("no pool can use `{}` of module `{}`, so it is not built",
@@ -55,10 +55,11 @@ ModulePlan plan_module(const ModuleConfig& module, Planner& planner) {
 BundlePlan plan_bundle(const BundleConfig& config, const Toolkit& toolkit) {
   Planner planner(config.fleet, toolkit, config.policy);
   BundlePlan plan{planner.compression(), planner.compression_reason()};
+  plan.storage = config.policy.storage;
   for (const Pool& pool : planner.pools())
     plan.pools.push_back({pool.name, pool.sm, pool.driver_text});
   for (const ModuleConfig& module : config.modules)
-    plan.modules.push_back(plan_module(module, planner));
+    plan.modules.push_back(plan_module(module, config.policy, planner));
   plan.diagnostics = planner.finish();
   return plan;
 }

@@ -17,6 +17,7 @@ struct VariantPlan {
   VariantConfig config;
   std::vector<Target> targets;         // never empty; cubins, then PTX
   std::vector<PlannedTarget> reasons;  // the same, with the pools and reason of each
+  bool lower_ptx = false;
 };
 
 struct ModulePlan {
@@ -31,6 +32,7 @@ struct BundlePlan {
   std::vector<PlannedPool> pools;
   std::vector<Diagnostic> diagnostics;  // warnings and notes, for the caller to report
   std::vector<ModulePlan> modules;
+  Storage storage = Storage::standard;
 };
 
 // Throws Error with Exit::finding for every pool that the toolkit cannot serve,

@@ -6,7 +6,10 @@
 
 namespace cubinet {
 
-CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolkit& toolkit) {
+CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolkit& toolkit,
+                                     Storage storage) {
+  if (storage == Storage::compact)
+    return {Compression::none, "storage is compact, and the loader expands the image"};
   const std::string cuda = "CUDA " + to_string(toolkit.version);
   if (!toolkit.has_compress_mode) return {Compression::lz4, cuda + " has no other"};
 

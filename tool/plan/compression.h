@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/manifest.h"
 #include "fleet/fleet.h"
 #include "toolchain/toolkit.h"
 
@@ -15,6 +16,7 @@ struct CompressionChoice {
   std::string reason;
 };
 
-CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolkit& toolkit);
+CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolkit& toolkit,
+                                     Storage storage);
 
 }  // namespace cubinet

@@ -23,16 +23,25 @@ struct Policy {
   Cover cover = Cover::exact;
   Ptx ptx = Ptx::fallback;
   bool allow_jit = false;  // a pool too new for the toolkit may run from PTX
+  // These two are for bundles, whose images cubinet can rewrite after nvcc.
+  Storage storage = Storage::standard;
+  bool lower_ptx = false;
 };
+
+// The runtime needs a CUDA 12.0 driver, so an older version would reach no further.
+inline constexpr Version lowest_ptx{8, 0};
 
 // As files and options spell them, in the order of the enumerators.
 inline std::vector<std::string> cover_names() { return {"exact", "minimal"}; }
 inline std::vector<std::string> ptx_names() { return {"fallback", "none"}; }
+inline std::vector<std::string> storage_names() { return {"standard", "compact"}; }
 
 struct PlannedTarget {
   Target target;
   std::vector<std::string> pools;  // those that it is planned for
   std::string reason;
+  // For PTX that is to be lowered, the best case: its instructions decide.
+  ImageTraits traits;
 };
 
 struct Plan {

@@ -14,16 +14,10 @@ namespace {
 
 constexpr size_t pools_shown = 4;
 
-Version least_cuda_for(const PlannedTarget& planned, const Toolkit& toolkit,
-                       Compression compression) {
-  return least_cuda(toolkit.traits(planned.target, compression));
-}
-
-std::string render_targets(const std::vector<PlannedTarget>& targets, const Toolkit& toolkit,
-                           Compression compression) {
+std::string render_targets(const std::vector<PlannedTarget>& targets) {
   Table table({"Target", "Pools", "Driver", "Reason"});
   for (const PlannedTarget& planned : targets) {
-    const Version cuda = least_cuda_for(planned, toolkit, compression);
+    const Version cuda = least_cuda(planned.traits);
     const auto branch = first_branch_with(cuda);
     table.add({to_string(planned.target),
                planned.pools.empty() ? "-" : list_in_words(planned.pools, pools_shown),
@@ -40,13 +34,18 @@ std::string render_settings(const AnyPlan& plan, const Toolkit& toolkit) {
                      to_string(plan.compression), printable(plan.compression_reason));
 }
 
+bool lowers_ptx(const BundlePlan& plan) {
+  return std::ranges::any_of(plan.modules, [](const ModulePlan& module) {
+    return std::ranges::any_of(module.variants, &VariantPlan::lower_ptx);
+  });
+}
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-void add_targets(Json& object, const std::vector<PlannedTarget>& planned, const Toolkit& toolkit,
-                 Compression compression) {
+void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
   Json& list = object["targets"] = Json::array();
   for (const PlannedTarget& entry : planned) {
-    const Version cuda = least_cuda_for(entry, toolkit, compression);
+    const Version cuda = least_cuda(entry.traits);
     const auto branch = first_branch_with(cuda);
     list.push_back({{"target", to_string(entry.target)},
                     {"kind", to_string(entry.target.kind)},
@@ -82,8 +81,7 @@ Json settings_json(const AnyPlan& plan, const Toolkit& toolkit) {
 }  // namespace
 
 std::string render_plan(const Plan& plan, const Toolkit& toolkit) {
-  return render_targets(plan.targets, toolkit, plan.compression) + '\n' +
-         render_settings(plan, toolkit);
+  return render_targets(plan.targets) + '\n' + render_settings(plan, toolkit);
 }
 
 std::string render_plan(const BundlePlan& plan, const Toolkit& toolkit) {
@@ -95,11 +93,13 @@ std::string render_plan(const BundlePlan& plan, const Toolkit& toolkit) {
       std::string title = name + ": " + variant.config.source;
       if (variant.config.requirement)
         title += ", requires " + to_string(*variant.config.requirement);
-      text += printable(title) + '\n' + render_targets(variant.reasons, toolkit, plan.compression) +
-              '\n';
+      text += printable(title) + '\n' + render_targets(variant.reasons) + '\n';
     }
   }
-  return text + render_settings(plan, toolkit);
+  text += render_settings(plan, toolkit);
+  if (lowers_ptx(plan))
+    text += "PTX: lowered; its drivers above are the best case, and the build decides\n";
+  return text;
 }
 
 void print_plan_json(const Plan& plan, const Toolkit& toolkit) {
@@ -109,13 +109,15 @@ void print_plan_json(const Plan& plan, const Toolkit& toolkit) {
     json["pools"].back()["gpu"] = pool.gpu;
     json["pools"].back()["memory_mib"] = pool.memory_mib ? Json(*pool.memory_mib) : Json();
   }
-  add_targets(json, plan.targets, toolkit, plan.compression);
+  add_targets(json, plan.targets);
   json["diagnostics"] = to_json(plan.diagnostics);
   print_json(json);
 }
 
 void print_plan_json(const BundlePlan& plan, const Toolkit& toolkit) {
   Json json = settings_json(plan, toolkit);
+  json["storage"] = to_string(plan.storage);
+  json["lower_ptx"] = lowers_ptx(plan);
   for (const PlannedPool& pool : plan.pools) json["pools"].push_back(pool_json(pool));
   for (const ModulePlan& module : plan.modules) {
     Json variants = Json::array();
@@ -124,7 +126,7 @@ void print_plan_json(const BundlePlan& plan, const Toolkit& toolkit) {
       Json entry{{"source", config.source},
                  {"requires", config.requirement ? Json(to_string(*config.requirement)) : Json()},
                  {"flags", config.flags}};
-      add_targets(entry, variant.reasons, toolkit, plan.compression);
+      add_targets(entry, variant.reasons);
       variants.push_back(std::move(entry));
     }
     json["modules"].push_back(

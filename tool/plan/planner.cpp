@@ -25,6 +25,15 @@ int toolkit_name_for(int sm, const Toolkit& toolkit) {
   return sm;
 }
 
+// It is stored without compression, since it is meant for drivers that the fleet does not name.
+ImageTraits lowered(const Target& ptx, const Toolkit& toolkit) {
+  ImageTraits traits = toolkit.traits(ptx, Compression::none);
+  const std::optional<Version> first = first_toolkit_with(ptx);
+  if (const std::optional<Version> version = first ? ptx_of_cuda(*first) : std::nullopt)
+    traits.ptx = std::min(traits.ptx, std::max(*version, lowest_ptx));
+  return traits;
+}
+
 }  // namespace
 
 void Planner::Choice::add(const Target& target, const std::string& reason, const Pool* pool) {
@@ -53,7 +62,8 @@ Planner::Planner(Fleet fleet, const Toolkit& toolkit, const Policy& policy)
       (policy.cover != Policy::Cover::exact || policy.ptx != Policy::Ptx::fallback)) {
     add(remark(Severity::warning, Code::usage,
                "an architecture list is taken literally, so `cover` and `ptx` have no effect"));
-    policy_ = {.allow_jit = policy.allow_jit};
+    policy_.cover = Policy::Cover::exact;
+    policy_.ptx = Policy::Ptx::fallback;
   }
   for (Pool& pool : fleet_.pools) {
     const int name = toolkit_name_for(pool.sm, toolkit);
@@ -65,7 +75,7 @@ Planner::Planner(Fleet fleet, const Toolkit& toolkit, const Policy& policy)
     // Every driver that loads CUDA 13 code reports the new name.
     pool.sm = std::max(pool.sm, name);
   }
-  compression_ = choose_compression(pools(), toolkit);
+  compression_ = choose_compression(pools(), toolkit, policy_.storage);
   note_what_is_left_out();
 }
 
@@ -95,7 +105,10 @@ std::vector<PlannedTarget> Planner::plan(const CodeNeeds& needs) {
 
   std::vector<PlannedTarget> planned;
   planned.reserve(choice.targets.size());
-  for (auto& [target, entry] : choice.targets) planned.push_back(std::move(entry));
+  for (auto& [target, entry] : choice.targets) {
+    entry.traits = traits_of(target);
+    planned.push_back(std::move(entry));
+  }
   return planned;
 }
 
@@ -157,14 +170,33 @@ std::optional<PlannedTarget> Planner::serve(const Pool& pool, const CodeNeeds& n
     served->reason = "also runs on " + capability_name(pool.sm);
   if (!served) served = find_target(pool, needs);
   if (!served || judge_for(served->target, pool).fit != Fit::no) return served;
+  return serve_old_driver(served->target, pool);
+}
 
-  add({.code = Code::driver_too_old,
-       .problem = fmt::format("{} has {}, which cannot load code from CUDA {}", describe(pool),
-                              describe(pool.driver), to_string(toolkit_.version)),
-       .location = pool.location,
-       .notes = {explain_for(served->target, pool)},
-       .helps = {fmt::format("upgrade the driver, or build with a {}.x toolkit",
-                             pool.driver.cuda.major)}});
+std::optional<PlannedTarget> Planner::serve_old_driver(const Target& refused, const Pool& pool) {
+  const Target ptx = refused.as(ImageKind::ptx);
+  const bool lowering_would_serve = judge(lowered(ptx, toolkit_), pool.device()).fit == Fit::yes;
+  if (lowering_would_serve && policy_.lower_ptx && policy_.allow_jit) {
+    add(remark(Severity::note, Code::target_changed,
+               fmt::format("{} has {}, too old for CUDA {}'s machine code, so it will run {} PTX "
+                           "if that can be lowered far enough",
+                           describe(pool), describe(pool.driver), to_string(toolkit_.version),
+                           to_string(ptx)),
+               pool.location));
+    return PlannedTarget{.target = ptx, .reason = "lowered for a driver older than the toolkit"};
+  }
+  Diagnostic error{
+      .code = Code::driver_too_old,
+      .problem = fmt::format("{} has {}, which cannot load code from CUDA {}", describe(pool),
+                             describe(pool.driver), to_string(toolkit_.version)),
+      .location = pool.location,
+      .notes = {explain_for(refused, pool)},
+      .helps = {
+          fmt::format("upgrade the driver, or build with a {}.x toolkit", pool.driver.cuda.major)}};
+  if (lowering_would_serve)
+    error.helps.emplace_back(
+        "in a bundle, `--lower-ptx --allow-jit` lets the pool run PTX, which its driver compiles");
+  add(std::move(error));
   return std::nullopt;
 }
 
@@ -261,13 +293,17 @@ void Planner::warn_if_uncertain(const Choice& choice, const Pool& pool) {
   if (has_doubt) add(std::move(diagnostic));
 }
 
+ImageTraits Planner::traits_of(const Target& target) const {
+  if (policy_.lower_ptx && target.kind == ImageKind::ptx) return lowered(target, toolkit_);
+  return toolkit_.traits(target, compression());
+}
+
 Judgement Planner::judge_for(const Target& target, const Pool& pool) const {
-  return judge(toolkit_.traits(target, compression()), pool.device());
+  return judge(traits_of(target), pool.device());
 }
 
 std::string Planner::explain_for(const Target& target, const Pool& pool) const {
-  return explain(judge_for(target, pool).reason, toolkit_.traits(target, compression()),
-                 pool.device());
+  return explain(judge_for(target, pool).reason, traits_of(target), pool.device());
 }
 
 void Planner::add(Diagnostic diagnostic) {

@@ -42,6 +42,7 @@ class Planner {
   void choose_as_listed(Choice& choice, const CodeNeeds& needs);
   std::optional<PlannedTarget> serve(const Pool& pool, const CodeNeeds& needs,
                                      const Choice& chosen);
+  std::optional<PlannedTarget> serve_old_driver(const Target& refused, const Pool& pool);
   std::optional<PlannedTarget> find_target(const Pool& pool, const CodeNeeds& needs);
   std::optional<Target> newest_serving(Target wanted, const Pool& pool,
                                        const CodeNeeds& needs) const;
@@ -49,6 +50,7 @@ class Planner {
   void merge_plain_into_family(Choice& choice);
   void warn_if_uncertain(const Choice& choice, const Pool& pool);
 
+  ImageTraits traits_of(const Target& target) const;
   Judgement judge_for(const Target& target, const Pool& pool) const;
   std::string explain_for(const Target& target, const Pool& pool) const;
 
