@@ -19,6 +19,7 @@ constexpr uint64_t prime5 = 0x27d4eb2f165667c5;
 uint64_t hash_stripes(std::string_view& bytes) {
   uint64_t lanes[] = {prime1 + prime2, prime2, 0, 0 - prime1};
   for (; bytes.size() >= 32; bytes.remove_prefix(32))
+#pragma GCC unroll 4
     for (size_t i = 0; i < 4; ++i)
       lanes[i] = mix(lanes[i], load_little_endian<uint64_t>(&bytes[8 * i]));
   uint64_t hash = std::rotl(lanes[0], 1) + std::rotl(lanes[1], 7) + std::rotl(lanes[2], 12) +

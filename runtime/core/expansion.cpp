@@ -13,26 +13,31 @@ namespace {
                         " image does not expand to what its manifest describes");
 }
 
-ExpandedFatbin decode_with_bases(const BundleView& bundle, const Image& image, Decoder decode) {
+// Fills the memory before `end`. zstd is fastest when the base lies just before its output.
+std::string_view decode_before(char* end, const BundleView& bundle, const Image& image,
+                               Decoder decode) {
   const std::string_view frame = bundle.stored(image);
-  ExpandedFatbin base;
-  if (const Image* from = bundle.base_of(image)) base = decode_with_bases(bundle, *from, decode);
-
   const size_t size = image.fatbin_size();
-  ExpandedFatbin fatbin{std::make_unique_for_overwrite<char[]>(size), size};
-  const int result =
-      decode(fatbin.bytes.get(), size, frame.data(), frame.size(), base.bytes.get(), base.size);
+  char* start = end - size;
+  std::string_view base;
+  if (const Image* from = bundle.base_of(image)) base = decode_before(start, bundle, *from, decode);
+  const int result = decode(start, size, frame.data(), frame.size(), base.data(), base.size());
   if (result < 0) throw std::bad_alloc();
   if (result > 0) refuse(image);
-  return fatbin;
+  return {start, size};
 }
 
 }  // namespace
 
-// A wrong base would show in the result, so only that is checked.
 ExpandedFatbin expand_image(const BundleView& bundle, const Image& image, Decoder decode) {
-  ExpandedFatbin fatbin = decode_with_bases(bundle, image, decode);
-  if (checksum(fatbin.view()) != image.fatbin_checksum()) refuse(image);
+  size_t size = 0;
+  for (const Image* base = &image; (base = bundle.base_of(*base));) size += base->fatbin_size();
+  size += -size % bundle_format::alignment + image.fatbin_size();
+
+  ExpandedFatbin fatbin{std::make_unique_for_overwrite<char[]>(size)};
+  fatbin.bytes = decode_before(fatbin.memory.get() + size, bundle, image, decode);
+  // A wrong base would show in the result, so only that is checked.
+  if (checksum(fatbin.bytes) != image.fatbin_checksum()) refuse(image);
   return fatbin;
 }
 

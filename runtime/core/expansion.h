@@ -15,10 +15,8 @@ using Decoder = int (*)(void* out, size_t size, const void* frame, size_t frame_
 
 // Aligned as the driver needs. Unlike a string, it takes memory only as it is filled.
 struct ExpandedFatbin {
-  std::unique_ptr<char[]> bytes;
-  size_t size = 0;
-
-  std::string_view view() const { return {bytes.get(), size}; }
+  std::unique_ptr<char[]> memory;
+  std::string_view bytes;  // within the memory
 };
 
 // Reads the image and its bases, and no other. Throws BundleError or std::bad_alloc.

@@ -141,15 +141,15 @@ const void* Storage::fatbin(const Image& image, ExpandedFatbin& scratch) const {
   try {
     if (image.expansion) {
       scratch = expand(image);
-      return scratch.bytes.get();
+      return scratch.bytes.data();
     }
     if (file_) file_->fetch(view_->payload().substr(image.offset, image.size));
     const std::string_view bytes = view_->stored(image);
     if (reinterpret_cast<uintptr_t>(bytes.data()) % bundle_format::alignment == 0)
       return bytes.data();
-    scratch = {std::make_unique_for_overwrite<char[]>(bytes.size()), bytes.size()};
-    bytes.copy(scratch.bytes.get(), bytes.size());
-    return scratch.bytes.get();
+    scratch.memory = std::make_unique_for_overwrite<char[]>(bytes.size());
+    bytes.copy(scratch.memory.get(), bytes.size());
+    return scratch.memory.get();
   } catch (const BundleError& error) {
     refuse(error);
   }

@@ -31,6 +31,21 @@ TEST_F(AddBundle, ServesAProjectWithOnlyCxxAndExposesTheFile) {
   EXPECT_THAT(must_run({"readelf", "-d", built("app")}), HasSubstr("libcubinet.so.1"));
 }
 
+TEST_F(AddBundle, LinksTheDecoderExactlyWhileTheConfigAsksForCompactStorage) {
+  write_app_project("C", R"(cubinet_add_bundle(ops CONFIG cubinet.toml NO_SCAN)
+    add_link_options(LINKER:--no-as-needed))");
+  const auto write_config = [&](const std::string& line) {
+    write(source("cubinet.toml"), "[bundle]\nname = 'ops'\narchitectures = '80-real'\n" + line +
+                                      "\n[[module]]\nsource = 'k.cu'\n");
+  };
+  write_config("# storage = 'compact'");
+  ASSERT_THAT(configure(), ExitsWith(0));
+  EXPECT_EQ(build_and_run().storage, Storage::standard);
+  EXPECT_THAT(must_run({"readelf", "-d", built("app")}), testing::Not(HasSubstr("zstd")));
+  write_config("storage = \"compact\"");
+  EXPECT_EQ(build_and_run().storage, Storage::compact);
+}
+
 TEST_F(AddBundle, TakesGeneratedSourcesRelativeIncludesAndGeneratorExpressions) {
   write(source("fleet.toml"), "[pools.a]\ngpu = 'H100'\n");
   write(source("my include/name.h"), "static_assert(sizeof TEXT == sizeof \"a b\");\n");
@@ -85,6 +100,7 @@ TEST_F(AddBundle, SaysWhatIsWrongWithACall) {
       {"ops GPUS A100 SOURCES k.cu NVCC \"\"", "NVCC needs a value"},
       {"ops GPUS A100 SOURCES \"\"", "SOURCES needs a value"},
       {"ops GPUS SOURCES k.cu", "GPUS needs a value"},
+      {"ops GPUS A100 SOURCES k.cu STORAGE tiny", "give standard or compact"},
       {"ops GPUS A100", "SOURCES is missing"},
       {"ops GPUS A100 ARCHITECTURES 80 SOURCES k.cu", "GPUS and ARCHITECTURES cannot go together"},
       {"ops CONFIG cubinet.toml FLAGS -O3", "put them in cubinet.toml"},

@@ -17,6 +17,16 @@ cubinet_add_test(runtime_test runtime
   SOURCES abi_test.cpp bundle_test.cpp context_test.cpp launch_test.cpp selection_test.cpp
   LIBRARIES runtime_fixture recent cubinet_support)
 
+# Alone, because it links the decoder.
+cubinet_add_bundle(compact_ops CONFIG kernels/cubinet.toml STORAGE compact NVCC "${bin_12.4}/nvcc"
+  NO_SCAN)
+cubinet_add_bundle(lowered ARCHITECTURES 80 SOURCES kernels/tiles.cu LOWER_PTX STORAGE compact
+  NVCC "${bin_13.2}/nvcc" NO_SCAN)
+set(compact_bundle "COMPACT_BUNDLE=\"$<TARGET_PROPERTY:compact_ops,CUBINET_BUNDLE>\"")
+cubinet_add_test(runtime_compact_test runtime
+  SOURCES compact_test.cpp LIBRARIES runtime_fixture compact_ops lowered cubinet_support)
+target_compile_definitions(runtime_compact_test PRIVATE "${compact_bundle}")
+
 # Alone, because it replaces operator new.
 cubinet_add_test(runtime_cost_test runtime SOURCES cost_test.cpp LIBRARIES runtime_fixture)
 target_link_options(runtime_cost_test PRIVATE LINKER:--wrap=pthread_mutex_lock)
@@ -30,9 +40,11 @@ find_file(CUBINET_LINK_STUB libcuda.so REQUIRED NO_DEFAULT_PATH PATH_SUFFIXES st
   PATHS "${CUDAToolkit_LIBRARY_DIR}" "${CUDAToolkit_TARGET_DIR}/lib")
 cubinet_add_test(runtime_library_test runtime
   SOURCES library_test.cpp LIBRARIES cubinet_testing ${CMAKE_DL_LIBS})
-add_dependencies(runtime_library_test runtime_probe ops cubinet_simulator)
+add_dependencies(runtime_library_test runtime_probe ops compact_ops cubinet_decoder cubinet_simulator)
 target_compile_definitions(runtime_library_test PRIVATE
   "${ops_bundle}"
+  "${compact_bundle}"
+  "DECODER_DIR=\"$<TARGET_FILE_DIR:cubinet_decoder>\""
   "PROBE=\"$<TARGET_FILE:runtime_probe>\""
   "STATIC_RUNTIME=\"$<TARGET_FILE:cubinet_runtime>\""
   "SHARED_RUNTIME=\"$<TARGET_FILE:cubinet_runtime_shared>\""

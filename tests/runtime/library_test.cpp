@@ -88,6 +88,29 @@ TEST_F(Library, ACProgramLaunchesOnTheSimulator) {
   EXPECT_THAT(read("trace"), HasSubstr("count"));
 }
 
+TEST_F(Library, ACompactBundleSaysWhatToLinkAndThatWorks) {
+  const Environment simulator = {{"LD_LIBRARY_PATH", SIMULATOR_DIR}};
+  EXPECT_THAT(must_run({"readelf", "-d", SHARED_RUNTIME}), Not(HasSubstr("zstd")));
+  EXPECT_THAT(must_run({PROBE, COMPACT_BUNDLE}, simulator),
+              AllOf(StartsWith("CUBINET_ERROR_NO_DECODER"), HasSubstr("link cubinet::decoder"),
+                    HasSubstr("`-u cubinet_decoder -lcubinet_decoder -lzstd`")));
+  const std::string folder = fs::path(SHARED_RUNTIME).parent_path();
+  must_run({C_COMPILER, source_path("tests/runtime/probe.c"), "-I", source_path("runtime/include"),
+            "-L", DECODER_DIR, "-L", folder, "-Wl,-rpath," + folder, "-u", "cubinet_decoder",
+            "-lcubinet_decoder", "-lzstd", "-lcubinet", "-o", "probe"});
+  EXPECT_THAT(must_run({"./probe", COMPACT_BUNDLE}, simulator), StartsWith("CUBINET_OK"));
+}
+
+TEST_F(Library, TheDecoderOutlivesAPluginThatBroughtIt) {
+  must_run({C_COMPILER, "-shared", "-L", DECODER_DIR, "-u", "cubinet_decoder", "-lcubinet_decoder",
+            "-lzstd", SHARED_RUNTIME, "-o", "plugin.so"});
+  ASSERT_NE(dlopen(SHARED_RUNTIME, RTLD_NOW), nullptr);
+  void* plugin = dlopen(path("plugin.so").c_str(), RTLD_NOW);
+  ASSERT_NE(plugin, nullptr) << dlerror();
+  dlclose(plugin);
+  EXPECT_NE(dlopen(path("plugin.so").c_str(), RTLD_NOW | RTLD_NOLOAD), nullptr);
+}
+
 TEST_F(Library, TheWrapperBuildsUnderNvccAndSharesTheRealDriverWithTheCudaRuntime) {
   must_run({nvcc(), "-std=c++17", "-Werror=all-warnings", "-I", source_path("runtime/include"),
             "-L", CUDA_LIBRARY_DIR, source_path("tests/runtime/with_cuda_runtime.cu"),

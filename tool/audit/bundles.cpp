@@ -68,7 +68,7 @@ class ExpandingStream : public ByteStream {
     while (rest_.empty() && next_ < bundle_.images().size()) {
       const Image& image = *bundle_.images()[next_++];
       fatbin_ = expand_image(bundle_, image, decode_zstd);
-      rest_ = fatbin_.view();
+      rest_ = fatbin_.bytes;
       for (const Image* read = &image; read; read = bundle_.base_of(*read))
         whole_.part(bundle_.payload().substr(read->offset, read->size)).release();
     }

@@ -62,7 +62,7 @@ Diagnostic diagnose(const BundleError& error, const std::string& name) {
 
 std::string fatbin_of(const BundleView& bundle, const Image& image) {
   if (!image.expansion) return std::string(bundle.stored(image));
-  return std::string(expand_image(bundle, image, decode_zstd).view());
+  return std::string(expand_image(bundle, image, decode_zstd).bytes);
 }
 
 BundleFile::BundleFile(const fs::path& path, Shards shards)

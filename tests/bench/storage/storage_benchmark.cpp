@@ -1,0 +1,147 @@
+// Measures compact storage. docs/benchmarks.md has the method and the figures.
+//
+//   storage_benchmark size SOURCE... [-- NVCC_FLAGS]   bytes, against nvcc --compress-mode=size
+//   storage_benchmark expand LIBRARY                   the loader's time for cubins of about 5 MB
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+
+#include "bundle/bundle_file.h"
+#include "bundle/writer.h"
+#include "formats/elf.h"
+#include "formats/fatbin.h"
+#include "harness/workspace.h"
+#include "loader/storage.h"
+#include "support/terminal.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+void must_run(Arguments command, const Arguments& more) {
+  command.insert(command.end(), more.begin(), more.end());
+  const Outcome outcome = run({command});
+  if (!outcome.ok()) throw std::runtime_error(outcome.err);
+}
+
+std::string ratio(uint64_t part, uint64_t whole) {
+  return fmt::format("{:.2f}", static_cast<double>(part) / static_cast<double>(whole));
+}
+
+void compare_sizes(const Arguments& sources, const Arguments& flags) {
+  const TemporaryDirectory scratch;
+  Arguments nvcc = {test::nvcc(), "-fatbin", "--compress-mode=size", "-o", scratch / "nvcc"};
+  std::string architectures;
+  for (const int sm : {75, 80, 86, 89, 90, 100, 120}) {
+    nvcc.push_back(fmt::format("-gencode=arch=compute_{0},code=sm_{0}", sm));
+    architectures += fmt::format("sm_{} ", sm);
+  }
+  nvcc.insert(nvcc.end(), flags.begin(), flags.end());
+
+  Table table({"source", "nvcc", "payload", "ratio", "file", "ratio"});
+  const auto add_row = [&](const std::string& name, const std::array<uint64_t, 3>& bytes) {
+    table.add({name, std::to_string(bytes[0]), std::to_string(bytes[1]), ratio(bytes[1], bytes[0]),
+               std::to_string(bytes[2]), ratio(bytes[2], bytes[0])});
+  };
+  std::array<uint64_t, 3> total{};
+  for (const std::string& source : sources) {
+    must_run(nvcc, {source});
+    must_run({test::built_path("bin/cubinet"), "build", source, "--arch", architectures, "--nvcc",
+              test::nvcc(), "--storage", "compact", "-o", scratch / "ours", "--"},
+             flags);
+    const std::array<uint64_t, 3> bytes = {fs::file_size(scratch / "nvcc"),
+                                           BundleFile(scratch / "ours").view().payload().size(),
+                                           fs::file_size(scratch / "ours")};
+    add_row(fs::path(source).filename(), bytes);
+    for (size_t i = 0; i < total.size(); ++i) total[i] += bytes[i];
+  }
+  add_row("all", total);
+  print(table.render());
+}
+
+// Of the library's modules with five cubins or more, the one whose largest is nearest to 5 MB.
+std::vector<FatbinEntry> find_cubins(Bytes library) {
+  const Elf elf(library);
+  const ElfSection* section = elf.find_section(".nv_fatbin");
+  if (!section) throw FormatError("the library has no .nv_fatbin section");
+  const auto distance = [](const std::vector<FatbinEntry>& cubins) {
+    const uint64_t largest =
+        std::ranges::max(cubins, {}, &FatbinEntry::expanded_size).expanded_size;
+    return std::abs(static_cast<double>(largest) - 5e6);
+  };
+  std::vector<FatbinEntry> best;
+  for (Fatbin& fatbin : read_fatbins(section->bytes)) {
+    std::erase_if(fatbin.entries, [](const FatbinEntry& entry) {
+      return !entry.known_kind || entry.traits.target.kind != ImageKind::cubin;
+    });
+    if (fatbin.entries.size() >= 5 && (best.empty() || distance(fatbin.entries) < distance(best)))
+      best = fatbin.entries;
+  }
+  if (best.empty()) throw FormatError("no module of the library has five cubins");
+  return best;
+}
+
+// CPU time, sorted. Each round opens the file anew, and takes its memory fresh from the system.
+std::vector<double> milliseconds_to_expand(const fs::path& file, size_t index) {
+  mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+  std::vector<double> times(21);
+  for (double& time : times) {
+    const loader::Storage storage(file.c_str());
+    const Image& image = *images_of(storage.manifest())[index];
+    ExpandedFatbin fatbin;
+    const std::clock_t start = std::clock();
+    storage.fatbin(image, fatbin);
+    time = 1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
+void time_expansion(const fs::path& library) {
+  const MappedFile mapped(library);
+  const std::vector<FatbinEntry> cubins = find_cubins(mapped.bytes());
+  Variant variant;
+  for (const FatbinEntry& cubin : cubins)
+    variant.images.push_back({.traits = {cubin.traits.target}});
+  const TemporaryDirectory scratch;
+  write_bundle(scratch / "large",
+               {.modules = {{.variants = {variant}}}, .storage = Storage::compact},
+               [&](size_t i) { return plain_fatbin(cubins[i], expand(cubins[i])); });
+
+  const BundleFile bundle(scratch / "large");
+  Table table({"target", "fatbin", "in the library", "frame", "bases", "least ms", "median ms"});
+  for (size_t i = 0; i < cubins.size(); ++i) {
+    const Image& image = *bundle.view().images()[i];
+    std::vector<std::string> bases;
+    for (const Image* base = &image; (base = bundle.view().base_of(*base));)
+      bases.push_back(to_string(base->traits.target));
+    const std::vector<double> times = milliseconds_to_expand(bundle.path(), i);
+    table.add({to_string(image.traits.target), format_bytes(image.fatbin_size()),
+               format_bytes(cubins[i].bytes.size()), format_bytes(image.size), join(bases, " "),
+               fmt::format("{:.1f}", times[0]), fmt::format("{:.1f}", times[times.size() / 2])});
+  }
+  print(table.render());
+}
+
+}  // namespace
+}  // namespace cubinet
+
+int main(int argc, char** argv) try {
+  using namespace cubinet;
+  const Arguments arguments(argv + 1, argv + argc);
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (arguments.size() == 2 && arguments[0] == "expand")
+    time_expansion(arguments[1]);
+  else if (arguments.size() >= 2 && arguments[0] == "size")
+    compare_sizes({arguments.begin() + 1, dashes},
+                  {dashes + (dashes == arguments.end() ? 0 : 1), arguments.end()});
+  else
+    throw std::runtime_error("give `size SOURCE... [-- NVCC_FLAGS]` or `expand LIBRARY`");
+  return 0;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 2;
+}
