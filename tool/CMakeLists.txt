@@ -33,6 +33,7 @@ add_subdirectory(explain)
 add_subdirectory(doctor)
 add_subdirectory(adopt)
 add_subdirectory(audit)
+add_subdirectory(package)
 
 # Programs
 add_subdirectory(cli)

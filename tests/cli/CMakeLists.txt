@@ -2,6 +2,7 @@
 add_subdirectory(build)
 add_subdirectory(bundle)
 add_subdirectory(launch)
+add_subdirectory(merge)
 add_subdirectory(plan)
 add_subdirectory(scan)
 add_subdirectory(diagnostics)

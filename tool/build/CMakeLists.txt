@@ -1,5 +1,8 @@
 cubinet_add_component(build
   SOURCES build_report.cpp bundle_builder.cpp bundle_checks.cpp failure_causes.cpp
-          feature_targets.cpp images.cpp ptx_lines.cpp ptx_lowering.cpp variant_job.cpp
-  USES cubinet_compile cubinet_plan
-  PRIVATE cubinet_formats cubinet_survey)
+          feature_targets.cpp images.cpp ptx_lines.cpp ptx_lowering.cpp
+          shard.cpp shard_record.cpp source_digests.cpp variant_job.cpp
+  USES cubinet_compile cubinet_plan cubinet_survey
+  PRIVATE cubinet_formats)
+set_source_files_properties(shard_record.cpp PROPERTIES
+  COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O1)

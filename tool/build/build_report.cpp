@@ -25,6 +25,7 @@ std::vector<Row> rows_of(const BuiltBundle& built) {
   auto fatbin = built.fatbins.begin();
   for (const Module& module : built.manifest.modules) {
     for (const Variant& variant : module.variants) {
+      if (variant.images.empty()) continue;
       Row row{module.name, variant.source};
       std::set<std::string_view> kernels;
       for (const Image& image : variant.images) {
@@ -57,10 +58,12 @@ std::string render_build(const BuiltBundle& built, const std::string& output) {
   for (const Row& row : rows)
     table.add({row.module, row.source, std::to_string(row.kernels), format_bytes(row.bytes),
                join(row.targets, " ")});
-  return fmt::format("{}\nWrote {}: {} from {}, {} unchanged.\n{}", table.render(),
-                     printable(output), count_of(built.fatbins.size(), "image"),
-                     count_of(rows.size(), "source"), built.variants_cached,
-                     describe_storage(built, output));
+  const std::optional<Shard>& shard = built.manifest.shard;
+  return fmt::format("{}Wrote {}{}: {} from {}, {} unchanged.\n{}",
+                     rows.empty() ? "" : table.render() + '\n', printable(output),
+                     shard ? fmt::format(", shard {} of {}", shard->index, shard->count) : "",
+                     count_of(built.fatbins.size(), "image"), count_of(rows.size(), "source"),
+                     built.variants_cached, describe_storage(built, output));
 }
 
 void print_build_json(const BuiltBundle& built, const std::string& output) {
@@ -71,12 +74,15 @@ void print_build_json(const BuiltBundle& built, const std::string& output) {
                         {"targets", row.targets},
                         {"kernels", row.kernels},
                         {"bytes", row.bytes}});
-  print_json(Json{{"output", output},
-                  {"name", built.manifest.name},
-                  {"storage", to_string(built.manifest.storage)},
-                  {"variants", variants},
-                  {"unchanged", built.variants_cached},
-                  {"diagnostics", to_json(built.warnings)}});
+  Json json{{"output", output},
+            {"name", built.manifest.name},
+            {"storage", to_string(built.manifest.storage)},
+            {"variants", variants},
+            {"unchanged", built.variants_cached},
+            {"diagnostics", to_json(built.warnings)}};
+  if (const auto& shard = built.manifest.shard)
+    json["shard"] = {{"index", shard->index}, {"count", shard->count}};
+  print_json(json);
 }
 
 }  // namespace cubinet

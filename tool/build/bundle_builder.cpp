@@ -6,11 +6,14 @@
 #include <csignal>
 #include <cstring>
 #include <deque>
+#include <ranges>
 #include <set>
 
 #include "build/bundle_checks.h"
 #include "build/failure_causes.h"
 #include "build/images.h"
+#include "build/shard_record.h"
+#include "build/source_digests.h"
 #include "support/terminal.h"
 #include "support/text.h"
 #include "survey/survey.h"
@@ -20,7 +23,9 @@ namespace {
 
 struct VariantBuild {
   const VariantPlan& plan;
-  CompileJob job;
+  Share share;
+  CompileJob job;  // for all targets
+  std::string source_digest;
   double fraction_done = 0;
 
   CompileResult result;
@@ -65,8 +70,11 @@ class Builder {
   }
 
   BuiltBundle build(const std::string& name) {
+    const std::vector<Share> shares =
+        shares_of(plan_, settings_.scan, settings_.shard.value_or(ShardChoice()));
     for (const ModulePlan& module : plan_.modules)
-      for (const VariantPlan& variant : module.variants) add(module, variant);
+      for (const VariantPlan& variant : module.variants)
+        add(module, variant, shares[builds_.size()]);
     pipeline_.run();
 
     built_.manifest = {name, plan_.pools};
@@ -78,53 +86,89 @@ class Builder {
         find_causes(plan, *build);
         module.variants.push_back(collect(*build++));
       }
-      if (std::ranges::none_of(module.variants, [](auto& v) { return v.images.empty(); }))
+      if (!settings_.shard &&
+          std::ranges::none_of(module.variants, [](auto& v) { return v.images.empty(); }))
         append(built_.warnings, check_module(module, plan_.pools));
       built_.manifest.modules.push_back(std::move(module));
     }
     if (survey_) finish_survey();
     if (std::ranges::count(built_.warnings, Severity::error, &Diagnostic::severity) > 0)
       throw Error(built_.warnings, Exit::finding);
+    if (settings_.shard) mark_as_shard(*settings_.shard);
     built_.inputs.assign(inputs_.begin(), inputs_.end());
     return std::move(built_);
   }
 
  private:
-  void add(const ModulePlan& module, const VariantPlan& variant) {
+  void add(const ModulePlan& module, const VariantPlan& variant, const Share& share) {
     VariantBuild& build = builds_.emplace_back(
-        variant, make_variant_job(module, variant, plan_.compression, settings_));
-    build.job.on_stage = [this, &build](const StageTiming& stage, size_t done, size_t total) {
+        variant, share, make_variant_job(module, variant, plan_.compression, settings_));
+    build.source_digest = digests_.of(build.job, variant.config.source);
+    if (share.scans) survey_->add(variant, build.job);
+    if (share.targets.empty()) return;
+
+    ++compiles_;
+    CompileJob job = build.job;
+    job.left_out = share.left_out;
+    job.on_stage = [this, &build](const StageTiming& stage, size_t done, size_t total) {
       const std::scoped_lock lock(mutex_);
       built_.trace.push_back(stage);
       show_progress(build, static_cast<double>(done) / static_cast<double>(total),
                     stage.tool + ' ' + stage.target);
     };
-    pipeline_.add(build.job, [this, &build](CompileResult result) {
+    pipeline_.add(std::move(job), [this, &build](CompileResult result) {
       finish(build, std::move(result));
       const std::scoped_lock lock(mutex_);
       show_progress(build, 1, "done");
     });
-    if (survey_) survey_->add(variant, build.job);
   }
 
   void finish_survey() {
     for (const VariantBuild& build : builds_)
-      survey_->note_failure(build.plan, build.result.failed_target);
-    SurveyResult result = survey_->finish(built_.manifest, settings_.header_name);
+      if (build.share.scans && !build.share.targets.empty() && build.images.empty())
+        survey_->note_failure(build.plan, build.result.failed_target);
+    append(built_.warnings, survey_->finish());
+    for (const VariantBuild& build : builds_)
+      views_.push_back(build.share.scans ? survey_->take_views(build.plan)
+                                         : std::vector<SharedView>());
+    if (survey_->scanner()) add_input(*survey_->scanner());
+    if (settings_.shard) return;
+
+    SurveyResult result =
+        judge_bundle(built_.manifest, views_, settings_.directory, settings_.header_name);
     append(built_.warnings, result.diagnostics);
     built_.header = std::move(result.header);
-    if (survey_->scanner()) add_input(*survey_->scanner());
+  }
+
+  void mark_as_shard(const ShardChoice& shard) {
+    ShardRecord record = describe_build(built_.manifest, plan_, settings_);
+    std::set<fs::path> files;
+    for (const VariantBuild& build : builds_) {
+      for (const Include& include : build.result.includes)
+        files.insert((settings_.directory / include.path).lexically_normal());
+      for (const std::string& path : build.result.command.response_files)
+        files.insert((settings_.directory / path).lexically_normal());
+    }
+    for (const fs::path& file : files) add_file(record, file, settings_.root);
+    for (size_t i = 0; i < views_.size(); ++i)
+      record.variants[i].views = portable_views(std::move(views_[i]), settings_.root);
+    built_.manifest.shard = Shard{shard.index, shard.count, write_shard_record(record)};
+    // It must be made again when a source that only other shards compile changes.
+    for (const std::string& path : digests_.files()) add_input(path);
   }
 
   void show_progress(VariantBuild& build, double fraction, const std::string& step) {
     fraction_sum_ += fraction - std::exchange(build.fraction_done, fraction);
     progress_.show(fmt::format("[{:3.0f}%] {}: {}",
-                               100 * fraction_sum_ / static_cast<double>(builds_.size()),
+                               100 * fraction_sum_ / static_cast<double>(compiles_),
                                build.plan.config.source, step));
   }
 
   void finish(VariantBuild& build, CompileResult result) {
     const VariantConfig& config = build.plan.config;
+    VariantPlan compiled = build.plan;
+    if (!result.not_understood) compiled.targets = build.share.targets;
+    // Plain nvcc cannot leave a target out, so a shard then holds them all.
     if (const auto reason = result.not_understood) {
       const Budget::Lease lease(pipeline_.budget());
       result = run_plain_nvcc(build.job, settings_.toolkit);
@@ -148,7 +192,7 @@ class Builder {
            .output = output,
            .severity = Severity::warning});
     try {
-      build.images = split_into_images(std::exchange(build.result.product, {}), build.plan,
+      build.images = split_into_images(std::exchange(build.result.product, {}), compiled,
                                        settings_.toolkit, pipeline_);
     } catch (const Error& error) {
       if (error.status() != Exit::finding) throw;
@@ -170,13 +214,19 @@ class Builder {
 
   Variant collect(VariantBuild& build) {
     Variant variant = describe_variant(build.plan.config, settings_);
+    variant.source_digest = build.source_digest;
     for (BuiltImage& image : build.images) {
       variant.images.push_back(std::move(image.image));
       built_.fatbins.push_back(std::move(image.fatbin));
     }
     append(built_.warnings, build.diagnostics);
-    if (!variant.images.empty())
-      append(built_.warnings, apply_launch_needs(variant, build.plan.config));
+    const VariantConfig& config = build.plan.config;
+    append(built_.warnings, apply_launch_needs(variant, config));
+    if (variant.images.size() == build.plan.targets.size()) {
+      const auto names = std::views::keys(config.kernels);
+      append(built_.warnings,
+             check_named_kernels(variant, {names.begin(), names.end()}, config.location));
+    }
 
     const CompileResult& result = build.result;
     for (const Include& include : result.includes) add_input(include.path);
@@ -205,7 +255,10 @@ class Builder {
   std::optional<Survey> survey_;
   std::mutex mutex_;
   Progress progress_;
+  size_t compiles_ = 0;
   double fraction_sum_ = 0;
+  SourceDigests digests_;
+  std::vector<std::vector<SharedView>> views_;  // of each variant
   BuiltBundle built_;
   std::set<std::string> spellings_;
   std::set<std::string> inputs_;

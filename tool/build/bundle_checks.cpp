@@ -106,9 +106,11 @@ void check_pool(const Module& module, const PlannedPool& pool,
     return;
   }
 
+  std::set<std::string_view> present;
+  for (const Kernel& kernel : images.front().image->kernels) present.insert(kernel.symbol);
   std::set<std::string> missing;
   for (const auto& [symbol, name] : kernels) {
-    if (images.front().image->find_kernel(symbol)) continue;
+    if (present.contains(symbol)) continue;
     const std::vector<Candidate> candidates = rank_images(module, symbol, device);
     if (candidates.empty() || candidates.front().judgement.fit == Fit::no) missing.insert(name);
   }
@@ -125,12 +127,10 @@ void check_pool(const Module& module, const PlannedPool& pool,
 }  // namespace
 
 std::vector<Diagnostic> apply_launch_needs(Variant& variant, const VariantConfig& config) {
-  std::set<std::string> known;
   std::map<std::string, std::string> contradictions;
   for (Image& image : variant.images) {
     for (Kernel& kernel : image.kernels) {
       const std::vector<std::string> spellings = spellings_of(kernel);
-      known.insert(spellings.begin(), spellings.end());
       const auto named =
           std::ranges::find_if(spellings, [&](auto& s) { return config.kernels.contains(s); });
       kernel.launch = named == spellings.end() ? config.launch : config.kernels.at(*named);
@@ -147,12 +147,25 @@ std::vector<Diagnostic> apply_launch_needs(Variant& variant, const VariantConfig
          .problem = fmt::format("kernel `{}` could never launch: {}", kernel, contradiction),
          .location = config.location,
          .helps = {"change the launch needs, or give this kernel its own under [module.kernels]"}});
-  for (const auto& [name, needs] : config.kernels) {
+  return errors;
+}
+
+std::vector<Diagnostic> check_named_kernels(const Variant& variant,
+                                            const std::vector<std::string>& names,
+                                            const std::string& location) {
+  if (names.empty()) return {};
+  std::set<std::string> known;
+  for (const Image& image : variant.images)
+    for (const Kernel& kernel : image.kernels)
+      for (std::string& spelling : spellings_of(kernel)) known.insert(std::move(spelling));
+
+  std::vector<Diagnostic> errors;
+  for (const std::string& name : names) {
     if (known.contains(name)) continue;
     const auto near = suggestions(name, {known.begin(), known.end()});
     errors.push_back({.code = Code::bad_launch_needs,
-                      .problem = fmt::format("`{}` has no kernel `{}`", config.source, name),
-                      .location = config.location,
+                      .problem = fmt::format("`{}` has no kernel `{}`", variant.source, name),
+                      .location = location,
                       .helps = {near.empty() ? "name a kernel by its symbol or its C++ name"
                                              : fmt::format("did you mean `{}`?", near[0])}});
   }

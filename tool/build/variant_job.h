@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "build/shard.h"
 #include "compile/job.h"
 #include "plan/bundle_plan.h"
 
@@ -19,6 +20,7 @@ struct BuildSettings {
   fs::path root;       // that the bundle names files from, so that it is the same anywhere
   bool scan = false;
   std::string header_name;  // of the typed header, if one is wanted; it needs `scan`
+  std::optional<ShardChoice> shard;
 };
 
 CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant,

@@ -13,6 +13,7 @@ add_executable(cubinet
   fleet_options.cpp
   inspect.cpp
   main.cpp
+  merge.cpp
   plan.cpp
   plan_options.cpp
   trace.cpp
@@ -24,6 +25,7 @@ target_link_libraries(cubinet PRIVATE
   cubinet_bundle
   cubinet_doctor
   cubinet_explain
+  cubinet_package
   cubinet_plan
   cubinet_support
   CLI11::CLI11

@@ -46,6 +46,7 @@ class BuildCommand : public Command {
                    "How to compile (default: CUBINET_MODE, or exact)");
     options.number("-j,--jobs", jobs_,
                    "Stages to run at once (default: CUBINET_JOBS, or the cores)");
+    options.text("--shard", "I/N", shard_, "Compile only part I of N, from 1, for `cubinet merge`");
     options.flag("--scan", scan_, "Check the sources for faults that depend on the target");
     options.text("--header", "FILE", header_, "Write a typed C++ header; implies --scan");
     options.text("--header-name", "NAME", header_name_,
@@ -59,18 +60,25 @@ class BuildCommand : public Command {
     passed_through = &flags_;
     options.example(
         "cubinet build cubinet.toml -o ops.cubinet\n"
+        "cubinet build cubinet.toml --shard 2/4 -o shards/2.cubinet\n"
         "cubinet build a.cu b.cu --gpu A100 --gpu H100 -o ops.cubinet -- -O3 -Iinclude");
   }
 
   Exit run() override {
     const BundleConfig config = read_config();
-    if (output_.empty()) output_ = config.name + ".cubinet";
+    const std::optional<ShardChoice> shard = choose_shard();
+    if (output_.empty())
+      output_ = config.name + (shard ? fmt::format(".{}-of-{}", shard->index, shard->count) : "") +
+                ".cubinet";
     std::vector<std::string> inputs(config.files_read.begin(), config.files_read.end());
-    const BuildSettings settings = settings_for(config);
+    BuildSettings settings = settings_for(config);
+    settings.shard = shard;
     const BundlePlan plan = plan_bundle(config, settings.toolkit);
     show(plan.diagnostics);
 
-    BuiltBundle built = build_bundle(config.name, plan, settings, jobs_);
+    // A shard's file does not name the bundle: the output of `merge` will.
+    const bool is_unnamed = shard && !has_config_file() && name_.empty();
+    BuiltBundle built = build_bundle(is_unnamed ? "" : config.name, plan, settings, jobs_);
     show(built.warnings);
     inputs.insert(inputs.end(), built.inputs.begin(), built.inputs.end());
     refuse_to_overwrite(inputs);
@@ -93,6 +101,14 @@ class BuildCommand : public Command {
   bool has_config_file() const {
     return std::ranges::any_of(inputs_,
                                [](auto& input) { return lowercase(input).ends_with(".toml"); });
+  }
+
+  std::optional<ShardChoice> choose_shard() const {
+    if (shard_.empty()) return std::nullopt;
+    if (!header_.empty())
+      misuse("a shard cannot write the header, which needs every kernel",
+             "build each shard with `--scan`, and give `--header` to `cubinet merge`");
+    return parse_shard(shard_);
   }
 
   BundleConfig read_config() const {
@@ -158,6 +174,7 @@ class BuildCommand : public Command {
   std::string name_;
   std::string host_compiler_;
   std::string mode_;
+  std::string shard_;
   std::string depfile_;
   std::string trace_;
   std::string header_;

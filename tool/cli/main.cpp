@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(make_plan_command());
   commands.push_back(make_build_command());
+  commands.push_back(make_merge_command());
   commands.push_back(make_inspect_command());
   commands.push_back(make_check_command());
   commands.push_back(make_diff_command());

@@ -1,6 +1,6 @@
 cubinet_add_component(compile
   SOURCES budget.cpp cache_report.cpp depfile.cpp direct_cache.cpp fast_builtins.cpp fast_cicc.cpp fast_sharing.cpp fast_verify.cpp host_flags.cpp job.cpp jobserver.cpp
-          nvcc_command.cpp pipeline.cpp preprocessed.cpp relocation.cpp shell_words.cpp
+          narrowing.cpp nvcc_command.cpp pipeline.cpp preprocessed.cpp relocation.cpp shell_words.cpp
           stage_plan.cpp toolset.cpp trace.cpp workbench.cpp
   USES cubinet_cache
   PRIVATE cubinet_formats cubinet_prune)

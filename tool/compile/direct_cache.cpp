@@ -67,6 +67,7 @@ DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, cons
   const auto add = [&](std::string_view text) { key.add(site.paths.to_portable(text)); };
   // Fast mode leaves some warnings out, so the modes do not share results.
   key.add("direct 2").add(CUBINET_VERSION).add(to_string(job.mode)).add(job.module_id);
+  for (const Target& target : job.left_out) key.add("without " + to_string(target));
   for (const fs::path& path : {job.nvcc, job.directory, job.root}) add(path.native());
   for (const auto* texts : {&command.settings, &command.surroundings}) {
     key.add(texts->size());

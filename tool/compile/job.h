@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compile/nvcc_command.h"
+#include "core/target.h"
 
 namespace cubinet {
 
@@ -46,6 +47,8 @@ struct CompileJob {
   std::string module_id;
   // Takes `$` and backquotes in arguments as text, where nvcc lets a shell expand them.
   bool literal_arguments = false;
+  // Targets of a `-fatbin` command that another machine compiles. Needs `module_id`.
+  std::vector<Target> left_out;
 
   // Called from any thread, with the stages done and the stages in all.
   std::function<void(const StageTiming&, size_t, size_t)> on_stage;

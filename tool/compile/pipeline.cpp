@@ -9,6 +9,7 @@
 #include "compile/direct_cache.h"
 #include "compile/fast_cicc.h"
 #include "compile/fast_verify.h"
+#include "compile/narrowing.h"
 #include "compile/preprocessed.h"
 #include "compile/relocation.h"
 #include "compile/workbench.h"
@@ -64,6 +65,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   void prepare(const std::string& dryrun) {
     plan_ = read_stage_plan(dryrun, job_, command_);
     relocate_plan(plan_, job_);
+    leave_out(plan_, job_.left_out);
     started_ = file_time_now();
     tools_ = identify_tools(job_, plan_, store_);
     workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, started_);

@@ -21,15 +21,6 @@ constexpr uint64_t most_blocks_in_cluster = 16;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// The name becomes part of C identifiers, with `_` for each `-` and `.`.
-std::string as_bundle_name(std::string name) {
-  for (char& c : name) {
-    const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    if (!letter && !is_digit(c) && c != '-' && c != '.') c = '_';
-  }
-  return name.empty() || is_digit(name[0]) ? '_' + name : name;
-}
-
 // Unlike lexically_normal(), keeps `..`, whose meaning depends on symbolic links.
 fs::path absolute_path(const fs::path& path) {
   fs::path result;
@@ -259,6 +250,14 @@ std::string module_name_for(const fs::path& source, const std::vector<std::strin
 
 BundleConfig read_bundle_config(const fs::path& path, std::optional<Fleet> fleet) {
   return ConfigReader(path, std::move(fleet)).read();
+}
+
+std::string as_bundle_name(std::string name) {
+  for (char& c : name) {
+    const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (!letter && !is_digit(c) && c != '-' && c != '.') c = '_';
+  }
+  return name.empty() || is_digit(name[0]) ? '_' + name : name;
 }
 
 BundleConfig make_bundle_config(const std::string& name, const std::vector<std::string>& sources,

@@ -45,6 +45,9 @@ struct BundleConfig {
 // A fleet that is given replaces the file's, which is then not read.
 BundleConfig read_bundle_config(const fs::path& path, std::optional<Fleet> fleet = std::nullopt);
 
+// The name becomes part of C identifiers, with `_` for each `-` and `.`.
+std::string as_bundle_name(std::string name);
+
 // One module for each source, named for its stem, or `folder_stem` where stems
 // are equal. Characters that a bundle's name cannot hold become `_`.
 BundleConfig make_bundle_config(const std::string& name, const std::vector<std::string>& sources,

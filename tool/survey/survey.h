@@ -21,20 +21,28 @@ struct SurveyResult {
   std::string header;
 };
 
+// The findings that need a whole module, and the header. `views` has each variant's, in the
+// manifest's order; the sources were parsed in `directory`. A variant that failed has no
+// images in the manifest. With an empty `header_name` there is no header.
+SurveyResult judge_bundle(const Manifest& manifest,
+                          const std::vector<std::vector<SharedView>>& views,
+                          const fs::path& directory, const std::string& header_name);
+
 class Survey {
  public:
   Survey(Pipeline& pipeline, const Toolkit& toolkit) : pipeline_(pipeline), toolkit_(toolkit) {}
 
   const std::optional<fs::path>& scanner() const { return program_; }
 
-  // In the order of the manifest, before the pipeline runs. Both must outlive the survey.
+  // Before the pipeline runs. Both must outlive the survey.
   void add(const VariantPlan& variant, const CompileJob& job);
-  // The target that the variant did not compile for, if any.
-  void note_failure(const VariantPlan& variant, std::string_view target);
 
-  // After the pipeline has run. A variant that failed has no images in the manifest.
-  // With an empty `header_name` there is no header.
-  SurveyResult finish(const Manifest& manifest, const std::string& header_name);
+  // The rest are for after it has run. `target` is the one that failed, if that is known.
+  void note_failure(const VariantPlan& variant, std::string_view target);
+  // The findings about single sources.
+  std::vector<Diagnostic> finish();
+  // Empty if there is no scanner.
+  std::vector<SharedView> take_views(const VariantPlan& variant);
 
  private:
   struct Source {
@@ -42,16 +50,12 @@ class Survey {
     const CompileJob& job;
     std::optional<Scanner> scanner;
     std::vector<SharedView> views;
-    std::optional<Target> failed_target;
+    bool failed = false;
     std::deque<TargetProbe> probes;
-
-    // Why it has no facts; or empty.
-    std::string errors() const;
   };
 
   void scan(Source& source);
-  void probe_failure(Source& source);
-  Diagnostic warn_of_unparsed_sources() const;
+  Source& source_of(const VariantPlan& variant);
 
   Pipeline& pipeline_;
   const Toolkit& toolkit_;
