@@ -5,7 +5,8 @@
 namespace cubinet {
 
 void FleetOptions::declare(Options& options) {
-  options.text("--fleet", "FILE", file, "A fleet.toml, nvidia-smi's CSV or an architecture list");
+  options.text("--fleet", "FILE", file,
+               "A fleet.toml, nvidia-smi's CSV, kubectl's node list or an architecture list");
   options.list("--gpu", "NAME[@DRIVER]", gpus, "One pool, such as A100@535 or sm_90a; repeatable");
   options.text("--arch", "LIST", architectures,
                "Architectures as CMake, PyTorch or nvcc spells them, taken literally");

@@ -46,6 +46,8 @@ Fleet read_fleet(const fs::path& path) { return parse_fleet(read_file(path), pat
 
 Fleet parse_fleet(std::string_view bytes, const std::string& file_name) {
   const std::string text = decode_text(bytes, file_name);
+  if (looks_like_nodes(text)) return parse_fleet_nodes(text, file_name);
+
   std::vector<std::string> content;
   for (const std::string_view line : lines(text))
     if (const auto kept = trim(line.substr(0, line.find('#'))); !kept.empty())

@@ -24,8 +24,14 @@ struct Pool {
   Driver driver;
   std::string driver_text;  // as written, or empty
   std::optional<uint64_t> memory_mib;
-  std::vector<std::string> slurm_features;
-  std::string location;  // `fleet.toml:3:7`, or empty
+  std::optional<double> cost;               // of one GPU, in any unit
+  std::vector<std::string> slurm_features;  // each of its nodes has them all
+  std::string location;                     // `fleet.toml:3:7`, or empty
+
+  // Only a Kubernetes node list gives these.
+  std::vector<std::string> nodes;
+  uint32_t replicas = 1;      // jobs that share one GPU, and so its memory
+  bool lacks_labels = false;  // for the compute capability or the driver
 
   Device device() const { return {.sm = sm, .driver = driver}; }
   Target target() const { return {ImageKind::cubin, sm, suffix}; }
@@ -44,7 +50,7 @@ struct Fleet {
   bool is_architecture_list() const { return !targets.empty(); }
 };
 
-// fleet.toml, nvidia-smi's CSV or an architecture list, told apart by content.
+// fleet.toml, nvidia-smi's CSV, kubectl's node list or an architecture list, told apart by content.
 Fleet read_fleet(const fs::path& path);
 Fleet parse_fleet(std::string_view bytes, const std::string& file_name);
 

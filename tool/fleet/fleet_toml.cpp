@@ -1,3 +1,6 @@
+#include <charconv>
+#include <cmath>
+
 #include "fleet/pool_fields.h"
 #include "fleet/readers.h"
 #include "fleet/toml_reader.h"
@@ -6,10 +9,18 @@ namespace cubinet {
 namespace {
 
 uint64_t read_memory_mib(const TomlValue& value) {
-  // A bare 80 is more likely to mean GiB than MiB, and is not guessed at.
-  const auto bytes = parse_size(value.string_or_number(), mebibyte);
-  if (!bytes || *bytes < 512 * mebibyte) value.must_be(R"(a size such as "80 GiB" or "81559 MiB")");
-  return *bytes / mebibyte;
+  const auto memory = parse_memory_mib(value.string_or_number());
+  if (!memory) value.must_be(R"(a size such as "80 GiB" or "81559 MiB")");
+  return *memory;
+}
+
+double read_cost(const TomlValue& value) {
+  const std::string& text = value.string_or_number();
+  double cost = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), cost);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(cost) || cost < 0)
+    value.must_be("a number such as 2.5, without a unit");
+  return cost;
 }
 
 Pool read_pool(const TomlValue& table, Mistakes& mistakes) {
@@ -19,6 +30,7 @@ Pool read_pool(const TomlValue& table, Mistakes& mistakes) {
              {{"gpu", [&](Value v) { set_gpu(pool, v.string_or_number(), v.location); }, true},
               {"driver", [&](Value v) { set_driver(pool, v.string_or_number(), v.location); }},
               {"memory", [&](Value v) { pool.memory_mib = read_memory_mib(v); }},
+              {"cost", [&](Value v) { pool.cost = read_cost(v); }},
               {"slurm_features", [&](Value v) { pool.slurm_features = v.strings(); }}},
              mistakes);
   return pool;

@@ -129,6 +129,11 @@ std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
   return uint64_t{number} << (10 * (power + 1));
 }
 
+std::optional<uint64_t> parse_memory_mib(std::string_view text) {
+  const auto bytes = parse_size(text, mebibyte);
+  return bytes >= 512 * mebibyte ? std::optional(*bytes / mebibyte) : std::nullopt;
+}
+
 Fleet fleet_of_distinct(const std::vector<Pool>& pools) {
   std::vector<Pool> distinct;
   for (const Pool& pool : pools) {

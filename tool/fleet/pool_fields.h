@@ -23,6 +23,8 @@ void set_driver(Pool& pool, std::string_view text, const std::string& location);
 // figures, KB, MB and GB are powers of 1024 too.
 std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit);
 inline constexpr uint64_t mebibyte = 1 << 20;
+// A GPU's memory. A bare 80 is more likely to mean GiB than MiB, and is not guessed at.
+std::optional<uint64_t> parse_memory_mib(std::string_view text);
 
 // Merges pools that repeat, and tells apart by `@DRIVER` those that share a name.
 Fleet fleet_of_distinct(const std::vector<Pool>& pools);

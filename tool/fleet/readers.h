@@ -10,7 +10,10 @@ namespace cubinet {
 
 Fleet parse_fleet_toml(std::string_view text, const std::string& file_name);
 Fleet parse_fleet_csv(std::string_view text, const std::string& file_name);
+Fleet parse_fleet_nodes(std::string_view text, const std::string& file_name);
 
+// Whether the text is JSON, or something else that kubectl prints about nodes.
+bool looks_like_nodes(std::string_view text);
 // Whether the text starts as an architecture list does.
 bool starts_like_architectures(std::string_view text);
 

@@ -1,0 +1,247 @@
+// Reads `kubectl get nodes -o json`. Nodes that are alike become one pool, and every
+// other node is named in a diagnostic.
+//
+// It uses the runtime's JSON reader, because users wait while the planner compiles this.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+#include <tuple>
+
+#include "core/json_reader.h"
+#include "fleet/mistakes.h"
+#include "fleet/node_labels.h"
+#include "fleet/pool_fields.h"
+#include "fleet/products.h"
+#include "fleet/readers.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t nodes_named = 8;
+constexpr char gke_product[] = "cloud.google.com/gke-accelerator";
+constexpr char discovery_help[] = "run NVIDIA's GPU feature discovery on every GPU node";
+
+// What the GPU operator, node feature discovery and the clouds put on a GPU node.
+constexpr const char* signs_of_a_gpu[] = {label::compute_major,
+                                          label::product,
+                                          label::branch,
+                                          label::old_branch,
+                                          gke_product,
+                                          "nvidia.com/gpu.present",
+                                          "feature.node.kubernetes.io/pci-10de.present",
+                                          "feature.node.kubernetes.io/pci-0300_10de.present",
+                                          "feature.node.kubernetes.io/pci-0302_10de.present",
+                                          "k8s.amazonaws.com/accelerator",
+                                          "kubernetes.azure.com/accelerator"};
+
+[[noreturn]] void throw_not_nodes(const std::string& file_name, std::string evidence) {
+  throw Error({.code = Code::bad_fleet,
+               .problem = fmt::format("`{}` is not a list of Kubernetes nodes in JSON", file_name),
+               .notes = {std::move(evidence)},
+               .helps = {"make the file with `kubectl get nodes -o json`"}});
+}
+
+class Node {
+ public:
+  Node(const JsonValue& json, const std::string& file_name)
+      : name(json["metadata"]["name"].text()),
+        location(fmt::format("{}, node {}", file_name, name)),
+        labels_(json["metadata"]["labels"]),
+        capacity_(json["status"]["capacity"]["nvidia.com/gpu"]) {}
+
+  // Discovery writes -1 and `unknown` for a GPU that is passed through to a virtual machine.
+  std::string text(const char* key) const {
+    const std::string& value = labels_[key].text();
+    return value == "-1" || value.starts_with("unknown") ? "" : value;
+  }
+
+  std::optional<uint32_t> number(const char* key) const {
+    const std::string value = text(key);
+    if (value.empty()) return std::nullopt;
+    uint32_t parsed = 0;
+    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), parsed);
+    if (error != std::errc() || end != value.data() + value.size())
+      throw Error({.code = Code::bad_value,
+                   .problem = fmt::format("the label `{}` must be a number, not `{}`", key, value),
+                   .location = location,
+                   .helps = {"let GPU feature discovery set it"}});
+    return parsed;
+  }
+
+  // The branch's label decides, since that is the one that a node affinity tests.
+  std::string driver() const {
+    const std::string branch =
+        text(text(label::branch).empty() ? label::old_branch : label::branch);
+    if (text(label::driver).starts_with(branch + '.')) return text(label::driver);
+    std::string version = branch;
+    if (!branch.empty() && branch == text(label::old_branch))
+      for (const char* part : {label::old_driver_minor, label::old_driver_revision})
+        if (!text(part).empty()) version += '.' + text(part);
+    return version;
+  }
+
+  bool seems_to_have_a_gpu() const {
+    const auto is_set = [&](const char* key) {
+      return !labels_[key].is_null() && text(key) != "false";
+    };
+    return (!capacity_.is_null() && capacity_.text() != "0") ||
+           std::ranges::any_of(signs_of_a_gpu, is_set);
+  }
+
+  const std::string name;
+  const std::string location;
+
+ private:
+  const JsonValue& labels_;
+  const JsonValue& capacity_;
+};
+
+// Empty if no label says which GPU it is.
+std::optional<Pool> pool_of(const Node& node) {
+  Pool pool{.name = node.text(label::product), .location = node.location, .nodes = {node.name}};
+  if (pool.name.empty()) pool.name = node.text(gke_product);
+  const auto product = find_product(pool.name);
+  const auto major = node.number(label::compute_major);
+  const auto minor = node.number(label::compute_minor);
+  if (major && minor)
+    set_gpu(pool, fmt::format("{}.{}", *major, *minor), node.location);
+  else if (product)
+    pool.sm = product->sm;
+  else
+    return std::nullopt;
+  if (product) pool.gpu = product->name;
+  if (pool.name.empty()) pool.name = pool.gpu;
+
+  if (const std::string driver = node.driver(); !driver.empty())
+    set_driver(pool, driver, node.location);
+  pool.lacks_labels = !major || !minor || !pool.driver.stated();
+  if (const auto memory = node.number(label::memory); memory > 0U) pool.memory_mib = memory;
+  pool.replicas = std::max(node.number(label::replicas).value_or(1), 1U);
+  return pool;
+}
+
+// Pools are not merged to their least memory, as the CSV's are: a scheduler sees each node's own.
+auto traits_of(const Pool& pool) {
+  return std::tie(pool.name, pool.sm, pool.driver_text, pool.memory_mib, pool.replicas,
+                  pool.lacks_labels);
+}
+
+class NodeReader {
+ public:
+  explicit NodeReader(std::string file_name) : file_name_(std::move(file_name)) {}
+
+  void read(const JsonValue& json) {
+    const Node node(json, file_name_);
+    mistakes_.attempt([&] {
+      if (const std::optional<Pool> pool = pool_of(node))
+        add(*pool);
+      else
+        (node.seems_to_have_a_gpu() ? unidentified_ : without_gpus_).push_back(node.name);
+    });
+  }
+
+  Fleet finish() const {
+    mistakes_.throw_if_any();
+    Fleet fleet;
+    for (Pool pool : pools_) {
+      const auto has_other_driver = [&](const Pool& other) {
+        return other.name == pool.name && other.driver_text != pool.driver_text;
+      };
+      if (pool.driver.stated() && std::ranges::any_of(pools_, has_other_driver))
+        pool.name += '@' + pool.driver_text;
+      add_pool(fleet, std::move(pool));
+      if (fleet.pools.back().lacks_labels) fleet.diagnostics.push_back(doubt(fleet.pools.back()));
+    }
+    if (!unidentified_.empty())
+      fleet.diagnostics.push_back(left_out(unidentified_, "with a GPU that no label identifies",
+                                           {discovery_help}, Severity::warning));
+    if (!without_gpus_.empty())
+      fleet.diagnostics.push_back(
+          left_out(without_gpus_, "with no sign of an NVIDIA GPU", {}, Severity::note));
+    if (!fleet.pools.empty()) return fleet;
+
+    Diagnostic empty{.code = Code::bad_fleet,
+                     .problem = fmt::format("`{}` has no node with a known GPU", file_name_),
+                     .helps = {discovery_help}};
+    for (const Diagnostic& reason : fleet.diagnostics) empty.notes.push_back(reason.problem);
+    throw Error(empty);
+  }
+
+ private:
+  void add(const Pool& pool) {
+    const auto same = std::ranges::find(pools_, traits_of(pool), traits_of);
+    if (same == pools_.end())
+      pools_.push_back(pool);
+    else
+      same->nodes.push_back(pool.nodes[0]);
+  }
+
+  Diagnostic doubt(const Pool& pool) const {
+    return {.code = Code::doubtful_fleet,
+            .problem = describe(pool) + (pool.driver.stated()
+                                             ? " has no compute capability label; its name is used"
+                                             : " has no driver label; any driver is assumed to do"),
+            .location = file_name_,
+            .notes = {count_of(pool.nodes.size(), "node") + ": " +
+                      list_in_words(pool.nodes, nodes_named)},
+            .helps = {discovery_help},
+            .severity = Severity::warning};
+  }
+
+  Diagnostic left_out(const std::vector<std::string>& nodes, std::string_view kind,
+                      std::vector<std::string> helps, Severity severity) const {
+    return {.code = Code::node_left_out,
+            .problem = fmt::format("left out {} {}: {}", count_of(nodes.size(), "node"), kind,
+                                   list_in_words(nodes, nodes_named)),
+            .location = file_name_,
+            .helps = std::move(helps),
+            .severity = severity};
+  }
+
+  std::string file_name_;
+  std::vector<Pool> pools_;
+  std::vector<std::string> unidentified_;
+  std::vector<std::string> without_gpus_;
+  Mistakes mistakes_;
+};
+
+}  // namespace
+
+bool looks_like_nodes(std::string_view text) {
+  text = trim(text);
+  const std::vector<std::string_view> words = split(text.substr(0, text.find('\n')), " ");
+  return text.starts_with('{') || text.starts_with("apiVersion:") ||
+         contains(text, "\"apiVersion\":") ||
+         (words.size() > 2 && words[0] == "NAME" && words[1] == "STATUS");
+}
+
+Fleet parse_fleet_nodes(std::string_view text, const std::string& file_name) {
+  text = trim(text);
+  if (!text.starts_with('{') && !text.starts_with('['))
+    throw_not_nodes(file_name, fmt::format("it starts with `{}`", lines(text)[0].substr(0, 60)));
+  NodeReader reader(file_name);
+  const auto read = [&](const JsonValue& item) {
+    // The API server's own list leaves out the kind of its items.
+    if (const std::string& kind = item["kind"].text(); !kind.empty() && kind != "Node")
+      throw_not_nodes(file_name, fmt::format("it holds a `{}`", kind));
+    if (item["metadata"]["name"].text().empty())
+      throw_not_nodes(file_name, "an object has no `metadata.name`");
+    reader.read(item);
+  };
+  try {
+    const JsonValue root = JsonValue::parse(text);
+    if (text.starts_with('['))
+      std::ranges::for_each(root.items(), read);
+    else if (root["items"].is_null())
+      read(root);
+    else
+      std::ranges::for_each(root["items"].items(), read);
+  } catch (const std::invalid_argument& error) {
+    throw_not_nodes(file_name, error.what());
+  }
+  return reader.finish();
+}
+
+}  // namespace cubinet

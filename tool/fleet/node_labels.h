@@ -1,0 +1,21 @@
+// The labels that NVIDIA's GPU feature discovery gives a Kubernetes node.
+#pragma once
+
+namespace cubinet::label {
+
+inline constexpr char compute_major[] = "nvidia.com/gpu.compute.major";
+inline constexpr char compute_minor[] = "nvidia.com/gpu.compute.minor";
+inline constexpr char product[] = "nvidia.com/gpu.product";
+// MiB of one `nvidia.com/gpu`: a slice under MIG's single strategy, but a whole GPU if shared.
+inline constexpr char memory[] = "nvidia.com/gpu.memory";
+inline constexpr char replicas[] = "nvidia.com/gpu.replicas";
+inline constexpr char sharing[] = "nvidia.com/gpu.sharing-strategy";
+
+// Releases from 0.15 on set both spellings, and call the old one deprecated.
+inline constexpr char driver[] = "nvidia.com/cuda.driver-version.full";
+inline constexpr char branch[] = "nvidia.com/cuda.driver-version.major";
+inline constexpr char old_branch[] = "nvidia.com/cuda.driver.major";
+inline constexpr char old_driver_minor[] = "nvidia.com/cuda.driver.minor";
+inline constexpr char old_driver_revision[] = "nvidia.com/cuda.driver.rev";
+
+}  // namespace cubinet::label
