@@ -34,6 +34,7 @@ add_subdirectory(doctor)
 add_subdirectory(adopt)
 add_subdirectory(audit)
 add_subdirectory(package)
+add_subdirectory(place)
 
 # Programs
 add_subdirectory(cli)

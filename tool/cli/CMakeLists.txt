@@ -14,6 +14,7 @@ add_executable(cubinet
   inspect.cpp
   main.cpp
   merge.cpp
+  place.cpp
   plan.cpp
   plan_options.cpp
   trace.cpp
@@ -26,6 +27,7 @@ target_link_libraries(cubinet PRIVATE
   cubinet_doctor
   cubinet_explain
   cubinet_package
+  cubinet_place
   cubinet_plan
   cubinet_support
   CLI11::CLI11

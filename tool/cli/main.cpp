@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   commands.push_back(make_diff_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_extract_command());
+  commands.push_back(make_place_command());
   commands.push_back(make_doctor_command());
   commands.push_back(make_explain_command());
   commands.push_back(make_cache_command());

@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/audit_options.h"
+#include "cli/commands.h"
+#include "fleet/pool_fields.h"
+#include "place/place_report.h"
+#include "support/terminal.h"
+
+namespace cubinet {
+namespace {
+
+class PlaceCommand : public Command {
+ public:
+  PlaceCommand()
+      : Command("place", "Tell Kubernetes or Slurm which pools a job's binaries run on") {}
+
+  void declare(Options& options) override {
+    options.list("FILE", "", inputs_, "A binary, an archive of any kind, or a folder",
+                 Options::Need::required);
+    judging_.declare(options);
+    options.text("--memory", "SIZE", memory_, "What the job needs of one GPU, such as 30GiB");
+    options.list("--deny", "VERDICT", denied_, "Leave out pools with this verdict, such as jit");
+    options.list("--accept", "KERNEL", accepted_, "Pass the findings about this kernel; a glob");
+    options.text("--baseline", "FILE", baseline_, "Pass the findings that this file accepts");
+    input_.declare(options);
+    options.choice("--format", format_, {"table", "kubernetes", "slurm", "constraint"},
+                   "A table, a pod's affinity, sbatch's options, or its bare constraint");
+    options.flag("--prefer", prefer_, "With `--format slurm`, add --prefer (Slurm 22.05 or later)");
+    options.json();
+    options.example(
+        "kubectl get nodes -o json > nodes.json\n"
+        "cubinet place app --fleet nodes.json --memory 30GiB --format kubernetes\n"
+        "c=$(cubinet place app --fleet fleet.toml --format constraint) && sbatch -C \"$c\" job.sh");
+  }
+
+  Exit run() override {
+    if (prefer_ && format_ != "slurm")
+      throw Error({.code = Code::usage,
+                   .problem = "`--prefer` needs `--format slurm`",
+                   .helps = {"a node affinity, the table and JSON have preferences without it"}});
+    const CheckPolicy policy = read_policy();
+    const std::optional<uint64_t> memory = read_memory();
+    const Fleet fleet = judging_.fleet.require();
+    const Inventory inventory =
+        scan(inputs_, input_.resolve(Detail::verdicts, devices_to_place(fleet.pools)));
+    require_cuda_code(inventory);
+
+    PlaceReport result(place(inventory, fleet.pools, policy, memory), scheduler());
+    result.diagnostics.insert(result.diagnostics.begin(), fleet.diagnostics.begin(),
+                              fleet.diagnostics.end());
+    std::ranges::for_each(result.diagnostics, report);
+    if (wants_json)
+      print_json(result.json());
+    else if (result.status() == Exit::fine)
+      print(text_of(result));
+    return result.status();
+  }
+
+ private:
+  Scheduler scheduler() const {
+    if (format_ == "table") return Scheduler::any;
+    return format_ == "kubernetes" ? Scheduler::kubernetes : Scheduler::slurm;
+  }
+
+  std::string text_of(const PlaceReport& result) const {
+    if (format_ == "table") return result.table();
+    if (format_ == "kubernetes") return to_yaml(*result.kubernetes);
+    return (format_ == "slurm" ? result.slurm_options(prefer_) : result.slurm->required) + '\n';
+  }
+
+  CheckPolicy read_policy() const {
+    CheckPolicy policy{.guards = judging_.guards(),
+                       .accepted_kernels = accepted_,
+                       .tracks_baseline = !baseline_.empty()};
+    for (const Verdict verdict : parse_verdicts(judging_.allowed, "--allow")) {
+      if (verdict == Verdict::unknown || verdict == Verdict::fails)
+        throw Error({.code = Code::usage,
+                     .problem = fmt::format("a job is never placed where the verdict is `{}`",
+                                            to_string(verdict)),
+                     .helps = {"`--allow` takes partial or stub here"}});
+      policy.allowed.insert(verdict);
+    }
+    for (const Verdict verdict : parse_verdicts(denied_, "--deny")) policy.allowed.erase(verdict);
+    if (!baseline_.empty()) policy.baseline = Baseline::read(baseline_);
+    return policy;
+  }
+
+  std::optional<uint64_t> read_memory() const {
+    if (memory_.empty()) return std::nullopt;
+    if (const auto memory = parse_memory_mib(memory_)) return memory;
+    throw Error({.code = Code::usage,
+                 .problem = fmt::format("`--memory` does not take `{}`", memory_),
+                 .helps = {"give 512 MiB or more, as a whole number and a unit: `30GiB`"}});
+  }
+
+  std::vector<std::string> inputs_;
+  JudgingOptions judging_;
+  InputOptions input_;
+  std::vector<std::string> denied_;
+  std::vector<std::string> accepted_;
+  std::string baseline_;
+  std::string memory_;
+  std::string format_ = "table";
+  bool prefer_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_place_command() { return std::make_unique<PlaceCommand>(); }
+
+}  // namespace cubinet
