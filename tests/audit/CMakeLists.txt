@@ -8,7 +8,7 @@ target_compile_definitions(audit_fixture PUBLIC
 add_dependencies(audit_fixture audit_samples cubinet ops)
 
 cubinet_add_test(audit_unit_test unit
-  SOURCES damage_test.cpp formats_test.cpp LIBRARIES audit_fixture cubinet_audit)
+  SOURCES baseline_test.cpp damage_test.cpp formats_test.cpp LIBRARIES audit_fixture cubinet_audit)
 cubinet_add_test(audit_cli_test cli
   SOURCES check_test.cpp inputs_test.cpp inspect_diff_test.cpp packages_test.cpp LIBRARIES audit_fixture)
 cubinet_add_test(audit_loader_test cli

@@ -45,4 +45,10 @@ inline std::string did_you_mean(const std::vector<std::string>& names) {
   return "did you mean " + list_alternatives(names) + '?';
 }
 
+// What to do about a key that is none of these.
+inline std::string suggest_key(std::string_view typed, const std::vector<std::string>& keys) {
+  const std::vector<std::string> near = suggestions(typed, keys);
+  return near.empty() ? "use " + list_alternatives(keys) : did_you_mean(near);
+}
+
 }  // namespace cubinet

@@ -54,6 +54,10 @@ class Document {
       diagnostic.helps.emplace_back("replace the curly quotes by straight ones");
     else if (contains(line, "\u00a0"))
       diagnostic.helps.emplace_back("replace the no-break space on this line by an ordinary one");
+    else if (contains(description, "';'"))
+      diagnostic.helps.emplace_back("remove the semicolon: lists take commas, and comments `#`");
+    else if (contains(description, "escape sequence"))
+      diagnostic.helps.emplace_back("write paths with `/`, and a backslash as `\\\\`");
     else if (contains(description, "redefine"))
       diagnostic.helps.emplace_back("give each key and each [table] once");
     else if (contains(line, "=") && line.find_first_of("\"'") == std::string_view::npos)
@@ -167,11 +171,10 @@ void read_table(const TomlValue& table, const std::string& title, const std::vec
     if (std::ranges::count(names, item.key) != 0) continue;
     const std::vector<std::string> near = suggestions(item.key, names);
     misspelt.insert(misspelt.end(), near.begin(), near.end());
-    mistakes.add(
-        {.code = Code::unknown_key,
-         .problem = fmt::format("unknown key `{}` in {}", item.key, title),
-         .location = item.key_location,
-         .helps = {near.empty() ? "use " + list_alternatives(names) : did_you_mean(near)}});
+    mistakes.add({.code = Code::unknown_key,
+                  .problem = fmt::format("unknown key `{}` in {}", item.key, title),
+                  .location = item.key_location,
+                  .helps = {suggest_key(item.key, names)}});
   }
   for (const TomlKey& key : keys) {
     if (const TomlValue* value = table.find(key.name))

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "fleet/fleet.h"
+#include "harness/saved_text.h"
 #include "harness/workspace.h"
 #include "support/text.h"
 
@@ -22,12 +23,6 @@ std::string pools_in(std::string_view file) {
 
 std::string refusal(std::string_view file) {
   return test::error_from([&] { parse_fleet(file, "f"); });
-}
-
-std::string utf16(std::string_view ascii, bool little_endian) {
-  std::string bytes;
-  for (const char c : ascii) bytes += little_endian ? std::string{c, 0} : std::string{0, c};
-  return bytes;
 }
 
 constexpr std::string_view toml = R"([pools.training]
@@ -54,14 +49,15 @@ TEST(FleetFile, TomlKeepsItsPoolsInOrder) {
 
 TEST(FleetFile, ReadsTheSameHoweverItWasSaved) {
   for (const std::string_view clean : {toml, csv, std::string_view("80-real\n90\n")}) {
-    const std::string crlf = replace_all(clean, "\n", "\r\n");
-    for (const std::string& saved :
-         {crlf, "\xef\xbb\xbf" + crlf, "\xff\xfe" + utf16(crlf, true),
-          "\xfe\xff" + utf16(crlf, false), utf16(crlf, true), replace_all(clean, "\n", "\r"),
-          "\n\n" + replace_all(clean, "\n", " \n\n"), "# A note, with = and [\n" + crlf,
-          std::string(trim(clean))})
+    for (const std::string& saved : test::saved_forms(clean))
       EXPECT_EQ(pools_in(saved), pools_in(clean)) << printable(saved);
+    EXPECT_EQ(pools_in("# A note, with = and [\r\n" + std::string(clean)), pools_in(clean));
   }
+}
+
+TEST(FleetFile, TomlValuesMayHaveAnyLetterCase) {
+  EXPECT_EQ(pools_in(lowercase(toml)), pools_in(toml));
+  EXPECT_EQ(pools_in("[pools.a]\ngpu = 'SM_90A'\ndriver = 'R580'\n"), "a|90|580|0");
 }
 
 TEST(FleetFile, NumbersInTomlAreTakenAsWritten) {
@@ -88,6 +84,10 @@ TEST(FleetFile, RefusalsNameTheCause) {
       {"[pools.a]\ngpu\u00a0= \"L4\"\n", "no-break space"},
       {"Our fleet\n[pools.a]\ngpu = \"L4\"\n", "start a comment with `#`"},
       {"[pools.a]\ngpu = \"L4\"\n[pools.a]\n", "once"},
+      {"[pools.a]\ngpu = \"L4\"\ndriver = 580;\n", "remove the semicolon"},
+      {"; Our fleet\n[pools.a]\ngpu = \"L4\"\n", "remove the semicolon"},
+      {"[Pools.a]\ngpu = \"L4\"\n", "did you mean `pools`?"},
+      {"name;driver_version\nL4;5806506\n", "`5806506` is not a driver version"},
       {"[pool.a]\ngpu = \"L4\"\n", "did you mean `pools`?"},
       {"[[pools]]\ngpu = \"L4\"\n", "[pools.training]"},
       {"[pools]\ngpu = \"L4\"\n", "[pools.training]"},
@@ -100,7 +100,7 @@ TEST(FleetFile, RefusalsNameTheCause) {
       {"NVIDIA L4, 580.65.06, 700.00\n", "cannot be told apart"},
       {"| NVIDIA-SMI 580.65.06 |\n", "not its CSV"},
       {std::string("PK\3\4\0\0", 6), "is not text"},
-      {"\xff\xfe" + utf16("L4", true) + "x", "is not text"}};
+      {"\xff\xfe" + test::utf16("L4", true) + "x", "is not text"}};
   for (const auto& [file, cause] : cases) EXPECT_THAT(refusal(file), HasSubstr(cause)) << file;
 }
 

@@ -1,3 +1,4 @@
+#include "harness/saved_text.h"
 #include "plan/bundle_plan.h"
 #include "planning.h"
 
@@ -56,6 +57,34 @@ flags = ["-DX"]
   EXPECT_THAT(read.modules[0].variants.at(1).flags, ElementsAre("-O3", "-DX"));
 }
 
+TEST_F(Config, ReadsTheSameHoweverItWasSavedOrTyped) {
+  const std::string clean = R"([bundle]
+name = "ops"
+architectures = "90a"
+cover = "minimal"
+[[module]]
+source = "a.cu"
+requires = "sm_90a"
+flags = ["-DA"]
+)";
+  std::vector<std::string> forms = saved_forms(clean);
+  forms.insert(forms.end(),
+               {"# Our kernels\n" + clean, replace_all(clean, "90a", "90A"),
+                replace_all(clean, "minimal", "Minimal"), replace_all(clean, "sm_", "SM_"),
+                replace_all(clean, "\"90a\"", "\"90a;\""), replace_all(clean, "\"90a\"", "90")});
+  for (const std::string& form : forms) {
+    SCOPED_TRACE(printable(form));
+    const BundleConfig read = read_bundle_config(write("cubinet.toml", form));
+    EXPECT_EQ(read.name, "ops");
+    EXPECT_EQ(read.fleet.pools.at(0).sm, 90);
+    EXPECT_EQ(read.policy.cover, Policy::Cover::minimal);
+    EXPECT_EQ(read.modules.at(0).variants.at(0).requirement, parse_target("sm_90a"));
+    EXPECT_THAT(read.modules.at(0).variants.at(0).flags, ElementsAre("-DA"));
+  }
+  EXPECT_THAT(error_from([&] { read_bundle_config(write("c.toml", "Our kernels\n" + clean)); }),
+              HasSubstr("start a comment with `#`"));
+}
+
 TEST_F(Config, KernelOverridesInheritWhatTheyLeaveOut) {
   const VariantConfig variant = config(R"([[module]]
 source = "a.cu"
@@ -103,6 +132,10 @@ TEST_F(Config, RefusalsNameTheCause) {
       {"[module]\nsource = 'a.cu'\n", "double brackets"},
       {"architectures = '80'\n" + module, "both `fleet` and `architectures`"},
       {"flags = '-O3'\n" + module, "must be a list"},
+      {"flags = ['-O3'; '-w']\n" + module, "remove the semicolon"},
+      {"Flags = ['-O3']\n" + module, "did you mean `flags`?"},
+      {"[[Module]]\nsource = 'a.cu'\n", "did you mean `module`?"},
+      {"[[module]]\nsource = \"src\\kernel.cu\"\n", "write paths with `/`"},
       {"cover = 'least'\n" + module, "`exact` or `minimal`"},
       {"[[module]]\nsource = '.'\n", "is not a file"},
       {module + "requires = 'sm_89a'\n", "does not exist"},
