@@ -4,9 +4,13 @@ include(GoogleTest)
 
 set(CUBINET_TEST_PARTS "$ENV{HOME}/.cache/cubinet-dev" CACHE PATH
   "Where ./dev keeps the other toolkits, cuobjdump and the real libcuda")
+set(CUBINET_TEST_INPUTS "${PROJECT_BINARY_DIR}" CACHE PATH
+  "The build whose programs, samples and seeds the tests use; a sanitized one borrows them")
 
 # Test code is not worth the optimiser's time.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+
+add_custom_target(unit_tests)
 
 # cubinet_add_test(<name> <label> SOURCES <file>... LIBRARIES <target>...)
 function(cubinet_add_test name label)
@@ -14,6 +18,18 @@ function(cubinet_add_test name label)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
+  if(label STREQUAL "unit")
+    add_dependencies(unit_tests ${name})
+  endif()
+endfunction()
+
+# cubinet_test_needs(<target> <input>...), for targets whose files it finds with built_path().
+add_custom_target(test_inputs)
+function(cubinet_test_needs target)
+  add_dependencies(test_inputs ${ARGN})
+  if(CUBINET_TEST_INPUTS STREQUAL PROJECT_BINARY_DIR)
+    add_dependencies(${target} ${ARGN})
+  endif()
 endfunction()
 
 add_subdirectory(harness)
@@ -29,3 +45,4 @@ add_subdirectory(bench/build)
 add_subdirectory(audit)
 add_subdirectory(bench/audit)
 add_subdirectory(bench/storage)
+add_subdirectory(fuzz)

@@ -3,7 +3,7 @@ target_include_directories(cubinet_testing PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/.
 target_link_libraries(cubinet_testing PUBLIC cubinet_support GTest::gmock)
 target_compile_definitions(cubinet_testing PRIVATE
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\""
-  "BINARY_DIR=\"${PROJECT_BINARY_DIR}\""
+  "BINARY_DIR=\"${CUBINET_TEST_INPUTS}\""
   "PARTS_DIR=\"${CUBINET_TEST_PARTS}\""
   "DEFAULT_NVCC=\"${CUDAToolkit_NVCC_EXECUTABLE}\""
   "DEFAULT_TOOLKIT=\"${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}\"")

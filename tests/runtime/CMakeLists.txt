@@ -27,6 +27,9 @@ cubinet_add_test(runtime_compact_test runtime
   SOURCES compact_test.cpp LIBRARIES runtime_fixture compact_ops lowered cubinet_support)
 target_compile_definitions(runtime_compact_test PRIVATE "${compact_bundle}")
 
+# Alone, so that little is built for ThreadSanitizer.
+cubinet_add_test(runtime_threads_test runtime SOURCES threads_test.cpp LIBRARIES runtime_fixture)
+
 # Alone, because it replaces operator new.
 cubinet_add_test(runtime_cost_test runtime SOURCES cost_test.cpp LIBRARIES runtime_fixture)
 target_link_options(runtime_cost_test PRIVATE LINKER:--wrap=pthread_mutex_lock)

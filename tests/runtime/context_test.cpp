@@ -1,5 +1,4 @@
-// Streams, contexts, capture and threads.
-#include <latch>
+// Streams, contexts and capture.
 #include <thread>
 
 #include "fixture.h"
@@ -132,54 +131,6 @@ TEST_F(Capture, IsUndisturbedByAnotherThreadsFirstLaunch) {
   std::thread([&] { EXPECT_THAT(launch_count(one_thread(other)), Succeeds()); }).join();
   CUgraph graph = nullptr;
   EXPECT_EQ(cuStreamEndCapture(capturing, &graph), CUDA_SUCCESS);
-}
-
-using Threads = Runtime;
-
-TEST_F(Threads, ThirtyTwoOnMixedGpusLoadEachImageOnce) {
-  constexpr int count = 32;
-  constexpr int rounds = 20;
-  boot_gpus({80, 86, 90, 80});
-  std::latch start(count);
-  std::vector<std::jthread> threads(count);
-  for (int i = 0; i < count; ++i) {
-    threads[i] = std::jthread([&, i] {
-      CUstream own = stream_on(i % 4);
-      cubinet_launch request = one_thread(i % 8 < 4 ? own : nullptr);
-      request.shared_memory = 50000 + i;
-      start.arrive_and_wait();
-      for (int round = 0; round < rounds; ++round) {
-        EXPECT_THAT(launch(kernel("staged"), request), Succeeds());
-        EXPECT_THAT(launch(tiles(), {.stream = request.stream, .work = {9, 9, 1}}), Succeeds());
-      }
-    });
-  }
-  threads.clear();
-  EXPECT_EQ(sim::launches().size(), 2 * count * rounds);
-  EXPECT_EQ(sim::calls("cuLibraryLoadData"), 6);
-  EXPECT_THAT(loaded(), testing::UnorderedElementsAre("0:sm_80", "0:sm_80", "1:sm_86", "1:sm_86",
-                                                      "2:sm_90", "2:sm_90a", "3:sm_80", "3:sm_80"));
-}
-
-TEST_F(Threads, OneCanBeCancelledInsideTheLibrary) {
-  bool returned = false;
-  std::thread([&] {
-    cubinet_bundle* opened = nullptr;
-    pthread_cancel(pthread_self());
-    cubinet_bundle_open_file(OPS_BUNDLE, &opened);
-    returned = true;
-  }).join();
-  EXPECT_FALSE(returned);
-}
-
-TEST_F(Threads, EachHasItsOwnLastError) {
-  cubinet_kernel* found = nullptr;
-  cubinet_bundle_find_kernel(bundle, nullptr, "mine", &found);
-  std::thread([&] {
-    EXPECT_STREQ(cubinet_last_error(), "");
-    cubinet_bundle_find_kernel(bundle, nullptr, "theirs", &found);
-  }).join();
-  EXPECT_THAT(cubinet_last_error(), HasSubstr("`mine`"));
 }
 
 }  // namespace

@@ -1,0 +1,206 @@
+// Writes FOLDER/PARSER/NAME: small, sound inputs that the real toolkits made from our sources.
+#include <fmt/core.h>
+
+#include "adopt/note_header.h"
+#include "bundle/embedding.h"
+#include "bundle/writer.h"
+#include "compile/stage_plan.h"
+#include "formats/cubin.h"
+#include "formats/fatbin.h"
+#include "harness/workspace.h"
+#include "prune/tokens.h"
+#include "support/text.h"
+
+namespace cubinet::test {
+namespace {
+
+constexpr size_t largest_seed = size_t{64} * 1024;
+
+fs::path sample(const std::string& name) { return built_path("tests/audit/samples/" + name); }
+
+std::string single_fatbin(const FatbinEntry& entry) {
+  std::string fatbin(fatbin_signature);
+  fatbin.resize(fatbin_header_size);
+  store_little_endian(&fatbin[fatbin_signature.size()], entry.bytes.size());
+  return fatbin.append(entry.bytes.view());
+}
+
+// Runs of whole declarations, a few kilobytes each.
+std::vector<std::string> pieces_of(std::string_view preprocessed) {
+  const TokenizedSource source = tokenize(preprocessed);
+  std::vector<std::string> pieces;
+  for (uint32_t token = 0, start = 0, depth = 0; source[token] != word::end; ++token) {
+    if (source[token] == '{') ++depth;
+    if (source[token] == '}') --depth;
+    const uint32_t end = source.tokens[token].offset + 1;
+    const bool ends = source[token] == ';' || (source[token] == '}' && source[token + 1] != ';');
+    if (depth != 0 || !ends || end - source.tokens[start].offset < 2000) continue;
+    const uint32_t begin = source.tokens[start].offset;
+    pieces.push_back(fmt::format("# 1 {} 3\n{}\n", source.origin_of(start).quoted_file,
+                                 preprocessed.substr(begin, end - begin)));
+    start = token + 1;
+  }
+  return pieces;
+}
+
+class SeedMaker {
+ public:
+  explicit SeedMaker(fs::path folder) : folder_(std::move(folder)) {}
+
+  void images() const {
+    for (const fs::path& path : list_folder(sample(""))) {
+      if (path.extension() != ".fatbin") continue;
+      const std::string bytes = read_file(path);
+      add("fatbin", path.stem(), bytes);
+      for (const FatbinEntry& entry : read_fatbin(bytes).entries) {
+        const Target& target = entry.traits.target;
+        const std::string name = path.stem().string() + '.' + to_string(target);
+        add(to_string(target.kind), name, expand(entry));
+        if (entry.traits.compression != Compression::none)
+          add("fatbin", name, single_fatbin(entry));
+      }
+    }
+  }
+
+  void bundles() const {
+    for (const std::string name : {"plain", "resources_12.0", "resources_13.0"})
+      for (const Storage storage : {Storage::standard, Storage::compact})
+        add("bundle", fmt::format("{}.{}", name, to_string(storage)),
+            read_file(make_bundle(name, storage)));
+  }
+
+  void elf_files() const {
+    for (const char* name : {"plain.o", "lto.o", "relocatable.o", "lookalikes.o", "same-major.so"})
+      add("elf", name, read_file(sample(name)));
+    add_output("elf", "objects.a", {"ar", "rcsD", "objects.a", sample("plain.o"), sample("lto.o")});
+
+    for (const Storage storage : {Storage::standard, Storage::compact}) {
+      const BundleFile bundle(make_bundle("plain", storage));
+      const std::string name(to_string(storage));
+      write_file(scratch_ / "embed.c", embed_bundle(bundle, "ops").source);
+      add_output("elf", name + ".o",
+                 {"cc", "-fPIC", "-I", source_path("runtime/include"), "-c", "embed.c", "-o",
+                  name + ".o"});
+      add_output("elf", name + ".so", {"cc", "-shared", name + ".o", "-o", name + ".so"});
+    }
+
+    const Target hopper{ImageKind::cubin, 90};
+    const Variant variant{.requirement = hopper, .images = {{.traits = {hopper}}}};
+    write_file(scratch_ / "note.h", note_header({.modules = {{"plain", true, {variant}}}}, true));
+    add_output("elf", "declared.o",
+               {nvcc(), "-dc", "-arch=sm_90", "-Xcompiler=-fPIC", "-include", "note.h",
+                source_path("tests/data/verdicts/plain.cu"), "-o", "declared.o"});
+    add_output(
+        "elf", "declared.so",
+        {nvcc(), "-shared", "-cudart=shared", "-arch=sm_90", "declared.o", "-o", "declared.so"});
+  }
+
+  void plans() const {
+    const std::vector<Arguments> commands{
+        {"-c", "a.cu", "-arch=sm_80", "-MD", "-MF", "a.d", "-MT", "a.o", "-O3", "-DA=a b"},
+        {"-fatbin", "a.cu", "-gencode=arch=compute_90a,code=sm_90a", "-lineinfo", "-o", "b"},
+        {"-dc", "a.cu", "-arch=sm_75", "-G", "-Xcompiler", "-fPIC,-Wall", "-optf", "options"},
+        {"--ptx", "a.cu", "-t2", "-ccbin", "g++", "-Iinclude", "-MMD", "-MP"}};
+    for (const char* toolkit : {"12.0", "12.9", "13.2"}) {
+      for (const Arguments& arguments : commands) {
+        const CompileJob job{nvcc(toolkit), arguments, PLAN_FOLDER};
+        const std::string dryrun = run_dryrun(job, read_nvcc_command(arguments, job.directory));
+        add("plan", toolkit + arguments[0], shell_quote(arguments) + '\n' + dryrun);
+      }
+    }
+  }
+
+  void preprocessed_sources() const {
+    const std::string source = source_path("tests/data/fast/indirect.cu");
+    const std::string text = must_run({nvcc(), "-E", "-std=c++20", source});
+    const std::string own = text.substr(text.rfind("\n#", text.rfind('"' + source + "\" 2")));
+    const std::vector<std::string> pieces = pieces_of(text);
+    add("pruner", "own", own);
+    // The second half is mostly the C++ library, whose declarations vary the most.
+    for (size_t i = 0; i < pieces.size(); i += i < pieces.size() / 2 ? 16 : 4)
+      if (pieces[i].size() < 8000) add("pruner", std::to_string(i), pieces[i] + own);
+#define CUBINET_QUOTE(name, spelling) "\"" spelling "\"\n"
+    write_file(folder_ / "pruner.dict", CUBINET_WORDS(CUBINET_QUOTE));
+#undef CUBINET_QUOTE
+
+    add("plan", "markers", text.substr(0, 2000));
+    add("plan", "depfile", must_run({nvcc(), "-MM", "-MP", source}).substr(0, 2000));
+  }
+
+  void fleets() const {
+    for (const fs::path folder : {"kernels", "examples/gemm", "tests/runtime/kernels"})
+      add("architectures", folder.begin()->string(), read_file(source_path(folder / "fleet.toml")));
+    add("architectures", "nvcc", must_run({nvcc(), "--list-gpu-code", "--list-gpu-arch"}));
+    int number = 0;
+    for (const char* text :
+         {"75-real;80;90a-real;100f-virtual", "all-major", "7.5 8.0;9.0a+PTX Hopper Volta+Tegra",
+          "-gencode arch=compute_80,code=[sm_86,compute_80] -arch=compute_90 -code=sm_90",
+          "Site A\nname, compute_cap, driver_version, memory.total [MiB]\n"
+          "NVIDIA H100 80GB HBM3, 9.0, 570.86.15, 81559 MiB\nNVIDIA GB10, 12.1, 580.142, [N/A]\n",
+          "\xef\xbb\xbfsep=;\r\nName;Compute Cap;Driver\r\n\"Tesla T4\";7,5;535\r\n",
+          "9.0, 0, 81559 MiB, NVIDIA H100, R570\nGeForce RTX 4090\n",
+          "[pools]\na = {gpu = 9.0, driver = 570.10, memory = '80 GiB', slurm_features = ['a']}"})
+      add("architectures", std::to_string(++number), text);
+  }
+
+ private:
+  void add(std::string_view parser, const std::string& name, std::string_view bytes) const {
+    if (bytes.size() <= largest_seed)
+      write_file(folder_ / parser / name, bytes, AtomicFile::Durability::quick);
+  }
+
+  std::string must_run(const Arguments& arguments) const {
+    Outcome outcome = run({arguments, {}, scratch_.path()});
+    if (!outcome.ok()) throw std::runtime_error(shell_quote(arguments) + ": " + outcome.err);
+    return std::move(outcome.out);
+  }
+
+  void add_output(std::string_view parser, const std::string& name, const Arguments& make) const {
+    must_run(make);
+    add(parser, name, read_file(scratch_ / name));
+  }
+
+  // A variant for each image of the sample.
+  fs::path make_bundle(const std::string& name, Storage storage) const {
+    const std::string bytes = read_file(sample(name + ".fatbin"));
+    Manifest manifest{
+        "ops", {{"training", 80, "580.65.06"}}, {{.name = name, .optional = true}}, storage};
+    std::vector<std::string> fatbins;
+    Image image;
+    for (const FatbinEntry& entry : read_fatbin(bytes).entries) {
+      image.traits = entry.traits;
+      if (const std::string expanded = expand(entry); is_cubin(expanded)) {
+        const Cubin cubin(expanded);
+        image.traits.toolkit = cubin.toolkit();
+        image.kernels = cubin.kernels();
+        image.kernels.at(0).launch = {{128, 1, 1}, {}, {64, 64, 1}, 60000};
+        image.variables = cubin.variables();
+      }
+      manifest.modules[0].variants.push_back(
+          {name + ".cu", entry.traits.target.as(ImageKind::cubin), "13.0.88", {"-O3"}, {image}});
+      fatbins.push_back(single_fatbin(entry));
+    }
+    write_bundle(scratch_ / name, manifest, {fatbins.begin(), fatbins.end()});
+    return scratch_ / name;
+  }
+
+  fs::path folder_;
+  TemporaryDirectory scratch_;
+};
+
+}  // namespace
+}  // namespace cubinet::test
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::invalid_argument("usage: make_seeds FOLDER");
+  const cubinet::test::SeedMaker maker(argv[1]);
+  maker.images();
+  maker.bundles();
+  maker.elf_files();
+  maker.plans();
+  maker.preprocessed_sources();
+  maker.fleets();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

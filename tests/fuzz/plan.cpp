@@ -1,0 +1,70 @@
+// What the launcher reads of nvcc: a command line, its plan, line markers and depfiles.
+#include <algorithm>
+#include <set>
+
+#include "compile/depfile.h"
+#include "compile/preprocessed.h"
+#include "compile/relocation.h"
+#include "compile/shell_words.h"
+#include "fuzz/entry_points.h"
+
+namespace cubinet::fuzz {
+namespace {
+
+void round_trip_words(const Arguments& words) {
+  require(split_shell_words(shell_quote(words), false) == words, "quoted words split back");
+
+  // Make has no way to spell some names with these in them.
+  Arguments names = words;
+  std::erase_if(names, [](const std::string& name) {
+    return name.empty() || name.find_first_of("\\\n") != std::string::npos;
+  });
+  require(read_depfile(make_depfile("out", names)) == names, "a depfile reads back as written");
+}
+
+// The reader opens response files, and must get only the one in PLAN_FOLDER.
+bool may_read_other_files(const Arguments& words) {
+  const std::string line = join(words, " ");
+  return (contains(line, "-optf") || contains(line, "-options-file")) && contains(line, "/");
+}
+
+void require_ordered(const StagePlan& plan) {
+  std::set<std::string> made;
+  for (const Stage& stage : plan.stages) {
+    for (const std::string& input : stage.inputs)
+      require(made.contains(input), "a stage reads only what an earlier one wrote");
+    made.insert(stage.outputs.begin(), stage.outputs.end());
+  }
+  require(made.contains(plan.product), "some stage writes the product");
+}
+
+bool read_plan(std::string_view line, std::string_view dryrun) {
+  const bool literal = line.size() % 2 == 0;
+  CompileJob job{.arguments = split_shell_words(line, literal),
+                 .directory = PLAN_FOLDER,
+                 .literal_arguments = literal};
+  round_trip_words(job.arguments);
+  if (may_read_other_files(job.arguments)) return false;
+
+  StagePlan plan = read_stage_plan(dryrun, job, read_nvcc_command(job.arguments, job.directory));
+  require_ordered(plan);
+  job.root = job.directory;
+  job.module_id = "id";
+  relocate_plan(plan, job);
+  records_paths(plan, job);
+  records_times(plan, job);
+  return true;
+}
+
+}  // namespace
+
+bool plan(std::string_view input) {
+  const std::string_view line = input.substr(0, input.find('\n'));
+  const std::string_view rest = input.substr(std::min(line.size() + 1, input.size()));
+  const bool is_depfile = !read_depfile(input).empty();
+  const bool is_preprocessed = !examine_preprocessed(input, "/top").includes.empty();
+  return unless<NotUnderstood>([&] { return read_plan(line, rest); })
+      .value_or(!contains(rest, "#$ ") && (is_depfile || is_preprocessed));
+}
+
+}  // namespace cubinet::fuzz
