@@ -42,7 +42,7 @@ std::string refusal(std::string_view file) {
   return test::error_from([&] { parse_fleet(file, "f"); });
 }
 
-const std::string a100 = "gpu.product=A100 gpu.compute.major=8 gpu.compute.minor=0 ";
+constexpr char a100[] = "gpu.product=A100 gpu.compute.major=8 gpu.compute.minor=0 ";
 
 TEST(NodeList, AlikeNodesBecomeOnePoolUnderOldAndNewLabels) {
   EXPECT_THAT(pools_in(sample()),
@@ -66,16 +66,19 @@ TEST(NodeList, EveryNodeOutsideThePoolsIsReported) {
 }
 
 TEST(NodeList, NodesThatDifferInDriverOrMemoryStayApart) {
-  EXPECT_THAT(pools_in(list({node("a", a100 + "cuda.driver.major=535 gpu.memory=40960"),
-                             node("b", a100 + "cuda.driver-version.major=580 gpu.memory=40960"),
-                             node("c", a100 + "cuda.driver-version.major=580 gpu.memory=81920")})),
-              ElementsAre("A100@535|80|535|40960/1|a", "A100@580|80|580|40960/1|b",
-                          "A100@580-2|80|580|81920/1|c"));
+  EXPECT_THAT(
+      pools_in(
+          list({node("a", std::string(a100) + "cuda.driver.major=535 gpu.memory=40960"),
+                node("b", std::string(a100) + "cuda.driver-version.major=580 gpu.memory=40960"),
+                node("c", std::string(a100) + "cuda.driver-version.major=580 gpu.memory=81920")})),
+      ElementsAre("A100@535|80|535|40960/1|a", "A100@580|80|580|40960/1|b",
+                  "A100@580-2|80|580|81920/1|c"));
 }
 
 TEST(NodeList, TheLabelThatAnAffinityTestsGivesTheDriver) {
-  EXPECT_THAT(pools_in(node("a", a100 + "cuda.driver-version.major=535 cuda.driver.major=580 "
-                                        "cuda.driver.minor=65 cuda.driver-version.full=580.65")),
+  EXPECT_THAT(pools_in(node("a", std::string(a100) +
+                                     "cuda.driver-version.major=535 cuda.driver.major=580 "
+                                     "cuda.driver.minor=65 cuda.driver-version.full=580.65")),
               ElementsAre("A100|80|535|0/1|a"));
 }
 
@@ -94,8 +97,8 @@ TEST(NodeList, AGpuNewerThanTheTablesIsKnownByItsNumbers) {
 }
 
 TEST(NodeList, AllBadLabelsAreReportedWithTheirNodes) {
-  EXPECT_THAT(refusal(list(
-                  {node("a", a100 + "gpu.memory=40GB"), node("b", a100 + "cuda.driver.major=12")})),
+  EXPECT_THAT(refusal(list({node("a", std::string(a100) + "gpu.memory=40GB"),
+                            node("b", std::string(a100) + "cuda.driver.major=12")})),
               AllOf(HasSubstr("must be a number, not `40GB`"), HasSubstr("f, node a"),
                     HasSubstr("`12` is not a driver version"), HasSubstr("f, node b")));
 }
