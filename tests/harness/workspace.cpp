@@ -25,6 +25,8 @@ fs::path nvcc(std::string_view version) {
 
 fs::path oracle(std::string_view name) { return part(fs::path("oracles/bin") / name); }
 fs::path real_libcuda() { return part("driver/cuda-compat/libcuda.so.1"); }
+fs::path sccache() { return part("peers/bin/sccache"); }
+fs::path redis_server() { return part("redis/bin/redis-server"); }
 fs::path cmake_4() { return part("cmake-4/bin/cmake"); }
 
 fs::path Workspace::write(const fs::path& name, std::string_view bytes) const {
@@ -42,7 +44,7 @@ Invocation Workspace::invocation(Arguments arguments, Environment environment) c
           std::move(environment),
           path(""),
           {"CUBINET_JOBS", "CUBINET_MODE", "CUBINET_LOG", "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS",
-           "NVCC_CCBIN", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "MAKEFLAGS"}};
+           "NVCC_CCBIN", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "MAKEFLAGS", "CUBINET_SCCACHE"}};
 }
 
 Outcome Workspace::run(Arguments arguments, Environment environment) const {

@@ -20,6 +20,8 @@ fs::path nvcc();                          // the toolkit that CMake found
 fs::path nvcc(std::string_view version);  // `12.0`, `12.4`, `12.9`, `13.0` or `13.2`
 fs::path oracle(std::string_view name);   // `cuobjdump`, `nvdisasm` or `nvprune`
 fs::path real_libcuda();
+fs::path sccache();
+fs::path redis_server();
 fs::path cmake_4();
 
 // Programs run in the folder, with a cache of their own and none of the user's

@@ -92,6 +92,14 @@ class Builder {
       built_.manifest.modules.push_back(std::move(module));
     }
     if (survey_) finish_survey();
+    if (const auto failure = pipeline_.sccache().failure())
+      built_.warnings.push_back(
+          {.code = Code::remote_cache_failed,
+           .problem = "sccache failed, so the build went on without it",
+           .helps = {"check its server and storage with `sccache --start-server`, or unset "
+                     "CUBINET_SCCACHE"},
+           .output = *failure,
+           .severity = Severity::warning});
     if (std::ranges::count(built_.warnings, Severity::error, &Diagnostic::severity) > 0)
       throw Error(built_.warnings, Exit::finding);
     if (settings_.shard) mark_as_shard(*settings_.shard);

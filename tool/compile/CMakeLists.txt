@@ -1,7 +1,7 @@
 cubinet_add_component(compile
   SOURCES budget.cpp cache_report.cpp depfile.cpp direct_cache.cpp fast_builtins.cpp fast_cicc.cpp fast_sharing.cpp fast_verify.cpp host_flags.cpp job.cpp jobserver.cpp
-          narrowing.cpp nvcc_command.cpp pipeline.cpp preprocessed.cpp relocation.cpp shell_words.cpp
-          stage_plan.cpp toolset.cpp trace.cpp workbench.cpp
+          narrowing.cpp nvcc_command.cpp path_masks.cpp pipeline.cpp preprocessed.cpp relocation.cpp
+          sccache.cpp shell_words.cpp stage_plan.cpp toolset.cpp trace.cpp workbench.cpp
   USES cubinet_cache
   PRIVATE cubinet_formats cubinet_prune)
 # A release may correct what an earlier one cached.

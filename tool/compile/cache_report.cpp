@@ -59,6 +59,7 @@ std::string render_cache(const Store& store) {
   const Store::Usage usage = store.usage();
   const Counters plain = counts.under(counter::plain_nvcc);
   const Counters fast = counts.under(counter::fast_mode);
+  const Counters remote = counts.under(counter::sccache);
 
   Table stages({"hits", "runs", "stage"});
   stages.align_right(0);
@@ -81,6 +82,7 @@ std::string render_cache(const Store& store) {
          '\n' + stages.render() +
          render_counts("why plain nvcc ran", {plain.begin(), plain.end()}) +
          render_counts("cicc in fast mode", {fast.begin(), fast.end()}) +
+         render_counts("through sccache", {remote.begin(), remote.end()}) +
          render_counts("upkeep", upkeep);
 }
 
@@ -104,6 +106,7 @@ void print_cache_json(const Store& store) {
            {"scanner",
             {{"hits", counts[counter::scanner_hits]}, {"runs", counts[counter::scanner_runs]}}},
            {"fast_mode", counts.under(counter::fast_mode)},
+           {"sccache", counts.under(counter::sccache)},
            {"evicted", counts[counter::evicted]},
            {"damaged", counts[counter::damaged]},
            {"failed_writes", counts[counter::write_failed]}});

@@ -31,6 +31,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
         done_(std::move(done)),
         store_(pipeline.store()),
         budget_(pipeline.budget()),
+        sccache_(pipeline.sccache()),
         pool_(pool),
         priority_(priority) {}
 
@@ -68,7 +69,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     leave_out(plan_, job_.left_out);
     started_ = file_time_now();
     tools_ = identify_tools(job_, plan_, store_);
-    workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, started_);
+    workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, sccache_, started_);
     if (job_.mode != Mode::exact) fast_.emplace(*workbench_);
     steps_.resize(plan_.stages.size());
     first_failure_ = steps_.size();
@@ -261,6 +262,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   const Pipeline::Done done_;
   Store& store_;
   Budget& budget_;
+  Sccache& sccache_;
   JobPool& pool_;
   const int priority_;
 

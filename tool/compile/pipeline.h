@@ -13,6 +13,7 @@
 #include "cache/store.h"
 #include "compile/budget.h"
 #include "compile/job.h"
+#include "compile/sccache.h"
 #include "support/jobs.h"
 
 namespace cubinet {
@@ -26,6 +27,7 @@ class Pipeline {
 
   Store& store() { return store_; }
   Budget& budget() { return budget_; }
+  Sccache& sccache() { return sccache_; }
 
   // `done` is called during run(), from any thread. Earlier jobs go first.
   void add(CompileJob job, Done done);
@@ -36,6 +38,7 @@ class Pipeline {
  private:
   Store store_;
   Budget budget_;
+  Sccache sccache_{store_};
   JobPool pool_;
   int jobs_added_ = 0;
 };

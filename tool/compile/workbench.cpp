@@ -39,13 +39,15 @@ void StageResult::add_time_of(const StageResult& earlier) {
 }
 
 Workbench::Workbench(const CompileJob& job, const NvccCommand& command, const StagePlan& plan,
-                     const Toolset& tools, const Site& site, Budget& budget, FileTime started)
+                     const Toolset& tools, const Site& site, Budget& budget, Sccache& sccache,
+                     FileTime started)
     : job_(job),
       command_(command),
       plan_(plan),
       tools_(tools),
       site_(site),
       budget_(budget),
+      sccache_(sccache),
       started_(started) {}
 
 void Workbench::write(const std::string& file, std::string_view bytes) {
@@ -85,13 +87,22 @@ Invocation Workbench::invocation_of(const Stage& stage) const {
   return invocation;
 }
 
+Outcome Workbench::run_program(const Stage& stage) {
+  Sccache::Attempt attempt = sccache_.run({stage, job_, plan_.environment, command_.surroundings,
+                                           tools_.digests.at(stage.tool), scratch_.path()});
+  if (attempt.success) return std::move(*attempt.success);
+  Outcome outcome = run(invocation_of(stage));
+  if (outcome.ok() && !attempt.complaint.empty()) sccache_.give_up(attempt.complaint);
+  return outcome;
+}
+
 StageResult Workbench::execute(const Stage& stage) {
   StageResult result;
   Outcome outcome;
   {
     const Budget::Lease lease(budget_);
     result.started = microseconds_now();
-    outcome = run(invocation_of(stage));
+    outcome = run_program(stage);
   }
   check_disk_is_not_full(scratch_.path());
   // nvcc has words of its own for this.

@@ -11,6 +11,7 @@
 
 #include "cache/snapshot.h"
 #include "compile/budget.h"
+#include "compile/sccache.h"
 #include "compile/toolset.h"
 
 namespace cubinet {
@@ -37,7 +38,8 @@ class Workbench {
  public:
   // `started` is from before anything was read.
   Workbench(const CompileJob& job, const NvccCommand& command, const StagePlan& plan,
-            const Toolset& tools, const Site& site, Budget& budget, FileTime started);
+            const Toolset& tools, const Site& site, Budget& budget, Sccache& sccache,
+            FileTime started);
 
   const CompileJob& job() const { return job_; }
   const StagePlan& plan() const { return plan_; }
@@ -62,6 +64,7 @@ class Workbench {
   void note_contents(const std::string& file, std::string_view bytes);
   Digest exact_key(const Stage& stage);
   Invocation invocation_of(const Stage& stage) const;
+  Outcome run_program(const Stage& stage);
   std::string without_scratch_path(std::string_view text) const;
 
   const CompileJob& job_;
@@ -70,6 +73,7 @@ class Workbench {
   const Toolset& tools_;
   const Site& site_;
   Budget& budget_;
+  Sccache& sccache_;
   FileTime started_;
   TemporaryDirectory scratch_;
   std::mutex mutex_;

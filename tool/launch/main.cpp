@@ -28,6 +28,7 @@ Environment:
   CUBINET_CACHE_DIR   default: ~/.cache/cubinet
   CUBINET_CACHE_SIZE  default: 10G
   CUBINET_BASE_DIR    make paths under this folder relative, so that checkouts share more
+  CUBINET_SCCACHE     `sccache`, or its path, to run cicc and ptxas through it
   CUBINET_TRACE       add this compile to a Chrome trace
   CUBINET_LOG         `info` says what was done with each command, and why
 
@@ -60,6 +61,8 @@ std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
   CompileResult result;
   pipeline.add(job, [&](CompileResult finished) { result = std::move(finished); });
   pipeline.run();
+  if (const auto failure = pipeline.sccache().failure())
+    log("sccache failed, so stages ran without it: " + *failure);
   if (result.not_understood) {
     log("running plain nvcc: " + *result.not_understood);
     return std::nullopt;

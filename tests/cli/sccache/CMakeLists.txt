@@ -1,0 +1,3 @@
+cubinet_add_test(sccache_test cli
+  SOURCES sccache_test.cpp servers.cpp
+  LIBRARIES cubinet_compiling)
