@@ -19,6 +19,38 @@ void check_version(uint32_t version) {
                           "up to format " + std::to_string(format::version));
 }
 
+// An LZ4 block, and not zstd, so that a runtime without the decoder can still read manifests.
+std::string expand_manifest(std::string_view block, uint64_t size) {
+  const auto require = [](bool holds) {
+    if (!holds) damaged("its manifest does not expand to what its header says");
+  };
+  const auto take = [&](size_t count) {
+    require(count <= block.size());
+    block.remove_prefix(count);
+    return block.data() - count;
+  };
+  const auto take_byte = [&] { return load_little_endian<uint8_t>(take(1)); };
+  const auto take_length = [&](size_t length) {
+    for (size_t more = length == 15 ? 255 : 0; more == 255; length += more) more = take_byte();
+    return length;
+  };
+
+  require(size <= format::largest_fatbin);
+  std::string text;
+  while (true) {
+    const size_t token = take_byte();
+    const size_t literals = take_length(token >> 4);
+    text.append(take(literals), literals);
+    if (text.size() >= size) break;
+    const size_t distance = load_little_endian<uint16_t>(take(2));
+    size_t length = take_length(token & 15) + 4;
+    require(distance != 0 && distance <= text.size() && length <= size - text.size());
+    for (; length != 0; --length) text.push_back(text[text.size() - distance]);
+  }
+  require(text.size() == size);
+  return text;
+}
+
 [[noreturn]] void misdescribed(const Image& image, const char* verb, const char* rest) {
   damaged(std::string("its manifest ") + verb + " the " + to_string(image.traits.target) +
           " image " + rest);
@@ -78,12 +110,14 @@ BundleHead read_bundle_head(std::string_view bytes, Shards shards) {
 
   BundleHead head;
   head.bytes = bytes.substr(0, format::header_size + manifest_size);
-  head.manifest_json = head.bytes.substr(format::header_size);
   head.payload_size = load_little_endian<uint64_t>(&bytes[format::payload_size_at]);
   if (checksum(head.bytes.substr(format::version_at)) !=
       load_little_endian<uint64_t>(&bytes[format::checksum_at]))
     damaged("its manifest does not match its checksum");
 
+  const std::string_view stored = head.bytes.substr(format::header_size);
+  const auto text_size = load_little_endian<uint64_t>(&bytes[format::text_size_at]);
+  head.manifest_json = text_size == 0 ? std::string(stored) : expand_manifest(stored, text_size);
   try {
     head.manifest = parse_manifest(head.manifest_json);
   } catch (const std::invalid_argument& error) {

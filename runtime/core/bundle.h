@@ -27,6 +27,7 @@ inline constexpr size_t checksum_at = 8;        // u64, over the head from `vers
 inline constexpr size_t version_at = 16;        // u32
 inline constexpr size_t manifest_size_at = 24;  // u64
 inline constexpr size_t payload_size_at = 32;   // u64
+inline constexpr size_t text_size_at = 40;      // u64; zero unless the manifest is compressed
 inline constexpr size_t header_size = 64;
 
 // In compact storage, so that no manifest can ask for unbounded time or memory.
@@ -61,7 +62,7 @@ class BundleError : public std::runtime_error {
 
 struct BundleHead {
   std::string_view bytes;  // header and manifest
-  std::string_view manifest_json;
+  std::string manifest_json;
   Manifest manifest;
   uint64_t payload_size = 0;
 };

@@ -190,7 +190,7 @@ std::optional<BundleView> compact_bundle_at(Bytes bytes) try {
   if (!bytes.holds(format::magic) || !bytes.has(0, format::header_size)) return std::nullopt;
   const Bytes rest = bytes.from(format::header_size);
   const uint64_t manifest_size = bytes.u64(format::manifest_size_at);
-  if (!rest.holds("{") || !rest.holds(frame_magic, manifest_size)) return std::nullopt;
+  if (!rest.holds(frame_magic, manifest_size)) return std::nullopt;
   return BundleView(bytes.view(),
                     rest.view().substr(manifest_size, bytes.u64(format::payload_size_at)));
 } catch (const BundleError& error) {

@@ -28,9 +28,9 @@ struct LocatedModule {
 struct LocatedFile {
   FoundFile found;  // without its modules
   std::vector<LocatedModule> modules;
-  std::vector<std::string_view> manifests;  // the JSON of its bundles
-  Bytes shared_library;                     // the whole file, if it is one
-  std::list<Spool> expansions;              // the fatbins of its compact bundles
+  std::vector<std::string> manifests;  // the JSON of its bundles
+  Bytes shared_library;                // the whole file, if it is one
+  std::list<Spool> expansions;         // the fatbins of its compact bundles
 
   void add_flaw(Code code, const std::string& clause);
 };

@@ -1,6 +1,7 @@
 #include "bundle/writer.h"
 
 #include <fcntl.h>
+#include <lz4hc.h>
 
 #include <stdexcept>
 
@@ -29,10 +30,26 @@ void place(Image& image, std::string_view stored, uint64_t& end) {
   end += stored.size() + padding_after(stored.size()).size();
 }
 
+// Every image lists its kernels again, which can take more than the frames do.
+std::string compress_manifest(std::string_view text) {
+  const int size = static_cast<int>(text.size());
+  std::string block(LZ4_compressBound(size), '\0');
+  block.resize(LZ4_compress_HC(text.data(), block.data(), size, static_cast<int>(block.size()),
+                               LZ4HC_CLEVEL_MAX));
+  if (block.empty()) throw std::bad_alloc();
+  return block;
+}
+
 std::string make_head(const Manifest& manifest, uint64_t payload_size) {
   std::string head(format::magic);
   head.resize(format::header_size);
-  head += manifest_json(manifest);
+  const std::string text = manifest_json(manifest);
+  if (manifest.storage == Storage::compact && text.size() <= format::largest_fatbin) {
+    store_little_endian<uint64_t>(&head[format::text_size_at], text.size());
+    head += compress_manifest(text);
+  } else {
+    head += text;
+  }
   head.append(padding_after(head.size()).size(), ' ');
 
   store_little_endian<uint32_t>(&head[format::version_at], format::version);

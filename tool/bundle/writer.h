@@ -1,6 +1,6 @@
 // Writes a bundle. docs/bundle-format.md specifies the bytes.
 //
-// They depend on the arguments alone, and for compact storage on libzstd's version: not on the
+// They depend on the arguments alone, and for compact storage on libzstd and liblz4: not on the
 // time, the folder or the host. Writing what was read from a bundle gives that bundle again.
 #pragma once
 

@@ -74,7 +74,8 @@ TEST_F(CompactBuild, ServesADriverThatCannotReadZstd) {
   EXPECT_THAT(cubinet(Arguments{"plan"} + options).out, HasSubstr("Compression: none; storage is"));
   ASSERT_THAT(build(options), ExitsWith(0));
   EXPECT_EQ(manifest().storage, Storage::compact);
-  EXPECT_THAT(read("ops.cubinet"), HasSubstr("\"least_driver\":525"));
+  EXPECT_THAT(BundleFile(path("ops.cubinet")).view().head().manifest_json,
+              HasSubstr("\"least_driver\":525"));
   EXPECT_THAT(cubinet({"check", "ops.cubinet", "--gpu", "A100@525"}), ExitsWith(0));
 
   ASSERT_THAT(build(options + Arguments{"--storage", "standard"}), ExitsWith(0));

@@ -47,6 +47,7 @@ class Compact : public test::Workspace {
     nlohmann::json json = nlohmann::json::parse(view.head().manifest_json);
     edit(json["modules"][0]["variants"][0]["images"]);
     std::string head = bytes.substr(0, bundle_format::header_size) + json.dump();
+    store_little_endian<uint64_t>(&head[bundle_format::text_size_at], 0);
     store_little_endian<uint64_t>(&head[bundle_format::manifest_size_at],
                                   head.size() - bundle_format::header_size);
     store_little_endian(&head[bundle_format::checksum_at],
@@ -150,6 +151,24 @@ TEST_F(Compact, AHostileManifestIsRefusedWithTheCause) {
   ASSERT_EQ(error_reading(edited([](json&) {})), "");
   for (const auto& [edit, cause] : cases)
     EXPECT_THAT(error_reading(edited(edit)), AllOf(HasSubstr("CB0501"), HasSubstr(cause)));
+}
+
+TEST_F(Compact, TheManifestIsCompressedAndNoDamageToItEscapesAsAnythingButAnError) {
+  const BundleHead head = read_bundle_head(bytes);
+  EXPECT_LT(head.bytes.size(), head.manifest_json.size() / 2);
+  int refused = 0;
+  for (size_t at = bundle_format::text_size_at; at < head.bytes.size(); ++at) {
+    std::string altered(head.bytes);
+    altered[at] = static_cast<char>(~altered[at]);
+    store_little_endian(&altered[bundle_format::checksum_at],
+                        checksum(altered.substr(bundle_format::version_at)));
+    try {
+      read_bundle_head(altered);
+    } catch (const BundleError&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, head.bytes.size() / 2);
 }
 
 // How many images must be expanded to get each.
