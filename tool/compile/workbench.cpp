@@ -63,7 +63,10 @@ void Workbench::note_contents(const std::string& file, std::string_view bytes) {
 
 void Workbench::publish(const Stage& stage, const StageResult& result) {
   // Megabytes, and in place already.
-  if (stage.tool == Tool::preprocessor) return note_contents(stage.outputs[0], *result.outputs[0]);
+  if (stage.tool == Tool::preprocessor) {
+    note_contents(stage.outputs[0], *result.outputs[0]);
+    return;
+  }
   for (size_t i = 0; i < result.outputs.size(); ++i)
     if (result.outputs[i] && plan_.is_consumed(stage.outputs[i]))
       write(stage.outputs[i], *result.outputs[i]);

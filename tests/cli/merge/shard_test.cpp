@@ -35,7 +35,8 @@ TEST(Shares, GiveEachPieceToOneShardAndNoShardTwoMoreThanAnother) {
         for (const Share& share : shares_of(plan, true, {index, count})) {
           for (const Target& target : share.targets) ++owners[{source, to_string(target)}];
           if (share.scans) ++owners[{source, "scan"}];
-          load += std::ranges::count(share.targets, ImageKind::cubin, &Target::kind) + share.scans;
+          load += std::ranges::count(share.targets, ImageKind::cubin, &Target::kind) +
+                  (share.scans ? 1 : 0);
           EXPECT_EQ(std::ranges::count(share.targets, 120, &Target::sm) % 2, 0);
           ++source;
         }
@@ -125,7 +126,7 @@ TEST_F(Sharding, GivesTheSameBytesInFastModeWhereOneBuildSharesARun) {
 
 TEST_F(Sharding, KeepsTheImagesOfPlainNvccTogether) {
   checkout["k.cu"] = awkward_source;
-  arguments.push_back("--source-in-ptx");
+  arguments.emplace_back("--source-in-ptx");
   const Arguments inputs = shards(2);
   ASSERT_THAT(merge(inputs), ExitsWith(0));
   const BundleFile merged(path("ops.cubinet"));

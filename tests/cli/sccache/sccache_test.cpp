@@ -50,7 +50,7 @@ class TwoMachines : public Compiling {
 
   // sccache answers before it has stored the result. Redis also holds sccache's own probe.
   void wait_until_stored(const SccacheServer& server) const {
-    for (int tries = 0; tries < 500 && redis.keys() <= int(server.count("cache_misses")); ++tries)
+    for (int tries = 0; tries < 500 && redis.keys() <= server.count("cache_misses"); ++tries)
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
 

@@ -70,7 +70,7 @@ std::string Redis::ask(const Arguments& command) const {
   return std::string(trim(run({arguments}).out));
 }
 
-int Redis::keys() const { return std::stoi(ask({"dbsize"})); }
+uint64_t Redis::keys() const { return std::stoull(ask({"dbsize"})); }
 
 SccacheServer::SccacheServer(const Redis& redis)
     : settings_(private_settings(folder_.path(), redis)),

@@ -29,7 +29,7 @@ class Redis {
 
   std::string endpoint() const { return "tcp://127.0.0.1:" + port_; }
   Server& server() { return server_; }
-  int keys() const;
+  uint64_t keys() const;
 
  private:
   std::string ask(const Arguments& command) const;
