@@ -26,18 +26,18 @@ void prefault(void* memory, size_t size) {
 
 }  // namespace
 
-int decode_zstd(void* out, size_t size, const void* frame, size_t frame_size, const void* base,
+int decode_zstd(void* out, size_t out_size, const void* frame, size_t frame_size, const void* base,
                 size_t base_size) {
-  if (ZSTD_getFrameContentSize(frame, frame_size) != size) return 1;
-  prefault(out, size);
+  if (ZSTD_getFrameContentSize(frame, frame_size) != out_size) return 1;
+  prefault(out, out_size);
   ZSTD_DCtx* context = ZSTD_createDCtx();
   if (!context) return -1;
   size_t result = ZSTD_DCtx_refPrefix(context, base, base_size);
   if (ZSTD_isError(result) == 0)
-    result = ZSTD_decompressDCtx(context, out, size, frame, frame_size);
+    result = ZSTD_decompressDCtx(context, out, out_size, frame, frame_size);
   ZSTD_freeDCtx(context);
   if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) return -1;
-  return result == size ? 0 : 1;
+  return result == out_size ? 0 : 1;
 }
 
 }  // namespace cubinet

@@ -6,7 +6,7 @@
 namespace cubinet {
 
 // A cubinet_decoder_function.
-int decode_zstd(void* out, size_t size, const void* frame, size_t frame_size, const void* base,
+int decode_zstd(void* out, size_t out_size, const void* frame, size_t frame_size, const void* base,
                 size_t base_size);
 
 }  // namespace cubinet

@@ -43,6 +43,19 @@ std::vector<std::string> pieces_of(std::string_view preprocessed) {
   return pieces;
 }
 
+// A fuzzer can edit JSON, but not an LZ4 block of it.
+std::string with_plain_manifest(const BundleView& bundle) {
+  namespace format = bundle_format;
+  std::string bytes(bundle.head().bytes.substr(0, format::header_size));
+  bytes += bundle.head().manifest_json;
+  bytes.resize(align_up(bytes.size(), format::alignment), ' ');
+  store_little_endian<uint64_t>(&bytes[format::text_size_at], 0);
+  store_little_endian<uint64_t>(&bytes[format::manifest_size_at],
+                                bytes.size() - format::header_size);
+  store_little_endian(&bytes[format::checksum_at], checksum(bytes.substr(format::version_at)));
+  return bytes.append(bundle.payload());
+}
+
 class SeedMaker {
  public:
   explicit SeedMaker(fs::path folder) : folder_(std::move(folder)) {}
@@ -66,7 +79,8 @@ class SeedMaker {
     for (const std::string name : {"plain", "resources_12.0", "resources_13.0"})
       for (const Storage storage : {Storage::standard, Storage::compact})
         add("bundle", fmt::format("{}.{}", name, to_string(storage)),
-            read_file(make_bundle(name, storage)));
+            with_plain_manifest(BundleFile(make_bundle(name, storage)).view()));
+    add("bundle", "plain.compact-lz4", read_file(make_bundle("plain", Storage::compact)));
   }
 
   void elf_files() const {

@@ -78,6 +78,8 @@ std::string assemble(std::string_view header, std::string json, std::string_view
 
 std::string seal_bundle(std::string_view bundle) {
   if (bundle.size() < format::header_size) return std::string(bundle);
+  // A compressed manifest cannot be edited, but a change to it should reach its reader.
+  if (Bytes(bundle).u64(format::text_size_at) != 0) return seal_embedded_heads(std::string(bundle));
   const std::string_view header = bundle.substr(0, format::header_size);
   const std::string_view rest = bundle.substr(format::header_size);
   std::string json(rest.substr(0, size_of_manifest(rest)));

@@ -10,12 +10,14 @@
 namespace cubinet::test {
 namespace {
 
-const cubinet_status opened_before_main = [] {
+cubinet_status open_and_close() noexcept {
   cubinet_bundle* bundle = nullptr;
   const cubinet_status status = cubinet_bundle_open_embedded(&compact_ops_cubinet, &bundle);
   cubinet_bundle_close(bundle);
   return status;
-}();
+}
+
+const cubinet_status opened_before_main = open_and_close();
 
 class CompactRuntime : public Runtime {
  protected:

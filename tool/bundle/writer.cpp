@@ -31,7 +31,7 @@ void place(Image& image, std::string_view stored, uint64_t& end) {
 }
 
 // Every image lists its kernels again, which can take more than the frames do.
-std::string compress_manifest(std::string_view text) {
+std::string compress_manifest(const std::string& text) {
   const int size = static_cast<int>(text.size());
   std::string block(LZ4_compressBound(size), '\0');
   block.resize(LZ4_compress_HC(text.data(), block.data(), size, static_cast<int>(block.size()),
