@@ -1,5 +1,6 @@
 # An object library, so that the static and the shared runtime are each one file.
 add_library(cubinet_core_objects OBJECT
+  alternatives.cpp
   bundle.cpp checksum.cpp compat.cpp declaration.cpp driver.cpp expansion.cpp gpu.cpp
   json_reader.cpp manifest.cpp selection.cpp target.cpp)
 target_include_directories(cubinet_core_objects PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")

@@ -26,14 +26,6 @@ std::pair<Suffix, int> specificity(const Variant& variant) {
   return {requirement.suffix, requirement.sm};
 }
 
-bool is_better(const Candidate& a, const Candidate& b) {
-  if (a.judgement.fit != b.judgement.fit) return a.judgement.fit < b.judgement.fit;
-  if (a.all_kernels != b.all_kernels) return a.all_kernels < b.all_kernels;
-  if (specificity(*a.variant) != specificity(*b.variant))
-    return specificity(*a.variant) > specificity(*b.variant);
-  return is_preferred(a.image->traits.target, b.image->traits.target);
-}
-
 // Equals keep the manifest's order.
 void insert_in_order(std::vector<Candidate>& ranked, const Candidate& candidate) {
   ranked.insert(std::ranges::upper_bound(ranked, candidate, is_better), candidate);
@@ -55,6 +47,14 @@ bool best_image_has(const Variant& variant, std::string_view symbol, const Devic
 }
 
 }  // namespace
+
+bool is_better(const Candidate& a, const Candidate& b) {
+  if (a.judgement.fit != b.judgement.fit) return a.judgement.fit < b.judgement.fit;
+  if (a.all_kernels != b.all_kernels) return a.all_kernels < b.all_kernels;
+  if (specificity(*a.variant) != specificity(*b.variant))
+    return specificity(*a.variant) > specificity(*b.variant);
+  return is_preferred(a.image->traits.target, b.image->traits.target);
+}
 
 bool is_preferred(const Target& a, const Target& b) {
   return std::tuple(a.kind, b.sm, b.suffix) < std::tuple(b.kind, a.sm, a.suffix);

@@ -32,6 +32,8 @@ std::vector<Candidate> rank_images(const Module& module, std::string_view symbol
 // All images, best first. An image fits if it can launch every one of its kernels.
 std::vector<Candidate> rank_images(const Module& module, const Device& device);
 
+// Whether `a` comes before `b`. They may be from different bundles.
+bool is_better(const Candidate& a, const Candidate& b);
 // Rules 4 and 5, for images that are equal under the first three.
 bool is_preferred(const Target& a, const Target& b);
 

@@ -9,6 +9,7 @@
 #include "loader/log.h"
 #include "loader/names.h"
 #include "loader/prediction.h"
+#include "loader/search_path.h"
 #include "loader/startup.h"
 
 using namespace cubinet::loader;
@@ -228,6 +229,16 @@ cubinet_status cubinet_bundle_ranked_gpu(cubinet_bundle* bundle, size_t rank,
     *required(out_gpu, "out_gpu") = nullptr;
     *out_gpu = ranked_gpu(*required(bundle, "bundle"), rank);
   });
+}
+
+cubinet_status cubinet_bundle_search(const char* name, const char* search_path, int device,
+                                     cubinet_bundle** out_bundle) {
+  return open_bundle(out_bundle,
+                     [&] { return search_bundle(required(name, "name"), search_path, device); });
+}
+
+const char* cubinet_bundle_path(const cubinet_bundle* bundle) {
+  return bundle ? bundle->storage->path() : "";
 }
 
 cubinet_status cubinet_check_process(int device, cubinet_verdict* out_verdict,

@@ -27,6 +27,12 @@ void read_gpu(const DriverApi& driver, int ordinal, LocalGpu& gpu) {
 
 }  // namespace
 
+void check_device_ordinal(int device, size_t count) {
+  if (device < CUBINET_ANY_DEVICE || device >= static_cast<int>(count))
+    fail(CUBINET_ERROR_INVALID_ARGUMENT, {"`device` is not a visible GPU"},
+         {"give an ordinal below ", number(count), ", or CUBINET_ANY_DEVICE"});
+}
+
 const char* variable_disabling_jit() {
   // The first that is set decides.
   for (const char* name : {"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"})

@@ -65,6 +65,9 @@ class LoadingScope {
   bool exchanged_ = false;
 };
 
+// Throws Failure unless it is the ordinal of one of `count` GPUs, or CUBINET_ANY_DEVICE.
+void check_device_ordinal(int device, size_t count);
+
 // The variable that switches the driver's PTX compiler off, or null.
 const char* variable_disabling_jit();
 

@@ -185,9 +185,7 @@ Answer judge_parts(const std::vector<Part>& parts, std::string_view subject, int
     return unknown("the driver is too old to ask, but may run code from before CUDA 12");
   }
   const std::vector<LocalGpu>& gpus = machine->gpus();
-  if (device < CUBINET_ANY_DEVICE || device >= std::ssize(gpus))
-    fail(CUBINET_ERROR_INVALID_ARGUMENT, {"`device` is not a visible GPU"},
-         {"give an ordinal below ", number(gpus.size()), ", or CUBINET_ANY_DEVICE"});
+  check_device_ordinal(device, gpus.size());
 
   Answer best{CUBINET_VERDICT_MAX_ENUM};
   std::string& accounts = best.account.message;

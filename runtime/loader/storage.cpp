@@ -42,6 +42,8 @@ class Storage::File {
     if (descriptor_ >= 0) close(descriptor_);
   }
 
+  const char* path() const { return path_.c_str(); }
+
   // Returns all of the file, of which the head has been fetched.
   std::string_view open_and_fetch_head() {
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
@@ -118,6 +120,8 @@ Storage::Storage(std::string_view head, std::string_view payload) : label_("the 
 }
 
 Storage::~Storage() = default;
+
+const char* Storage::path() const { return file_ ? file_->path() : ""; }
 
 // At opening, so that a machine without a GPU shows the mistake too.
 void Storage::find_decoder() {

@@ -27,6 +27,8 @@ class Storage {
   ~Storage();
 
   const Manifest& manifest() const { return view_->manifest(); }
+  // Empty for a bundle in memory.
+  const char* path() const;
 
   // Checked against its checksum and aligned for the driver, in `scratch` if need be.
   // One thread at a time for each image.

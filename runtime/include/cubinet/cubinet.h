@@ -272,6 +272,19 @@ CUBINET_API cubinet_status cubinet_check_process(int device, cubinet_verdict* ou
 CUBINET_API cubinet_status cubinet_check_source(const char* target, const char* source, int device,
                                                 cubinet_verdict* out_verdict, const char** out_why);
 
+/* ---- The search path ---- */
+
+/* Opens the file of bundle `name` that serves `device` best, among NAME.cubinet and NAME.*.cubinet
+ * in the folders of `search_path`, which `:` separates. Null takes CUBINET_PATH, except in a
+ * privileged program. `device` is an ordinal, or CUBINET_ANY_DEVICE for the file that does best
+ * over all the visible GPUs. If none serves, the error names each file and why. It starts the
+ * driver, but makes no context and loads nothing. */
+CUBINET_API cubinet_status cubinet_bundle_search(const char* name, const char* search_path,
+                                                 int device, cubinet_bundle** out_bundle);
+
+/* The file that the bundle was opened from, or "". */
+CUBINET_API const char* cubinet_bundle_path(const cubinet_bundle* bundle);
+
 #ifdef __cplusplus
 }
 #endif

@@ -185,8 +185,17 @@ class Bundle {
   static Bundle from_memory(const void* bytes, std::size_t size) {
     return Bundle(cubinet_bundle_open_memory, bytes, size);
   }
+  // The file that serves the device best, in the folders of CUBINET_PATH or of `search_path`.
+  static Bundle search(const std::string& name, int device = CUBINET_ANY_DEVICE) {
+    return Bundle(cubinet_bundle_search, name.c_str(), nullptr, device);
+  }
+  static Bundle search(const std::string& name, const std::string& search_path,
+                       int device = CUBINET_ANY_DEVICE) {
+    return Bundle(cubinet_bundle_search, name.c_str(), search_path.c_str(), device);
+  }
 
   const char* name() const noexcept { return cubinet_bundle_name(get()); }
+  const char* path() const noexcept { return cubinet_bundle_path(get()); }
 
   // Not on a temporary bundle, which the kernel would outlive.
   Kernel kernel(const std::string& name) const& { return find(nullptr, name); }
