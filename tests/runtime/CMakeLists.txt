@@ -55,3 +55,6 @@ target_compile_definitions(runtime_library_test PRIVATE
   "LINK_STUB=\"${CUBINET_LINK_STUB}\""
   "CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\""
   "C_COMPILER=\"${CMAKE_C_COMPILER}\"")
+
+cubinet_add_test(runtime_search_test runtime
+  SOURCES search_test.cpp LIBRARIES runtime_fixture cubinet_package)

@@ -9,7 +9,8 @@ cubinet_add_component(audit
     # What a kernel does
     body.cpp ptx_program.cpp sass.cpp
     # Judging
-    baseline.cpp check.cpp diff.cpp exports.cpp pairing.cpp stable_names.cpp stubs.cpp verdict.cpp
+    baseline.cpp check.cpp diff.cpp exports.cpp pairing.cpp per_pool.cpp
+    stable_names.cpp stubs.cpp verdict.cpp
     # Reports
     check_json.cpp check_text.cpp diff_report.cpp inspect.cpp inspect_json.cpp inspect_text.cpp
     wording.cpp

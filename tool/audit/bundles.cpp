@@ -147,6 +147,7 @@ std::vector<LocatedModule> locate_compact(const BundleView& bundle, Contents who
 
 void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget) try {
   const BundleView bundle(contents.bytes.view());
+  if (bundle.manifest().pools.size() == 1) file.found.one_pool_manifest = bundle.manifest();
   if (bundle.manifest().storage == Storage::compact) {
     file.modules = locate_compact(bundle, contents, file, budget);
     return;

@@ -53,6 +53,7 @@ Json file_json(const FoundFile& file, const FileVerdict& judged) {
             {"verdict", to_string(judged.verdict)},
             {"counts", to_json(counts)},
             {"chosen", chosen}};
+  if (judged.passed_over) json["passed_over"] = true;
   if (!choices.empty()) json["choices"] = std::move(choices);
   return json;
 }

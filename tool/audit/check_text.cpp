@@ -98,7 +98,8 @@ std::vector<Grid> grids_of(const CheckResult& result, Length length) {
       for (const PoolResult* pool : group) {
         const FileVerdict& judged = pool->judged.files[file];
         const bool is_moot = judged.verdict == Verdict::native && judged.choices.empty();
-        grid.back().push_back(is_moot ? Cell{"no kernels"} : cell_of(judged.verdict));
+        const Cell moot{judged.passed_over ? "not used" : "no kernels"};
+        grid.back().push_back(is_moot ? moot : cell_of(judged.verdict));
       }
     }
     if (files.size() < names.size()) {

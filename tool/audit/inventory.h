@@ -105,6 +105,7 @@ struct FoundFile {
   std::vector<FoundModule> modules;
   std::vector<Flaw> flaws;
   bool named = false;  // by the user, rather than found in a folder or archive
+  std::optional<Manifest> one_pool_manifest;  // of a bundle file for a single pool
 
   // `dist/attn.whl!attn/libattn.so`
   std::string path() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "audit/per_pool.h"
 #include "audit/stable_names.h"
 
 namespace cubinet {
@@ -47,6 +48,7 @@ void Pairing::pair(const FoundFile& old_file, const FoundFile& new_file) {
   Entry& was = files_.at(&old_file);
   Entry& is = files_.at(&new_file);
   if (was.counterpart || is.counterpart) return;
+  if (is_per_pool_file(old_file) != is_per_pool_file(new_file)) return;
   was.counterpart = &new_file;
   is.counterpart = &old_file;
   if (was.name.size() > is.name.size())
@@ -61,8 +63,10 @@ bool Pairing::stays(const Entry& entry, const Digest& kernel) const {
 
 Digest Pairing::key(const FoundFile& file, const FoundKernel& kernel) const {
   const Entry& entry = files_.at(&file);
+  // A GPU can go from one per-pool file to another.
+  const bool is_compared_within = !is_per_pool_file(file) && stays(entry, identity_of(kernel));
   return Hasher()
-      .add(stays(entry, identity_of(kernel)) ? entry.name : "")
+      .add(is_compared_within ? entry.name : "")
       .add(stable_symbol(kernel.symbol))
       .finish();
 }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "audit/declarations.h"
+#include "audit/per_pool.h"
 #include "core/gpu.h"
 #include "core/selection.h"
 
@@ -253,8 +254,11 @@ bool DeviceVerdict::has_nothing_to_launch() const {
 DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device, Guards guards) {
   DeviceVerdict result{.device = device};
   bool any_file_serves = false;
+  const std::set<const FoundFile*> passed_over = files_passed_over(inventory, device);
   for (const FoundFile& file : inventory.files) {
-    result.files.push_back({.choices = choose_in_file(file, device)});
+    result.files.push_back({.passed_over = passed_over.contains(&file)});
+    if (!result.files.back().passed_over)
+      result.files.back().choices = choose_in_file(file, device);
     any_file_serves |= std::ranges::any_of(result.files.back().choices, is_usable);
   }
 

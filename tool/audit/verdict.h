@@ -44,6 +44,7 @@ std::vector<std::string> explain(const Choice& choice, const Device& device);
 struct FileVerdict {
   Verdict verdict = Verdict::native;
   std::vector<Choice> choices;  // none for a module without kernels or a declared gap
+  bool passed_over = false;     // a per-pool file, where another serves the device better
 };
 
 struct DeviceVerdict {

@@ -93,15 +93,17 @@ void check_embedding_name(const std::string& name, const std::string& option) {
                .helps = {"give `" + option + "` letters, digits and `_`, with no digit first"}});
 }
 
-Embedding embed_bundle(const BundleFile& bundle, const std::string& name) {
+Embedding embed_bundle(const BundleFile& bundle, const std::string& name,
+                       const std::string& placeholder) {
   check_embedding_name(name, "--name");
+  const std::string path = escape_for_assembler(fs::absolute(bundle.path()).string());
   const BundleHead& head = bundle.view().head();
   bundle.verify_expansions();
   const std::string_view section =
       bundle.storage() == Storage::compact ? format::compact_section : format::standard_section;
   using fmt::arg;
   return {fmt::format(source_template, arg("name", name), arg("section", section),
-                      arg("path", escape_for_assembler(fs::absolute(bundle.path()).string())),
+                      arg("path", placeholder.empty() ? path : placeholder),
                       // The head holds each image's checksum, so this one covers everything.
                       arg("checksum", checksum(head.bytes)), arg("alignment", format::alignment),
                       arg("head_size", head.bytes.size()), arg("payload_size", head.payload_size),

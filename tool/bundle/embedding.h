@@ -18,7 +18,9 @@ struct Embedding {
 };
 
 // The source names the bundle by its absolute path. Throws Error if `name` is no C identifier.
-Embedding embed_bundle(const BundleFile& bundle, const std::string& name);
+// A `placeholder` takes the path's place, for a source that is completed where the bundle ends up.
+Embedding embed_bundle(const BundleFile& bundle, const std::string& name,
+                       const std::string& placeholder = {});
 
 // Throws Error unless the name is a C identifier. `option` is how the user gives another.
 void check_embedding_name(const std::string& name, const std::string& option);

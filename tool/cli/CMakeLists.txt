@@ -14,10 +14,14 @@ add_executable(cubinet
   inspect.cpp
   main.cpp
   merge.cpp
+  pack.cpp
   place.cpp
   plan.cpp
   plan_options.cpp
+  prune.cpp
   trace.cpp
+  unpack.cpp
+  verify.cpp
 )
 target_link_libraries(cubinet PRIVATE
   cubinet_adopt

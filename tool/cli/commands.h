@@ -18,8 +18,12 @@ std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_extract_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_merge_command();
+std::unique_ptr<Command> make_pack_command();
 std::unique_ptr<Command> make_place_command();
 std::unique_ptr<Command> make_plan_command();
+std::unique_ptr<Command> make_prune_command();
 std::unique_ptr<Command> make_trace_command();
+std::unique_ptr<Command> make_unpack_command();
+std::unique_ptr<Command> make_verify_command();
 
 }  // namespace cubinet

@@ -11,6 +11,10 @@ int main(int argc, char** argv) {
   commands.push_back(make_inspect_command());
   commands.push_back(make_check_command());
   commands.push_back(make_diff_command());
+  commands.push_back(make_prune_command());
+  commands.push_back(make_pack_command());
+  commands.push_back(make_verify_command());
+  commands.push_back(make_unpack_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_extract_command());
   commands.push_back(make_place_command());

@@ -1,0 +1,2 @@
+add_executable(shipping_benchmark shipping_benchmark.cpp)
+target_link_libraries(shipping_benchmark PRIVATE shipping_samples)

@@ -1,0 +1,22 @@
+// Decides which images of a module a fleet needs, by asking runtime/core's selection.
+#pragma once
+
+#include <set>
+
+#include "core/manifest.h"
+#include "fleet/fleet.h"
+
+namespace cubinet {
+
+// Points into a manifest.
+using ImageSet = std::set<const Image*>;
+
+// Adds to `kept` what the pools need, so that with those images alone each pool gets the same
+// image for every kernel, and still none where it had none. That holds for every driver that
+// a pool may have: all, if it names none.
+ImageSet needed_images(const Module& module, const std::vector<Pool>& pools, ImageSet kept = {});
+
+// The module with only those images, and without the variants that have none left.
+Module with_only(const Module& module, const ImageSet& kept);
+
+}  // namespace cubinet

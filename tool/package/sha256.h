@@ -1,0 +1,26 @@
+// SHA-256, from OpenSSL.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct evp_md_ctx_st;
+
+namespace cubinet {
+
+class Sha256 {
+ public:
+  static constexpr size_t hex_size = 64;
+
+  Sha256();
+
+  Sha256& add(std::string_view bytes);
+  // Of all that has been added so far; more may follow.
+  std::string hex() const;
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+}  // namespace cubinet
