@@ -30,7 +30,7 @@ inline constexpr uint32_t own_link = 2;     // any such link is the target's own
 
 }  // namespace declaration_format
 
-struct Declaration {
+struct DeclarationNote {
   uint32_t flags = 0;
   // Named for the target. A module has one variant; one without images was not built.
   Manifest manifest;
@@ -40,6 +40,6 @@ struct Declaration {
 };
 
 // Empty if the note is damaged, or of a later version.
-std::optional<Declaration> read_declaration(std::string_view descriptor);
+std::optional<DeclarationNote> read_declaration(std::string_view descriptor);
 
 }  // namespace cubinet
