@@ -14,6 +14,11 @@ Candidate first_choice(const Module& module, const Device& device) {
   return ranked.empty() || ranked[0].judgement.fit == Fit::no ? Candidate{} : ranked[0];
 }
 
+// Of equals, a merged bundle has the newer toolkit's first.
+bool is_chosen_over(const Candidate& a, const Candidate& b) {
+  return is_better(a, b) || (!is_better(b, a) && a.image->traits.toolkit > b.image->traits.toolkit);
+}
+
 // One number for each part of the rules; more is better.
 using Score = std::array<int, 4>;
 enum Rule { without_gaps, modules_served, images_preferred, made_for_gpu };
@@ -39,7 +44,7 @@ void add_score(Score& score, const Manifest& own, const Manifest& rival, const D
     for (const Module& other : rival.modules) {
       if (other.name != module.name) continue;
       const Candidate theirs = first_choice(other, device);
-      if (theirs.image != nullptr && is_better(first_choice(module, device), theirs))
+      if (theirs.image != nullptr && is_chosen_over(first_choice(module, device), theirs))
         ++score[images_preferred];
     }
   }

@@ -107,9 +107,19 @@ TEST_F(Pack, RefusesWhatWouldMakeABadPackage) {
   write("damaged.cubinet", read("a.cubinet") + "x");
   write("other/types.h", "");
   write("odd name.h", "");
+  Manifest namesake = bundle_named("ops");
+  namesake.modules[0].name = "other";
+  write_noise_bundle(path("namesake.cubinet"), namesake);
+  write_noise_bundle(path("c.cubinet"), bundle_named("vision_ops"));
+  write_noise_bundle(path("d.cubinet"), bundle_named("ops-files"));
+  write("kern.hpp", "#ifndef KERN_CUBINET_OPEN\n#endif\n");
   const std::pair<Arguments, std::string> cases[] = {
       {{"shard.cubinet"}, "CB0604"},
       {{"damaged.cubinet"}, "CB0501"},
+      {{"a.cubinet", "namesake.cubinet"}, "have different modules"},
+      {{"b.cubinet", "c.cubinet"}, "would share a symbol"},
+      {{"a.cubinet", "d.cubinet"}, "would share a symbol"},
+      {{"a.cubinet", "--header", "kern.hpp"}, "not in the package"},
       {{"a.cubinet", "a.cubinet"}, "two files would both be"},
       {{"a.cubinet", "--header", "types.h", "--header", "other/types.h"},
        "two files would both be"},

@@ -68,6 +68,32 @@ TEST_F(BundlePrune, KeepsOnlyWhatThePoolsChoose) {
   EXPECT_THAT(kept_for({"--arch", "80-real;90-virtual"}), testing::Contains("old.cu compute_90"));
 }
 
+TEST_F(BundlePrune, OverwritesNeitherItsInputNorAnotherBundle) {
+  const std::string before = read("ops.cubinet");
+  EXPECT_THAT(prune({"--gpu", "A100", "-o", "./ops.cubinet"}).err, HasSubstr("is the input"));
+  EXPECT_TRUE(read("ops.cubinet") == before);
+
+  const Arguments per_pool = {"--gpu", "A100", "--per-pool", "-o", "pools"};
+  ASSERT_THAT(prune(per_pool), ExitsWith(0));
+  EXPECT_THAT(prune(per_pool), ExitsWith(0));
+  Manifest other = sample();
+  other.name = "ops.A100";
+  write_noise_bundle(path("pools/ops.A100.cubinet"), other);
+  EXPECT_THAT(prune(per_pool).err, HasSubstr("a file of the bundle `ops.A100`"));
+}
+
+TEST(Alternatives, OfEqualImagesTheNewerToolkitsIsChosenAsInTheWholeBundle) {
+  const Variant old = variant_of("k.cu", {image_for("sm_80")});
+  const Variant recent = variant_of("k.cu", {image_for("sm_80", {"k"}, {13, 0})});
+  const Manifest for_535{"ops", {{"old", 80, "535"}}, {{.name = "m", .variants = {old}}}};
+  const Manifest for_any{"ops", {{"rest", 80, ""}}, {{.name = "m", .variants = {recent, old}}}};
+  const auto a100 = [](const char* driver) {
+    return std::vector{Device{80, *parse_driver(driver)}};
+  };
+  EXPECT_TRUE(serves_better(for_any, for_535, a100("580")));
+  EXPECT_TRUE(serves_better(for_535, for_any, a100("535")));
+}
+
 TEST_F(BundlePrune, KeepsAChoiceForEveryDriverThatAPoolMayHave) {
   EXPECT_THAT(kept_for({"--gpu", "A10@550"}), ElementsAre("old.cu sm_80"));
   EXPECT_THAT(kept_for({"--gpu", "A10@580"}), ElementsAre("new.cu sm_86"));
@@ -85,9 +111,9 @@ TEST_F(BundlePrune, KeepsEachImagesBytesAndChangesNothingTheSecondTime) {
   EXPECT_THAT(pruned.manifest().pools, ElementsAre(testing::Field(&PlannedPool::driver, "550")));
 
   const std::string once = read("out.cubinet");
-  ASSERT_THAT(cubinet({"prune", "out.cubinet", "--gpu", "A100@550", "-o", "out.cubinet"}),
+  ASSERT_THAT(cubinet({"prune", "out.cubinet", "--gpu", "A100@550", "-o", "again.cubinet"}),
               ExitsWith(0));
-  EXPECT_EQ(read("out.cubinet"), once);
+  EXPECT_EQ(read("again.cubinet"), once);
 }
 
 TEST_F(BundlePrune, NamesEachPoolThatIsNotServedAndWritesNothing) {

@@ -3,7 +3,7 @@ pkg_check_modules(crypto REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
 cubinet_add_component(package
   SOURCES
     # Merging
-    merge.cpp shard_sets.cpp
+    agreement.cpp merge.cpp shard_sets.cpp
     # Pruning a bundle
     bundle_pruning.cpp needed_images.cpp
     # Writing packages
@@ -13,4 +13,4 @@ cubinet_add_component(package
     # Both
     contents.cpp input_file.cpp seal.cpp sha256.cpp
   USES cubinet_bundle cubinet_fleet
-  PRIVATE cubinet_build PkgConfig::archive PkgConfig::crypto)
+  PRIVATE cubinet_build cubinet_formats PkgConfig::archive PkgConfig::crypto)

@@ -82,6 +82,24 @@ Manifest pruned_for(const Manifest& whole, const std::vector<Pool>& pools,
   return manifest;
 }
 
+void refuse_to_overwrite(const fs::path& output, const BundleFile& input, bool is_our_name) {
+  const auto refuse = [&](const std::string& what) {
+    throw Error(
+        {.code = Code::usage,
+         .problem = fmt::format("`{}` is {}, and would be overwritten", output.string(), what),
+         .helps = {"name another output"}});
+  };
+  if (std::error_code ignored; fs::equivalent(input.path(), output, ignored)) refuse("the input");
+  if (!is_our_name || !fs::is_regular_file(output)) return;
+  try {
+    const MappedFile file(output);
+    const std::string name = read_bundle_head(file.bytes()).manifest.name;
+    if (name != input.manifest().name) refuse("a file of the bundle `" + name + '`');
+  } catch (const BundleError&) {
+    refuse("not a bundle");
+  }
+}
+
 // The search path would go on offering them beside the new files.
 void warn_of_other_files(const fs::path& folder, const std::string& name, Pruning& pruning) {
   std::vector<std::string> others;
@@ -124,6 +142,8 @@ Pruning prune_bundle(const BundleFile& bundle, const PruneRequest& request) {
   if (!request.per_pool)
     pruning.bundles.push_back({request.output, pruned_for(whole, request.fleet.pools, request)});
 
+  for (const PrunedBundle& pruned : pruning.bundles)
+    refuse_to_overwrite(pruned.path, bundle, request.per_pool);
   for (const PrunedBundle& pruned : pruning.bundles) {
     const std::vector<const Image*> images = images_of(pruned.manifest);
     write_bundle(pruned.path, pruned.manifest,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "bundle/embedding.h"
 #include "package/generated_files.h"
@@ -137,9 +138,32 @@ std::string headers_sum(const PackageDescription& package) {
   return sum.hex().substr(0, 16);
 }
 
+// Each of these would otherwise fail only when a consumer links.
+void require_usable_names(const PackageDescription& package) {
+  const auto refuse = [](std::string problem, std::string help) {
+    throw Error(
+        {.code = Code::cannot_pack, .problem = std::move(problem), .helps = {std::move(help)}});
+  };
+  std::set<std::string, std::less<>> macros;
+  for (const auto& [bundle, alternatives] : package.bundles)
+    if (!macros.insert(uppercase(identifier_of(bundle))).second ||
+        package.bundles.contains(bundle + "-files"))
+      refuse(fmt::format("`{}` would share a symbol or a CMake target with another bundle", bundle),
+             "build one of them with another `--name`");
+  constexpr std::string_view suffix = "_CUBINET_OPEN";
+  for (const auto& [name, text] : package.headers)
+    for (const std::string_view line : lines(text))
+      if (const std::string_view macro = text_after(line, "#ifndef ");
+          macro.ends_with(suffix) &&
+          !macros.contains(macro.substr(0, macro.size() - suffix.size())))
+        refuse(fmt::format("`{}` is the typed header of a bundle that is not in the package", name),
+               "pack that bundle too, or write the header without `--header-name`");
+}
+
 }  // namespace
 
 std::map<std::string, std::string> consumer_files(const PackageDescription& package) {
+  require_usable_names(package);
   const std::string folder = "share/cmake/" + package.name + '/';
   std::map<std::string, std::string> files;
   std::string targets;

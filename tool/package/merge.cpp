@@ -9,6 +9,7 @@
 #include "build/bundle_checks.h"
 #include "bundle/embedding.h"
 #include "bundle/writer.h"
+#include "package/agreement.h"
 #include "package/shard_sets.h"
 #include "support/text.h"
 
@@ -99,6 +100,7 @@ class Merger {
     const auto add_findings = [&](const std::vector<Diagnostic>& more) {
       merged.warnings.insert(merged.warnings.end(), more.begin(), more.end());
     };
+    add_findings(findings_);
     for (Module& module : manifest_.modules) {
       for (const Origin& origin : origins_.at(module.name).variants) {
         const WholeVariant& whole = *origin.variant;
@@ -184,24 +186,27 @@ class Merger {
                {"build both from one cubinet.toml"});
       for (size_t i = 0; i < module.variants.size(); ++i) {
         const Origin origin{&build, &*whole++};
-        for (const Origin& earlier : origins.variants) check_same_source(earlier, origin);
+        for (const Origin& earlier : origins.variants) compare(earlier, origin);
         origins.variants.push_back(origin);
       }
     }
   }
 
-  // Otherwise some GPUs would run last week's kernels.
-  void check_same_source(const Origin& a, const Origin& b) const {
+  void compare(const Origin& a, const Origin& b) {
     const Variant& one = *a.variant->described;
     const Variant& other = *b.variant->described;
-    if (request_.allow_other_sources || a.build == b.build || one.source != other.source ||
-        one.requirement != other.requirement || one.source_digest.empty() ||
-        other.source_digest.empty() || one.source_digest == other.source_digest)
-      return;
-    refuse(*a.build, *b.build,
-           fmt::format("they differ in the text or the headers of `{}`", one.source),
-           {"build both from one commit",
-            "if each toolkit needs headers of its own, add `--allow-other-sources`"});
+    if (a.build == b.build || one.requirement != other.requirement) return;
+    // Otherwise some GPUs would run last week's kernels.
+    if (!request_.allow_other_sources && !one.source_digest.empty() &&
+        !other.source_digest.empty() && one.source_digest != other.source_digest)
+      refuse(*a.build, *b.build,
+             fmt::format("they differ in the text or the headers of `{}`", one.source),
+             {"build both from one commit",
+              "if each toolkit needs sources of its own, add `--allow-other-sources`"});
+    for (Diagnostic& found : disagreements(*a.variant, *b.variant)) {
+      found.location = quoted_name(*a.build->file) + " and " + quoted_name(*b.build->file);
+      findings_.push_back(std::move(found));
+    }
   }
 
   static MergedBuild summary_of(const WholeBuild& build) {
@@ -219,6 +224,7 @@ class Merger {
   const MergeRequest& request_;
   std::vector<const WholeBuild*> builds_;
   Manifest manifest_;
+  std::vector<Diagnostic> findings_;
   std::map<std::string, ModuleOrigins> origins_;
 };
 

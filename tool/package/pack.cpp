@@ -29,6 +29,17 @@ std::string file_name_for(const BundleFile& bundle, bool is_alone) {
   return name + '.' + FileNamer().name(bundle.path().stem().native(), "cubinet");
 }
 
+// A program opens only one of a bundle's files.
+void require_same_modules(const std::vector<PackedBundle>& alternatives) {
+  const BundleFile& first = *alternatives.front().file;
+  for (const PackedBundle& other : alternatives)
+    if (!std::ranges::is_permutation(first.manifest().modules, other.file->manifest().modules, {},
+                                     &Module::name, &Module::name))
+      refuse(fmt::format("`{}` and `{}` are both called `{}`, but have different modules",
+                         first.path().string(), other.file->path().string(), first.manifest().name),
+             "join them with `cubinet merge`, or build one with another `--name`");
+}
+
 PackageDescription describe(const PackRequest& request, const std::vector<BundleFile>& files) {
   std::map<std::string, size_t> counts;
   for (const BundleFile& file : files) {
@@ -48,8 +59,10 @@ PackageDescription describe(const PackRequest& request, const std::vector<Bundle
     const std::string& name = file.manifest().name;
     package.bundles[name].push_back({file_name_for(file, counts[name] == 1), &file});
   }
-  for (auto& [name, alternatives] : package.bundles)
+  for (auto& [name, alternatives] : package.bundles) {
     std::ranges::sort(alternatives, {}, &PackedBundle::file_name);
+    require_same_modules(alternatives);
+  }
   return package;
 }
 

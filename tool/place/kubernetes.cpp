@@ -39,18 +39,15 @@ Tests driver_tests(const BranchRange& range) {
   return tests;
 }
 
-// The label has the whole GPU's memory however many jobs share it. `NotIn` also passes a
-// node without the label, and releases before 0.15 have none for the strategy.
-Tests memory_tests(const Pool& pool, const Placement& placement) {
-  if (!placement.memory_mib) return {};
-  Tests tests{compare(label::memory, "Gt", *placement.memory_mib * pool.replicas - 1)};
-  if (pool.replicas > 1) return tests + Tests{compare(label::replicas, "In", pool.replicas)};
-  tests.push_back({label::sharing, "NotIn", {"mps", "time-slicing"}});
-  std::set<std::string> shared;
-  for (const PlacedPool& other : placement.pools)
-    if (other.pool.replicas > 1) shared.insert(std::to_string(other.pool.replicas));
-  if (!shared.empty()) tests.push_back({label::replicas, "NotIn", {shared.begin(), shared.end()}});
-  return tests;
+// Any of these will do. The label has the whole GPU's memory however many jobs share it, and
+// a comparison fails on a node that lacks its label.
+std::vector<Tests> memory_tests(const Pool& pool, const Placement& placement) {
+  if (!placement.memory_mib) return {Tests()};
+  const Tests enough{compare(label::memory, "Gt", *placement.memory_mib * pool.replicas - 1)};
+  if (pool.replicas > 1) return {enough + Tests{compare(label::replicas, "In", pool.replicas)}};
+  const Tests unshared = enough + Tests{{label::sharing, "NotIn", {"mps", "time-slicing"}}};
+  return {unshared + Tests{compare(label::replicas, "Lt", 2)},
+          unshared + Tests{{label::replicas, "DoesNotExist"}}};
 }
 
 // Follows each term that tests the driver with one for nodes that have only the old label.
@@ -70,11 +67,12 @@ std::vector<NodeTerm> in_both_spellings(const std::vector<NodeTerm>& terms) {
 std::vector<NodeTerm> required_terms(const Pools& pools, const Placement& placement) {
   std::vector<NodeTerm> terms;
   for (const PlacedPool* placed : pools) {
-    const Tests tests = gpu_tests(placed->pool.sm) + driver_tests(*placed->branches) +
-                        memory_tests(placed->pool, placement);
-    auto term = std::ranges::find(terms, tests, &NodeTerm::tests);
-    if (term == terms.end()) term = terms.insert(term, {tests});
-    term->pools.push_back(placed->pool.name);
+    for (const Tests& memory : memory_tests(placed->pool, placement)) {
+      const Tests tests = gpu_tests(placed->pool.sm) + driver_tests(*placed->branches) + memory;
+      auto term = std::ranges::find(terms, tests, &NodeTerm::tests);
+      if (term == terms.end()) term = terms.insert(term, {tests});
+      term->pools.push_back(placed->pool.name);
+    }
   }
   return terms;
 }

@@ -90,5 +90,26 @@ TEST_F(Toolkits, RefusesOtherSourcesOtherParametersAndOneBuildTwice) {
   EXPECT_THAT(merge({old, recent, "--allow-other-sources"}), ExitsWith(0));
 }
 
+TEST_F(Toolkits, RefusesCppKernelsOfOtherTypesAndSourcesThatMovedAndChanged) {
+  checkout["k.cu"] = "__attribute__((global)) void k(REAL*) {}\n";
+  const auto build = [&](const char* source, const char* gpu, const char* macro) {
+    arguments = {source, "--gpu", gpu, "--ptx", "none", "--", no_runtime, macro};
+    EXPECT_THAT(build_on("machine", gpu), ExitsWith(0));
+    return std::string(gpu);
+  };
+  const std::string narrow = build("k.cu", "A100", "-DREAL=float");
+  const std::string wide = build("k.cu", "H100", "-DREAL=double");
+  expect_refusal({narrow, wide}, "CB0405", "`k(double*)`");
+  EXPECT_THAT(merge({narrow, wide}).err, HasSubstr("built with other macros"));
+
+  checkout["moved.cu"] = "__attribute__((global)) void k(REAL* x) { *x = 1; }\n";
+  checkout["cubinet.toml"] = "[bundle]\nname = 'ops'\narchitectures = '75-real'\nflags = ['" +
+                             std::string(no_runtime) +
+                             "', '-DREAL=float']\n[[module]]\nname = 'k'\nsource = 'moved.cu'\n";
+  arguments = {"cubinet.toml"};
+  ASSERT_THAT(build_on("machine", "moved"), ExitsWith(0));
+  expect_refusal({narrow, "moved"}, "CB0603", "the text or the headers");
+}
+
 }  // namespace
 }  // namespace cubinet::test

@@ -107,6 +107,16 @@ pools.slice = {gpu = "H100", driver = 580, memory = "10 GiB"})");
               HasSubstr("may report less than 81920 MiB"));
 }
 
+TEST_F(Affinity, MemoryRulesOutASharedGpuThatTheFleetDoesNotList) {
+  write("fleet.toml", R"(pools.whole = {gpu = "H100", driver = 580, memory = "80 GiB"})");
+  const JsonValue report = place_json({"--fleet", "fleet.toml", "--memory", "30GiB"});
+  for (const int release : {0, 1, 2}) {
+    const auto discovery = static_cast<Discovery>(release);
+    EXPECT_TRUE(admits(report, {"alone", 90, 580, 81559, 1, discovery}));
+    EXPECT_FALSE(admits(report, {"shared", 90, 580, 81559, 4, discovery}));
+  }
+}
+
 TEST_F(Affinity, NodesWithoutTheLabelsAreLeftOutAloud) {
   write("nodes.json",
         R"({"metadata": {"name": "n", "labels": {"nvidia.com/gpu.product": "A100"}}})");
