@@ -1,6 +1,6 @@
 cubinet_add_component(build
   SOURCES build_report.cpp bundle_builder.cpp bundle_checks.cpp failure_causes.cpp
-          feature_targets.cpp images.cpp ptx_lines.cpp ptx_lowering.cpp
+          feature_targets.cpp images.cpp ptx_lowering.cpp
           shard.cpp shard_record.cpp source_digests.cpp variant_job.cpp
   USES cubinet_compile cubinet_plan cubinet_survey
   PRIVATE cubinet_formats)

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "build/feature_targets.h"
-#include "build/ptx_lines.h"
+#include "formats/ptx_lines.h"
 #include "support/text.h"
 #include "toolchain/host_compiler.h"
 
@@ -37,7 +37,7 @@ std::string ptx_with_lines(const Target& target, const ModulePlan& module, Varia
 std::vector<std::string> users_lines(std::string_view ptx, size_t number,
                                      const BuildSettings& settings) {
   std::vector<std::string> places;
-  for (const auto& [file, line] : source_of(ptx, number)) {
+  for (const auto& [file, line] : PtxLines(ptx).source_of(number)) {
     const fs::path path = (settings.directory / file).lexically_normal();
     const fs::path from_here = path.lexically_relative(fs::current_path());
     const bool is_here = *from_here.begin() != "..";

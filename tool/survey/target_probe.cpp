@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "cache/file_identity.h"
-#include "support/line_marker.h"
+#include "formats/ptx_lines.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -16,65 +15,6 @@ namespace {
 // Later errors of a front end often only follow from the first.
 constexpr size_t most_front_end_errors = 3;
 
-size_t leading_number(std::string_view text) {
-  size_t number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
-// Reads `.file 1 "k.cu"` and `.loc 1 3 72, function_name NAME, inlined_at 1 8 2`.
-class LineTable {
- public:
-  struct Place {
-    fs::path file;
-    size_t line = 0;
-  };
-
-  LineTable(std::string_view ptx, const fs::path& root) {
-    std::map<Position, Chain> latest;
-    size_t number = 0;
-    for (const std::string_view line : lines(ptx)) {
-      ++number;
-      const std::vector<std::string_view> words = split(line, " \t,");
-      if (words.size() > 2 && words[0] == ".file" && contains(line, "\"")) {
-        const std::string_view quoted = line.substr(0, line.rfind('"') + 1).substr(line.find('"'));
-        files_[leading_number(words[1])] = root / LineMarker{.quoted_file = quoted}.file();
-      } else if (words.size() > 3 && words[0] == ".loc") {
-        Chain chain{position_in(&words[1])};
-        if (words.size() > 7 && words[words.size() - 4] == "inlined_at") {
-          const Position caller = position_in(&words[words.size() - 3]);
-          const Chain& callers = latest.try_emplace(caller, Chain{caller}).first->second;
-          chain.insert(chain.end(), callers.begin(), callers.end());
-        }
-        chains_[number] = latest[chain[0]] = chain;
-      } else if (contains(line, ".entry ") || contains(line, ".func ")) {
-        chains_[number] = {};
-      }
-    }
-  }
-
-  // Where a line of the PTX comes from, and then each call that it was inlined through.
-  std::vector<Place> origins_of(size_t ptx_line) const {
-    std::vector<Place> places;
-    const auto after = chains_.upper_bound(ptx_line);
-    if (after == chains_.begin()) return places;
-    for (const auto& [file, line, column] : std::prev(after)->second)
-      if (line != 0 && files_.contains(file)) places.push_back({files_.at(file), line});
-    return places;
-  }
-
- private:
-  using Position = std::array<size_t, 3>;  // file, line, column
-  using Chain = std::vector<Position>;
-
-  static Position position_in(const std::string_view* words) {
-    return {leading_number(words[0]), leading_number(words[1]), leading_number(words[2])};
-  }
-
-  std::map<size_t, fs::path> files_;
-  std::map<size_t, Chain> chains_;
-};
-
 bool belongs_to(const Toolkit& toolkit, const fs::path& file) {
   std::error_code ignored;
   const std::string top = fs::weakly_canonical(toolkit.bin / "..", ignored) / "";
@@ -82,8 +22,8 @@ bool belongs_to(const Toolkit& toolkit, const fs::path& file) {
   return path.starts_with(top) && contains(path.substr(top.size() - 1), "/include/");
 }
 
-std::string to_location(const LineTable::Place& place) {
-  return fmt::format("{}:{}", place.file.lexically_normal().native(), place.line);
+std::string to_location(const SourceLine& place) {
+  return fmt::format("{}:{}", fs::path(place.file).lexically_normal().native(), place.line);
 }
 
 CompileJob with_line_numbers(CompileJob job, const Target& target) {
@@ -150,15 +90,16 @@ std::string TargetProbe::assemble(std::string_view ptx) const {
 void TargetProbe::read_ptxas_errors(std::string_view ptx, std::string_view errors) {
   constexpr std::string_view prefix = "ptxas probe.ptx, line ";
   if (!contains(errors, prefix)) return;
-  const LineTable table(ptx, job_.root);
+  const PtxLines table(ptx);
   std::set<std::string> reported;
   for (const std::string_view error : lines(errors)) {
     if (!error.starts_with(prefix) || !contains(error, "; error") ||
         (!contains(error, "requires .target") && !contains(error, "not supported on .target")))
       continue;
-    const auto origins = table.origins_of(leading_number(error.substr(prefix.size())));
+    auto origins = table.source_of(number_at_start(error.substr(prefix.size())).value_or(0));
+    for (SourceLine& origin : origins) origin.file = job_.root / origin.file;
     const auto own = std::ranges::find_if(
-        origins, [&](const LineTable::Place& place) { return !belongs_to(toolkit_, place.file); });
+        origins, [&](const SourceLine& place) { return !belongs_to(toolkit_, place.file); });
     if (own == origins.end() || !reported.insert(to_location(*own)).second) continue;
     Diagnostic found =
         finding(own == origins.begin() ? "an instruction" : "a call", to_location(*own),
@@ -177,8 +118,8 @@ void TargetProbe::read_front_end_errors(const std::vector<std::string>& messages
     const size_t close = error.find(marker);
     const size_t open = error.rfind('(', close);
     if (close == std::string_view::npos || open == std::string_view::npos) continue;
-    const LineTable::Place place{job_.directory / error.substr(0, open),
-                                 leading_number(error.substr(open + 1))};
+    const SourceLine place{job_.directory / error.substr(0, open),
+                           number_at_start(error.substr(open + 1)).value_or(0)};
     if (lines_.size() < most_front_end_errors)
       lines_.push_back(finding("a line", to_location(place),
                                "nvcc: " + std::string(error.substr(close + marker.size()))));
