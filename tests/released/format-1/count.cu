@@ -1,0 +1,3 @@
+__device__ unsigned launches;
+
+__global__ void count() { atomicAdd(&launches, 1); }

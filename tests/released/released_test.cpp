@@ -1,0 +1,72 @@
+// What users stored with a release, and linked against, works with every later one.
+//
+// format-1/ was made from the sources in it, with CUDA 13.0. Never remake or edit those
+// files: a new format gets a new folder.
+
+#include "harness/workspace.h"
+#include "support/text.h"
+
+namespace cubinet::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+fs::path frozen(const fs::path& name) { return source_path("tests/released/format-1" / name); }
+
+using Released = Workspace;
+
+class ReleasedBundle : public Workspace, public testing::WithParamInterface<const char*> {
+ protected:
+  const fs::path bundle = frozen(std::string(GetParam()) + ".cubinet");
+};
+INSTANTIATE_TEST_SUITE_P(Storage, ReleasedBundle, testing::Values("standard", "compact"));
+
+TEST_P(ReleasedBundle, VerifiesAndPassesItsFleet) {
+  EXPECT_THAT(cubinet({"verify", bundle}), ExitsWith(0));
+  EXPECT_THAT(cubinet({"check", bundle, "--fleet", frozen("fleet.toml"), "--deny", "jit"}),
+              ExitsWith(0));
+}
+
+TEST_P(ReleasedBundle, GivesEveryImageWhole) {
+  ASSERT_THAT(cubinet({"extract", bundle, "-o", GetParam()}), ExitsWith(0));
+  EXPECT_THAT(must_run({"sha256sum", "--check", "--ignore-missing", frozen("images.sha256")}),
+              testing::ResultOf([](const std::string& text) { return lines(text).size(); }, 4));
+}
+
+TEST_P(ReleasedBundle, LaunchesOnTheSimulatedDriver) {
+  for (const char* gpu : {"8.0", "9.0"})
+    EXPECT_THAT(
+        must_run({PROBE, bundle}, {{"LD_LIBRARY_PATH", SIMULATOR_DIR}, {"CUBINET_SIM_GPUS", gpu}}),
+        StartsWith("CUBINET_OK"));
+}
+
+TEST_F(Released, APackageVerifiesAndUnpacks) {
+  EXPECT_THAT(cubinet({"verify", frozen("ops.tar.zst")}), ExitsWith(0));
+  ASSERT_THAT(cubinet({"unpack", frozen("ops.tar.zst"), "-o", "deps"}), ExitsWith(0));
+  EXPECT_EQ(read("deps/ops-1.0/bundles/ops.cubinet"), read_file(frozen("standard.cubinet")));
+}
+
+TEST_F(Released, ABaselineAcceptsWhatItDid) {
+  Arguments check = {"check", frozen("standard.cubinet"), "--gpu", "T4@580"};
+  EXPECT_THAT(cubinet(check), ExitsWith(1));
+  check.insert(check.end(), {"--baseline", frozen("baseline.json")});
+  EXPECT_THAT(cubinet(check), ExitsWith(0));
+}
+
+TEST_F(Released, AConfigurationPlansTheSameTargets) {
+  const Outcome outcome = cubinet({"plan", frozen("cubinet.toml"), "--nvcc", nvcc("13.0")});
+  ASSERT_THAT(outcome, ExitsWith(0));
+  for (const char* target : {"sm_80", "sm_90", "compute_80", "compute_90"})
+    EXPECT_THAT(outcome.out, HasSubstr(target));
+}
+
+TEST_F(Released, NoExportedSymbolIsGone) {
+  const std::string now = must_run({"nm", "-D", "--defined-only", "-j", SHARED_RUNTIME});
+  const std::string then = read_file(frozen("symbols.txt"));
+  ASSERT_GT(lines(then).size(), 10);
+  EXPECT_THAT(lines(now), testing::IsSupersetOf(lines(then)));
+}
+
+}  // namespace
+}  // namespace cubinet::test
