@@ -12,6 +12,7 @@ option(CUBINET_BUILD_TOOL "Build the cubinet command; without it only the runtim
 option(CUBINET_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CUBINET_BUILD_KERNELS "Build the reference kernels, given CUDA 12.8 or later"
   ${PROJECT_IS_TOP_LEVEL})
+option(CUBINET_BUILD_AUDITOR "Build cubinet-audit, which needs static libraries" OFF)
 option(CUBINET_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(CUBINET_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -51,6 +52,9 @@ if(CUBINET_INSTALL)
 endif()
 if(CUBINET_BUILD_KERNELS AND CUBINET_BUILD_TOOL)
   add_subdirectory(kernels)
+endif()
+if(CUBINET_INSTALL)
+  add_subdirectory(packaging)
 endif()
 
 if(CUBINET_BUILD_TESTS)

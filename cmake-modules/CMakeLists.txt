@@ -12,8 +12,8 @@ install(EXPORT cubinetRuntimeTargets NAMESPACE cubinet:: DESTINATION "${package_
   COMPONENT runtime)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC COMPONENT runtime)
 
-# Before 1.0, a minor release may break its callers.
-write_basic_package_version_file(cubinetConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# What is written against a release keeps working in every later one.
+write_basic_package_version_file(cubinetConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cubinetConfigVersion.cmake"
   DESTINATION "${package_dir}" COMPONENT runtime)
 install(DIRECTORY ./ DESTINATION "${package_dir}" COMPONENT runtime

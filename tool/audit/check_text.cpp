@@ -9,7 +9,7 @@
 #include "audit/check_report.h"
 #include "audit/wording.h"
 #include "formats/demangle.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

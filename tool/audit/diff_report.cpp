@@ -4,7 +4,7 @@
 
 #include "audit/diff.h"
 #include "audit/wording.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

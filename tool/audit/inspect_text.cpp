@@ -8,7 +8,7 @@
 #include "audit/inspect.h"
 #include "audit/wording.h"
 #include "formats/demangle.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -20,7 +20,8 @@ constexpr size_t most_files = 12;
 constexpr size_t longest_name = 120;
 
 std::string bar(uint64_t size, uint64_t largest) {
-  constexpr uint64_t width = 32;
+  // The other columns take about this much.
+  const uint64_t width = std::clamp<size_t>(terminal_width(Stream::output), 58, 86) - 54;
   std::string text;
   for (uint64_t i = 0; i < std::max<uint64_t>(1, size * width / std::max<uint64_t>(largest, 1));
        ++i)

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "support/json.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

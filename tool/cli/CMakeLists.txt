@@ -1,9 +1,10 @@
-add_executable(cubinet
+cubinet_add_component(commands SOURCES
   audit_options.cpp
   build.cpp
   cache.cpp
   check.cpp
   command.cpp
+  completion.cpp
   configure.cpp
   diff.cpp
   doctor.cpp
@@ -11,8 +12,8 @@ add_executable(cubinet
   explain.cpp
   extract.cpp
   fleet_options.cpp
+  help.cpp
   inspect.cpp
-  main.cpp
   merge.cpp
   pack.cpp
   place.cpp
@@ -23,7 +24,7 @@ add_executable(cubinet
   unpack.cpp
   verify.cpp
 )
-target_link_libraries(cubinet PRIVATE
+target_link_libraries(cubinet_commands PUBLIC
   cubinet_adopt
   cubinet_audit
   cubinet_build
@@ -36,7 +37,10 @@ target_link_libraries(cubinet PRIVATE
   cubinet_support
   CLI11::CLI11
 )
-target_compile_definitions(cubinet PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(cubinet_commands PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")
 # Parsing the command line is not worth a quarter of a minute of optimising.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(cubinet main.cpp)
+target_link_libraries(cubinet PRIVATE cubinet_commands)
 add_executable(cubinet::cubinet ALIAS cubinet)

@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/completion.h"
+#include "cli/help.h"
 #include "support/interrupt.h"
 #include "support/json.h"
 #include "support/terminal.h"
@@ -10,25 +12,24 @@
 namespace cubinet {
 namespace {
 
-using Commands = std::vector<std::unique_ptr<Command>>;
-
 Error usage_error(std::string problem, const std::vector<std::string>& near,
-                  const Command* command) {
+                  const CommandSet& program, const Command* command) {
   Diagnostic diagnostic{.code = Code::usage, .problem = std::move(problem)};
   if (!near.empty()) diagnostic.helps.push_back("did you mean `" + near[0] + "`?");
-  diagnostic.helps.push_back("see `cubinet " + (command ? command->name + " " : "") + "--help`");
+  diagnostic.helps.push_back("see `" + program.name + (command ? ' ' + command->name : "") +
+                             " --help`");
   return Error(diagnostic);
 }
 
-Command* find_command(const Commands& commands, const std::vector<std::string>& arguments) {
+Command* find_command(const CommandSet& program, const std::vector<std::string>& arguments) {
   if (arguments.empty() || arguments[0].starts_with('-')) return nullptr;
   std::vector<std::string> names;
-  for (const auto& command : commands) {
+  for (const auto& command : program.commands) {
     if (command->name == arguments[0]) return command.get();
     names.push_back(command->name);
   }
-  throw usage_error("`" + arguments[0] + "` is not a cubinet command",
-                    suggestions(arguments[0], names), nullptr);
+  throw usage_error("`" + arguments[0] + "` is not a " + program.name + " command",
+                    suggestions(arguments[0], names), program, nullptr);
 }
 
 std::vector<std::string> options_near(const CLI::App& app) {
@@ -39,14 +40,35 @@ std::vector<std::string> options_near(const CLI::App& app) {
   return unknown.empty() ? unknown : suggestions(unknown[0].substr(0, unknown[0].find('=')), names);
 }
 
-// Returns false if the command line asked only for help or the version.
-bool parse(const Commands& commands, Command* chosen, std::vector<std::string> arguments) {
-  CLI::App app("Build, audit and ship multi-architecture CUDA binaries.", "cubinet");
-  app.set_version_flag("--version", "cubinet " CUBINET_VERSION);
+ProgramUsage declare_commands(const CommandSet& program, CLI::App& app) {
+  app.set_version_flag("--version", program.name + " " CUBINET_VERSION);
   app.require_subcommand(0, 1);
-  for (const auto& command : commands) {
-    Options options(*app.add_subcommand(command->name, command->summary), command->wants_json);
+  ProgramUsage usage{program.name, program.summary, program.example};
+  for (const auto& command : program.commands) {
+    CommandUsage& declared =
+        usage.commands.emplace_back(CommandUsage{command->name, command->summary});
+    Options options(*app.add_subcommand(command->name), declared, command->wants_json);
     command->declare(options);
+    if (command->passed_through) declared.after_dashes = "NVCC_FLAG";
+  }
+  return usage;
+}
+
+std::string help_on(const ProgramUsage& usage, const Command* command, Stream stream) {
+  const size_t width = std::min<size_t>(terminal_width(stream), 100);
+  if (!command) return program_help(usage, width);
+  return command_help(usage, *std::ranges::find(usage.commands, command->name, &CommandUsage::name),
+                      width);
+}
+
+// Returns false if the command line asked only for help, the version or completions.
+bool parse(const CommandSet& program, Command* chosen, std::vector<std::string> arguments) {
+  CLI::App app;
+  const ProgramUsage usage = declare_commands(program, app);
+  if (!arguments.empty() && arguments[0] == "--complete") {
+    for (const std::string& word : completions(usage, {arguments.begin() + 1, arguments.end()}))
+      print(word + '\n');
+    return false;
   }
 
   const auto dashes = std::ranges::find(arguments, "--");
@@ -57,16 +79,19 @@ bool parse(const Commands& commands, Command* chosen, std::vector<std::string> a
   std::ranges::reverse(arguments);
   try {
     app.parse(arguments);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
+  } catch (const CLI::CallForVersion& version) {
+    print(std::string(version.what()) + '\n');
+    return false;
+  } catch (const CLI::CallForHelp&) {
+    print(help_on(usage, chosen, Stream::output));
     return false;
   } catch (const CLI::ParseError& error) {
     throw usage_error(error.what(), options_near(chosen ? *app.get_subcommand(chosen->name) : app),
-                      chosen);
+                      program, chosen);
   }
   if (!chosen) {
-    print_error(app.help());
-    throw usage_error("no command given", {}, nullptr);
+    print_error(help_on(usage, nullptr, Stream::error));
+    throw usage_error("no command given", {}, program, nullptr);
   }
   return true;
 }
@@ -83,12 +108,11 @@ Exit fail(const Error& error, const Command* command) {
 
 }  // namespace
 
-void Options::example(const std::string& command_lines) {
-  app_.footer("Example:\n  " + replace_all(command_lines, "\n", "\n  "));
-}
+void Options::example(const std::string& command_lines) { usage_.example = command_lines; }
 
 void Options::flag(const std::string& names, bool& target, const std::string& help) {
-  app_.add_flag(names, target, help);
+  usage_.options.push_back({.names = names, .help = help});
+  app_.add_flag(names, target);
 }
 
 void Options::text(const std::string& names, const std::string& placeholder, std::string& target,
@@ -97,17 +121,17 @@ void Options::text(const std::string& names, const std::string& placeholder, std
   const auto not_empty = [](const std::string& value) {
     return std::string(value.empty() ? "the value is empty" : "");
   };
-  app_.add_option(names, target, help)
-      ->type_name(placeholder)
-      ->check(not_empty)
-      ->required(need == Need::required);
+  const bool required = need == Need::required;
+  usage_.options.push_back({names, placeholder, help, {}, required});
+  app_.add_option(names, target)->check(not_empty)->required(required);
 }
 
 void Options::list(const std::string& names, const std::string& placeholder,
                    std::vector<std::string>& target, const std::string& help, Need need) {
+  const bool required = need == Need::required;
+  usage_.options.push_back({names, placeholder, help, {}, required, true});
   // Without extra arguments, CLI11 also leaves a value such as `[a,b]` in one piece.
-  CLI::Option* option = app_.add_option(names, target, help)->type_name(placeholder);
-  option->required(need == Need::required)->allow_extra_args(!names.starts_with('-'));
+  app_.add_option(names, target)->required(required)->allow_extra_args(!names.starts_with('-'));
 }
 
 void Options::number(const std::string& names, size_t& target, const std::string& help) {
@@ -116,23 +140,24 @@ void Options::number(const std::string& names, size_t& target, const std::string
                       !value.empty() && value[0] != '0' && value.size() < 7;
     return fine ? std::string() : "`" + value + "` is not a number from 1 to 999999";
   };
-  app_.add_option(names, target, help)->type_name("N")->check(positive);
+  usage_.options.push_back({names, "N", help});
+  app_.add_option(names, target)->check(positive);
 }
 
 void Options::choice(const std::string& names, std::string& target,
                      const std::vector<std::string>& choices, const std::string& help) {
-  app_.add_option(names, target, target.empty() ? help : help + " (default: " + target + ")")
-      ->type_name(join(choices, "|"))
-      ->check(CLI::IsMember(choices).description(""));
+  usage_.options.push_back({names, join(choices, "|"),
+                            target.empty() ? help : help + " (default: " + target + ")", choices});
+  app_.add_option(names, target)->check(CLI::IsMember(choices));
 }
 
 void Options::json() { flag("--json", json_, "Print the result as one JSON object"); }
 
-int run_command_line(const Commands& commands, std::vector<std::string> arguments) {
+int run_command_line(const CommandSet& program, std::vector<std::string> arguments) {
   Command* chosen = nullptr;
   try {
-    chosen = find_command(commands, arguments);
-    return parse(commands, chosen, std::move(arguments)) ? static_cast<int>(chosen->run()) : 0;
+    chosen = find_command(program, arguments);
+    return parse(program, chosen, std::move(arguments)) ? static_cast<int>(chosen->run()) : 0;
   } catch (const Interrupted&) {
     report({.code = Code::interrupted, .problem = "interrupted; earlier output is unchanged"});
     exit_as_interrupted();

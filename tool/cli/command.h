@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/usage.h"
 #include "support/diagnostic.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -21,7 +22,7 @@ class Options {
  public:
   enum class Need { optional, required };
 
-  Options(CLI::App& app, bool& json) : app_(app), json_(json) {}
+  Options(CLI::App& app, CommandUsage& usage, bool& json) : app_(app), usage_(usage), json_(json) {}
 
   void example(const std::string& command_lines);
   void flag(const std::string& names, bool& target, const std::string& help);
@@ -39,6 +40,7 @@ class Options {
 
  private:
   CLI::App& app_;
+  CommandUsage& usage_;
   bool& json_;
 };
 
@@ -58,8 +60,14 @@ class Command {
   std::vector<std::string>* passed_through = nullptr;
 };
 
+struct CommandSet {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<std::unique_ptr<Command>> commands;
+};
+
 // Parses, runs the chosen command, reports what it throws, and returns the exit status.
-int run_command_line(const std::vector<std::unique_ptr<Command>>& commands,
-                     std::vector<std::string> arguments);
+int run_command_line(const CommandSet& program, std::vector<std::string> arguments);
 
 }  // namespace cubinet

@@ -6,7 +6,7 @@
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "support/json.h"
-#include "support/terminal.h"
+#include "support/table.h"
 
 namespace cubinet {
 namespace {

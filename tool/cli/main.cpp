@@ -4,7 +4,12 @@
 int main(int argc, char** argv) {
   using namespace cubinet;
   catch_interrupts();
-  std::vector<std::unique_ptr<Command>> commands;
+  CommandSet program{.name = "cubinet",
+                     .summary = "Build, audit and ship multi-architecture CUDA binaries.",
+                     .example =
+                         "cubinet check dist/attn-1.4.0.whl --gpu A100@535 --gpu H100\n"
+                         "cubinet build a.cu --gpu A100 --gpu H100 -o ops.cubinet"};
+  auto& commands = program.commands;
   commands.push_back(make_plan_command());
   commands.push_back(make_build_command());
   commands.push_back(make_merge_command());
@@ -23,5 +28,5 @@ int main(int argc, char** argv) {
   commands.push_back(make_cache_command());
   commands.push_back(make_trace_command());
   commands.push_back(make_configure_command());
-  return run_command_line(commands, {argv + 1, argv + argc});
+  return run_command_line(program, {argv + 1, argv + argc});
 }

@@ -7,7 +7,7 @@
 #include "cli/fleet_options.h"
 #include "package/bundle_pruning.h"
 #include "support/json.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

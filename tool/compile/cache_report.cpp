@@ -7,7 +7,7 @@
 #include "compile/counters.h"
 #include "compile/stage_plan.h"
 #include "support/json.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

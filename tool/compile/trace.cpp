@@ -10,7 +10,7 @@
 
 #include "core/target.h"
 #include "support/json.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/json.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

@@ -7,7 +7,7 @@
 
 #include "audit/wording.h"
 #include "support/process.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

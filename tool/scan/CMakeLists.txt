@@ -31,4 +31,4 @@ target_compile_definitions(cubinet-scan PRIVATE NDEBUG
 target_compile_options(cubinet-scan PRIVATE -O0 "$<$<NOT:$<BOOL:${llvm_has-rtti}>>:-fno-rtti>")
 set_target_properties(cubinet-scan PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(cubinet cubinet-scan)
-install(TARGETS cubinet-scan COMPONENT tool)
+install(TARGETS cubinet-scan COMPONENT scanner)

@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <mutex>
 
 #include "support/files.h"
@@ -18,7 +17,7 @@ std::mutex error_mutex;
 bool progress_is_showing = false;
 
 bool is_interactive(Stream stream) {
-  return isatty(static_cast<int>(stream)) == 1 && environment_variable("TERM") != "dumb";
+  return is_terminal(stream) && environment_variable("TERM") != "dumb";
 }
 
 void replace_progress(std::string_view text, bool is_progress) {
@@ -31,6 +30,8 @@ void replace_progress(std::string_view text, bool is_progress) {
 }
 
 }  // namespace
+
+bool is_terminal(Stream stream) { return isatty(static_cast<int>(stream)) == 1; }
 
 bool wants_colour(Stream stream) {
   return is_interactive(stream) && environment_variable("NO_COLOR").value_or("").empty();
@@ -53,32 +54,6 @@ std::string paint(std::string_view text, Style style, bool colour) {
   constexpr std::string_view codes[] = {"", "1", "32", "1;33", "1;31"};
   if (!colour || style == Style::plain) return std::string(text);
   return fmt::format("\033[{}m{}\033[0m", codes[static_cast<size_t>(style)], text);
-}
-
-Table::Cell::Cell(std::string_view raw, Style cell_style)
-    : text(printable(raw)), style(cell_style) {}
-
-Table::Table(const std::vector<std::string>& headings) : rows_(1), right_aligned_(headings.size()) {
-  for (const std::string& heading : headings) rows_[0].emplace_back(heading, Style::strong);
-}
-
-std::string Table::render(bool colour) const {
-  std::vector<size_t> widths(right_aligned_.size());
-  for (const auto& row : rows_)
-    for (size_t i = 0; i < row.size(); ++i)
-      widths.at(i) = std::max(widths.at(i), display_width(row[i].text));
-
-  std::string text;
-  for (const auto& row : rows_) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - display_width(row[i].text), ' ');
-      const std::string cell = paint(row[i].text, row[i].style, colour);
-      line += (right_aligned_[i] ? padding + cell : cell + padding) + "  ";
-    }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
 }
 
 Progress::Progress() : enabled_(is_interactive(Stream::error)) {}

@@ -1,16 +1,16 @@
-// Output for people: colour, tables and a progress line.
+// Output for people: colour and a progress line.
 // Results go to standard output; progress and diagnostics to standard error.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace cubinet {
 
 enum class Stream { output = 1, error = 2 };
 
+bool is_terminal(Stream stream);
 // True on a terminal, unless NO_COLOR is set or TERM is `dumb`.
 bool wants_colour(Stream stream);
 // Columns, or 100 when the stream is not a terminal.
@@ -23,27 +23,6 @@ void print_error(std::string_view text);
 
 enum class Style { plain, strong, good, doubtful, bad };
 std::string paint(std::string_view text, Style style, bool colour);
-
-class Table {
- public:
-  struct Cell {
-    Cell(std::string_view raw, Style cell_style = Style::plain);
-    Cell(const std::string& raw) : Cell(std::string_view(raw)) {}
-    Cell(const char* raw) : Cell(std::string_view(raw)) {}
-
-    std::string text;  // already printable
-    Style style;
-  };
-
-  explicit Table(const std::vector<std::string>& headings);
-  void align_right(size_t column) { right_aligned_.at(column) = true; }
-  void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
-  std::string render(bool colour = wants_colour(Stream::output)) const;
-
- private:
-  std::vector<std::vector<Cell>> rows_;
-  std::vector<bool> right_aligned_;
-};
 
 // One self-erasing line on a terminal, and nothing elsewhere.
 class Progress {

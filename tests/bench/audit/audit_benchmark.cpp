@@ -9,7 +9,7 @@
 
 #include "formats/elf.h"
 #include "harness/workspace.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

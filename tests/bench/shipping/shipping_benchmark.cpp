@@ -8,7 +8,7 @@
 
 #include "shipping/samples.h"
 #include "support/interrupt.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

@@ -15,7 +15,7 @@
 #include "formats/fatbin.h"
 #include "harness/workspace.h"
 #include "loader/storage.h"
-#include "support/terminal.h"
+#include "support/table.h"
 #include "support/text.h"
 
 namespace cubinet {

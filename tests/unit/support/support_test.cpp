@@ -161,15 +161,6 @@ TEST(Jobs, RunAtOnceAndEachOnlyOnce) {
   EXPECT_EQ(sum, 499'500);
 }
 
-TEST(Terminal, TablesAlignByCharactersAndEscapeCells) {
-  Table table({"name", "size"});
-  table.align_right(1);
-  table.add({"größer", "1"});
-  table.add({"\033", "10"});
-  EXPECT_EQ(table.render(false), "name    size\ngrößer     1\n\\x1b      10\n");
-  EXPECT_THAT(table.render(true), HasSubstr("\033[1mname\033[0m    "));
-}
-
 TEST(Terminal, ADiagnosticCannotForgeALine) {
   EXPECT_EQ(render({.code = Code::usage,
                     .problem = "a\nerror",
