@@ -86,7 +86,7 @@ TEST_F(TargetPlan, WhatAdoptionWouldLoseIsRefusedOrWarnedOf) {
       adopt("ARCHITECTURES 80 90-virtual").err,
       AllOf(HasSubstr("compute_90 is listed without sm_90"), Not(HasSubstr("compute_80 is"))));
   outcome = adopt("GPUS T4 B200");
-  EXPECT_THAT(outcome.out, HasSubstr("compute_75"));
+  EXPECT_THAT(outcome.out, HasSubstr("sm_75, sm_100, compute_80"));
   EXPECT_THAT(outcome.err, Not(HasSubstr("never assembles")));
 }
 

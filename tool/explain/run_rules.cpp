@@ -92,6 +92,8 @@ constexpr Status statuses[] = {
     {"file", Code::cannot_read},
     {"bad_bundle", Code::bad_bundle},
     {"newer_bundle", Code::newer_bundle},
+    {"no_decoder", Code::loader_error,
+     "the bundle is compact, and `cubinet::decoder` is not linked"},
     {"no_driver", Code::no_driver},
     {"stub_driver", Code::stub_driver},
     {"no_device", Code::no_device},

@@ -2,6 +2,7 @@
 
 #include "cli/launch/compiling.h"
 #include "compile/counters.h"
+#include "core/bundle.h"
 #include "support/text.h"
 
 namespace cubinet::test {
@@ -81,11 +82,13 @@ TEST_F(FastMode, ABundlesHostEditRunsNeitherCiccNorPtxas) {
                            "fast",  "-o",   "k.cubinet", "--",   no_runtime};
   write("k.cu", kernel_storing("1"));
   ASSERT_THAT(cubinet(build), ExitsWith(0));
-  const std::string before = read("k.cubinet");
+  // The manifest has a digest of the source, so only the images stay the same.
+  const auto images = [&] { return std::string(BundleView(read("k.cubinet")).payload()); };
+  const std::string before = images();
 
   write("k.cu", "// A comment\nint other() { return 2; }\n" + kernel_storing("1"));
   ASSERT_THAT(cubinet(build), ExitsWith(0));
-  EXPECT_EQ(read("k.cubinet"), before);
+  EXPECT_TRUE(images() == before);
   EXPECT_EQ(runs_of("cicc"), 1);
   EXPECT_EQ(runs_of("ptxas"), 1);
 }
