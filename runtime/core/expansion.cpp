@@ -13,6 +13,12 @@ namespace {
                         " image does not expand to what its manifest describes");
 }
 
+// Refuses a size that the frame cannot give, before any memory is taken for it.
+size_t plausible_size(const Image& image) {
+  if (image.fatbin_size() > image.size * best_zstd_ratio) refuse(image);
+  return image.fatbin_size();
+}
+
 // Fills the memory before `end`. zstd is fastest when the base lies just before its output.
 std::string_view decode_before(char* end, const BundleView& bundle, const Image& image,
                                Decoder decode) {
@@ -31,8 +37,8 @@ std::string_view decode_before(char* end, const BundleView& bundle, const Image&
 
 ExpandedFatbin expand_image(const BundleView& bundle, const Image& image, Decoder decode) {
   size_t size = 0;
-  for (const Image* base = &image; (base = bundle.base_of(*base));) size += base->fatbin_size();
-  size += -size % bundle_format::alignment + image.fatbin_size();
+  for (const Image* base = &image; (base = bundle.base_of(*base));) size += plausible_size(*base);
+  size += -size % bundle_format::alignment + plausible_size(image);
 
   ExpandedFatbin fatbin{std::make_unique_for_overwrite<char[]>(size)};
   fatbin.bytes = decode_before(fatbin.memory.get() + size, bundle, image, decode);

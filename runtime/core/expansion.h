@@ -9,6 +9,9 @@
 
 namespace cubinet {
 
+// At best, four bytes of zstd give a block of 128 KiB.
+inline constexpr uint64_t best_zstd_ratio = 32768;
+
 // The same as cubinet_decoder_function in cubinet.h, which describes it.
 using Decoder = int (*)(void* out, size_t size, const void* frame, size_t frame_size,
                         const void* base, size_t base_size);

@@ -47,7 +47,7 @@ add_custom_command(OUTPUT seeds.stamp
 add_custom_target(fuzz_seeds DEPENDS seeds.stamp)
 
 cubinet_add_test(property_test unit
-  SOURCES property_test.cpp
+  SOURCES findings_test.cpp property_test.cpp
   LIBRARIES bundle_entry_point fleet_entry_point plan_entry_point pruner_entry_point
             cubinet_testing)
 cubinet_test_needs(property_test fuzz_seeds)

@@ -137,20 +137,20 @@ class SeedMaker {
     write_file(folder_ / "pruner.dict", CUBINET_WORDS(CUBINET_QUOTE));
 #undef CUBINET_QUOTE
 
-    add("plan", "markers", text.substr(0, 2000));
+    add("plan", "markers", text.substr(0, 2000) + "\n\t.file\t1 \"/top/a.cu\"\n");
     add("plan", "depfile", must_run({nvcc(), "-MM", "-MP", source}).substr(0, 2000));
   }
 
   void fleets() const {
     for (const fs::path folder : {"kernels", "examples/gemm", "tests/runtime/kernels"})
       add("architectures", folder.begin()->string(), read_file(source_path(folder / "fleet.toml")));
+    add("architectures", "nodes", read_file(source_path("tests/data/nodes.json")));
     add("architectures", "nvcc", must_run({nvcc(), "--list-gpu-code", "--list-gpu-arch"}));
     int number = 0;
     for (const char* text :
          {"75-real;80;90a-real;100f-virtual", "all-major", "7.5 8.0;9.0a+PTX Hopper Volta+Tegra",
           "-gencode arch=compute_80,code=[sm_86,compute_80] -arch=compute_90 -code=sm_90",
-          "Site A\nname, compute_cap, driver_version, memory.total [MiB]\n"
-          "NVIDIA H100 80GB HBM3, 9.0, 570.86.15, 81559 MiB\nNVIDIA GB10, 12.1, 580.142, [N/A]\n",
+          "Site A\nname, compute_cap, driver_version, memory.total\nGB10, 12.1, 580.142, [N/A]\n",
           "\xef\xbb\xbfsep=;\r\nName;Compute Cap;Driver\r\n\"Tesla T4\";7,5;535\r\n",
           "9.0, 0, 81559 MiB, NVIDIA H100, R570\nGeForce RTX 4090\n",
           "[pools]\na = {gpu = 9.0, driver = 570.10, memory = '80 GiB', slurm_features = ['a']}"})

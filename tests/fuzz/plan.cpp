@@ -61,6 +61,8 @@ bool read_plan(std::string_view line, std::string_view dryrun) {
 bool plan(std::string_view input) {
   const std::string_view line = input.substr(0, input.find('\n'));
   const std::string_view rest = input.substr(std::min(line.size() + 1, input.size()));
+  files_dated_by_ptxas(input);
+  relocate_ptx(std::string(input), {.root = "/top"});
   const bool is_depfile = !read_depfile(input).empty();
   const bool is_preprocessed = !examine_preprocessed(input, "/top").includes.empty();
   return unless<NotUnderstood>([&] { return read_plan(line, rest); })

@@ -30,8 +30,9 @@ bool can_open(const FoundImage& image) {
 }
 
 // Fresh memory costs more than the expansion itself, so each thread keeps its own.
-Bytes expand_here(const FatbinEntry& entry) {
+Bytes expand_here(const FatbinEntry& entry, ExpansionBudget& budget) {
   thread_local std::string buffer;
+  budget.spend(std::min(entry.expanded_size, max_image_size));
   return expand(entry, buffer);
 }
 
@@ -96,11 +97,10 @@ class ModuleOpener {
       FoundImage& image = module_.images[i];
       if (image.opened || !can_open(image) || !wanted(image)) continue;
       const FatbinEntry& entry = located_.entries[i];
-      budget_.spend(std::min(entry.expanded_size, max_image_size));
       if (image.is(ImageKind::cubin))
-        read_cubin(expand_here(entry), image);
+        read_cubin(expand_here(entry, budget_), image);
       else
-        read_ptx(expand_here(entry).view(), image);
+        read_ptx(expand_here(entry, budget_).view(), image);
       image.opened = true;
       if (image.resources.empty())
         std::ranges::sort(image.kernels, {}, &KernelCopy::kernel);
@@ -189,7 +189,7 @@ std::optional<Flaw> attempt(const FoundModule& module, Reading read) {
 }
 
 // Only the cubin names its toolkit, and one sample speaks for all of its sort.
-void sample_toolkits(LocatedFile& file) {
+void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
   using Sort = std::tuple<std::string_view, ImageTraits, int>;
   struct Sample {
     const FatbinEntry* entry = nullptr;
@@ -212,7 +212,7 @@ void sample_toolkits(LocatedFile& file) {
   }
   for (const auto& [sort, sample] : samples) {
     const auto flaw = attempt(*sample.module, [&, &sample = sample] {
-      const Version toolkit = Cubin(expand_here(*sample.entry)).toolkit();
+      const Version toolkit = Cubin(expand_here(*sample.entry, budget)).toolkit();
       for (FoundImage* image : sample.images) image->traits.toolkit = toolkit;
     });
     if (flaw) file.add_flaw(flaw->code, flaw->clause);
@@ -273,7 +273,7 @@ void open_images(LocatedFile& file, const ScanOptions& options, ExpansionBudget&
   if (file.modules.empty()) return;
   note_unknown_entries(file);
   if (options.detail == Detail::outline)
-    sample_toolkits(file);
+    sample_toolkits(file, budget);
   else
     open_modules(file, options, budget, progress);
   if (options.detail == Detail::verdicts) read_host_side(file);

@@ -54,6 +54,19 @@ void take_module_id_as_input(Stage& stage) {
   if (std::erase(stage.outputs, file) > 0) stage.inputs.push_back(file);
 }
 
+// The next `.file` line from its name's opening quote on, or empty; `at` goes to that quote.
+// Inline assembly can write such a line too, in any shape.
+std::string_view next_file_line(std::string_view ptx, size_t& at) {
+  while ((at = ptx.find(file_directive, at)) != std::string_view::npos) {
+    const std::string_view line = ptx.substr(at + 1, ptx.find('\n', at + 1) - at - 1);
+    ++at;
+    if (std::ranges::count(line, '"') < 2) continue;
+    at += line.find('"');
+    return line.substr(line.find('"'));
+  }
+  return {};
+}
+
 }  // namespace
 
 void relocate_plan(StagePlan& plan, const CompileJob& job) {
@@ -66,8 +79,8 @@ void relocate_plan(StagePlan& plan, const CompileJob& job) {
 std::string relocate_ptx(std::string ptx, const CompileJob& job) {
   if (job.root.empty()) return ptx;
   const std::string root = job.root.string() + '/';
-  for (size_t at = 0; (at = ptx.find(file_directive, at)) != std::string::npos; ++at) {
-    const size_t open = ptx.find('"', at) + 1;
+  for (size_t at = 0; !next_file_line(ptx, at).empty();) {
+    const size_t open = at + 1;
     const size_t close = ptx.find('"', open);
     // ptxas looks up a file's time and size unless they are given, and not zero.
     ptx.replace(close + 1, ptx.find('\n', close) - close - 1, ", 1, 1");
@@ -79,11 +92,9 @@ std::string relocate_ptx(std::string ptx, const CompileJob& job) {
 
 std::vector<std::string> files_dated_by_ptxas(std::string_view ptx) {
   std::vector<std::string> files;
-  for (size_t at = 0; (at = ptx.find(file_directive, at)) != std::string::npos; ++at) {
-    const size_t open = ptx.find('"', at);
-    const std::string_view quoted = ptx.substr(open, ptx.find('\n', open) - open);
+  size_t at = 0;
+  for (std::string_view quoted; !(quoted = next_file_line(ptx, at)).empty();)
     if (quoted.ends_with('"')) files.push_back(LineMarker{.quoted_file = quoted}.file());
-  }
   return files;
 }
 

@@ -6,6 +6,8 @@
 
 #include <memory>
 
+#include "core/expansion.h"
+
 #include "formats/ptx.h"
 
 namespace cubinet {
@@ -61,8 +63,11 @@ void check_expanded_size(const FatbinEntry& entry) {
     throw FormatError(fmt::format("an image claims to expand to {} bytes, and the limit is {}",
                                   entry.expanded_size, max_image_size));
   const std::string_view stored = entry.stored.view();
-  bool plausible = entry.expanded_size <= stored.size() * 255 && stored.size() <= max_image_size;
-  if (entry.traits.compression == Compression::zstd) {
+  const bool is_zstd = entry.traits.compression == Compression::zstd;
+  const uint64_t best_ratio = is_zstd ? best_zstd_ratio : 255;
+  bool plausible =
+      entry.expanded_size <= stored.size() * best_ratio && stored.size() <= max_image_size;
+  if (plausible && is_zstd) {
     const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
     plausible = size == ZSTD_CONTENTSIZE_UNKNOWN || size == entry.expanded_size;
   }
