@@ -26,7 +26,17 @@ class Threads : public Runtime {
     }
   }
 
-  void SetUp() override { boot_gpus({80, 86, 90, 80}); }
+  void SetUp() override {
+    boot_gpus({80, 86, 90, 80});
+    // A load logs its choice before it ends. Pausing there lets other threads in, even on one core.
+    cubinet_set_log(
+        [](cubinet_log_level level, const char* message, void* self) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(2));
+          if (level == CUBINET_LOG_WARNING)
+            static_cast<Threads*>(self)->warnings.emplace_back(message);
+        },
+        this);
+  }
 };
 
 TEST_F(Threads, ThirtyTwoOnMixedGpusLoadEachImageOnce) {
