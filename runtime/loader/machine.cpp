@@ -1,6 +1,7 @@
 #include "loader/machine.h"
 
 #include <cstdlib>
+#include <utility>
 
 namespace cubinet::loader {
 namespace {
@@ -28,7 +29,7 @@ void read_gpu(const DriverApi& driver, int ordinal, LocalGpu& gpu) {
 }  // namespace
 
 void check_device_ordinal(int device, size_t count) {
-  if (device < CUBINET_ANY_DEVICE || device >= static_cast<int>(count))
+  if (device < CUBINET_ANY_DEVICE || std::cmp_greater_equal(device, count))
     fail(CUBINET_ERROR_INVALID_ARGUMENT, {"`device` is not a visible GPU"},
          {"give an ordinal below ", number(count), ", or CUBINET_ANY_DEVICE"});
 }

@@ -74,7 +74,7 @@ TEST_F(Usage, HelpAndTablesFitANarrowTerminal) {
     expect_to_fit(help.substr(0, help.find("Example")));
   }
   const std::string plan = in_terminal(44, "plan --gpu A100@580 --gpu H100@580", plain);
-  expect_to_fit(plan.substr(plan.find("Target")));
+  expect_to_fit(plan.substr(0, plan.find("Toolkit")));
 }
 
 TEST_F(Usage, ColourIsOnlyForATerminalThatWantsIt) {
