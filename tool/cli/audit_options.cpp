@@ -36,6 +36,28 @@ std::vector<Pool> JudgingOptions::pools() const {
   return given->pools;
 }
 
+void PolicyOptions::declare_policy(Options& options) {
+  declare(options);
+  options.list("--deny", "VERDICT", denied, "Do not let findings with this verdict pass");
+  options.list("--accept", "KERNEL", accepted, "Pass the findings about this kernel; a glob");
+  options.text("--baseline", "FILE", baseline, "Pass the findings that this file accepts");
+}
+
+CheckPolicy PolicyOptions::policy() const {
+  CheckPolicy result{
+      .guards = guards(), .accepted_kernels = accepted, .tracks_baseline = !baseline.empty()};
+  const std::set<Verdict> named = parse_verdicts(allowed, "--allow");
+  result.allowed.insert(named.begin(), named.end());
+  for (const Verdict verdict : parse_verdicts(denied, "--deny")) {
+    if (named.contains(verdict))
+      throw Error({.code = Code::usage,
+                   .problem = fmt::format("`{}` is both allowed and denied", to_string(verdict)),
+                   .helps = {"remove one of the two options"}});
+    result.allowed.erase(verdict);
+  }
+  return result;
+}
+
 std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option) {
   std::set<Verdict> verdicts;
   for (const std::string& value : values) {

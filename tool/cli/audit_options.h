@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "audit/check.h"
 #include "audit/scan.h"
-#include "audit/verdict.h"
 #include "cli/command.h"
 #include "cli/fleet_options.h"
 
@@ -29,6 +29,17 @@ struct JudgingOptions {
   // Empty if no fleet is given. Reports the fleet's own warnings.
   std::vector<Pool> pools() const;
   Guards guards() const { return trust_guards ? Guards::trusted : Guards::doubted; }
+};
+
+// Which findings pass, for the commands that judge each pool.
+struct PolicyOptions : JudgingOptions {
+  std::vector<std::string> denied;
+  std::vector<std::string> accepted;
+  std::string baseline;
+
+  void declare_policy(Options& options);
+  // The baseline is left for the caller to read.
+  CheckPolicy policy() const;
 };
 
 // Each value may be a list with commas. Throws Error.

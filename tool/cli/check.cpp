@@ -38,10 +38,7 @@ class CheckCommand : public Command {
   void declare(Options& options) override {
     options.list("FILE", "", inputs_, "A binary, an archive of any kind, or a folder",
                  Options::Need::required);
-    judging_.declare(options);
-    options.list("--deny", "VERDICT", denied_, "Fail on findings with this verdict");
-    options.list("--accept", "KERNEL", accepted_, "Pass the findings about this kernel; a glob");
-    options.text("--baseline", "FILE", baseline_, "Pass the findings that this file accepts");
+    judging_.declare_policy(options);
     options.text("--write-baseline", "FILE", new_baseline_,
                  "Accept every present finding, in this file");
     options.flag("--all", all_, "List every file, finding and kernel");
@@ -86,20 +83,12 @@ class CheckCommand : public Command {
 
  private:
   CheckPolicy read_policy() const {
-    CheckPolicy policy{.guards = judging_.guards(),
-                       .accepted_kernels = accepted_,
-                       .tracks_baseline = !baseline_.empty() || !new_baseline_.empty(),
-                       .post_link = post_link_};
-    const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
-    policy.allowed.insert(allowed.begin(), allowed.end());
-    for (const Verdict verdict : parse_verdicts(denied_, "--deny")) {
-      if (allowed.contains(verdict))
-        throw Error({.code = Code::usage,
-                     .problem = fmt::format("`{}` is both allowed and denied", to_string(verdict)),
-                     .helps = {"remove one of the two options"}});
-      policy.allowed.erase(verdict);
-    }
-    if (!baseline_.empty() && new_baseline_.empty()) policy.baseline = Baseline::read(baseline_);
+    CheckPolicy policy = judging_.policy();
+    policy.post_link = post_link_;
+    if (!new_baseline_.empty())
+      policy.tracks_baseline = true;
+    else if (policy.tracks_baseline)
+      policy.baseline = Baseline::read(judging_.baseline);
     return policy;
   }
 
@@ -120,7 +109,7 @@ class CheckCommand : public Command {
       taken.push_back(path);
     };
     claim("--write-baseline", new_baseline_);
-    taken.push_back(baseline_);  // only a new baseline may replace it
+    taken.push_back(judging_.baseline);  // only a new baseline may replace it
     claim("--sarif", sarif_);
     claim("--markdown", markdown_);
   }
@@ -144,11 +133,8 @@ class CheckCommand : public Command {
   }
 
   std::vector<std::string> inputs_;
-  JudgingOptions judging_;
+  PolicyOptions judging_;
   InputOptions input_;
-  std::vector<std::string> denied_;
-  std::vector<std::string> accepted_;
-  std::string baseline_;
   std::string new_baseline_;
   std::string sarif_;
   std::string markdown_;

@@ -20,11 +20,8 @@ class PlaceCommand : public Command {
   void declare(Options& options) override {
     options.list("FILE", "", inputs_, "A binary, an archive of any kind, or a folder",
                  Options::Need::required);
-    judging_.declare(options);
+    judging_.declare_policy(options);
     options.text("--memory", "SIZE", memory_, "What the job needs of one GPU, such as 30GiB");
-    options.list("--deny", "VERDICT", denied_, "Leave out pools with this verdict, such as jit");
-    options.list("--accept", "KERNEL", accepted_, "Pass the findings about this kernel; a glob");
-    options.text("--baseline", "FILE", baseline_, "Pass the findings that this file accepts");
     input_.declare(options);
     options.choice("--format", format_, {"table", "kubernetes", "slurm", "constraint"},
                    "A table, a pod's affinity, sbatch's options, or its bare constraint");
@@ -72,19 +69,14 @@ class PlaceCommand : public Command {
   }
 
   CheckPolicy read_policy() const {
-    CheckPolicy policy{.guards = judging_.guards(),
-                       .accepted_kernels = accepted_,
-                       .tracks_baseline = !baseline_.empty()};
-    for (const Verdict verdict : parse_verdicts(judging_.allowed, "--allow")) {
-      if (verdict == Verdict::unknown || verdict == Verdict::fails)
+    CheckPolicy policy = judging_.policy();
+    for (const Verdict verdict : {Verdict::unknown, Verdict::fails})
+      if (policy.allowed.contains(verdict))
         throw Error({.code = Code::usage,
                      .problem = fmt::format("a job is never placed where the verdict is `{}`",
                                             to_string(verdict)),
                      .helps = {"`--allow` takes partial or stub here"}});
-      policy.allowed.insert(verdict);
-    }
-    for (const Verdict verdict : parse_verdicts(denied_, "--deny")) policy.allowed.erase(verdict);
-    if (!baseline_.empty()) policy.baseline = Baseline::read(baseline_);
+    if (policy.tracks_baseline) policy.baseline = Baseline::read(judging_.baseline);
     return policy;
   }
 
@@ -97,11 +89,8 @@ class PlaceCommand : public Command {
   }
 
   std::vector<std::string> inputs_;
-  JudgingOptions judging_;
+  PolicyOptions judging_;
   InputOptions input_;
-  std::vector<std::string> denied_;
-  std::vector<std::string> accepted_;
-  std::string baseline_;
   std::string memory_;
   std::string format_ = "table";
   bool prefer_ = false;
