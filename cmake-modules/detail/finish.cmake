@@ -6,6 +6,7 @@
 # all else that the project has set on it.
 include_guard(GLOBAL)
 
+include("${CMAKE_CURRENT_LIST_DIR}/expressions.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/graph.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/project.cmake")
 
@@ -131,15 +132,6 @@ function(_cubinet_remove_source target unwanted)
   set_property(TARGET "${target}" PROPERTY SOURCES "${kept}")
 endfunction()
 
-# Sets <out> to an expression: whether CMake would have asked for device LTO.
-function(_cubinet_lto_condition out target)
-  set(property INTERPROCEDURAL_OPTIMIZATION)
-  set(for_config "$<TARGET_PROPERTY:${target},${property}_$<UPPER_CASE:$<CONFIG>>>")
-  set(wanted "$<IF:$<STREQUAL:${for_config},>,$<TARGET_PROPERTY:${target},${property}>,${for_config}>")
-  get_property(separable TARGET "${target}" PROPERTY CUDA_SEPARABLE_COMPILATION)
-  set(${out} "$<AND:$<BOOL:${separable}>,$<BOOL:${wanted}>>" PARENT_SCOPE)
-endfunction()
-
 function(_cubinet_use_launcher target)
   get_property(launcher TARGET "${target}" PROPERTY _CUBINET_LAUNCHER)
   get_property(own TARGET "${target}" PROPERTY CUDA_COMPILER_LAUNCHER)
@@ -168,20 +160,4 @@ function(_cubinet_add_device_link_options target)
     _cubinet_escape(option "${option}")
     target_link_options("${target}" PRIVATE "$<DEVICE_LINK:${option}>")
   endforeach()
-endfunction()
-
-function(_cubinet_for_cuda out)
-  set(options "")
-  foreach(option IN LISTS ARGN)
-    _cubinet_escape(option "${option}")
-    list(APPEND options "$<$<COMPILE_LANGUAGE:CUDA>:${option}>")
-  endforeach()
-  set(${out} "${options}" PARENT_SCOPE)
-endfunction()
-
-# For text inside a generator expression.
-function(_cubinet_escape out text)
-  string(REPLACE ">" "$<ANGLE-R>" text "${text}")
-  string(REPLACE "," "$<COMMA>" text "${text}")
-  set(${out} "${text}" PARENT_SCOPE)
 endfunction()

@@ -20,11 +20,6 @@ bool is_tegra(int sm) {
   return generation != nullptr && generation->tegra;
 }
 
-// Minor-version compatibility began with CUDA 11.
-Version cuda_for_cubins_of(Version toolkit) {
-  return toolkit.major >= 11 ? Version{toolkit.major, 0} : toolkit;
-}
-
 // For PTX newer than the table, only its own toolkit's driver is certain.
 Version cuda_for_ptx(const ImageTraits& image) {
   if (const auto cuda = first_cuda_compiling(image.ptx)) return *cuda;
@@ -176,6 +171,11 @@ std::string explain(Reason reason, const ImageTraits& image, const Device& devic
       return code + " launches in clusters, which " + gpu + " lacks";
   }
   return code;
+}
+
+// Minor-version compatibility began with CUDA 11.
+Version cuda_for_cubins_of(Version toolkit) {
+  return toolkit.major >= 11 ? Version{toolkit.major, 0} : toolkit;
 }
 
 }  // namespace cubinet

@@ -89,6 +89,9 @@ inline Judgement worse(Judgement a, Judgement b) { return b.fit > a.fit ? b : a;
 [[nodiscard]] Version least_cuda(const ImageTraits& image, int sm) noexcept;
 inline Version least_cuda(const ImageTraits& image) { return least_cuda(image, image.target.sm); }
 
+// The same for any uncompressed cubin of that toolkit, and for its runtime library.
+[[nodiscard]] Version cuda_for_cubins_of(Version toolkit);
+
 // Whether a newer driver would remove this obstacle.
 bool newer_driver_helps(Reason reason);
 

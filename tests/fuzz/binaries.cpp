@@ -22,7 +22,7 @@ bool cubin(std::string_view input) {
   // What a build reads, and an audit does not.
   unless<FormatError>([&] {
     const Cubin cubin(input);
-    for (const KernelCode& kernel : cubin.kernel_code()) cubin.sections_of(kernel.symbol);
+    cubin.kernel_code();
     return cubin.variables();
   });
   return audit(input, Format::cubin);

@@ -13,7 +13,7 @@ cubinet_add_component(audit
     stable_names.cpp stubs.cpp verdict.cpp
     # Reports
     check_json.cpp check_text.cpp diff_report.cpp inspect.cpp inspect_json.cpp inspect_text.cpp
-    wording.cpp
+    inventory_report.cpp wording.cpp
     # `extract`, for what is not a bundle file
     extract_modules.cpp
   USES cubinet_bundle cubinet_fleet cubinet_formats

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "audit/exports.h"
+#include "audit/inventory_report.h"
 #include "audit/stable_names.h"
 #include "audit/wording.h"
 #include "core/gpu.h"

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "audit/inspect.h"
+#include "audit/inventory_report.h"
 #include "audit/pairing.h"
 #include "audit/wording.h"
 #include "support/hash.h"

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <set>
 
+#include "audit/inventory_report.h"
 #include "audit/locate.h"
 #include "bundle/extraction.h"
 #include "support/text.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "audit/inventory_report.h"
 #include "formats/demangle.h"
 #include "support/text.h"
 

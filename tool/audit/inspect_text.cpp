@@ -6,6 +6,7 @@
 #include <span>
 
 #include "audit/inspect.h"
+#include "audit/inventory_report.h"
 #include "audit/wording.h"
 #include "formats/demangle.h"
 #include "support/table.h"

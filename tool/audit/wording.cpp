@@ -343,7 +343,7 @@ std::string driver_name(Version cuda) {
 void add_least_driver(Json& json, Version cuda) {
   const std::optional<int> branch = cuda.known() ? first_branch_with(cuda) : std::nullopt;
   json["least_cuda"] = cuda.known() ? Json(to_string(cuda)) : Json();
-  json["least_driver"] = branch ? Json(*branch) : Json();
+  json["least_driver"] = or_null(branch);
 }
 
 void describe_finding(Finding& finding, const CheckResult& result) {

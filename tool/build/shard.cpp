@@ -3,25 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include "support/text.h"
+
 namespace cubinet {
-namespace {
-
-// Zero unless the text is all digits.
-uint32_t whole_number(std::string_view text) {
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? number : 0;
-}
-
-}  // namespace
 
 ShardChoice parse_shard(std::string_view text) {
   if (const size_t slash = text.find('/'); slash != std::string_view::npos) {
-    const ShardChoice shard{whole_number(text.substr(0, slash)),
-                            whole_number(text.substr(slash + 1))};
+    const ShardChoice shard{whole_number(text.substr(0, slash)).value_or(0),
+                            whole_number(text.substr(slash + 1)).value_or(0)};
     if (shard.index >= 1 && shard.index <= shard.count) return shard;
   }
   throw Error({.code = Code::usage,

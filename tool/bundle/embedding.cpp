@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "bundle/assembly.h"
 #include "core/checksum.h"
@@ -77,10 +76,6 @@ extern const cubinet_embedded {name}_cubinet;
 }}
 #endif
 )";
-
-bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
 
 }  // namespace
 

@@ -34,7 +34,7 @@ fs::path default_folder() {
 uint64_t configured_size_limit() {
   const std::string setting = environment_variable("CUBINET_CACHE_SIZE").value_or("");
   if (setting.empty()) return default_size_limit;
-  if (const auto size = parse_size(setting)) return *size;
+  if (const auto size = parse_cache_size(setting)) return *size;
   throw Error({.code = Code::usage,
                .problem = fmt::format("CUBINET_CACHE_SIZE is `{}`, not a size", setting),
                .helps = {"give a size with its unit, such as `500M` or `20G`"}});
@@ -78,7 +78,7 @@ std::vector<EntryFile> list_entries(const fs::path& folder) {
 
 }  // namespace
 
-std::optional<uint64_t> parse_size(std::string_view text) {
+std::optional<uint64_t> parse_cache_size(std::string_view text) {
   double number = 0;
   const auto [end, error] =
       std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);

@@ -16,7 +16,7 @@
 namespace cubinet {
 
 // Reads `500M` or `5 GB`, in powers of 1000, or of 1024 as `5GiB`.
-std::optional<uint64_t> parse_size(std::string_view text);
+std::optional<uint64_t> parse_cache_size(std::string_view text);
 
 class Store {
  public:

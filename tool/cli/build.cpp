@@ -15,10 +15,6 @@
 namespace cubinet {
 namespace {
 
-[[noreturn]] void misuse(std::string problem, std::string help) {
-  throw Error({.code = Code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
-}
-
 fs::path folder_of_all_sources(const BundleConfig& config) {
   fs::path root;
   for (const ModuleConfig& module : config.modules) {
@@ -155,9 +151,8 @@ class BuildCommand : public Command {
   void refuse_to_overwrite(const std::vector<std::string>& inputs) const {
     for (const std::string& output : {output_, depfile_, trace_, header_}) {
       std::error_code ignored;
-      if (fs::exists(output, ignored) && std::ranges::any_of(inputs, [&](auto& input) {
-            return fs::equivalent(input, output, ignored);
-          }))
+      if (fs::exists(output, ignored) &&
+          std::ranges::any_of(inputs, [&](auto& input) { return is_same_file(input, output); }))
         misuse(fmt::format("`{}` is an input of this build, and would be overwritten", output),
                "name another output");
     }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/check_report.h"
+#include "audit/inventory_report.h"
 #include "audit/sniff.h"
 #include "audit/stream.h"
 #include "cli/audit_options.h"
@@ -12,16 +13,6 @@
 
 namespace cubinet {
 namespace {
-
-// Also through links, and for a file that is not there yet. Devices and pipes can be shared.
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code error;
-  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
-  const auto real = [&](const fs::path& path) {
-    return fs::weakly_canonical(fs::absolute(path, error), error);
-  };
-  return real(a) == real(b) && !error;
-}
 
 // As when `--sarif dist/*.whl` takes the first wheel for the report's name.
 bool is_binary_or_archive(const fs::path& path) {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "audit/inventory_report.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "support/terminal.h"

@@ -37,15 +37,9 @@ class EmbedCommand : public Command {
 
  private:
   static void refuse_same_file(const fs::path& a, const fs::path& b) {
-    const auto resolved = [](const fs::path& path) {
-      std::error_code error;  // reading or writing the file reports it better
-      const fs::path result = fs::weakly_canonical(fs::absolute(path), error);
-      return error ? path : result;
-    };
-    if (resolved(a) != resolved(b)) return;
-    throw Error({.code = Code::usage,
-                 .problem = "`" + b.string() + "` is named twice, and would be overwritten",
-                 .helps = {"give the bundle, the source and the header a path each"}});
+    if (is_same_file(a, b))
+      misuse("`" + b.string() + "` is named twice, and would be overwritten",
+             "give the bundle, the source and the header a path each");
   }
 
   std::string bundle_;

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "explain/explanation.h"
+#include "formats/elf.h"
 #include "support/files.h"
 #include "support/interrupt.h"
 #include "support/json.h"
@@ -41,7 +42,7 @@ bool names_a_file(const std::string& word) {
 std::string read_log(const std::string& path) {
   std::string text = read_file(path);
   // A CUDA program holds every one of the runtime's messages.
-  if (text.starts_with("\177ELF"))
+  if (is_elf(text))
     throw Error({.code = Code::usage,
                  .problem = "`" + path + "` is a binary, not a log",
                  .helps = {"`cubinet doctor FILE` says whether it runs here"}});

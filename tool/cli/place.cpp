@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "audit/inventory_report.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "fleet/pool_fields.h"

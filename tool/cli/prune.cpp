@@ -70,10 +70,9 @@ class PruneCommand : public Command {
 
   Exit run() override {
     const PruneRequest request{fleet_.require(), output_, per_pool_, keep_ptx_};
-    if (std::error_code ignored; fs::equivalent(fleet_.file, output_, ignored))
-      throw Error({.code = Code::usage,
-                   .problem = fmt::format("`{}` is the fleet, and would be overwritten", output_),
-                   .helps = {"name another output"}});
+    if (!output_.empty() && is_same_file(fleet_.file, output_))
+      misuse(fmt::format("`{}` is the fleet, and would be overwritten", output_),
+             "name another output");
     const BundleFile bundle(bundle_);
     const Json input = entry_for(bundle_, bundle.manifest());
     Pruning pruning = prune_bundle(bundle, request);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cache/record.h"
+#include "formats/elf.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -57,7 +58,7 @@ PortablePaths portable_paths_for(const CompileJob& job, const NvccCommand& comma
 bool is_wrapper(const fs::path& nvcc) {
   std::error_code ignored;
   return !fs::exists(fs::canonical(nvcc, ignored).parent_path() / "nvcc.profile", ignored) ||
-         !MappedFile(nvcc).bytes().starts_with("\177ELF");
+         !is_elf(MappedFile(nvcc).bytes());
 }
 
 DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site,

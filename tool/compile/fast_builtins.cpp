@@ -9,10 +9,6 @@
 namespace cubinet {
 namespace {
 
-bool is_in(std::string_view list, std::string_view name) {
-  return contains(list, ' ' + std::string(name) + ' ');
-}
-
 // Written like a call in lowered code, and the same for every target.
 constexpr std::string_view syntax =
     " ___device__ __launch_bounds__ __aligned__ __alloc_size__ __alloc_align__ __nonnull__ "

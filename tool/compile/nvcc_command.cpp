@@ -65,10 +65,6 @@ constexpr Phase phases[] = {{" --compile -c --device-c -dc --device-w -dw ", ".o
                             {" --cubin -cubin ", ".cubin"},
                             {" --ptx -ptx ", ".ptx"}};
 
-bool is_in(std::string_view list, std::string_view name) {
-  return !name.empty() && !contains(name, " ") && contains(list, ' ' + std::string(name) + ' ');
-}
-
 bool takes_value(std::string_view name) {
   return std::ranges::any_of(
       std::array{valued_options, output_option, depfile_option, depfile_target_option,

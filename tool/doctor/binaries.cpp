@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "audit/check.h"
+#include "audit/inventory_report.h"
 #include "audit/scan.h"
 
 namespace cubinet {

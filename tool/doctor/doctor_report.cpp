@@ -22,7 +22,6 @@ Table::Cell cell_for(Fit fit) {
 }
 
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::vector<std::string> searched_by(const Examination& machine) {
   return {machine.searched.begin(), machine.searched.end()};

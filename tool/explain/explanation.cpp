@@ -16,11 +16,6 @@ namespace {
 
 constexpr size_t longest_evidence = 400;
 
-std::optional<int> whole_number(std::string_view word) {
-  if (word.find_first_not_of("0123456789") != std::string_view::npos) return std::nullopt;
-  return number_at_start(word);
-}
-
 std::optional<Diagnostic> cause_of_code(std::string_view digits) {
   const auto code = static_cast<Code>(whole_number(digits).value_or(0));
   return find_page(code) ? std::optional(from_page(code)) : std::nullopt;
@@ -30,7 +25,8 @@ std::optional<Diagnostic> look_up(std::string_view word) {
   if (lowercase(word).starts_with("cb")) return cause_of_code(word.substr(2));
   if (word.size() == 4 && word.starts_with('0')) return cause_of_code(word);
   const auto number = whole_number(word);
-  if (const CudaError* error = number ? find_cuda_error(*number) : find_cuda_error(word))
+  if (const CudaError* error =
+          number ? find_cuda_error(static_cast<int>(*number)) : find_cuda_error(word))
     return cause_of(*error, {});
   return cause_of_status(word);
 }
@@ -171,7 +167,7 @@ class Reading {
           "cuinit returned {}", "cuinit failed : {}", "cudagetdevicecount returned {}"})
       for (const Mention& mention : log_.find(phrase))
         if (const auto number = whole_number(first_word(mention.parts[0])))
-          add_error(mention, find_cuda_error(*number));
+          add_error(mention, find_cuda_error(static_cast<int>(*number)));
   }
 
   PastedLog log_;

@@ -1,7 +1,6 @@
 #include "explain/pasted_log.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <set>
 
@@ -16,10 +15,6 @@ constexpr size_t longest_part = 300;
 constexpr size_t most_mentions = 200;
 constexpr std::string_view one_word_mark = "{}";
 constexpr std::string_view some_text_mark = "{...}";
-
-bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
 
 // The length of the colour or cursor sequence that the text starts with, if any.
 size_t escape_length(std::string_view text) {

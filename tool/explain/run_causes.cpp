@@ -118,7 +118,7 @@ Diagnostic unreadable_ptx(Version ptx, Version newest, const LogFacts& facts) {
 
 Diagnostic insufficient_driver(const LogFacts& facts) {
   Diagnostic diagnostic = from_page(Code::old_driver);
-  const Version needed{facts.toolkit.major, 0};
+  const Version needed = cuda_for_cubins_of(facts.toolkit);
   if (needed.known()) {
     diagnostic.notes.push_back(fmt::format("a CUDA {} program needs {} or later",
                                            to_string(facts.toolkit), describe_driver_for(needed)));

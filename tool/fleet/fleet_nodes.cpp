@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <stdexcept>
 #include <tuple>
 
@@ -15,6 +14,7 @@
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
+#include "support/text.h"
 
 namespace cubinet {
 namespace {
@@ -60,9 +60,8 @@ class Node {
   std::optional<uint32_t> number(const char* key) const {
     const std::string value = text(key);
     if (value.empty()) return std::nullopt;
-    uint32_t parsed = 0;
-    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), parsed);
-    if (error != std::errc() || end != value.data() + value.size())
+    const auto parsed = whole_number(value);
+    if (!parsed)
       throw Error({.code = Code::bad_value,
                    .problem = fmt::format("the label `{}` must be a number, not `{}`", key, value),
                    .location = location,

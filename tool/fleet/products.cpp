@@ -15,10 +15,6 @@ constexpr char table[] =
 
 using Words = std::vector<std::string>;
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 Words words_of(std::string_view name) {
   const std::string lower = replace_all(lowercase(name), "\u00a0", " ");
   Words words;

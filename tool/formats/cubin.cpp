@@ -201,18 +201,4 @@ std::vector<Variable> Cubin::variables() const {
   return variables;
 }
 
-std::vector<const ElfSection*> Cubin::sections_of(std::string_view symbol) const {
-  const std::string ending = "." + std::string(symbol);
-  std::vector<const ElfSection*> own;
-  for (const ElfSection& section : elf_.sections()) {
-    if (!section.name.ends_with(ending)) continue;
-    // A kernel may well be called `info` or `text`.
-    const std::string_view kind = section.name.substr(0, section.name.size() - ending.size());
-    if (kind.ends_with(".text") || kind.ends_with(".info") || kind.ends_with(".shared") ||
-        kind.ends_with(".local") || contains(kind, ".nv.constant"))
-      own.push_back(&section);
-  }
-  return own;
-}
-
 }  // namespace cubinet

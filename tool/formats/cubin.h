@@ -46,9 +46,6 @@ class Cubin {
   // Device, constant and managed variables, without the compiler's own literals.
   std::vector<Variable> variables() const;
 
-  // A kernel's own sections (code, attributes, constants, relocations), in file order.
-  std::vector<const ElfSection*> sections_of(std::string_view symbol) const;
-
  private:
   Bytes note(std::string_view section) const;
   Suffix suffix() const;

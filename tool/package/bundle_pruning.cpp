@@ -84,12 +84,10 @@ Manifest pruned_for(const Manifest& whole, const std::vector<Pool>& pools,
 
 void refuse_to_overwrite(const fs::path& output, const BundleFile& input, bool is_our_name) {
   const auto refuse = [&](const std::string& what) {
-    throw Error(
-        {.code = Code::usage,
-         .problem = fmt::format("`{}` is {}, and would be overwritten", output.string(), what),
-         .helps = {"name another output"}});
+    misuse(fmt::format("`{}` is {}, and would be overwritten", output.string(), what),
+           "name another output");
   };
-  if (std::error_code ignored; fs::equivalent(input.path(), output, ignored)) refuse("the input");
+  if (is_same_file(input.path(), output)) refuse("the input");
   if (!is_our_name || !fs::is_regular_file(output)) return;
   try {
     const MappedFile file(output);

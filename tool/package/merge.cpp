@@ -16,10 +16,6 @@
 namespace cubinet {
 namespace {
 
-[[noreturn]] void misuse(std::string problem, std::string help) {
-  throw Error({.code = Code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
-}
-
 [[noreturn]] void refuse(const WholeBuild& a, const WholeBuild& b, const std::string& because,
                          std::vector<std::string> helps) {
   throw Error({.code = Code::cannot_merge,
@@ -32,12 +28,11 @@ namespace {
 void check_outputs(const MergeRequest& request) {
   if (request.header.empty() && !request.header_name.empty())
     misuse("`--header-name` has no header to name", "add `--header FILE`");
-  if (!request.header.empty() && fs::absolute(request.header).lexically_normal() ==
-                                     fs::absolute(request.output).lexically_normal())
+  if (!request.header.empty() && is_same_file(request.header, request.output))
     misuse("the header and the bundle would be one file", "name another output");
   for (const fs::path& output : {request.output, request.header})
     for (const fs::path& input : request.inputs)
-      if (std::error_code ignored; fs::equivalent(input, output, ignored))
+      if (!output.empty() && is_same_file(input, output))
         misuse(fmt::format("`{}` is an input, and would be overwritten", output.string()),
                "name another output");
 }

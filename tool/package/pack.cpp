@@ -125,10 +125,9 @@ class Members {
 };
 
 void refuse_to_overwrite(const PackRequest& request) {
-  std::error_code ignored;
   for (const auto* inputs : {&request.bundles, &request.headers})
     for (const std::string& input : *inputs)
-      if (fs::equivalent(input, request.output, ignored))
+      if (is_same_file(input, request.output))
         refuse(fmt::format("`{}` is an input, and would be overwritten", input),
                "name another output");
 }

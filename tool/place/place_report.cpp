@@ -13,13 +13,6 @@
 namespace cubinet {
 namespace {
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json pool_json(const PlacedPool& placed) {
   const Pool& pool = placed.pool;
   Json json = {{"name", pool.name},

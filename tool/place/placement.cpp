@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "audit/inventory_report.h"
 #include "core/gpu.h"
 #include "support/text.h"
 

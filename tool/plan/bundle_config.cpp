@@ -10,6 +10,7 @@
 #include "fleet/text_file.h"
 #include "fleet/toml_reader.h"
 #include "plan/reserved_flags.h"
+#include "support/text.h"
 
 namespace cubinet {
 namespace {
@@ -18,8 +19,6 @@ using Value = const TomlValue&;
 
 constexpr uint64_t most_threads_in_block = 1024;
 constexpr uint64_t most_blocks_in_cluster = 16;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // Unlike lexically_normal(), keeps `..`, whose meaning depends on symbolic links.
 fs::path absolute_path(const fs::path& path) {

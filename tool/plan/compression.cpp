@@ -22,7 +22,8 @@ CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolk
   const auto unstated =
       std::ranges::find_if(pools, [](const Pool& pool) { return !pool.driver.stated(); });
   if (unstated == pools.end()) return {Compression::zstd, "every pool's driver reads it"};
-  if (toolkit.version.major >= 13)
+  if (least_cuda(toolkit.traits(unstated->target(), Compression::zstd), 0) ==
+      cuda_for_cubins_of(toolkit.version))
     return {Compression::zstd, "every driver that loads " + cuda + " code reads it"};
   return {
       Compression::lz4,

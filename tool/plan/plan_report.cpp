@@ -40,8 +40,6 @@ bool lowers_ptx(const BundlePlan& plan) {
   });
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
   Json& list = object["targets"] = Json::array();
   for (const PlannedTarget& entry : planned) {
@@ -52,7 +50,7 @@ void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
                     {"pools", entry.pools},
                     {"reason", entry.reason},
                     {"least_cuda", to_string(cuda)},
-                    {"least_driver", branch ? Json(*branch) : Json()}});
+                    {"least_driver", or_null(branch)}});
   }
   const std::vector<Target> targets = targets_of(planned);
   object["nvcc"] = gencode_flags(targets);
@@ -63,7 +61,7 @@ void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
 Json pool_json(const PlannedPool& pool) {
   return {{"name", pool.name},
           {"compute_capability", capability_name(pool.sm)},
-          {"driver", text_or_null(pool.driver)}};
+          {"driver", or_null(pool.driver)}};
 }
 
 template <typename AnyPlan>
@@ -107,7 +105,7 @@ void print_plan_json(const Plan& plan, const Toolkit& toolkit) {
   for (const Pool& pool : plan.pools) {
     json["pools"].push_back(pool_json({pool.name, pool.sm, pool.driver_text}));
     json["pools"].back()["gpu"] = pool.gpu;
-    json["pools"].back()["memory_mib"] = pool.memory_mib ? Json(*pool.memory_mib) : Json();
+    json["pools"].back()["memory_mib"] = or_null(pool.memory_mib);
   }
   add_targets(json, plan.targets);
   json["diagnostics"] = to_json(plan.diagnostics);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "support/line_marker.h"
+#include "support/text.h"
 
 namespace cubinet {
 namespace {
@@ -21,7 +22,6 @@ constexpr std::array<bool, 256> name_characters = [] {
 }();
 
 bool is_name_character(char c) { return name_characters[static_cast<unsigned char>(c)]; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 uint64_t hash_name(std::string_view name) {
   uint64_t hash = name.size();

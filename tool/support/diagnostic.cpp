@@ -41,4 +41,8 @@ Error::Error(std::vector<Diagnostic> diagnostics, Exit status)
   for (const Diagnostic& diagnostic : diagnostics_) text_ += render(diagnostic);
 }
 
+void misuse(std::string problem, std::string help) {
+  throw Error({.code = Code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
+}
+
 }  // namespace cubinet

@@ -47,4 +47,7 @@ class Error : public std::exception {
   Exit status_;
 };
 
+// Refuses a command line.
+[[noreturn]] void misuse(std::string problem, std::string help);
+
 }  // namespace cubinet

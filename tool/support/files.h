@@ -43,6 +43,8 @@ std::string read_file(const fs::path& path);
 std::optional<std::string> try_read_file(const fs::path& path);
 // The paths in a folder, sorted; none if it cannot be read.
 std::vector<fs::path> list_folder(const fs::path& folder);
+// Also through links, and for a file that is not there yet. Devices and pipes can be shared.
+bool is_same_file(const fs::path& a, const fs::path& b);
 
 // A regular file, mapped for reading.
 class MappedFile {

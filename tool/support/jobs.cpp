@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <sstream>
 
 #include "support/diagnostic.h"
 #include "support/interrupt.h"
 #include "support/process.h"
+#include "support/text.h"
 
 namespace cubinet {
 namespace {
@@ -36,9 +36,8 @@ size_t default_job_count() {
     return cores;
   }
   constexpr size_t most = 4096;
-  size_t count = 0;
-  const char* const end = setting.data() + setting.size();
-  if (std::from_chars(setting.data(), end, count).ptr != end || count == 0 || count > most)
+  const size_t count = whole_number(setting).value_or(0);
+  if (count == 0 || count > most)
     throw Error({.code = Code::usage,
                  .problem = fmt::format("CUBINET_JOBS is `{}`, not a number of jobs", setting),
                  .helps = {fmt::format("set it to a number from 1 to {}, or unset it", most)}});

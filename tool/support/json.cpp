@@ -37,4 +37,6 @@ void print_json(const std::vector<Diagnostic>& diagnostics) {
   print_json(Json{{"diagnostics", to_json(diagnostics)}});
 }
 
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 }  // namespace cubinet

@@ -185,4 +185,18 @@ std::vector<std::string> suggestions(std::string_view typed,
   return best;
 }
 
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool is_in(std::string_view list, std::string_view word) {
+  return !word.empty() && !contains(word, " ") && contains(list, ' ' + std::string(word) + ' ');
+}
+
+std::optional<uint32_t> whole_number(std::string_view text) {
+  uint32_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
 }  // namespace cubinet

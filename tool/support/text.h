@@ -9,11 +9,20 @@
 
 namespace cubinet {
 
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+// An ASCII letter, a digit or `_`.
+inline bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
+}
+
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
+// `list` has a space on each side of each of its words.
+bool is_in(std::string_view list, std::string_view word);
 // Much quicker than `contains` on megabytes of text.
 bool search(std::string_view text, std::string_view needle);
 // Splits at any of the separators and drops empty pieces.
@@ -24,6 +33,8 @@ std::vector<std::string_view> lines(std::string_view text);
 std::string_view text_after(std::string_view text, std::string_view marker);
 // The decimal number that the text starts with.
 std::optional<int> number_at_start(std::string_view text);
+// Nothing unless the text is all digits, and fits.
+std::optional<uint32_t> whole_number(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 

@@ -20,10 +20,6 @@ constexpr std::string_view keywords =
     " thread_local throw true try typedef typeid typename union unsigned using virtual void"
     " volatile wchar_t while xor xor_eq cubinet linux main std unix ";
 
-bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
-
 }  // namespace
 
 std::string to_identifier(std::string_view text) {
@@ -35,7 +31,7 @@ std::string to_identifier(std::string_view text) {
     after_gap = !is_word_character(c);
   }
   if (identifier.empty() || std::isdigit(identifier[0]) != 0) identifier.insert(0, "_");
-  return contains(keywords, ' ' + identifier + ' ') ? identifier + '_' : identifier;
+  return is_in(keywords, identifier) ? identifier + '_' : identifier;
 }
 
 std::string to_string_literal(std::string_view text) {

@@ -117,7 +117,6 @@ Toolkit find_toolkit(const std::optional<fs::path>& nvcc) {
   auto bin = std::async(std::launch::async, find_bin, toolkit.nvcc);
   auto help = std::async(std::launch::async, probe, Arguments{toolkit.nvcc, "--help"});
   const Outcome version = probe({toolkit.nvcc, "--version"});
-  toolkit.version_text = version.out;
   toolkit.full_version = text_after(text_after(version.out, "Cuda compilation tools"), ", V");
   toolkit.version = parse_version(toolkit.full_version).value_or(Version{});
   if (!toolkit.version.known())

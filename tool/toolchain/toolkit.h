@@ -19,7 +19,6 @@ struct Toolkit {
   fs::path bin;   // holds the real nvcc, ptxas and fatbinary
   Version version;
   std::string full_version;     // `13.0.88`
-  std::string version_text;     // all that `nvcc --version` prints
   Version ptx;                  // the `.version` that it writes
   std::vector<Target> targets;  // cubin targets, suffixed ones too, in order
   bool has_compress_mode = false;

@@ -162,5 +162,11 @@ TEST_F(BuildError, NoDriver) {
               {"there is no NVIDIA driver, or", "where it looked"});
 }
 
+TEST_F(BuildError, BeforeCuda11AProgramNeedsTheDriverOfItsMinorVersion) {
+  write("run.log", std::string("CUDA runtime version: 10.2\nCUDA driver version: 10.1\n") +
+                       cudaGetErrorString(cudaErrorInsufficientDriver));
+  expect_says(cubinet({"explain", "run.log"}), 0, {"is older than the program's CUDA version"});
+}
+
 }  // namespace
 }  // namespace cubinet::test

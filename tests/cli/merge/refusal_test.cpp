@@ -84,6 +84,8 @@ TEST_F(Sharding, RefusesADamagedShardAndMisuse) {
   const Arguments inputs = shards(2);
   EXPECT_THAT(merge(inputs + Arguments{"--header", "ops.h"}).err, HasSubstr("holds no scan"));
   EXPECT_THAT(cubinet(Arguments{"merge", "-o", inputs[0]} + inputs).err, HasSubstr("overwritten"));
+  fs::create_directory_symlink(".", path("link"));
+  EXPECT_THAT(merge(inputs + Arguments{"--header", "link/ops.cubinet"}).err, HasSubstr("one file"));
   std::string bytes = read(inputs[1]);
   bytes[bytes.size() - 20] ^= 1;
   write(inputs[1], bytes);

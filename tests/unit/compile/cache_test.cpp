@@ -12,13 +12,13 @@ namespace {
 using testing::UnorderedElementsAre;
 
 TEST(Sizes, NeedAUnit) {
-  EXPECT_EQ(parse_size("500M"), 500'000'000);
-  EXPECT_EQ(parse_size("1.5 GB"), 1'500'000'000);
-  EXPECT_EQ(parse_size("2KiB"), 2048);
-  EXPECT_EQ(parse_size("7b"), 7);
-  EXPECT_EQ(parse_size("0"), 0);
+  EXPECT_EQ(parse_cache_size("500M"), 500'000'000);
+  EXPECT_EQ(parse_cache_size("1.5 GB"), 1'500'000'000);
+  EXPECT_EQ(parse_cache_size("2KiB"), 2048);
+  EXPECT_EQ(parse_cache_size("7b"), 7);
+  EXPECT_EQ(parse_cache_size("0"), 0);
   for (const char* text : {"", "5", "G", "-1G", "1e3k", "5X", "5GG", "nanG", "infG", "9999999T"})
-    EXPECT_FALSE(parse_size(text)) << text;
+    EXPECT_FALSE(parse_cache_size(text)) << text;
 }
 
 TEST(PortablePaths, MoveOnlyWholePathsUnderTheBase) {
