@@ -141,6 +141,17 @@ class SeedMaker {
     add("plan", "depfile", must_run({nvcc(), "-MM", "-MP", source}).substr(0, 2000));
   }
 
+  void macro_dump() const {
+    const std::string source =
+        "// One\n#define A 1\n#include \"a.h\"\n#if A\n#include \\\n\"a.h\" /* two */\n#endif\n"
+        "auto text = R\"x(#)x\" B;\n";
+    write_file(scratch_ / "a.h",
+               "#undef C\n#define C defined(A)\n#define B \"b\"\nf(1'0, R\"(\n)\");\n");
+    write_file(scratch_ / "a.cpp", source);
+    add("plan", "macros",
+        source + '\f' + must_run({"g++", "-E", "-dD", "-undef", "-include", "a.h", "a.cpp"}));
+  }
+
   void fleets() const {
     for (const fs::path folder : {"kernels", "examples/gemm", "tests/runtime/kernels"})
       add("architectures", folder.begin()->string(), read_file(source_path(folder / "fleet.toml")));
@@ -213,6 +224,7 @@ int main(int argc, char** argv) try {
   maker.elf_files();
   maker.plans();
   maker.preprocessed_sources();
+  maker.macro_dump();
   maker.fleets();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

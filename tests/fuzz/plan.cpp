@@ -1,8 +1,9 @@
-// What the launcher reads of nvcc: a command line, its plan, line markers and depfiles.
+// What the launcher reads of nvcc: a command line, its plan, line markers, macros and depfiles.
 #include <algorithm>
 #include <set>
 
 #include "compile/depfile.h"
+#include "compile/header_replay.h"
 #include "compile/preprocessed.h"
 #include "compile/relocation.h"
 #include "compile/shell_words.h"
@@ -56,6 +57,17 @@ bool read_plan(std::string_view line, std::string_view dryrun) {
   return true;
 }
 
+// A source, a form feed, and what `-dD` gave for it.
+bool replay_headers(std::string_view input) {
+  const size_t split = input.find('\f');
+  if (split == std::string_view::npos) return false;
+  const Exact text(input.substr(0, split));
+  const auto source = read_source_text(text.view());
+  const auto dump = source ? read_macro_dump(input.substr(split + 1), *source) : std::nullopt;
+  const auto replay = dump ? replay_input(dump->recording, *source) : std::nullopt;
+  return replay && splice_headers(*replay, dump->recording, *source);
+}
+
 }  // namespace
 
 bool plan(std::string_view input) {
@@ -63,6 +75,7 @@ bool plan(std::string_view input) {
   const std::string_view rest = input.substr(std::min(line.size() + 1, input.size()));
   files_dated_by_ptxas(input);
   relocate_ptx(std::string(input), {.root = "/top"});
+  if (replay_headers(input)) return true;
   const bool is_depfile = !read_depfile(input).empty();
   const bool is_preprocessed = !examine_preprocessed(input, "/top").includes.empty();
   return unless<NotUnderstood>([&] { return read_plan(line, rest); })

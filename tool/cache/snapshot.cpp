@@ -7,7 +7,6 @@
 #include <memory>
 #include <set>
 
-#include "cache/header_names.h"
 #include "cache/record.h"
 #include "support/text.h"
 
@@ -62,6 +61,7 @@ struct Lookups {
   Names headers;
 
   void add(const Reads& reads) {
+    headers.insert(reads.wanted.begin(), reads.wanted.end());
     for (const std::string& folder : reads.search_path) {
       roots.insert(folder);
       // GCC spells a system header without links, if that is shorter.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cache/file_identity.h"
+#include "cache/header_names.h"
 #include "cache/portable_paths.h"
 
 namespace cubinet {
@@ -21,6 +22,7 @@ struct Reads {
   std::vector<std::string> search_path;  // whether or not each folder exists
   std::vector<std::string> tools;        // programs and their data
   bool dated = false;                    // the times of the sources reach the result
+  Names wanted;                          // headers that a file outside `sources` asks for
 };
 
 // Where a snapshot is taken or checked.

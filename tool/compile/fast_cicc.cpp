@@ -43,10 +43,6 @@ std::string_view toolkit_folder_in(std::string_view text) {
   return text.substr(start, end + 1 - start);
 }
 
-bool is_clean(const StageResult& result) {
-  return result.ok() && result.out.empty() && result.err.empty();
-}
-
 // A function whose definition was dropped would fail only in ptxas. An unnamed type is
 // mangled as `Ut<n>_`, where n counts the unnamed types before it, dropped ones too.
 bool shows_effects_of_pruning(std::string_view ptx) {
@@ -75,6 +71,13 @@ void FastCicc::count(std::string_view what) const {
   workbench_.store().count(std::string(counter::fast_mode).append(what));
 }
 
+bool FastCicc::prunes_output_of(const Stage& preprocessor) const {
+  return std::ranges::all_of(workbench_.plan().stages, [&](const Stage& stage) {
+    return std::ranges::count(stage.inputs, preprocessor.outputs[0]) == 0 ||
+           (stage.tool == Tool::cicc && obstacle_in(stage).empty());
+  });
+}
+
 void FastCicc::add_source(const Stage& preprocessor, std::string_view text) {
   for (auto& [stage, unit] : units_) {
     if (std::ranges::count(stage->inputs, preprocessor.outputs[0]) == 0) continue;
@@ -99,7 +102,7 @@ StageResult FastCicc::run(const Stage& cicc) {
   }
   StageResult result = pruned_result(unit);
   result.cpu_seconds += unit.prune_seconds;
-  if (is_clean(result)) {
+  if (result.is_clean()) {
     result.outputs.pop_back();
     return result;
   }
@@ -149,7 +152,7 @@ StageResult FastCicc::produce(Unit& unit) {
   StageResult result = borrowed ? std::move(*borrowed) : compile_pruned(unit);
   const bool names_module = std::ranges::any_of(
       result.outputs, [&](const auto& output) { return output && search(*output, module_id); });
-  workbench_.remember(names_module ? key_with_id : key, is_clean(result) ? result : rejection());
+  workbench_.remember(names_module ? key_with_id : key, result.is_clean() ? result : rejection());
   return result;
 }
 
@@ -189,7 +192,7 @@ std::optional<StageResult> FastCicc::borrow(const Unit& unit) {
   if (!lender) return std::nullopt;
 
   StageResult result = pruned_result(*lender);
-  if (!is_clean(result)) return result;
+  if (!result.is_clean()) return result;
   std::string& ptx = result.outputs[unit.stage->output_index("-o")].value();
   // Below these sizes, cicc takes no longer on the source than on a probe.
   const bool may_probe = ptx.size() >= 30'000 || unit.pruned->text.size() >= 300'000;

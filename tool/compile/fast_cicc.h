@@ -18,6 +18,8 @@ class FastCicc {
  public:
   explicit FastCicc(Workbench& workbench);
 
+  // Whether all that read this stage's output are to be pruned.
+  bool prunes_output_of(const Stage& preprocessor) const;
   // Call for every preprocessor stage, and before any run().
   void add_source(const Stage& preprocessor, std::string_view text);
   StageResult run(const Stage& cicc);

@@ -8,6 +8,7 @@
 #include "compile/counters.h"
 #include "compile/direct_cache.h"
 #include "compile/fast_cicc.h"
+#include "compile/fast_preprocessor.h"
 #include "compile/fast_verify.h"
 #include "compile/narrowing.h"
 #include "compile/preprocessed.h"
@@ -70,7 +71,10 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     started_ = file_time_now();
     tools_ = identify_tools(job_, plan_, store_);
     workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, sccache_, started_);
-    if (job_.mode != Mode::exact) fast_.emplace(*workbench_);
+    if (job_.mode != Mode::exact) {
+      fast_.emplace(*workbench_);
+      fast_preprocessor_.emplace(*workbench_, command_.source, tools_, *site_, started_);
+    }
     steps_.resize(plan_.stages.size());
     first_failure_ = steps_.size();
     sources_pending_ = std::ranges::count(plan_.stages, Tool::preprocessor, &Stage::tool);
@@ -126,7 +130,6 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
       steps_[index].facts = examine_preprocessed(*result.outputs[0], site_->paths.base());
       if (steps_[index].facts.embeds_files) throw NotUnderstood("assembly that reads a file");
       if (steps_[index].facts.opened.empty()) throw NotUnderstood("no line markers");
-      if (fast_) fast_->add_source(stage, *result.outputs[0]);
     }
     workbench_->publish(stage, result);
     for (size_t i = 0; i < result.outputs.size(); ++i)
@@ -136,6 +139,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   }
 
   StageResult result_of(const Stage& stage) {
+    if (stage.tool == Tool::preprocessor && fast_) return preprocess_for_pruning(stage);
     // These two take less time to run than their large outputs take to store.
     if (stage.tool == Tool::preprocessor || stage.tool == Tool::fatbinary)
       return workbench_->execute(stage);
@@ -146,6 +150,21 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     verify_fast_result(stage, exact, fast, *workbench_);
     exact.add_time_of(fast);
     return exact;
+  }
+
+  StageResult preprocess_for_pruning(const Stage& stage) {
+    const bool replays = fast_->prunes_output_of(stage);
+    StageResult result = replays ? fast_preprocessor_->run(stage) : workbench_->execute(stage);
+    if (!result.ok()) return result;
+    if (!replays || job_.mode == Mode::fast) {
+      fast_->add_source(stage, *result.outputs[0]);
+      return result;
+    }
+    // The first run may only have recorded the headers, and it is a replay that needs checking.
+    StageResult replayed = fast_preprocessor_->run(stage);
+    if (!replayed.ok()) return replayed;
+    fast_->add_source(stage, *replayed.outputs[0]);
+    return workbench_->execute(stage);
   }
 
   void record(size_t index, StageResult result) {
@@ -274,6 +293,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   Toolset tools_;
   std::optional<Workbench> workbench_;
   std::optional<FastCicc> fast_;
+  std::optional<FastPreprocessor> fast_preprocessor_;
   std::string module_id_file_;
   std::string module_id_;  // written by one stage, and read when all have ended
 

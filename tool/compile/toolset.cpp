@@ -79,12 +79,14 @@ Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& stor
     if (stamp_of(path.c_str())) files[tool].insert(path);
   };
   add_if_present(Tool::cicc, variable("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
-  // Preprocessing is never cached by itself, so nvcc's files here reach only `files`.
+  // nvcc is no stage, but its files must be watched too.
   for (const std::string& path :
        {job.nvcc.string(), variable("_HERE_") + "/nvcc", variable("_HERE_") + "/nvcc.profile"})
     add_if_present(Tool::preprocessor, path);
 
   Toolset toolset{.search_path = std::move(host.search_path)};
+  toolset.host_is_gcc = std::ranges::any_of(
+      host.programs, [](const std::string& program) { return program.ends_with("/cc1plus"); });
   std::set<std::string> all;
   for (const auto& [tool, paths] : files) {
     Hasher hasher;

@@ -17,6 +17,7 @@ struct Toolset {
   std::vector<std::string> files;  // of every stage, and nvcc's own
   std::map<Tool, Digest> digests;  // of the files behind each kind of stage
   std::vector<std::string> search_path;
+  bool host_is_gcc = false;
 
   bool changed_since(FileTime time) const;
 };

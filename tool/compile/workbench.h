@@ -28,6 +28,7 @@ struct StageResult {
   double cpu_seconds = 0;
 
   bool ok() const { return status == 0; }
+  bool is_clean() const { return ok() && out.empty() && err.empty(); }
   // Counts the time of an earlier attempt at the same stage.
   void add_time_of(const StageResult& earlier);
 };

@@ -368,6 +368,7 @@ TEST_P(RandomEdits, AlwaysMatchUncachedNvcc) {
   }
   EXPECT_GT(count("direct hits"), 0);
   EXPECT_GT(count("stage hit: ptxas"), 0);
+  EXPECT_EQ(count("fast mode: headers replayed") > 0, GetParam() == std::string_view("fast"));
 }
 
 }  // namespace
