@@ -8,6 +8,7 @@
 #include "compile/relocation.h"
 #include "compile/shell_words.h"
 #include "fuzz/entry_points.h"
+#include "fuzz/sealing.h"
 
 namespace cubinet::fuzz {
 namespace {
