@@ -14,6 +14,7 @@ option(CUBINET_BUILD_KERNELS "Build the reference kernels, given CUDA 12.8 or la
   ${PROJECT_IS_TOP_LEVEL})
 option(CUBINET_BUILD_AUDITOR "Build cubinet-audit, which needs static libraries" OFF)
 option(CUBINET_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(CUBINET_BATCH_SOURCES "Compile several of the tool's and the tests' sources at once" ON)
 option(CUBINET_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -7,12 +7,15 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
 
+include(batches.cmake)
+
 # cubinet_add_component(<name> SOURCES <file>... [USES <target>...] [PRIVATE <target>...])
 function(cubinet_add_component name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE")
   add_library(cubinet_${name} STATIC ${arg_SOURCES})
   target_include_directories(cubinet_${name} PUBLIC "${PROJECT_SOURCE_DIR}/tool")
   target_link_libraries(cubinet_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  cubinet_compile_in_batches(cubinet_${name} ${arg_USES} ${arg_PRIVATE})
   set_property(GLOBAL APPEND PROPERTY CUBINET_COMPONENTS cubinet_${name})
 endfunction()
 

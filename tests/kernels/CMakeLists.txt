@@ -69,6 +69,8 @@ cubinet_add_test(kernels_test kernels
   SOURCES host_test.cpp mutation_test.cpp numerical_test.cpp
   LIBRARIES kernel_checks emulated_gpu cubinet_testing)
 target_compile_definitions(kernels_test PRIVATE ${bundles} "CXX_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
+# It has the tool's Error, and the others have the C++ wrapper's.
+set_source_files_properties(mutation_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 cubinet_add_test(kernel_layout_test kernels SOURCES layout_test.cpp
   LIBRARIES kernel_emulator CUDA::toolkit)

@@ -17,7 +17,7 @@ namespace {
 
 using Files = std::vector<const FoundFile*>;
 
-constexpr size_t most_files = 12;
+constexpr size_t most_listed_files = 12;
 constexpr size_t longest_name = 120;
 
 std::string bar(uint64_t size, uint64_t largest) {
@@ -214,8 +214,8 @@ std::string inspect_text(const Inventory& inventory, const InspectOptions& optio
   std::string text =
       heading(files, colour) + facts(files, totals) + '\n' + target_table(totals, colour);
   if (files.size() > 1)
-    text +=
-        '\n' + file_table(inventory, files, options.modules ? files.size() : most_files, colour);
+    text += '\n' + file_table(inventory, files, options.modules ? files.size() : most_listed_files,
+                              colour);
   for (const FoundFile* file : files) {
     if (options.modules)
       text +=

@@ -116,8 +116,8 @@ const FatbinEntry* find_entry(const Fatbin& fatbin, const Target& target) {
   return found == fatbin.entries.end() ? nullptr : &*found;
 }
 
-std::vector<BuiltImage> split(const Fatbin& fatbin, const VariantPlan& variant,
-                              const Toolkit& toolkit, Pipeline& pipeline) {
+std::vector<BuiltImage> split_images(const Fatbin& fatbin, const VariantPlan& variant,
+                                     const Toolkit& toolkit, Pipeline& pipeline) {
   check_targets(fatbin, variant);
   std::vector<BuiltImage> images;
   for (const Target& target : variant.targets) {
@@ -141,7 +141,7 @@ std::vector<BuiltImage> split(const Fatbin& fatbin, const VariantPlan& variant,
 std::vector<BuiltImage> split_into_images(std::string_view fatbin, const VariantPlan& variant,
                                           const Toolkit& toolkit, Pipeline& pipeline) {
   try {
-    return split(read_fatbin(fatbin), variant, toolkit, pipeline);
+    return split_images(read_fatbin(fatbin), variant, toolkit, pipeline);
   } catch (const FormatError& error) {
     throw Error({.code = Code::unplanned_images,
                  .problem = fmt::format("cannot use what nvcc built for `{}`: {}",

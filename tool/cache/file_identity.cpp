@@ -22,7 +22,7 @@ Stamp to_stamp(const struct stat& status) {
           nanoseconds(status.st_ctim), S_ISDIR(status.st_mode)};
 }
 
-bool route_changed_since(const fs::path& path, FileTime time, int links_left) {
+bool steps_changed_since(const fs::path& path, FileTime time, int links_left) {
   fs::path prefix;
   for (const fs::path& part : path) {
     prefix /= part;
@@ -36,7 +36,7 @@ bool route_changed_since(const fs::path& path, FileTime time, int links_left) {
     std::error_code ignored;
     const fs::path target = prefix.parent_path() / fs::read_symlink(prefix, ignored);
     if (stamp.changed_since(time) || links_left == 0 ||
-        route_changed_since(target, time, links_left - 1))
+        steps_changed_since(target, time, links_left - 1))
       return true;
   }
   return false;
@@ -65,7 +65,7 @@ std::optional<Stamp> stamp_of(const char* path) {
 }
 
 bool route_changed_since(const fs::path& path, FileTime time) {
-  return route_changed_since(path, time, /*links_left=*/8);
+  return steps_changed_since(path, time, /*links_left=*/8);
 }
 
 std::optional<Digest> file_digest(const fs::path& path, Store& store) {

@@ -38,15 +38,15 @@ std::string prototype_of(const TokenizedSource& code, size_t name) {
   return text;
 }
 
-struct Names {
+struct BuiltinNames {
   std::map<Symbol, size_t> declared;  // as functions, with the token
   std::set<Symbol> defined;
   std::set<Symbol> used;
   std::set<Symbol> called;
 };
 
-Names names_in(const TokenizedSource& code) {
-  Names names;
+BuiltinNames names_in(const TokenizedSource& code) {
+  BuiltinNames names;
   Symbol last_declared = word::end;
   int braces = 0;
   int parentheses = 0;

@@ -128,9 +128,9 @@ std::string cpu_description() {
   return description;
 }
 
-class Reader {
+class CommandReader {
  public:
-  explicit Reader(const fs::path& directory) : directory_(directory) {}
+  explicit CommandReader(const fs::path& directory) : directory_(directory) {}
 
   NvccCommand read(const Arguments& arguments) {
     command_.host_compiler = environment_variable("NVCC_CCBIN").value_or("");
@@ -243,7 +243,7 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
   for (const char* side_output : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"})
     if (environment_variable(side_output))
       throw NotUnderstood(std::string("variable ") + side_output);
-  return Reader(directory).read(arguments);
+  return CommandReader(directory).read(arguments);
 }
 
 }  // namespace cubinet

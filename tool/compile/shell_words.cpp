@@ -8,7 +8,7 @@ namespace {
 
 [[noreturn]] void refuse() { throw NotUnderstood("shell syntax in an argument"); }
 
-bool is_one_of(char c, std::string_view set) { return contains(set, {&c, 1}); }
+bool is_among(char c, std::string_view set) { return contains(set, {&c, 1}); }
 
 char take(std::string_view& line) {
   if (line.empty()) refuse();
@@ -20,8 +20,8 @@ char take(std::string_view& line) {
 std::string take_double_quoted(std::string_view& line, bool literal) {
   std::string text;
   for (char c = take(line); c != '"'; c = take(line)) {
-    if (!literal && is_one_of(c, "$`")) refuse();
-    if (c == '\\' && !line.empty() && is_one_of(line[0], "\"\\$`"))
+    if (!literal && is_among(c, "$`")) refuse();
+    if (c == '\\' && !line.empty() && is_among(line[0], "\"\\$`"))
       text += take(line);
     else
       text += c;
@@ -35,11 +35,11 @@ Arguments split_shell_words(std::string_view line, bool literal) {
   Arguments words;
   for (bool in_word = false; !line.empty();) {
     const char c = take(line);
-    if (is_one_of(c, " \t")) {
+    if (is_among(c, " \t")) {
       in_word = false;
       continue;
     }
-    if (!literal && (is_one_of(c, "$`;|&<>()*?[{") || (!in_word && is_one_of(c, "#~")))) refuse();
+    if (!literal && (is_among(c, "$`;|&<>()*?[{") || (!in_word && is_among(c, "#~")))) refuse();
     if (!std::exchange(in_word, true)) words.emplace_back();
     std::string& word = words.back();
     if (c == '"')

@@ -8,12 +8,10 @@
 namespace cubinet {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 // The reader joins lines only between tokens and inside comments and literals.
 bool is_splice_inside_token(std::string_view text, size_t backslash) {
   const size_t newline = text.find_first_not_of(" \t\r", backslash + 1);
-  if (newline == npos) return true;
+  if (newline == std::string_view::npos) return true;
   if (text[newline] != '\n') return false;
   if (!is_one_of(text.substr(backslash + 1, newline - backslash - 1), {"", "\r"})) return true;
   if (backslash == 0 || newline + 1 == text.size()) return true;
@@ -44,9 +42,9 @@ std::string_view directive_of(std::string_view line) {
   return line.substr(0, std::ranges::find_if_not(line, is_identifier_character) - line.begin());
 }
 
-class Reader {
+class SourceReader {
  public:
-  explicit Reader(std::string_view text) : text_(text), source_{.text = text} {}
+  explicit SourceReader(std::string_view text) : text_(text), source_{.text = text} {}
 
   std::optional<SourceText> read() {
     size_t preamble_size = 0;
@@ -84,7 +82,7 @@ class Reader {
   bool skip_splice() { return skip("\\\n") || skip("\\\r\n"); }
   bool is_in_line() const { return at_ < text_.size() && text_[at_] != '\n'; }
   void skip_to(size_t end) {
-    is_unclosed_ = is_unclosed_ || end == npos;
+    is_unclosed_ = is_unclosed_ || end == std::string_view::npos;
     at_ = std::min(end, text_.size());
   }
 
@@ -156,16 +154,16 @@ size_t end_of_raw_string(std::string_view text, size_t quote) {
   while (start > 0 && is_identifier_character(text[start - 1])) --start;
   if (!is_one_of(text.substr(start, quote - start), {"R", "u8R", "uR", "UR", "LR"})) return quote;
   const size_t open = text.find_first_of("(\n", quote);
-  if (open == npos || text[open] != '(') return npos;
+  if (open == std::string_view::npos || text[open] != '(') return std::string_view::npos;
   const std::string closer = ')' + std::string(text.substr(quote + 1, open - quote - 1)) + '"';
   const size_t close = text.find(closer, open);
-  return close == npos ? npos : close + closer.size();
+  return close == std::string_view::npos ? std::string_view::npos : close + closer.size();
 }
 
 std::optional<SourceText> read_source_text(std::string_view text) {
   if (constexpr std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark))
     text.remove_prefix(mark.size());
-  return is_spelled_plainly(text) ? Reader(text).read() : std::nullopt;
+  return is_spelled_plainly(text) ? SourceReader(text).read() : std::nullopt;
 }
 
 }  // namespace cubinet

@@ -59,9 +59,9 @@ void repair_names(Stage& stage) {
   }
 }
 
-class Reader {
+class PlanReader {
  public:
-  Reader(const CompileJob& job, const NvccCommand& command) : job_(job), command_(command) {}
+  PlanReader(const CompileJob& job, const NvccCommand& command) : job_(job), command_(command) {}
 
   StagePlan read(std::string_view dryrun) {
     for (const std::string_view line : lines(dryrun)) {
@@ -261,7 +261,7 @@ std::string run_dryrun(const CompileJob& job, const NvccCommand& command) {
 
 StagePlan read_stage_plan(std::string_view dryrun, const CompileJob& job,
                           const NvccCommand& command) {
-  return Reader(job, command).read(dryrun);
+  return PlanReader(job, command).read(dryrun);
 }
 
 }  // namespace cubinet

@@ -9,7 +9,7 @@
 namespace cubinet {
 namespace {
 
-constexpr char table[] =
+constexpr char product_table[] =
 #include "gpus.inc"
     ;
 
@@ -58,7 +58,7 @@ void add_spellings(std::vector<Spelling>& all, std::string_view row) {
 const std::vector<Spelling>& spellings() {
   static const std::vector<Spelling> all = [] {
     std::vector<Spelling> found;
-    for (const std::string_view row : lines(table)) add_spellings(found, row);
+    for (const std::string_view row : lines(product_table)) add_spellings(found, row);
     return found;
   }();
   return all;

@@ -36,16 +36,16 @@ class MadeFolders {
 
 // A new folder that only its owner can enter, and in which nothing makes a link. A plain
 // relative path therefore stays inside it.
-class Stage {
+class StagingFolder {
  public:
-  explicit Stage(const fs::path& parent) : parent_(parent), made_(parent) {
+  explicit StagingFolder(const fs::path& parent) : parent_(parent), made_(parent) {
     std::string name = parent / ".cubinet-XXXXXX";
     if (!mkdtemp(name.data())) throw_write_error(parent, errno);
     path_ = name;
   }
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage() {
+  StagingFolder(const StagingFolder&) = delete;
+  StagingFolder& operator=(const StagingFolder&) = delete;
+  ~StagingFolder() {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
   }
@@ -101,7 +101,7 @@ class Stage {
 
 fs::path unpack_package(const fs::path& package, const fs::path& parent) {
   const PackageReader reader(package);
-  Stage stage(parent);
+  StagingFolder stage(parent);
   return stage.publish(
       reader.read([&](const std::string& member) { return stage.create(member); }).folder);
 }

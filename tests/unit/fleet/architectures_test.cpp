@@ -14,7 +14,7 @@ std::string targets_in(std::string_view list) {
   return join(names, " ");
 }
 
-std::string refusal(std::string_view list) {
+std::string list_refusal(std::string_view list) {
   return test::error_from([&] { parse_architectures(list); });
 }
 
@@ -61,14 +61,14 @@ TEST(Architectures, GiveOnePoolForEachComputeCapability) {
 }
 
 TEST(Architectures, SuffixesThatDoNotExistGetTheNearestThatDo) {
-  EXPECT_THAT(refusal("sm_89a;sm_90f"),
+  EXPECT_THAT(list_refusal("sm_89a;sm_90f"),
               AllOf(HasSubstr("sm_89a does not exist"), HasSubstr("did you mean `sm_89`?"),
                     HasSubstr("sm_90f does not exist"), HasSubstr("`sm_90a` or `sm_90`")));
 }
 
 TEST(Architectures, NativeAsksForAFleet) {
-  EXPECT_THAT(refusal("native"), HasSubstr("fleet file"));
-  EXPECT_THAT(refusal("-arch=native"), HasSubstr("fleet file"));
+  EXPECT_THAT(list_refusal("native"), HasSubstr("fleet file"));
+  EXPECT_THAT(list_refusal("-arch=native"), HasSubstr("fleet file"));
 }
 
 TEST(Architectures, NothingIsSkippedInSilence) {
@@ -84,7 +84,7 @@ TEST(Architectures, NothingIsSkippedInSilence) {
       {"-gencode arch=compute_80 -gencode arch=compute_90,code=sm_90", "needs a `code=`"},
       {"-gencode arch=compute_90,code=sm_80", "cannot be compiled from"},
       {"-code=sm_80", "needs an `arch`"}};
-  for (const auto& [list, cause] : cases) EXPECT_THAT(refusal(list), HasSubstr(cause)) << list;
+  for (const auto& [list, cause] : cases) EXPECT_THAT(list_refusal(list), HasSubstr(cause)) << list;
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 int sm_of(std::string_view name) { return find_product(name).value_or(Product{}).sm; }
-std::string refusal(const std::vector<std::string>& gpus) {
+std::string name_refusal(const std::vector<std::string>& gpus) {
   return test::error_from([&] { parse_gpus(gpus); });
 }
 
@@ -57,12 +57,12 @@ TEST(Products, MatchWholeModelsOnly) {
 }
 
 TEST(Products, AmbiguousNameIsRefusedWithEachMeaning) {
-  EXPECT_THAT(refusal({"RTX 6000"}),
+  EXPECT_THAT(name_refusal({"RTX 6000"}),
               AllOf(HasSubstr("`Quadro RTX 6000` is sm_75"), HasSubstr("is sm_89")));
 }
 
 TEST(Products, UnknownNameGetsSuggestions) {
-  EXPECT_THAT(refusal({"RTX 4009"}), HasSubstr("did you mean `RTX 4090`"));
+  EXPECT_THAT(name_refusal({"RTX 4009"}), HasSubstr("did you mean `RTX 4090`"));
 }
 
 TEST(Gpus, TakeTargetsAndCapabilitiesToo) {
@@ -82,7 +82,7 @@ TEST(Gpus, RepeatsMergeAndDifferentDriversStayApart) {
 }
 
 TEST(Gpus, AllMistakesAreReportedAtOnce) {
-  EXPECT_THAT(refusal({"A101", "H100@12.4", "sm_81", "L4@", "T4,L4"}),
+  EXPECT_THAT(name_refusal({"A101", "H100@12.4", "sm_81", "L4@", "T4,L4"}),
               AllOf(HasSubstr("`A101` is not a GPU"), HasSubstr("came with driver 550"),
                     HasSubstr("`sm_80` or `sm_86`"), HasSubstr("--gpu L4@"),
                     HasSubstr("repeat the option")));
