@@ -1,29 +1,14 @@
-cubinet_add_component(commands SOURCES
-  audit_options.cpp
-  build.cpp
-  cache.cpp
-  check.cpp
-  command.cpp
-  completion.cpp
-  configure.cpp
-  diff.cpp
-  doctor.cpp
-  embed.cpp
-  explain.cpp
-  extract.cpp
-  fleet_options.cpp
-  help.cpp
-  inspect.cpp
-  merge.cpp
-  pack.cpp
-  place.cpp
-  plan.cpp
-  plan_options.cpp
-  prune.cpp
-  trace.cpp
-  unpack.cpp
-  verify.cpp
-)
+# The static auditor links the first list, and must not get the second in one batch with it.
+set(reading
+  audit_options.cpp check.cpp command.cpp completion.cpp diff.cpp explain.cpp extract.cpp
+  fleet_options.cpp help.cpp inspect.cpp place.cpp)
+set(making
+  build.cpp cache.cpp configure.cpp doctor.cpp embed.cpp merge.cpp pack.cpp plan.cpp
+  plan_options.cpp prune.cpp trace.cpp unpack.cpp verify.cpp)
+cubinet_add_component(commands SOURCES ${reading} ${making})
+set_target_properties(cubinet_commands PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${reading} PROPERTIES UNITY_GROUP reading)
+set_source_files_properties(${making} PROPERTIES UNITY_GROUP making)
 target_link_libraries(cubinet_commands PUBLIC
   cubinet_adopt
   cubinet_audit
