@@ -14,6 +14,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Toolkits, testing::Values("12.0", "12.4", "12.9",
 TEST_P(Toolkits, HasTheTargetsThatNvccAndPtxasList) {
   const Toolkit found = toolkit(GetParam());
   EXPECT_EQ(to_string(found.version), GetParam());
+  EXPECT_THAT(must_run({found.nvcc, "--version"}), HasSubstr(", V" + found.full_version + '\n'));
 
   const std::string ptxas = must_run({found.bin / "ptxas", "--help"});
   std::vector<std::string> plain;
