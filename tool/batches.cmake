@@ -1,6 +1,6 @@
 # cubinet_compile_in_batches(<target> <library>...), where the target links those libraries.
 #
-# Compiles a target's sources several at a time, which halves the build: most of a file's time
+# Compiles a target's sources several at a time, because much of a file's time
 # goes to headers and templates that its neighbours use too. File-local names must therefore
 # differ within a target.
 function(cubinet_compile_in_batches target)
