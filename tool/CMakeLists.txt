@@ -26,9 +26,12 @@ add_subdirectory(toolchain)
 add_subdirectory(formats)
 add_subdirectory(cache)
 add_subdirectory(prune)
+add_subdirectory(nvcc)
 
 # Features
 add_subdirectory(plan)
+add_subdirectory(stages)
+add_subdirectory(fast)
 add_subdirectory(compile)
 add_subdirectory(bundle)
 add_subdirectory(survey)

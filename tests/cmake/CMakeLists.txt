@@ -10,10 +10,10 @@ add_dependencies(cmake_test
   cubinet cubinet-audit cubinet-launch
   cubinet_decoder cubinet_runtime cubinet_runtime_shared cubinet_simulator)
 
-# One test builds the whole tool again, on every core.
+# One test builds the whole tool again. It starts first, and the others fill its idle moments.
 set(properties "${CMAKE_CURRENT_BINARY_DIR}/properties.cmake")
 file(CONFIGURE OUTPUT "${properties}" CONTENT [[
 set_tests_properties(Inclusion.TheExamplesBuildThroughFetchContent
-  PROPERTIES TIMEOUT 1800 RUN_SERIAL TRUE)
+  PROPERTIES TIMEOUT 1800 COST 1000)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${properties}")

@@ -4,10 +4,10 @@
 #include "adopt/note_header.h"
 #include "bundle/embedding.h"
 #include "bundle/writer.h"
-#include "compile/stage_plan.h"
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
 #include "harness/workspace.h"
+#include "nvcc/stage_plan.h"
 #include "prune/tokens.h"
 #include "support/text.h"
 

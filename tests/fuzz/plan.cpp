@@ -2,13 +2,14 @@
 #include <algorithm>
 #include <set>
 
-#include "compile/depfile.h"
-#include "compile/header_replay.h"
-#include "compile/preprocessed.h"
-#include "compile/relocation.h"
-#include "compile/shell_words.h"
+#include "fast/header_replay.h"
 #include "fuzz/entry_points.h"
 #include "fuzz/sealing.h"
+#include "nvcc/depfile.h"
+#include "nvcc/preprocessed.h"
+#include "nvcc/recorded_origins.h"
+#include "nvcc/relocation.h"
+#include "nvcc/shell_words.h"
 
 namespace cubinet::fuzz {
 namespace {

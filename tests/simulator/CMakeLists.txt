@@ -18,5 +18,6 @@ target_compile_options(cubinet_simulator PRIVATE -O2 -fno-semantic-interposition
 target_link_options(cubinet_simulator PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
 target_link_libraries(cubinet_simulator PRIVATE
   Threads::Threads "${CUBINET_SIM_LZ4}" "${CUBINET_SIM_ZSTD}")
+cubinet_compile_in_batches(cubinet_simulator CUDA::toolkit)
 
 add_subdirectory(tests)

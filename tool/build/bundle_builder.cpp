@@ -14,6 +14,7 @@
 #include "build/images.h"
 #include "build/shard_record.h"
 #include "build/source_digests.h"
+#include "support/append.h"
 #include "support/terminal.h"
 #include "support/text.h"
 #include "survey/survey.h"
@@ -32,10 +33,6 @@ struct VariantBuild {
   std::vector<BuiltImage> images;
   std::vector<Diagnostic> diagnostics;
 };
-
-void append(std::vector<Diagnostic>& all, const std::vector<Diagnostic>& more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
 
 // nvcc repeats a warning for each target.
 std::string distinct_messages(const CompileResult& result) {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "compile/shell_words.h"
+#include "nvcc/shell_words.h"
 #include "support/text.h"
 
 namespace cubinet {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "cache/header_names.h"
-#include "compile/job.h"
+#include "nvcc/job.h"
 #include "support/hash.h"
 
 namespace cubinet {

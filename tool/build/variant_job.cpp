@@ -5,16 +5,13 @@
 #include <algorithm>
 
 #include "cache/portable_paths.h"
-#include "compile/depfile.h"
+#include "nvcc/depfile.h"
+#include "support/append.h"
 #include "support/hash.h"
 #include "support/text.h"
 
 namespace cubinet {
 namespace {
-
-void append(Arguments& arguments, const Arguments& more) {
-  arguments.insert(arguments.end(), more.begin(), more.end());
-}
 
 // In the shape of nvcc's own. Variants share it, so that their internal kernels share names.
 std::string module_id_for(const std::string& module) {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "build/shard.h"
-#include "compile/job.h"
+#include "nvcc/job.h"
 #include "plan/bundle_plan.h"
 
 namespace cubinet {

@@ -8,7 +8,8 @@
 #include "cache/portable_paths.h"
 #include "cli/commands.h"
 #include "cli/plan_options.h"
-#include "compile/depfile.h"
+#include "nvcc/depfile.h"
+#include "support/append.h"
 #include "support/terminal.h"
 #include "support/text.h"
 
@@ -76,7 +77,7 @@ class BuildCommand : public Command {
     const bool is_unnamed = shard && !has_config_file() && name_.empty();
     BuiltBundle built = build_bundle(is_unnamed ? "" : config.name, plan, settings, jobs_);
     show(built.warnings);
-    inputs.insert(inputs.end(), built.inputs.begin(), built.inputs.end());
+    append(inputs, built.inputs);
     refuse_to_overwrite(inputs);
     // The bundle comes last: if it is new, so is its depfile.
     if (!trace_.empty()) write_trace(trace_, built.trace);

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "explain/explanation.h"
 #include "formats/elf.h"
+#include "support/append.h"
 #include "support/files.h"
 #include "support/interrupt.h"
 #include "support/json.h"
@@ -66,7 +67,7 @@ class ExplainCommand : public Command {
   }
 
   Exit run() override {
-    words_.insert(words_.end(), more_words_.begin(), more_words_.end());
+    append(words_, more_words_);
     const std::vector<Diagnostic> causes = find_causes();
     if (wants_json) {
       print_json(causes);

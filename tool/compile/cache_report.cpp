@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compile/counters.h"
-#include "compile/stage_plan.h"
+#include "nvcc/stage_plan.h"
+#include "stages/counters.h"
 #include "support/json.h"
 #include "support/table.h"
 #include "support/text.h"

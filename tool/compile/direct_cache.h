@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "cache/snapshot.h"
-#include "compile/job.h"
+#include "nvcc/job.h"
 
 namespace cubinet {
 

@@ -5,15 +5,16 @@
 #include <set>
 
 #include "cache/header_names.h"
-#include "compile/counters.h"
 #include "compile/direct_cache.h"
-#include "compile/fast_cicc.h"
-#include "compile/fast_preprocessor.h"
-#include "compile/fast_verify.h"
-#include "compile/narrowing.h"
-#include "compile/preprocessed.h"
-#include "compile/relocation.h"
-#include "compile/workbench.h"
+#include "fast/cicc.h"
+#include "fast/preprocessor.h"
+#include "fast/verify.h"
+#include "nvcc/narrowing.h"
+#include "nvcc/preprocessed.h"
+#include "nvcc/recorded_origins.h"
+#include "nvcc/relocation.h"
+#include "stages/counters.h"
+#include "stages/workbench.h"
 #include "support/text.h"
 
 namespace cubinet {

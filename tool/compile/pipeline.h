@@ -11,9 +11,9 @@
 #include <functional>
 
 #include "cache/store.h"
-#include "compile/budget.h"
-#include "compile/job.h"
-#include "compile/sccache.h"
+#include "nvcc/job.h"
+#include "stages/budget.h"
+#include "stages/sccache.h"
 #include "support/jobs.h"
 
 namespace cubinet {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/job.h"
+#include "nvcc/job.h"
 
 namespace cubinet {
 

@@ -12,24 +12,6 @@
 namespace cubinet {
 namespace {
 
-struct Lifetime {
-  std::optional<Version> first;
-  std::optional<Version> last;
-
-  bool includes(Version toolkit) const {
-    return first.value_or(toolkit) <= toolkit && toolkit <= last.value_or(toolkit);
-  }
-};
-
-// Of the name rather than the GPU.
-Lifetime lifetime_of(const Target& target) {
-  if (target.sm == thor_sm) return {Version{13, 0}};
-  if (target.sm == thor_old_sm) return {first_toolkit_with(target), Version{12, 9}};
-  if (target.sm < known_generations().front().sm)
-    return {std::nullopt, target.sm < 30 ? Version{8, 0} : Version{10, 2}};
-  return {first_toolkit_with(target), last_toolkit_with(target.sm)};
-}
-
 std::string toolkit_name(const LogFacts& facts) {
   return facts.toolkit.known() ? "CUDA " + to_string(facts.toolkit) : "this toolkit";
 }

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "support/append.h"
+
 namespace cubinet {
 namespace {
 
@@ -170,7 +172,7 @@ void read_table(const TomlValue& table, const std::string& title, const std::vec
   for (const TomlValue& item : table.items) {
     if (std::ranges::count(names, item.key) != 0) continue;
     const std::vector<std::string> near = suggestions(item.key, names);
-    misspelt.insert(misspelt.end(), near.begin(), near.end());
+    append(misspelt, near);
     mistakes.add({.code = Code::unknown_key,
                   .problem = fmt::format("unknown key `{}` in {}", item.key, title),
                   .location = item.key_location,

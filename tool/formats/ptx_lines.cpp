@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "support/append.h"
 #include "support/line_marker.h"
 #include "support/text.h"
 
@@ -30,7 +31,7 @@ PtxLines::PtxLines(std::string_view ptx) {
       if (const auto call = text_after(line, "inlined_at"); !call.empty()) {
         const Position caller = read_position(call);
         const Chain& callers = latest.try_emplace(caller, Chain{caller}).first->second;
-        chain.insert(chain.end(), callers.begin(), callers.end());
+        append(chain, callers);
       }
       // A directive in a function's heading belongs to that function's first line.
       chains_[heading != 0 ? std::exchange(heading, 0) : number] = latest[chain[0]] = chain;

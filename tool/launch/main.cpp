@@ -6,10 +6,10 @@
 
 #include <mutex>
 
-#include "compile/counters.h"
-#include "compile/depfile.h"
 #include "compile/pipeline.h"
 #include "compile/trace.h"
+#include "nvcc/depfile.h"
+#include "stages/counters.h"
 #include "support/diagnostic.h"
 #include "support/interrupt.h"
 #include "support/terminal.h"

@@ -11,6 +11,7 @@
 #include "bundle/writer.h"
 #include "package/agreement.h"
 #include "package/shard_sets.h"
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -93,7 +94,7 @@ class Merger {
     std::vector<StoredImage> images;
     std::vector<std::vector<SharedView>> views;
     const auto add_findings = [&](const std::vector<Diagnostic>& more) {
-      merged.warnings.insert(merged.warnings.end(), more.begin(), more.end());
+      append(merged.warnings, more);
     };
     add_findings(findings_);
     for (Module& module : manifest_.modules) {
@@ -102,7 +103,7 @@ class Merger {
         Variant& variant = module.variants.emplace_back(*whole.described);
         variant.images.clear();
         for (const StoredImage& stored : whole.images) variant.images.push_back(*stored.image);
-        images.insert(images.end(), whole.images.begin(), whole.images.end());
+        append(images, whole.images);
         views.push_back(whole.views);
         add_findings(check_named_kernels(variant, whole.named_kernels, {}));
       }

@@ -7,6 +7,7 @@
 #include "bundle/bundle_file.h"
 #include "package/contents.h"
 #include "package/package_reader.h"
+#include "support/append.h"
 
 namespace cubinet {
 namespace {
@@ -64,7 +65,7 @@ Verified verify_folder(fs::path folder) {
   std::vector<std::string> strays;
   add_folder(folder, "", contents, strays);
   std::vector<std::string> differences = contents.differences();
-  differences.insert(differences.end(), strays.begin(), strays.end());
+  append(differences, strays);
   require_no_differences(folder, std::move(differences));
   return {"folder", contents.count()};
 }

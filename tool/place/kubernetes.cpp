@@ -8,6 +8,7 @@
 #include <set>
 
 #include "fleet/node_labels.h"
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -23,7 +24,7 @@ LabelTest compare(const char* key, const char* op, uint64_t value) {
 }
 
 Tests operator+(Tests tests, const Tests& more) {
-  tests.insert(tests.end(), more.begin(), more.end());
+  append(tests, more);
   return tests;
 }
 

@@ -10,6 +10,7 @@
 #include "fleet/text_file.h"
 #include "fleet/toml_reader.h"
 #include "plan/reserved_flags.h"
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -172,7 +173,7 @@ class ConfigReader {
     std::vector<std::string> locations(flags.size());
     std::ranges::transform(value.items, locations.begin(), &TomlValue::location);
     check_flags(flags, locations, mistakes_);
-    all.insert(all.end(), flags.begin(), flags.end());
+    append(all, flags);
   }
 
   void read_modules(Value value) {

@@ -13,8 +13,8 @@ constexpr Version releases[] = {{11, 8}, {12, 0}, {12, 1}, {12, 2}, {12, 3}, {12
                                 {12, 6}, {12, 8}, {12, 9}, {13, 0}, {13, 1}, {13, 2}};
 
 bool would_serve(Version toolkit, const Pool& pool) {
-  const auto first = first_toolkit_with(pool.target());
-  return first && *first <= toolkit && toolkit <= last_toolkit_with(pool.sm).value_or(toolkit) &&
+  const Lifetime life{first_toolkit_with(pool.target()), last_toolkit_with(pool.sm)};
+  return life.first && life.includes(toolkit) &&
          judge({pool.target(), toolkit}, pool.device()).fit == Fit::yes;
 }
 
@@ -32,6 +32,14 @@ std::optional<Version> first_toolkit_with(const Target& target) {
 std::optional<Version> last_toolkit_with(int sm) {
   if (sm < 50) return Version{11, 8};
   return sm < 75 ? std::optional(Version{12, 9}) : std::nullopt;
+}
+
+Lifetime lifetime_of(const Target& target) {
+  if (target.sm == thor_sm) return {Version{13, 0}};
+  if (target.sm == thor_old_sm) return {first_toolkit_with(target), Version{12, 9}};
+  if (target.sm < known_generations().front().sm)
+    return {std::nullopt, target.sm < 30 ? Version{8, 0} : Version{10, 2}};
+  return {first_toolkit_with(target), last_toolkit_with(target.sm)};
 }
 
 Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit_would_serve) {

@@ -18,6 +18,17 @@ std::optional<Version> first_toolkit_with(const Target& target);
 // Nothing while toolkits still have it.
 std::optional<Version> last_toolkit_with(int sm);
 
+// The toolkits that know a target by that very name.
+struct Lifetime {
+  std::optional<Version> first;
+  std::optional<Version> last;
+
+  bool includes(Version toolkit) const {
+    return first.value_or(toolkit) <= toolkit && toolkit <= last.value_or(toolkit);
+  }
+};
+Lifetime lifetime_of(const Target& target);
+
 // For a pool whose target the toolkit lacks.
 Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit_would_serve);
 

@@ -14,8 +14,11 @@ include("${tool}/fleet/product_table.cmake")
 
 add_executable(cubinet-planner main.cpp)
 function(add_sources folder)
+  cmake_path(GET folder FILENAME batch)
   foreach(name IN LISTS ARGN)
-    target_sources(cubinet-planner PRIVATE "${root}/${folder}/${name}.cpp")
+    set(source "${root}/${folder}/${name}.cpp")
+    target_sources(cubinet-planner PRIVATE "${source}")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${batch})
   endforeach()
 endfunction()
 add_sources(runtime/core checksum compat driver gpu json_reader selection target)
@@ -33,8 +36,7 @@ target_compile_options(cubinet-planner PRIVATE -O0 -g0 -ffunction-sections)
 target_link_options(cubinet-planner PRIVATE LINKER:--gc-sections)
 target_include_directories(cubinet-planner PRIVATE
   "${root}/runtime" "${tool}" "${PROJECT_BINARY_DIR}")
-target_precompile_headers(cubinet-planner PRIVATE
-  <algorithm> <filesystem> <functional> <map> <optional> <set> <string> <vector> <fmt/core.h>)
+set_target_properties(cubinet-planner PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_link_libraries(cubinet-planner PRIVATE
   fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus Threads::Threads)
 # A generator expression keeps a multi-config generator from adding a folder.

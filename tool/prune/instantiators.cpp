@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "prune/symbol_index.h"
+#include "support/append.h"
 
 namespace cubinet {
 namespace {
@@ -143,9 +144,7 @@ class Search {
   // The names by which other code can bring this declaration into use.
   std::vector<Symbol> handles_of(const Declaration& declaration) const {
     std::vector<Symbol> handles = declaration.names;
-    const auto add = [&](const std::vector<Symbol>& names) {
-      handles.insert(handles.end(), names.begin(), names.end());
-    };
+    const auto add = [&](const std::vector<Symbol>& names) { append(handles, names); };
     const auto is_called_early = [&](Symbol name) { return called_by_earlier_library_[name]; };
     const bool is_platforms = authors_.is_platforms(declaration.span);
     if ((is_platforms ? declaration.is_operator : is_called_unnamed(declaration)) ||

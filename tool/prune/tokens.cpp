@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "support/cpp_tokens.h"
 #include "support/line_marker.h"
 #include "support/text.h"
 
@@ -111,12 +112,12 @@ class Tokenizer {
   Symbol scan_word() {
     const std::string_view name = take_name();
     if (peek() != '"' && peek() != '\'') return intern(name);
-    const bool is_raw = name.ends_with('R');
-    const std::string_view encoding = name.substr(0, name.size() - (is_raw ? 1 : 0));
-    if (!encoding.empty() && encoding != "u8" && encoding != "u" && encoding != "U" &&
-        encoding != "L")
-      return intern(name);
-    return is_raw ? scan_raw_string() : scan_quoted(peek());
+    if (is_one_of(name, {"u8", "u", "U", "L"})) return scan_quoted(peek());
+    const size_t end = peek() == '"' ? end_of_raw_string(text_, at_) : at_;
+    if (end == at_) return intern(name);
+    if (end == std::string_view::npos) throw CannotPrune("an unclosed literal");
+    at_ = end;
+    return suffix_symbol(take_name());
   }
 
   Symbol scan_number() {
@@ -139,16 +140,6 @@ class Tokenizer {
     for (++at_; peek() != quote; at_ += peek() == '\\' ? 2 : 1)
       if (at_ >= text_.size() || peek() == '\n') throw CannotPrune("an unclosed literal");
     ++at_;
-    return suffix_symbol(take_name());
-  }
-
-  Symbol scan_raw_string() {
-    const size_t open = text_.find('(', at_);
-    if (open == std::string_view::npos) throw CannotPrune("an unclosed literal");
-    const std::string closer = ')' + std::string(text_.substr(at_ + 1, open - at_ - 1)) + '"';
-    const size_t close = text_.find(closer, open);
-    if (close == std::string_view::npos) throw CannotPrune("an unclosed literal");
-    at_ = close + closer.size();
     return suffix_symbol(take_name());
   }
 

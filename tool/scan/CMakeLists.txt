@@ -21,14 +21,18 @@ if(NOT llvm_version MATCHES "^22\\." OR NOT clang_library OR NOT llvm_library
   return()
 endif()
 
+add_library(cubinet_clang INTERFACE IMPORTED)
+target_include_directories(cubinet_clang INTERFACE "${llvm_includedir}")
+target_link_libraries(cubinet_clang INTERFACE "${clang_library}" "${llvm_library}")
+
 add_executable(cubinet-scan describe.cpp main.cpp)
-target_include_directories(cubinet-scan SYSTEM PRIVATE "${llvm_includedir}")
-target_link_libraries(cubinet-scan PRIVATE cubinet_facts "${clang_library}" "${llvm_library}")
+target_link_libraries(cubinet-scan PRIVATE cubinet_facts cubinet_clang)
 target_compile_definitions(cubinet-scan PRIVATE NDEBUG
   "CUBINET_CLANG_PROGRAM=\"${llvm_bindir}/clang++\""
   "CUBINET_CLANG_RESOURCES=\"${clang_resources}\"")
 # The time goes in Clang's library, so optimising these files would gain nothing.
 target_compile_options(cubinet-scan PRIVATE -O0 "$<$<NOT:$<BOOL:${llvm_has-rtti}>>:-fno-rtti>")
 set_target_properties(cubinet-scan PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+cubinet_compile_in_batches(cubinet-scan cubinet_facts cubinet_clang)
 add_dependencies(cubinet cubinet-scan)
 install(TARGETS cubinet-scan COMPONENT scanner)

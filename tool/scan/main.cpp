@@ -17,6 +17,7 @@
 #include <algorithm>
 
 #include "scan/describe.h"
+#include "support/append.h"
 #include "support/hash.h"
 
 namespace cubinet {
@@ -157,7 +158,7 @@ std::vector<std::string> clang_command(llvm::ArrayRef<char*> flags) {
       "-target-sdk-version=12.0", "-isystem", resources + "/include/cuda_wrappers", "-include",
       "__clang_cuda_runtime_wrapper.h", "-include", stand_ins.str() + "/managed.h", "-idirafter",
       stand_ins.str()};
-  command.insert(command.end(), flags.begin(), flags.end());
+  append(command, flags);
   return command;
 }
 

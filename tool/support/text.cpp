@@ -174,6 +174,7 @@ std::vector<std::string> suggestions(std::string_view typed,
   std::vector<std::pair<size_t, std::string>> near;
   for (const std::string& candidate : candidates) {
     const std::string lower = lowercase(candidate);
+    if (wanted.size() > lower.size() + tolerance) continue;  // spares a long text the comparison
     const size_t distance = edit_distance(wanted, lower);
     if (distance <= tolerance || (wanted.size() >= 3 && contains(lower, wanted)))
       near.emplace_back(distance, candidate);

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "cache/record.h"
-#include "compile/counters.h"
 #include "compile/direct_cache.h"
-#include "compile/host_flags.h"
-#include "compile/stage_plan.h"
 #include "core/target.h"
+#include "nvcc/host_flags.h"
+#include "nvcc/stage_plan.h"
+#include "stages/counters.h"
 #include "support/diagnostic.h"
 #include "support/interrupt.h"
 #include "support/text.h"

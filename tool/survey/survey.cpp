@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "support/append.h"
 #include "support/text.h"
 #include "survey/findings.h"
 #include "survey/typed_header.h"
@@ -13,10 +14,6 @@ namespace {
 
 constexpr size_t most_sources_named = 5;
 constexpr size_t most_lines_quoted = 8;
-
-void append(std::vector<Diagnostic>& all, const std::vector<Diagnostic>& more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
 
 // Why a source has no facts; or empty.
 std::string errors_in(const std::vector<SharedView>& views) {

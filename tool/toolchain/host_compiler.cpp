@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -18,7 +19,7 @@ int major_after(std::string_view text, std::string_view marker) {
 Outcome dry_run(const Toolkit& toolkit, const Arguments& flags, const fs::path& directory,
                 Environment environment = {}) {
   Arguments arguments{toolkit.nvcc, "--dryrun", "-E", "-x", "cu", "/dev/null"};
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  append(arguments, flags);
   return run({arguments, std::move(environment), directory});
 }
 

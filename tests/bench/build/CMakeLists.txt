@@ -9,6 +9,7 @@ target_compile_definitions(build_benchmark PRIVATE
   "DEFAULT_NVCC=\"${CUDAToolkit_NVCC_EXECUTABLE}\""
   "CUBINET_PROGRAM=\"$<TARGET_FILE:cubinet>\""
   "LAUNCHER_PROGRAM=\"$<TARGET_FILE:cubinet-launch>\"")
+cubinet_compile_in_batches(build_benchmark cubinet_compile CLI11::CLI11)
 add_dependencies(build_benchmark cubinet cubinet-launch)
 
 cubinet_add_test(build_benchmark_test cli

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "checkout.h"
-#include "compile/shell_words.h"
+#include "nvcc/shell_words.h"
 #include "support/json.h"
 #include "support/text.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cache/statistics.h"
-#include "compile/counters.h"
+#include "stages/counters.h"
 
 namespace cubinet::test {
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/launch/compiling.h"
-#include "compile/counters.h"
 #include "core/bundle.h"
+#include "stages/counters.h"
 #include "support/text.h"
 
 namespace cubinet::test {

@@ -1,8 +1,8 @@
 // `fast` mode after an edit to the source alone, when it does not read the headers again.
 
 #include "cli/launch/compiling.h"
-#include "compile/counters.h"
-#include "compile/header_replay.h"
+#include "fast/header_replay.h"
+#include "stages/counters.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,11 +1,11 @@
 // The small readers in front of the pipeline.
 
-#include "compile/depfile.h"
-#include "compile/host_flags.h"
-#include "compile/preprocessed.h"
-#include "compile/relocation.h"
-#include "compile/shell_words.h"
 #include "harness/workspace.h"
+#include "nvcc/depfile.h"
+#include "nvcc/host_flags.h"
+#include "nvcc/preprocessed.h"
+#include "nvcc/relocation.h"
+#include "nvcc/shell_words.h"
 #include "support/line_marker.h"
 
 namespace cubinet::test {

@@ -1,0 +1,7 @@
+cubinet_add_component(fast
+  SOURCES builtins.cpp cicc.cpp header_replay.cpp preprocessor.cpp sharing.cpp source_text.cpp
+          verify.cpp
+  USES cubinet_stages
+  PRIVATE cubinet_formats cubinet_prune)
+# A release may correct what an earlier one cached.
+target_compile_definitions(cubinet_fast PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")

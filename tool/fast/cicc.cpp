@@ -1,0 +1,205 @@
+#include "fast/cicc.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "core/target.h"
+#include "fast/builtins.h"
+#include "fast/sharing.h"
+#include "nvcc/host_flags.h"
+#include "nvcc/recorded_origins.h"
+#include "stages/counters.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+double thread_seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+bool promotes_warnings(std::string_view argument) {
+  return argument == "--promote_warnings" || argument.starts_with("--diag_error");
+}
+
+// Why the stage must see the whole source, or empty.
+std::string obstacle_in(const Stage& cicc) {
+  if (is_device_debug(cicc)) return "device debug information";
+  if (cicc.has("--device-c") || cicc.has("-olto")) return "relocatable code";
+  if (cicc.has("--keep-device-functions")) return "unused functions are kept";
+  if (cicc.has("--gen_module_id_file")) return "it makes the module id";
+  // cicc alone warns of host code, and would not see what is dropped.
+  if (std::ranges::any_of(cicc.arguments, promotes_warnings)) return "warnings are errors";
+  return {};
+}
+
+// `cuda_runtime.h` is the first file that nvcc includes by itself.
+std::string_view toolkit_folder_in(std::string_view text) {
+  const size_t end = text.find("/cuda_runtime.h\" 1");
+  if (end == std::string_view::npos) return {};
+  const size_t start = text.rfind('"', end) + 1;
+  return text.substr(start, end + 1 - start);
+}
+
+// A function whose definition was dropped would fail only in ptxas. An unnamed type is
+// mangled as `Ut<n>_`, where n counts the unnamed types before it, dropped ones too.
+bool shows_effects_of_pruning(std::string_view ptx) {
+  for (const std::string_view line : lines(ptx)) {
+    if (!line.starts_with('.') || !contains(line, "_Z")) continue;
+    if (line.starts_with(".extern .func")) return true;
+    for (size_t at = 0; (at = line.find("Ut", at)) != std::string_view::npos; ++at)
+      if (line.substr(std::min(line.find_first_not_of("0123456789", at + 2), line.size()))
+              .starts_with('_'))
+        return true;
+  }
+  return false;
+}
+
+// Stands in the cache for a pruned text that is not worth trying again.
+StageResult rejection() { return {.err = "rejected"}; }
+
+}  // namespace
+
+FastCicc::FastCicc(Workbench& workbench) : workbench_(workbench) {
+  for (const Stage& stage : workbench.plan().stages)
+    if (stage.tool == Tool::cicc) units_[&stage].stage = &stage;
+}
+
+void FastCicc::count(std::string_view what) const {
+  workbench_.store().count(std::string(counter::fast_mode).append(what));
+}
+
+bool FastCicc::prunes_output_of(const Stage& preprocessor) const {
+  return std::ranges::all_of(workbench_.plan().stages, [&](const Stage& stage) {
+    return std::ranges::count(stage.inputs, preprocessor.outputs[0]) == 0 ||
+           (stage.tool == Tool::cicc && obstacle_in(stage).empty());
+  });
+}
+
+void FastCicc::add_source(const Stage& preprocessor, std::string_view text) {
+  for (auto& [stage, unit] : units_) {
+    if (std::ranges::count(stage->inputs, preprocessor.outputs[0]) == 0) continue;
+    unit.source = preprocessor.outputs[0];
+    unit.whole_because = obstacle_in(*stage);
+    if (!unit.whole_because.empty()) continue;
+    const double started = thread_seconds();
+    try {
+      unit.pruned = prune(text, toolkit_folder_in(text));
+    } catch (const CannotPrune& reason) {
+      unit.whole_because = reason.what();
+    }
+    unit.prune_seconds = thread_seconds() - started;
+  }
+}
+
+StageResult FastCicc::run(const Stage& cicc) {
+  Unit& unit = units_.at(&cicc);
+  if (!unit.pruned) {
+    count("not pruned: " + unit.whole_because);
+    return workbench_.run_cached(cicc);
+  }
+  StageResult result = pruned_result(unit);
+  result.cpu_seconds += unit.prune_seconds;
+  if (result.is_clean()) {
+    result.outputs.pop_back();
+    return result;
+  }
+  count("redone unpruned, for nvcc's messages");
+  StageResult whole = workbench_.run_cached(cicc);
+  whole.add_time_of(result);
+  return whole;
+}
+
+// The launch stubs name source lines, which reach the host's debug information.
+bool FastCicc::depends_on_positions(const Unit& unit) const {
+  const StagePlan& plan = workbench_.plan();
+  const auto host = std::ranges::find(plan.stages, Tool::host_compiler, &Stage::tool);
+  return unit.pruned->asks_position || records_lines(*unit.stage) ||
+         (plan.is_consumed(unit.stage->file_of("--stub_file_name")) && host != plan.stages.end() &&
+          std::ranges::any_of(host->arguments, host_flag_records_paths));
+}
+
+Hasher FastCicc::key_without_target(const Unit& unit) const {
+  Hasher key = workbench_.start_key(Tool::cicc);
+  key.add("pruned 1")
+      .add(CUBINET_VERSION)
+      .add(target_free_options(*unit.stage))
+      .add(unit.stage->value_of("--include_file_name"));
+  if (!depends_on_positions(unit)) return key.add(unit.pruned->tokens);
+  const CompileJob& job = workbench_.job();
+  return key.add(digest_of(unit.pruned->text)).add(job.directory.native()).add(job.root.native());
+}
+
+// Any thread that needs a unit's result makes it, or waits for the one that is.
+const StageResult& FastCicc::pruned_result(Unit& unit) {
+  const std::scoped_lock lock(unit.mutex);
+  if (!unit.result) unit.result = produce(unit);
+  return *unit.result;
+}
+
+StageResult FastCicc::produce(Unit& unit) {
+  // The module id changes with the folder and with host code, but seldom reaches the output.
+  const std::string module_id = workbench_.read(unit.stage->file_of("--module_id_file_name"));
+  const Digest key = key_without_target(unit).add(unit.stage->target).finish();
+  const Digest key_with_id = Hasher().add(key).add(module_id).finish();
+  for (const Digest& candidate : {key, key_with_id})
+    if (auto recalled = workbench_.recall(candidate)) return std::move(*recalled);
+
+  std::optional<StageResult> borrowed = borrow(unit);
+  count(borrowed ? "shared with another target" : "run on pruned text");
+  StageResult result = borrowed ? std::move(*borrowed) : compile_pruned(unit);
+  const bool names_module = std::ranges::any_of(
+      result.outputs, [&](const auto& output) { return output && search(*output, module_id); });
+  workbench_.remember(names_module ? key_with_id : key, result.is_clean() ? result : rejection());
+  return result;
+}
+
+StageResult FastCicc::compile_pruned(const Unit& unit) {
+  Stage stage = *unit.stage;
+  workbench_.write("pruned." + unit.source, unit.pruned->text);
+  stage.rename(unit.source, "pruned." + unit.source);
+  // A run that is rejected must leave nothing where the real one will write.
+  for (const std::string& output : unit.stage->outputs) stage.rename(output, "pruned." + output);
+  stage.outputs.push_back(stage.file_of("--gen_device_file_name"));
+
+  StageResult result = workbench_.execute(stage);
+  if (!result.ok()) return result;
+  const auto& ptx = result.outputs[stage.output_index("-o")];
+  if (!ptx || !result.outputs[stage.output_index("--stub_file_name")] ||
+      shows_effects_of_pruning(*ptx))
+    return rejection();
+  result.outputs.back() = builtins_used(result.outputs.back());
+  return result;
+}
+
+// From the oldest target with the same text: it lacks the most, so it would complain first.
+std::optional<StageResult> FastCicc::borrow(const Unit& unit) {
+  const auto target = parse_target(unit.stage->target);
+  if (!target) return std::nullopt;
+  const Digest text = key_without_target(unit).finish();
+  Unit* lender = nullptr;
+  Target oldest = *target;
+  for (auto& [stage, other] : units_) {
+    const auto candidate = parse_target(stage->target);
+    if (other.pruned && candidate && *candidate < oldest && may_share(*candidate, *target) &&
+        key_without_target(other).finish() == text) {
+      lender = &other;
+      oldest = *candidate;
+    }
+  }
+  if (!lender) return std::nullopt;
+
+  StageResult result = pruned_result(*lender);
+  if (!result.is_clean()) return result;
+  std::string& ptx = result.outputs[unit.stage->output_index("-o")].value();
+  // Below these sizes, cicc takes no longer on the source than on a probe.
+  const bool may_probe = ptx.size() >= 30'000 || unit.pruned->text.size() >= 300'000;
+  if (!are_neutral(*result.outputs.back(), may_probe, *lender->stage, *unit.stage, workbench_) ||
+      !retarget_ptx(ptx, oldest, *target))
+    return std::nullopt;
+  return StageResult{.outputs = std::move(result.outputs), .cached = true};
+}
+
+}  // namespace cubinet

@@ -1,0 +1,22 @@
+// What the preprocessor's output tells about a compile.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "nvcc/job.h"
+#include "support/text.h"
+
+namespace cubinet {
+
+struct PreprocessedFacts {
+  std::vector<Include> includes;    // what nvcc would put in a depfile, in order
+  std::vector<std::string> opened;  // what was really read, which `#line` cannot change
+  bool mentions_base = false;       // the folder reaches the code, as through `__FILE__`
+  bool embeds_files = false;        // inline assembly reads a file
+};
+
+PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view base);
+
+}  // namespace cubinet

@@ -1,0 +1,19 @@
+// What a product records of where its sources lie, which a cache key must then hold too.
+#pragma once
+
+#include "nvcc/stage_plan.h"
+
+namespace cubinet {
+
+// Whether ptxas writes the times of the sources, which a job's root prevents.
+bool records_times(const StagePlan& plan, const CompileJob& job);
+
+// Whether the stages write paths into the product that the job's root does not remove.
+bool records_paths(const StagePlan& plan, const CompileJob& job);
+
+// Whether cicc writes line numbers.
+bool records_lines(const Stage& cicc);
+bool records_lines(const StagePlan& plan);
+bool is_device_debug(const Stage& cicc);
+
+}  // namespace cubinet

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+namespace cubinet {
+
+// C++23's append_range.
+template <typename Item, typename Range = std::vector<Item>>
+void append(std::vector<Item>& items, const Range& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
+}  // namespace cubinet
