@@ -43,6 +43,9 @@ Build kernels into a bundle, and make a library that embeds it.
   Wins over the ``storage`` of a ``cubinet.toml``. A compact bundle brings
   ``cubinet::decoder``, which needs libzstd.
 
+``COVER exact|minimal``, ``PTX fallback|none``, ``ALLOW_JIT``
+  As the options of ``cubinet plan``. They win over a ``cubinet.toml``.
+
 ``LOWER_PTX``
   Give PTX the oldest version that assembles, for older drivers.
 
@@ -63,12 +66,13 @@ bundle file. Needs the language C or CXX, but neither CUDA nor a GPU.
 function(cubinet_add_bundle name)
   set(caller "cubinet_add_bundle(${name})")
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "LOWER_PTX;SHARED_RUNTIME;NO_SCAN" "CONFIG;FLEET;NVCC;STORAGE"
+    "ALLOW_JIT;LOWER_PTX;SHARED_RUNTIME;NO_SCAN" "CONFIG;COVER;FLEET;NVCC;PTX;STORAGE"
     "GPUS;ARCHITECTURES;SOURCES;FLAGS")
   if(name MATCHES "^(CONFIG|FLEET|GPUS|ARCHITECTURES|SOURCES)$")
     _cubinet_fail("the target's name must come first")
   endif()
-  _cubinet_check_parsed_arguments("${ARGN}" CONFIG FLEET GPUS ARCHITECTURES SOURCES NVCC STORAGE)
+  _cubinet_check_parsed_arguments("${ARGN}"
+    CONFIG FLEET GPUS ARCHITECTURES SOURCES COVER NVCC PTX STORAGE)
   _cubinet_require_one_of(CONFIG FLEET GPUS ARCHITECTURES)
   string(MAKE_C_IDENTIFIER "${name}" identifier)
 
@@ -86,8 +90,14 @@ function(cubinet_add_bundle name)
   else()
     _cubinet_fail("SOURCES is missing")
   endif()
-  if(DEFINED arg_STORAGE)
-    list(APPEND options --storage "${arg_STORAGE}")
+  foreach(keyword COVER PTX STORAGE)
+    string(TOLOWER "--${keyword}" option)
+    if(DEFINED arg_${keyword})
+      list(APPEND options ${option} "${arg_${keyword}}")
+    endif()
+  endforeach()
+  if(arg_ALLOW_JIT)
+    list(APPEND options --allow-jit)
   endif()
   if(arg_LOWER_PTX)
     list(APPEND options --lower-ptx)

@@ -20,8 +20,10 @@ install(FILES completions/cubinet.bash DESTINATION "${data}/bash-completion/comp
 install(FILES completions/_cubinet DESTINATION "${data}/zsh/vendor-completions" COMPONENT tool)
 install(FILES completions/cubinet.fish DESTINATION "${data}/fish/vendor_completions.d"
   COMPONENT tool)
-install(FILES "${PROJECT_SOURCE_DIR}/README.md" TYPE DOC COMPONENT tool)
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" TYPE DOC COMPONENT tool)
+# The manual, and what it links to.
+install(FILES ../LICENSE ../README.md TYPE DOC COMPONENT tool)
+install(DIRECTORY ../docs ../examples TYPE DOC COMPONENT tool)
+install(FILES ../tool/fleet/gpus.tsv DESTINATION "${CMAKE_INSTALL_DOCDIR}/tool/fleet" COMPONENT tool)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")

@@ -49,5 +49,11 @@ TEST_F(BaselineFile, RefusalsNameTheCause) {
                 AllOf(HasSubstr("CB0216"), HasSubstr(each.second)));
 }
 
+TEST(BaselineEntry, IsTheSameWhateverTargetsCubPutsInItsNamespace) {
+  const std::string entry = Baseline::kernel_entry("_ZN3cub17CUB_200200_800_NS11EmptyKernelIvEEvv");
+  EXPECT_THAT(entry, testing::StartsWith("cub::EmptyKernel<...> "));
+  EXPECT_EQ(Baseline::kernel_entry("_ZN3cub21CUB_200500_800_900_NS11EmptyKernelIvEEvv"), entry);
+}
+
 }  // namespace
 }  // namespace cubinet::test

@@ -220,5 +220,26 @@ TEST_F(Inputs, ExtractWritesAnyModuleAsAFatbinThatCuobjdumpReads) {
               AllOf(HasSubstr("sm_80.cubin"), HasSubstr("sm_90.cubin"), HasSubstr("sm_90.ptx")));
 }
 
+TEST_F(Inputs, OnlyReadsTheChosenBinariesAndRefusesAGlobThatFindsNothing) {
+  copy("plain.o", "ops/new.so");
+  copy("empty-body.so", "ops/old.so");
+  copy("plain.o", "member.o");
+  must_run({"ar", "rc", "ops/static.a", "member.o"});
+  must_run({"zip", "-qr", "a.whl", "ops"});
+  for (const std::string input : {"a.whl", "ops"}) {
+    EXPECT_THAT(check({input, "--gpu", "A100@580"}), ExitsWith(1));
+    for (const std::string name : {"new.so", "static.a"}) {
+      const JsonValue report = check_json({input, "--gpu", "A100@580", "--only", "*ops/" + name});
+      EXPECT_EQ(report["pools"].items().at(0)["verdict"].text(), "native");
+      const JsonValue& files = report["pools"].items().at(0)["files"];
+      ASSERT_EQ(files.items().size(), 1);
+      EXPECT_THAT(files.items()[0]["path"].text(), testing::EndsWith(name));
+    }
+    const Outcome outcome = check({input, "--only", "new.so", "--only", "nwe.so"});
+    EXPECT_THAT(outcome, ExitsWith(2));
+    EXPECT_THAT(outcome.err, HasSubstr("`--only nwe.so` matches no file"));
+  }
+}
+
 }  // namespace
 }  // namespace cubinet::test

@@ -125,5 +125,13 @@ TEST_F(AddBundle, AnUnknownGpuStopsTheBuildWithTheToolsDiagnostic) {
   EXPECT_THAT(outcome.out, testing::ContainsRegex("error\\[CB01[^\n]*H1000"));
 }
 
+TEST_F(AddBundle, TakesThePlannersPolicy) {
+  write_app_project(
+      "C",
+      "cubinet_add_bundle(ops GPUS A100 L4 SOURCES k.cu COVER minimal PTX none ALLOW_JIT NO_SCAN)");
+  ASSERT_THAT(configure(), ExitsWith(0));
+  EXPECT_THAT(targets_of(build_and_run()), testing::ElementsAre("sm_80"));
+}
+
 }  // namespace
 }  // namespace cubinet::test

@@ -68,5 +68,18 @@ TEST_F(Released, NoExportedSymbolIsGone) {
   EXPECT_THAT(lines(now), testing::IsSupersetOf(lines(then)));
 }
 
+using LaterFormat = Workspace;
+
+TEST_F(LaterFormat, EveryCommandThatReadsABundleAsksForAnUpgrade) {
+  std::string bytes = read_file(source_path("tests/released/format-1/standard.cubinet"));
+  constexpr size_t version_offset = 16;
+  bytes[version_offset] = 2;
+  write("later.cubinet", bytes);
+  for (const char* command : {"inspect", "check", "verify"}) {
+    const Outcome outcome = cubinet({command, "later.cubinet"});
+    EXPECT_THAT(outcome.out + outcome.err, testing::HasSubstr("upgrade cubinet")) << command;
+  }
+}
+
 }  // namespace
 }  // namespace cubinet::test

@@ -3,6 +3,7 @@
 
 #include "harness/workspace.h"
 #include "support/json.h"
+#include "support/text.h"
 
 namespace cubinet::test {
 namespace {
@@ -156,6 +157,24 @@ TEST_F(Consumer, TheAuditJudgesEachPoolByThePerPoolFileThatItWouldOpen) {
   EXPECT_EQ(verdicts({"pools", "ops.training.cubinet"})[0], "partial");
   EXPECT_THAT(cubinet({"diff", "pools.zip", "pools", "--fleet", "source/fleet.toml"}),
               ExitsWith(1));
+}
+
+TEST_F(Consumer, ANameMayHaveEveryCharacterThatPackAllows) {
+  write("source/cubinet.toml",
+        replace_all(read("source/cubinet.toml"), "\"ops\"", "\"my-ops.v2\""));
+  tool({"build", "source/cubinet.toml", "--header", "ops.cubinet.hpp", "-o", "ops.cubinet"});
+  tool({"pack", "ops.cubinet", "--header", "ops.cubinet.hpp", "--name", "2acme.c++-kit", "-o",
+        "kit.zip"});
+  tool({"unpack", "kit.zip"});
+  write("source/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.25)
+    project(user CXX)
+    find_package(2acme.c++-kit REQUIRED)
+    add_executable(pipeline main.cpp)
+    target_link_libraries(pipeline PRIVATE 2acme.c++-kit::my-ops.v2))");
+  write("source/main.cpp", replace_all(read("source/main.cpp"), "ops::", "my_ops_v2::"));
+  ASSERT_THAT(configure(""), ExitsWith(0));
+  build();
+  EXPECT_EQ(launch("9.0").out, "Launched scale from the sm_90 image.\n");
 }
 
 }  // namespace

@@ -194,5 +194,14 @@ TEST_F(Unpack, ReplacesNothingAndFollowsNoLinkInItsFoldersPlace) {
   EXPECT_EQ(everything(), before);
 }
 
+TEST_F(Verify, APackageOfALaterSchemaAsksForAnUpgrade) {
+  ASSERT_THAT(cubinet({"unpack", "ops.zip"}), ExitsWith(0));
+  write("ops/manifest.json",
+        replace_all(read("ops/manifest.json"), R"("schema": 1)", R"("schema": 2)"));
+  const Outcome outcome = cubinet({"verify", "ops"});
+  EXPECT_THAT(outcome, ExitsWith(1));
+  EXPECT_THAT(outcome.err, HasSubstr("upgrade cubinet"));
+}
+
 }  // namespace
 }  // namespace cubinet::test

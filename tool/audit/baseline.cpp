@@ -8,7 +8,6 @@
 #include "audit/stable_names.h"
 #include "fleet/mistakes.h"
 #include "fleet/text_file.h"
-#include "formats/demangle.h"
 #include "support/hash.h"
 #include "support/json.h"
 #include "support/text.h"
@@ -85,7 +84,8 @@ Baseline Baseline::read(const fs::path& path) try {
 }
 
 std::string Baseline::kernel_entry(std::string_view symbol) {
-  return printable(brief_name(symbol)) + " " + digest_of(stable_symbol(symbol)).hex().substr(0, 12);
+  return printable(stable_brief_name(symbol)) + " " +
+         digest_of(stable_symbol(symbol)).hex().substr(0, 12);
 }
 
 bool Baseline::contains(const Scope& scope, const std::string& entry) const {

@@ -15,7 +15,8 @@ namespace cubinet {
 namespace {
 
 [[noreturn]] void throw_as_format_error(const BundleError& error) {
-  if (error.kind() == BundleError::Kind::newer_format) throw UnknownFormat(error.what());
+  if (error.kind() == BundleError::Kind::newer_format)
+    throw UnknownFormat(fmt::format("{}; {}", error.what(), error.remedy()));
   throw FormatError(error.what());
 }
 

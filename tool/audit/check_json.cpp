@@ -7,6 +7,7 @@
 #include "audit/check_report.h"
 #include "audit/stable_names.h"
 #include "audit/wording.h"
+#include "fleet/pool_json.h"
 #include "support/hash.h"
 #include "support/text.h"
 
@@ -58,15 +59,11 @@ Json file_json(const FoundFile& file, const FileVerdict& judged) {
   return json;
 }
 
-Json pool_json(const PoolResult& result, const Inventory& inventory) {
+Json judged_pool_json(const PoolResult& result, const Inventory& inventory) {
   const auto& [pool, judged, passes] = result;
-  Json json{{"name", pool.name},
-            {"verdict", to_string(judged.verdict)},
-            {"passes", passes},
-            {"gpu", pool.gpu},
-            {"sm", pool.sm},
-            {"driver", pool.driver.stated() ? Json(pool.driver_text) : Json()},
-            {"counts", to_json(count_modules(judged))}};
+  Json json = pool_json(pool, {{"verdict", to_string(judged.verdict)},
+                               {"passes", passes},
+                               {"counts", to_json(count_modules(judged))}});
   add_least_driver(json, judged.least_cuda);
   for (size_t i = 0; i < inventory.files.size(); ++i)
     json["files"].push_back(file_json(inventory.files[i], judged.files[i]));
@@ -127,7 +124,7 @@ Json check_json(const CheckResult& result, Length length) {
             {"diagnostics", Json::array()},
             {"accepted", result.accepted}};
   for (const PoolResult& pool : result.pools)
-    json["pools"].push_back(pool_json(pool, *result.inventory));
+    json["pools"].push_back(judged_pool_json(pool, *result.inventory));
   for (const Finding& finding : result.findings)
     json["diagnostics"].push_back(finding_json(finding, result, length));
   return json;

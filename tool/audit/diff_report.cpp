@@ -4,6 +4,7 @@
 
 #include "audit/diff.h"
 #include "audit/wording.h"
+#include "fleet/pool_json.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -103,15 +104,15 @@ std::string diff_text(const DiffResult& result, bool colour) {
 Json diff_json(const DiffResult& result) {
   Json json{{"passes", result.status == Exit::fine}, {"pools", Json::array()}};
   for (const PoolChange& change : result.pools)
-    json["pools"].push_back({{"name", change.pool.name},
-                             {"changed", change.changed()},
-                             {"old", side_json(change.before, change.cuda_before)},
-                             {"new", side_json(change.after, change.cuda_after)},
-                             {"kernels",
-                              {{"lost", change.lost.size()},
-                               {"now_jit", change.now_jit.size()},
-                               {"new_stubs", change.new_stubs.size()},
-                               {"gained", change.gained.size()}}}});
+    json["pools"].push_back(
+        pool_json(change.pool, {{"changed", change.changed()},
+                                {"old", side_json(change.before, change.cuda_before)},
+                                {"new", side_json(change.after, change.cuda_after)},
+                                {"kernels",
+                                 {{"lost", change.lost.size()},
+                                  {"now_jit", change.now_jit.size()},
+                                  {"new_stubs", change.new_stubs.size()},
+                                  {"gained", change.gained.size()}}}}));
   json["kernels"] = {{"added", result.kernels_added}, {"removed", result.kernels_removed}};
   json["sizes"] = {
       {"total", to_json(result.total)}, {"targets", Json::array()}, {"files", Json::array()}};

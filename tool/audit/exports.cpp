@@ -77,7 +77,8 @@ Diagnostic diagnose(const Clash& clash) {
   diagnostic.notes.emplace_back(
       "in a process that loads more than one, the first can serve the others' launches");
   diagnostic.helps = {
-      "build them for the same targets, or hide the kernels with `-Xcompiler -fvisibility=hidden`"};
+      "build them for the same targets, or hide the kernels with `-Xcompiler -fvisibility=hidden`",
+      "if they are alternatives of which a process loads one, check each with `--only GLOB`"};
   return diagnostic;
 }
 

@@ -30,7 +30,7 @@ class Extractor {
       const std::string ending =
           fmt::format("{}.{}", ++number, bare ? found.images[0].kind_name() : "fatbin");
       result_.files.push_back({write(file.found.base_name(), ending, contents), found.name,
-                               file.found.path(), join(found.target_names(), " ")});
+                               file.found.path(), found.target_names()});
     }
     for (const std::string_view manifest : file.manifests) {
       const std::string text = std::string(trim(manifest)) + '\n';
@@ -44,8 +44,10 @@ class Extractor {
     for (size_t i = 0; i < found.images.size(); ++i) {
       const std::string target = to_string(found.images[i].traits.target);
       result_.files.push_back(
-          {write(found.name, target + ".fatbin", {module.fatbins[i], module.mapped}), found.name,
-           found.manifest->variants[found.images[i].variant].source, target});
+          {write(found.name, target + ".fatbin", {module.fatbins[i], module.mapped}),
+           found.name,
+           found.manifest->variants[found.images[i].variant].source,
+           {target}});
     }
   }
 

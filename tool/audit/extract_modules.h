@@ -14,7 +14,7 @@ struct ExtractedFile {
   fs::path path;
   std::string module;  // its name, if it has one
   std::string source;  // a bundle's source file, or else the file that held it
-  std::string targets;
+  std::vector<std::string> targets;
 };
 
 struct Extraction {

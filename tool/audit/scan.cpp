@@ -77,7 +77,7 @@ class Lister {
   }
 
   void add_entry(const fs::path& path) {
-    if (is_excluded(path.string(), options_)) return;
+    if (matches_any(path.string(), options_.excluded)) return;
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) {
       if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)  // a link to nothing
@@ -129,6 +129,15 @@ void run_all(std::vector<Job>& jobs, const ScanOptions& options) {
       options.on_file ? 1 : default_job_count());
 }
 
+// A misspelt or outdated glob must not shrink a check in silence.
+void require_match(const std::string& glob, const Inventory& inventory) {
+  if (std::ranges::none_of(inventory.files,
+                           [&](const FoundFile& file) { return matches_any(file.path(), {glob}); }))
+    throw Error({.code = Code::no_cuda_code,
+                 .problem = "`--only " + glob + "` matches no file with CUDA code",
+                 .helps = {"`inspect` without it lists the files"}});
+}
+
 }  // namespace
 
 Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& options) {
@@ -158,6 +167,8 @@ Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& option
     inventory.files.erase(hollow.begin(), hollow.end());
     if (inventory.files.size() == first) inventory.inputs_without_code.push_back(input);
   }
+  if (!inventory.has_fatal_flaw())
+    for (const std::string& glob : options.only) require_match(glob, inventory);
   return inventory;
 }
 

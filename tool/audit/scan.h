@@ -35,12 +35,14 @@ struct ScanOptions {
   Detail detail = Detail::outline;
   std::vector<Device> devices;
   std::vector<std::string> excluded;  // globs, for a file's path or its last part
+  std::vector<std::string> only;      // the same; archives are opened whatever their names
   std::optional<uint64_t> expansion_limit;
   // Sees each file's bytes while it is open. Calls come one at a time, in a fixed order.
   std::function<void(const LocatedFile&)> on_file;
 };
 
-// Uses all cores, and shows progress on a terminal. Throws Error if an input is missing.
+// Uses all cores, and shows progress on a terminal. Throws Error if an input is missing, or
+// if a glob of `only` finds nothing.
 Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& options);
 
 }  // namespace cubinet

@@ -154,4 +154,14 @@ std::string stable_symbol(std::string_view symbol) {
   return stable += symbol;
 }
 
+std::string stable_brief_name(std::string_view symbol) {
+  const std::string name = brief_name(symbol);
+  std::string stable;
+  std::string_view rest = name;
+  for (size_t end = 0; (end = rest.find("::")) != std::string_view::npos;
+       rest.remove_prefix(end + 2))
+    if (stable_start(rest.substr(0, end)).empty()) stable += rest.substr(0, end + 2);
+  return stable += rest;
+}
+
 }  // namespace cubinet

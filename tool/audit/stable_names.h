@@ -22,5 +22,7 @@ StableNames stable_names(const Inventory& inventory);
 
 // The symbol without the parts that nvcc derives from paths, contents or the target list.
 std::string stable_symbol(std::string_view symbol);
+// The same for brief_name().
+std::string stable_brief_name(std::string_view symbol);
 
 }  // namespace cubinet

@@ -63,9 +63,9 @@ bool Ticker::due() {
   return now >= next && next_millisecond_.compare_exchange_strong(next, now + 100);
 }
 
-bool is_excluded(const std::string& path, const ScanOptions& options) {
+bool matches_any(const std::string& path, const std::vector<std::string>& globs) {
   const char* last_part = path.c_str() + (path.find_last_of("/!") + 1);
-  return std::ranges::any_of(options.excluded, [&](const std::string& glob) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) {
     return fnmatch(glob.c_str(), path.c_str(), 0) == 0 || fnmatch(glob.c_str(), last_part, 0) == 0;
   });
 }
@@ -142,7 +142,7 @@ void Walker::within(const std::string& member, const ByteStream* source,
   trail_.push_back(member);
   try {
     tick();
-    if (options_.excluded.empty() || !is_excluded(join(trail_, "!"), options_)) read();
+    if (options_.excluded.empty() || !matches_any(join(trail_, "!"), options_.excluded)) read();
   } catch (const FormatError& error) {
     trail_.resize(level + 1);
     if (source && source->failed()) throw;  // the fault is in the archive around the member
@@ -181,6 +181,10 @@ Glimpse Walker::visit(ByteStream& stream) {
   notice_cut(stream.peek());
   visit_unknown(stream);
   return glimpse;
+}
+
+bool Walker::is_chosen() const {
+  return options_.only.empty() || matches_any(join(trail_, "!"), options_.only);
 }
 
 // For a file that is too short to show its format.
@@ -255,6 +259,7 @@ void Walker::visit_ar(Contents archive) {
   std::set<std::string_view> outside_names;
   PageSweeper sweeper(archive);
   ArReader reader(archive.bytes);
+  const bool chosen = is_chosen();
   for (ArMember member; reader.next(member);) {
     const std::string name(member.name);
     Contents contents = archive.part(member.bytes);
@@ -265,16 +270,18 @@ void Walker::visit_ar(Contents archive) {
       sweeper.reach(archive.bytes.offset_of(member.bytes));
     }
     within(name, nullptr, [&] {
-      if (sniff(contents.bytes.view().substr(0, ByteStream::chunk_size)) == Format::elf)
-        locate_modules(contents, Format::elf, file, budget_, name);
-      else
+      if (sniff(contents.bytes.view().substr(0, ByteStream::chunk_size)) != Format::elf)
         visit(contents);
+      else if (chosen)
+        locate_modules(contents, Format::elf, file, budget_, name);
     });
   }
   finish(file);
 }
 
 void Walker::visit_leaf(Contents contents, Format format) {
+  // What cannot be opened may hold a chosen file.
+  if (format != Format::sealed && !is_chosen()) return;
   LocatedFile file{.found = {.size = contents.bytes.size()}};
   locate_modules(contents, format, file, budget_);
   finish(file);

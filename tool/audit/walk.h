@@ -26,7 +26,8 @@ class Ticker {
   std::atomic<int64_t> next_millisecond_;
 };
 
-bool is_excluded(const std::string& path, const ScanOptions& options);
+// By the whole path, or its last part.
+bool matches_any(const std::string& path, const std::vector<std::string>& globs);
 
 // A file with nothing in it can only be known by its name.
 bool is_named_like_library(std::string_view path);
@@ -51,6 +52,7 @@ class Walker {
 
   Glimpse visit(Contents contents);
   Glimpse visit(ByteStream& stream);
+  bool is_chosen() const;
   void notice_cut(std::string_view head);
   void notice_dangling(const std::vector<Member>& links, const Glimpse& archive);
   void visit_unknown(ByteStream& stream);

@@ -73,8 +73,8 @@ void print_build_json(const BuiltBundle& built, const std::string& output) {
                         {"source", row.source},
                         {"targets", row.targets},
                         {"kernels", row.kernels},
-                        {"bytes", row.bytes}});
-  Json json{{"output", output},
+                        {"size", row.bytes}});
+  Json json{{"path", output},
             {"name", built.manifest.name},
             {"storage", to_string(built.manifest.storage)},
             {"variants", variants},

@@ -74,7 +74,7 @@ class Builder {
         add(module, variant, shares[builds_.size()]);
     pipeline_.run();
 
-    built_.manifest = {name, plan_.pools};
+    built_.manifest = {name, plan_.recorded_pools()};
     built_.manifest.storage = plan_.storage;
     auto build = builds_.begin();
     for (const ModulePlan& plan : plan_.modules) {
@@ -85,7 +85,7 @@ class Builder {
       }
       if (!settings_.shard &&
           std::ranges::none_of(module.variants, [](auto& v) { return v.images.empty(); }))
-        append(built_.warnings, check_module(module, plan_.pools));
+        append(built_.warnings, check_module(module, plan_.recorded_pools()));
       built_.manifest.modules.push_back(std::move(module));
     }
     if (survey_) finish_survey();

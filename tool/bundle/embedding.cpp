@@ -79,6 +79,11 @@ extern const cubinet_embedded {name}_cubinet;
 
 }  // namespace
 
+std::string identifier_of(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return contains("+.-", {&c, 1}); }, '_');
+  return number_at_start(name.substr(0, 1)) ? '_' + name : name;
+}
+
 void check_embedding_name(const std::string& name, const std::string& option) {
   if (!name.empty() && !contains("0123456789", name.substr(0, 1)) &&
       std::ranges::all_of(name, is_word_character))

@@ -22,6 +22,9 @@ struct Embedding {
 Embedding embed_bundle(const BundleFile& bundle, const std::string& name,
                        const std::string& placeholder = {});
 
+// What C calls a bundle: `my_ops` for `my-ops`, as with CMake's MAKE_C_IDENTIFIER.
+std::string identifier_of(std::string name);
+
 // Throws Error unless the name is a C identifier. `option` is how the user gives another.
 void check_embedding_name(const std::string& name, const std::string& option);
 

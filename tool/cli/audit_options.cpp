@@ -9,6 +9,7 @@ namespace cubinet {
 void InputOptions::declare(Options& options) {
   options.list("--exclude", "GLOB", excluded,
                "Leave out files and archive members with this name or path");
+  options.list("--only", "GLOB", only, "Read only the binaries with this name or path");
   options.number(
       "--max-expanded", max_expanded,
       fmt::format("Gigabytes that one input may expand to (default: {}, and {} times its size)",
@@ -16,7 +17,7 @@ void InputOptions::declare(Options& options) {
 }
 
 ScanOptions InputOptions::resolve(Detail detail, std::vector<Device> devices) const {
-  ScanOptions options{detail, std::move(devices), excluded};
+  ScanOptions options{detail, std::move(devices), excluded, only};
   if (max_expanded != 0) options.expansion_limit = uint64_t{max_expanded} * 1'000'000'000;
   return options;
 }

@@ -14,6 +14,7 @@ namespace cubinet {
 
 struct InputOptions {
   std::vector<std::string> excluded;
+  std::vector<std::string> only;
   size_t max_expanded = 0;
 
   void declare(Options& options);

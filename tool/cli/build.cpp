@@ -144,7 +144,7 @@ class BuildCommand : public Command {
     if (header_.empty()) return {};
     if (fs::absolute(header_).lexically_normal() == fs::absolute(output_).lexically_normal())
       misuse("the header and the bundle would be one file", "name another output");
-    std::string identifier = header_name_.empty() ? config.name : header_name_;
+    std::string identifier = header_name_.empty() ? identifier_of(config.name) : header_name_;
     check_embedding_name(identifier, "--header-name");
     return identifier;
   }

@@ -43,7 +43,7 @@ class CacheCommand : public Command {
     if (removed.entries == 0 && store.usage().bytes > bytes)
       throw_write_error(store.folder(), EACCES);
     if (wants_json)
-      print_json(Json{{"removed_entries", removed.entries}, {"removed_bytes", removed.bytes}});
+      print_json(Json{{"removed_entries", removed.entries}, {"removed_size", removed.bytes}});
     else
       print(fmt::format("Removed {} in {}.\n", format_bytes(removed.bytes),
                         count_of(removed.entries, "file")));

@@ -18,6 +18,8 @@ Error usage_error(std::string problem, const std::vector<std::string>& near,
   if (!near.empty()) diagnostic.helps.push_back("did you mean `" + near[0] + "`?");
   diagnostic.helps.push_back("see `" + program.name + (command ? ' ' + command->name : "") +
                              " --help`");
+  if (!command && !program.other_commands.empty())
+    diagnostic.notes.push_back(program.other_commands);
   return Error(diagnostic);
 }
 

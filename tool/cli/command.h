@@ -64,6 +64,7 @@ struct CommandSet {
   std::string name;
   std::string summary;
   std::string example;
+  std::string other_commands;  // where they are, if this program has only some
   std::vector<std::unique_ptr<Command>> commands;
 };
 

@@ -29,7 +29,7 @@ class EmbedCommand : public Command {
     refuse_same_file(source_, header_);
     const BundleFile bundle(bundle_);
     const Embedding embedding =
-        embed_bundle(bundle, name_.empty() ? bundle.view().manifest().name : name_);
+        embed_bundle(bundle, name_.empty() ? identifier_of(bundle.view().manifest().name) : name_);
     write_file_if_changed(header_, embedding.header);
     write_file(source_, embedding.source);
     return Exit::fine;

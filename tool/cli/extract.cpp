@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "support/json.h"
 #include "support/table.h"
+#include "support/text.h"
 
 namespace cubinet {
 namespace {
@@ -19,7 +20,7 @@ Extraction extract_bundle_file(const fs::path& path, const fs::path& folder) {
   const BundleFile bundle(path);
   Extraction extraction{.manifests = {folder / extracted_manifest}};
   for (const ExtractedImage& image : extract_bundle(bundle, folder))
-    extraction.files.push_back({image.path, image.module, image.source, to_string(image.target)});
+    extraction.files.push_back({image.path, image.module, image.source, {to_string(image.target)}});
   return extraction;
 }
 
@@ -29,8 +30,8 @@ void print_as_json(const Extraction& extraction) {
     json["files"].push_back({{"path", file.path.string()},
                              {"module", file.module},
                              {"source", file.source},
-                             {"target", file.targets}});
-  if (!extraction.manifests.empty()) json["manifest"] = extraction.manifests[0].string();
+                             {"targets", file.targets}});
+  json["manifests"] = extraction.manifests;
   json["diagnostics"] = to_json(extraction.diagnostics);
   print_json(json);
 }
@@ -38,7 +39,7 @@ void print_as_json(const Extraction& extraction) {
 void print_as_table(const Extraction& extraction) {
   Table table({"file", "module", "source", "target"});
   for (const ExtractedFile& file : extraction.files)
-    table.add({file.path.string(), file.module, file.source, file.targets});
+    table.add({file.path.string(), file.module, file.source, join(file.targets, " ")});
   for (const fs::path& manifest : extraction.manifests) table.add({manifest.string(), "", "", ""});
   print(table.render());
 }

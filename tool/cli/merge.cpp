@@ -17,7 +17,7 @@ void print_as_json(const Merged& merged, const std::string& output) {
   for (const MergedBuild& build : merged.builds)
     builds.push_back(
         {{"toolkits", build.toolkits}, {"shards", build.shards}, {"images", build.images}});
-  print_json(Json{{"output", output},
+  print_json(Json{{"path", output},
                   {"name", merged.name},
                   {"storage", to_string(merged.storage)},
                   {"builds", builds},

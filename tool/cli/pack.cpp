@@ -12,6 +12,16 @@
 namespace cubinet {
 namespace {
 
+void print_as_json(const std::string& path, const Packed& packed) {
+  Json files = Json::array();
+  for (const auto& [file, sum] : packed.sums) files.push_back({{"path", file}, {"sha256", sum}});
+  print_json({{"path", path},
+              {"name", packed.name},
+              {"folder", packed.folder},
+              {"sha256", packed.sha256},
+              {"files", files}});
+}
+
 class PackCommand : public Command {
  public:
   PackCommand() : Command("pack", "Make a reproducible package of bundles, for find_package") {}
@@ -41,12 +51,7 @@ class PackCommand : public Command {
     request_.format = *format;
     const Packed packed = pack(request_);
     if (wants_json)
-      print_json({{"path", output_},
-                  {"name", packed.name},
-                  {"folder", packed.folder},
-                  {"sha256", packed.sha256},
-                  {"files", packed.sums},
-                  {"diagnostics", Json::array()}});
+      print_as_json(output_, packed);
     else
       print(fmt::format("{}: {} in {}/, for find_package({})\nSHA-256 {}\n", printable(output_),
                         count_of(packed.sums.size() + 1, "file"), packed.folder, packed.name,

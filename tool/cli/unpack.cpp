@@ -27,7 +27,7 @@ class UnpackCommand : public Command {
   Exit run() override {
     const std::string folder = unpack_package(package_, parent_);
     if (wants_json)
-      print_json({{"folder", folder}, {"diagnostics", Json::array()}});
+      print_json(Json{{"folder", folder}});
     else
       print(printable(folder) + '\n');
     return Exit::fine;

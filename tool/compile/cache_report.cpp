@@ -94,9 +94,9 @@ void print_cache_json(const Store& store) {
     stages[std::string(to_string(tool))] = {{"hits", counts.of(counter::stage_hit, tool)},
                                             {"runs", counts.of(counter::stage_run, tool)}};
   print_json(
-      Json{{"directory", store.folder().native()},
+      Json{{"folder", store.folder().native()},
            {"entries", usage.entries},
-           {"bytes", usage.bytes},
+           {"size", usage.bytes},
            {"limit", store.size_limit()},
            {"direct_hits", counts[counter::direct_hits]},
            {"staged", counts[counter::staged]},

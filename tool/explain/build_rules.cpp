@@ -80,7 +80,8 @@ Diagnostic feature_needs(const Parts& parts, const LogFacts& /*facts*/) {
 Diagnostic feature_absent(const Parts& parts, const LogFacts& /*facts*/) {
   Diagnostic diagnostic =
       feature(fmt::format("the source uses `{}`, which {} lacks", parts[0], parts[1]),
-              "build that file only for the targets that have it (`requires`), each as `-gencode "
+              "build that file only for the targets that have it, with `cubinet_sources(... "
+              "REQUIRES)` in CMake, `requires` in cubinet.toml or nvcc's `-gencode "
               "arch=compute_N,code=sm_N`; or guard the instruction");
   const auto built = parse_target(lowercase(parts[1]));
   if (built && built->suffix == Suffix::none && built->sm >= 90)

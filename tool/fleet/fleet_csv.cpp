@@ -32,6 +32,7 @@ constexpr std::pair<std::string_view, Column> headings[] = {
     {"computecapability", Column::capability},
     {"driver", Column::driver},
     {"driverversion", Column::driver},
+    {"memory", Column::memory},
     {"memorytotal", Column::memory}};
 
 std::string letters_of(std::string_view heading) {
@@ -45,6 +46,16 @@ Column column_named(std::string_view heading) {
   for (const auto& [name, column] : headings)
     if (name == letters) return column;
   return Column::other;
+}
+
+// Beside a name, `gpu` is likely an index.
+std::vector<Column> columns_of(const Cells& header) {
+  std::vector<Column> columns(header.size());
+  std::ranges::transform(header, columns.begin(), column_named);
+  const auto gpu = std::ranges::find(header, "gpu", letters_of);
+  if (gpu != header.end() && std::ranges::count(columns, Column::name) == 0)
+    columns[gpu - header.begin()] = Column::name;
+  return columns;
 }
 
 // A comma that is left inside a number is a decimal point.
@@ -75,16 +86,15 @@ bool is_absent(const std::string& cell) {
 }
 
 bool is_header(const Cells& cells) {
-  const auto has = [&](Column column) {
-    return std::ranges::count(cells, column, column_named) != 0;
-  };
-  return has(Column::name) || has(Column::capability);
+  return std::ranges::any_of(columns_of(cells), [](Column column) {
+    return column == Column::name || column == Column::capability;
+  });
 }
 
 Column column_by_shape(const std::string& cell) {
   if (contains(cell, ".") && parse_architecture(cell)) return Column::capability;
   if (parse_size(cell, mebibyte) >= 1000 * mebibyte) return Column::memory;
-  if (parse_driver(cell)) return Column::driver;
+  if (parse_driver(driver_number(cell))) return Column::driver;
   const bool is_number = cell.find_first_not_of("0123456789.") == std::string::npos;
   return !is_number && (find_product(cell) || parse_architecture(cell)) ? Column::name
                                                                         : Column::other;
@@ -100,6 +110,27 @@ bool describes_a_gpu(const Cells& cells) {
                .problem = std::move(problem),
                .location = location,
                .helps = {query_help}});
+}
+
+// A pool without a driver is taken to have one that is new enough, so a lost one is a false pass.
+void refuse_unread_driver(std::string_view heading, const std::string& cell,
+                          const std::string& location) {
+  const size_t digit = cell.find_first_of("0123456789");
+  if (digit == std::string::npos || !parse_driver(std::string_view(cell).substr(digit))) return;
+  if (heading.empty() && contains(cell, "."))
+    throw_bad_row("`" + cell + "` looks like a driver version; write the number alone", location);
+  if (contains(letters_of(heading), "driver") || std::ranges::count(cell, '.') == 2)
+    throw_bad_row(fmt::format("the column `{}` seems to hold the driver, but is not read; call it "
+                              "`driver_version`",
+                              heading),
+                  location);
+}
+
+// The `GiB` of `memory.total [GiB]` goes for each bare number below it.
+std::string with_unit_of(std::string_view heading, const std::string& cell) {
+  const size_t open = heading.find('[');
+  if (open == std::string_view::npos || !whole_number(cell)) return cell;
+  return cell + ' ' + std::string(heading.substr(open + 1, heading.find(']', open) - open - 1));
 }
 
 Row row_by_shape(const Cells& cells, const std::string& location) {
@@ -118,6 +149,9 @@ Row row_by_shape(const Cells& cells, const std::string& location) {
            !parse_size(cell, 1);
   });
   if (words != cells.end()) row.emplace(Column::name, *words);
+  for (const std::string& cell : cells)
+    if (!row.contains(Column::driver) && cell != row[Column::name] && !parse_size(cell, 1))
+      refuse_unread_driver("", cell, location);
   return row;
 }
 
@@ -131,8 +165,15 @@ Row row_by_header(const Cells& header, const Cells& cells, const std::string& lo
                               count_of(cells.size(), "cell"), header.size()),
                   location);
   Row row;
-  for (size_t i = 0; i < filled(header); ++i)
-    if (!is_absent(cells[i])) row.emplace(column_named(header[i]), cells[i]);
+  const std::vector<Column> columns = columns_of(header);
+  const bool has_driver = std::ranges::count(columns, Column::driver) != 0;
+  for (size_t i = 0; i < filled(header); ++i) {
+    if (is_absent(cells[i])) continue;
+    if (columns[i] == Column::other && !has_driver)
+      refuse_unread_driver(header[i], cells[i], location);
+    row.emplace(columns[i],
+                columns[i] == Column::memory ? with_unit_of(header[i], cells[i]) : cells[i]);
+  }
   return row;
 }
 
@@ -160,9 +201,12 @@ class CsvReader {
     pool.name = pool.gpu;
     if (row.contains(Column::driver)) set_driver(pool, row[Column::driver], location);
     if (row.contains(Column::memory)) {
-      const auto bytes = parse_size(row[Column::memory], mebibyte);
-      if (!bytes) throw_bad_row("`" + row[Column::memory] + "` is not a memory size", location);
-      pool.memory_mib = *bytes / mebibyte;
+      pool.memory_mib = parse_memory_mib(row[Column::memory]);
+      if (!pool.memory_mib)
+        throw_bad_row(fmt::format("`{}` is not a GPU's memory size; write a whole number and a "
+                                  "unit, such as `80 GiB`",
+                                  row[Column::memory]),
+                      location);
     }
     pools_.push_back(std::move(pool));
   }

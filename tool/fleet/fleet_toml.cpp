@@ -10,7 +10,7 @@ namespace {
 
 uint64_t read_memory_mib(const TomlValue& value) {
   const auto memory = parse_memory_mib(value.string_or_number());
-  if (!memory) value.must_be(R"(a size such as "80 GiB" or "81559 MiB")");
+  if (!memory) value.must_be(R"(a whole number and a unit, such as "80 GiB" or "81559 MiB")");
   return *memory;
 }
 

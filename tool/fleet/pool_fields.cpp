@@ -94,9 +94,13 @@ void set_gpu(Pool& pool, std::string_view text, const std::string& location) {
   }
 }
 
-void set_driver(Pool& pool, std::string_view text, const std::string& location) {
+std::string_view driver_number(std::string_view text) {
   text = trim(text);
-  if (text.starts_with('R') || text.starts_with('r')) text.remove_prefix(1);  // the branch `R580`
+  return text.substr(text.find_first_of("RrVv") == 0 ? 1 : 0);
+}
+
+void set_driver(Pool& pool, std::string_view text, const std::string& location) {
+  text = driver_number(text);
   if (const auto driver = parse_driver(text)) {
     pool.driver = *driver;
     pool.driver_text = text;

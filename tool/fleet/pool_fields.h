@@ -17,6 +17,8 @@ void check_exists(const Target& target, const std::string& location);
 
 // From a product name or an architecture.
 void set_gpu(Pool& pool, std::string_view text, const std::string& location);
+// Without the letter of `R580` or `v580.65.06`.
+std::string_view driver_number(std::string_view text);
 void set_driver(Pool& pool, std::string_view text, const std::string& location);
 
 // `96 KiB`, `80GB` or a bare number of `bare_unit`s, in bytes. As in NVIDIA's own

@@ -106,6 +106,21 @@ std::string describe(const TomlValue& value) {
   return value.kind == Kind::string ? '"' + value.text + '"' : value.text;
 }
 
+// Before any other key is judged, since a later schema has keys that we do not know.
+TomlValue without_schema(TomlValue root, const std::string& file_name) {
+  const TomlValue* schema = root.find("schema");
+  if (!schema) return root;
+  if (whole_number(schema->text) > 1U)
+    throw Error({.code = Code::bad_value,
+                 .problem = fmt::format("`{}` has schema {}, and this release reads up to 1",
+                                        file_name, schema->text),
+                 .location = schema->location,
+                 .helps = {"upgrade cubinet"}});
+  if (schema->text != "1") schema->must_be("1");
+  std::erase_if(root.items, [](const TomlValue& item) { return item.key == "schema"; });
+  return root;
+}
+
 }  // namespace
 
 void TomlValue::must_be(const std::string& expected) const {
@@ -156,7 +171,7 @@ const TomlValue* TomlValue::find(std::string_view name) const {
 TomlValue parse_toml(std::string_view text, const std::string& file_name) {
   const Document document(text, file_name);
   try {
-    return document.convert(toml::parse(text), "", {});
+    return without_schema(document.convert(toml::parse(text), "", {}), file_name);
   } catch (const toml::parse_error& error) {
     throw Error(document.diagnose(error));
   }

@@ -36,7 +36,7 @@ struct TomlValue {
   [[noreturn]] void must_be(const std::string& expected) const;
 };
 
-// Takes text from decode_text(). Throws Error at a syntax error.
+// Takes text from decode_text(). Throws Error at a syntax error or a later `schema`.
 TomlValue parse_toml(std::string_view text, const std::string& file_name);
 
 struct TomlKey {

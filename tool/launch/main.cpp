@@ -8,6 +8,7 @@
 
 #include "compile/pipeline.h"
 #include "compile/trace.h"
+#include "launch/help.h"
 #include "nvcc/depfile.h"
 #include "stages/counters.h"
 #include "support/diagnostic.h"
@@ -17,25 +18,6 @@
 
 namespace cubinet {
 namespace {
-
-constexpr std::string_view usage = R"(Usage: cubinet-launch nvcc ARGS...
-
-Compiles as nvcc would, with each stage cached and the targets in parallel.
-
-Environment:
-  CUBINET_MODE        exact (default), fast or verify
-  CUBINET_JOBS        stages that may run at once, over all launchers
-  CUBINET_CACHE_DIR   default: ~/.cache/cubinet
-  CUBINET_CACHE_SIZE  default: 10G
-  CUBINET_BASE_DIR    make paths under this folder relative, so that checkouts share more
-  CUBINET_SCCACHE     `sccache`, or its path, to run cicc and ptxas through it
-  CUBINET_TRACE       add this compile to a Chrome trace
-  CUBINET_LOG         `info` says what was done with each command, and why
-
-Example:
-  cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=cubinet-launch
-  cubinet cache stats
-)";
 
 void log(const std::string& message) {
   const std::string level = environment_variable("CUBINET_LOG").value_or("");
@@ -108,7 +90,8 @@ std::optional<int> try_pipeline(const Arguments& command) {
 
 int launch(const Arguments& command, char** words) {
   if (command.empty() || command[0] == "-h" || command[0] == "--help") {
-    (command.empty() ? print_error : print)(usage);
+    (command.empty() ? print_error
+                     : print)(launcher_help(command.empty() ? Stream::error : Stream::output));
     return command.empty() ? static_cast<int>(Exit::bad_input) : 0;
   }
   if (command[0] == "--version") {

@@ -26,7 +26,7 @@ get_filename_component(@name@_BUNDLE_DIR "${CMAKE_CURRENT_LIST_DIR}/../../../bun
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${@name@_BUNDLE_DIR}")
 @decoder_check@
 # Makes an interface target that brings the headers and the runtime.
-function(_@name@_add_target target storage)
+function(_@identifier@_add_target target storage)
   set(libraries cubinet::runtime)
   if(@name@_SHARED_RUNTIME)
     set(libraries cubinet::runtime_shared)
@@ -45,13 +45,13 @@ function(_@name@_add_target target storage)
 endfunction()
 
 # Makes the typed header open the bundle through CUBINET_PATH.
-function(_@name@_search target bundle macro)
+function(_@identifier@_search target bundle macro)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS
     "${macro}_CUBINET_OPEN=::cubinet::Bundle::search(\"${bundle}\")")
 endfunction()
 
 # Links the bundle into the program, from a source that names it by its present path.
-function(_@name@_embed target bundle identifier)
+function(_@identifier@_embed target bundle identifier)
   if(CMAKE_C_COMPILER_LOADED)
     set(extension c)
   elseif(CMAKE_CXX_COMPILER_LOADED)
@@ -90,10 +90,10 @@ endif()
 
 constexpr std::string_view targets_template = R"cmake(
 if(NOT TARGET {target})
-  _{name}_add_target({target} {storage})
+  _{package}_add_target({target} {storage})
   {link}
-  _{name}_add_target({target}-files {storage})
-  _{name}_search({target}-files {bundle} {macro})
+  _{package}_add_target({target}-files {storage})
+  _{package}_search({target}-files {bundle} {macro})
 endif()
 )cmake";
 
@@ -117,12 +117,6 @@ if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)
   set(PACKAGE_VERSION_EXACT TRUE)
 endif()
 )cmake";
-
-// As CMake's MAKE_C_IDENTIFIER, which cubinet_add_bundle uses.
-std::string identifier_of(std::string name) {
-  std::ranges::replace_if(name, [](char c) { return contains("+.-", {&c, 1}); }, '_');
-  return number_at_start(name.substr(0, 1)) ? '_' + name : name;
-}
 
 std::string uppercase(std::string text) {
   for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
@@ -165,6 +159,7 @@ void require_usable_names(const PackageDescription& package) {
 std::map<std::string, std::string> consumer_files(const PackageDescription& package) {
   require_usable_names(package);
   const std::string folder = "share/cmake/" + package.name + '/';
+  const std::string prefix = identifier_of(package.name);  // of the config's functions
   std::map<std::string, std::string> files;
   std::string targets;
   bool any_compact = false;
@@ -176,20 +171,21 @@ std::map<std::string, std::string> consumer_files(const PackageDescription& pack
     any_compact |= compact;
 
     // Of several files, only the run can tell which to use.
-    std::string link = fmt::format("_{}_search({} {} {})", package.name, target, bundle, macro);
+    std::string link = fmt::format("_{}_search({} {} {})", prefix, target, bundle, macro);
     if (alternatives.size() == 1) {
       Embedding embedding = embed_bundle(*alternatives[0].file, identifier, "@escaped_path@");
       files["include/" + bundle + ".cubinet.h"] = std::move(embedding.header);
       files[folder + bundle + ".cubinet.c.in"] = std::move(embedding.source);
-      link = fmt::format("_{}_embed({} {} {})", package.name, target, bundle, identifier);
+      link = fmt::format("_{}_embed({} {} {})", prefix, target, bundle, identifier);
     }
     using fmt::arg;
-    targets += fmt::format(targets_template, arg("name", package.name), arg("target", target),
+    targets += fmt::format(targets_template, arg("package", prefix), arg("target", target),
                            arg("bundle", bundle), arg("macro", macro), arg("link", link),
                            arg("storage", compact ? "compact" : "standard"));
   }
 
   std::string config = replace_all(config_template, "@name@", package.name);
+  config = replace_all(config, "@identifier@", prefix);
   config = replace_all(config, "@headers_sum@", headers_sum(package));
   config = replace_all(config, "@decoder_check@", any_compact ? decoder_check : "");
   files[folder + package.name + "Config.cmake"] = config + targets;

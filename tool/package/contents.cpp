@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "package/sha256.h"
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -100,16 +101,32 @@ std::vector<std::string> PackageContents::differences() const {
   return differences;
 }
 
-void require_no_differences(const fs::path& package, std::vector<std::string> differences) {
-  if (differences.empty()) return;
+void PackageContents::require_known_schema(const fs::path& package) const {
+  const auto manifest = lists_.find(package_manifest_file);
+  if (manifest == lists_.end()) return;
+  const auto json = nlohmann::json::parse(manifest->second, nullptr, false);
+  if (!json.contains("schema") || !json["schema"].is_number() || json["schema"] <= 1) return;
+  throw Error({.code = Code::bad_package,
+               .problem = fmt::format("`{}` has schema {}, and this release reads up to 1",
+                                      package.string(), json["schema"].dump()),
+               .helps = {"upgrade cubinet"}},
+              Exit::finding);
+}
+
+void PackageContents::require_intact(const fs::path& package,
+                                     const std::vector<std::string>& strays) const {
+  require_known_schema(package);
+  std::vector<std::string> found = differences();
+  append(found, strays);
+  if (found.empty()) return;
   constexpr size_t most_shown = 20;
-  if (const size_t count = differences.size(); count > most_shown) {
-    differences.resize(most_shown);
-    differences.push_back(fmt::format("and {} more", count - most_shown));
+  if (const size_t count = found.size(); count > most_shown) {
+    found.resize(most_shown);
+    found.push_back(fmt::format("and {} more", count - most_shown));
   }
   throw Error({.code = Code::package_differs,
                .problem = fmt::format("`{}` is not as it was packed", package.string()),
-               .notes = std::move(differences),
+               .notes = std::move(found),
                .helps = {"get the package again, and unpack it into a folder of its own"}},
               Exit::finding);
 }

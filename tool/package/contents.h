@@ -36,15 +36,17 @@ class PackageContents {
   // `produce` gives the file's bytes to its argument.
   void add(const std::string& path, const std::function<void(const PieceSink&)>& produce);
 
+  // Throws an Error with Exit::finding unless the package is whole. `strays` are clauses about
+  // what else was found.
+  void require_intact(const fs::path& package, const std::vector<std::string>& strays = {}) const;
+
+ private:
+  void require_known_schema(const fs::path& package) const;
   // One clause for each changed, missing or extra file.
   std::vector<std::string> differences() const;
 
- private:
   Sums found_;
   std::map<std::string, std::string, std::less<>> lists_;  // the text of the two files above
 };
-
-// Throws an Error with Exit::finding unless there are no differences.
-void require_no_differences(const fs::path& package, std::vector<std::string> differences);
 
 }  // namespace cubinet

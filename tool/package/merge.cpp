@@ -161,7 +161,8 @@ class Merger {
       if (!build->scanned)
         misuse(fmt::format("{} holds no scan to write a header from", quoted_name(*build->file)),
                "build with `--scan` and `--shard`; a build on one machine is `--shard 1/1`");
-    std::string name = request_.header_name.empty() ? manifest_.name : request_.header_name;
+    std::string name =
+        request_.header_name.empty() ? identifier_of(manifest_.name) : request_.header_name;
     check_embedding_name(name, "--header-name");
     return name;
   }

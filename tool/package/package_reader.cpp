@@ -110,7 +110,7 @@ PackageReader::Summary PackageReader::read(const OpenMember& open) const {
       });
     });
   }
-  require_no_differences(file_.path(), contents.differences());
+  contents.require_intact(file_.path());
   return {folder, contents.count()};
 }
 

@@ -7,7 +7,6 @@
 #include "bundle/bundle_file.h"
 #include "package/contents.h"
 #include "package/package_reader.h"
-#include "support/append.h"
 
 namespace cubinet {
 namespace {
@@ -64,9 +63,7 @@ Verified verify_folder(fs::path folder) {
   PackageContents contents;
   std::vector<std::string> strays;
   add_folder(folder, "", contents, strays);
-  std::vector<std::string> differences = contents.differences();
-  append(differences, strays);
-  require_no_differences(folder, std::move(differences));
+  contents.require_intact(folder, strays);
   return {"folder", contents.count()};
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/wording.h"
+#include "fleet/pool_json.h"
 #include "support/process.h"
 #include "support/table.h"
 #include "support/text.h"
@@ -13,20 +14,15 @@
 namespace cubinet {
 namespace {
 
-Json pool_json(const PlacedPool& placed) {
+Json placed_pool_json(const PlacedPool& placed) {
   const Pool& pool = placed.pool;
-  Json json = {{"name", pool.name},
-               {"gpu", pool.gpu},
-               {"target", to_string(pool.target())},
-               {"driver", or_null(pool.driver_text)},
-               {"memory_mib", or_null(pool.memory_mib)},
-               {"replicas", pool.replicas},
-               {"cost", or_null(pool.cost)},
-               {"nodes", pool.nodes},
-               {"verdict", to_string(placed.verdict)},
-               {"eligible", placed.eligible()},
-               {"rank", placed.eligible() ? Json(placed.rank) : Json()},
-               {"reason", or_null(placed.obstacle)}};
+  Json json = pool_json(pool, {{"replicas", pool.replicas},
+                               {"cost", or_null(pool.cost)},
+                               {"nodes", pool.nodes},
+                               {"verdict", to_string(placed.verdict)},
+                               {"eligible", placed.eligible()},
+                               {"rank", placed.eligible() ? Json(placed.rank) : Json()},
+                               {"reason", or_null(placed.obstacle)}});
   add_least_driver(json, placed.least_cuda);
   return json;
 }
@@ -89,7 +85,8 @@ Json PlaceReport::json() const {
                {"kubernetes", nullptr},
                {"slurm", nullptr},
                {"diagnostics", to_json(diagnostics)}};
-  for (const PlacedPool& placed : placement.pools) json["pools"].push_back(pool_json(placed));
+  for (const PlacedPool& placed : placement.pools)
+    json["pools"].push_back(placed_pool_json(placed));
   if (kubernetes) json["kubernetes"]["affinity"] = to_json(*kubernetes);
   if (slurm)
     json["slurm"] = {{"constraint", slurm->required}, {"prefer", or_null(slurm->preferred)}};

@@ -52,12 +52,18 @@ ModulePlan plan_module(const ModuleConfig& module, const Policy& policy, Planner
 
 }  // namespace
 
+std::vector<PlannedPool> BundlePlan::recorded_pools() const {
+  std::vector<PlannedPool> recorded;
+  recorded.reserve(pools.size());
+  for (const Pool& pool : pools) recorded.push_back({pool.name, pool.sm, pool.driver_text});
+  return recorded;
+}
+
 BundlePlan plan_bundle(const BundleConfig& config, const Toolkit& toolkit) {
   Planner planner(config.fleet, toolkit, config.policy);
   BundlePlan plan{planner.compression(), planner.compression_reason()};
   plan.storage = config.policy.storage;
-  for (const Pool& pool : planner.pools())
-    plan.pools.push_back({pool.name, pool.sm, pool.driver_text});
+  plan.pools = planner.pools();
   for (const ModuleConfig& module : config.modules)
     plan.modules.push_back(plan_module(module, config.policy, planner));
   plan.diagnostics = planner.finish();

@@ -29,10 +29,13 @@ struct ModulePlan {
 struct BundlePlan {
   Compression compression = Compression::lz4;
   std::string compression_reason;
-  std::vector<PlannedPool> pools;
+  std::vector<Pool> pools;
   std::vector<Diagnostic> diagnostics;  // warnings and notes, for the caller to report
   std::vector<ModulePlan> modules;
   Storage storage = Storage::standard;
+
+  // As a manifest has them.
+  std::vector<PlannedPool> recorded_pools() const;
 };
 
 // Throws Error with Exit::finding for every pool that the toolkit cannot serve,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "fleet/pool_json.h"
 #include "support/json.h"
 #include "support/table.h"
 #include "support/text.h"
@@ -58,14 +59,10 @@ void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
   object["torch"] = torch_architectures(targets);
 }
 
-Json pool_json(const PlannedPool& pool) {
-  return {{"name", pool.name},
-          {"compute_capability", capability_name(pool.sm)},
-          {"driver", or_null(pool.driver)}};
-}
-
 template <typename AnyPlan>
 Json settings_json(const AnyPlan& plan, const Toolkit& toolkit) {
+  Json pools = Json::array();
+  for (const Pool& pool : plan.pools) pools.push_back(pool_json(pool, Json::object()));
   return {{"toolkit",
            {{"nvcc", toolkit.nvcc.string()},
             {"version", toolkit.full_version},
@@ -73,7 +70,8 @@ Json settings_json(const AnyPlan& plan, const Toolkit& toolkit) {
           {"compression",
            {{"method", to_string(plan.compression)},
             {"reason", plan.compression_reason},
-            {"flags", toolkit.compression_flags(plan.compression)}}}};
+            {"flags", toolkit.compression_flags(plan.compression)}}},
+          {"pools", pools}};
 }
 
 }  // namespace
@@ -102,11 +100,6 @@ std::string render_plan(const BundlePlan& plan, const Toolkit& toolkit) {
 
 void print_plan_json(const Plan& plan, const Toolkit& toolkit) {
   Json json = settings_json(plan, toolkit);
-  for (const Pool& pool : plan.pools) {
-    json["pools"].push_back(pool_json({pool.name, pool.sm, pool.driver_text}));
-    json["pools"].back()["gpu"] = pool.gpu;
-    json["pools"].back()["memory_mib"] = or_null(pool.memory_mib);
-  }
   add_targets(json, plan.targets);
   json["diagnostics"] = to_json(plan.diagnostics);
   print_json(json);
@@ -116,7 +109,6 @@ void print_plan_json(const BundlePlan& plan, const Toolkit& toolkit) {
   Json json = settings_json(plan, toolkit);
   json["storage"] = to_string(plan.storage);
   json["lower_ptx"] = lowers_ptx(plan);
-  for (const PlannedPool& pool : plan.pools) json["pools"].push_back(pool_json(pool));
   for (const ModulePlan& module : plan.modules) {
     Json variants = Json::array();
     for (const VariantPlan& variant : module.variants) {

@@ -79,7 +79,10 @@ std::string advise_toolkit(const std::vector<Pool>& pools) {
     range += " or later";
   else if (serving.size() > 1)
     range += (serving.size() == 2 ? " or " : " to ") + to_string(serving.back());
-  return fmt::format("CUDA {} serves the whole fleet; choose it with `--nvcc PATH`", range);
+  return fmt::format(
+      "CUDA {} serves the whole fleet; choose it with `--nvcc PATH` or "
+      "CMAKE_CUDA_COMPILER",
+      range);
 }
 
 }  // namespace cubinet

@@ -28,6 +28,7 @@ target_link_libraries(cubinet_clang INTERFACE "${clang_library}" "${llvm_library
 add_executable(cubinet-scan describe.cpp main.cpp)
 target_link_libraries(cubinet-scan PRIVATE cubinet_facts cubinet_clang)
 target_compile_definitions(cubinet-scan PRIVATE NDEBUG
+  "CUBINET_VERSION=\"${PROJECT_VERSION}\""
   "CUBINET_CLANG_PROGRAM=\"${llvm_bindir}/clang++\""
   "CUBINET_CLANG_RESOURCES=\"${clang_resources}\"")
 # The time goes in Clang's library, so optimising these files would gain nothing.

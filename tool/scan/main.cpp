@@ -201,10 +201,17 @@ facts::View scan(bool parse, llvm::ArrayRef<char*> flags) {
 
 int main(int argc, char** argv) {
   const llvm::ArrayRef<char*> arguments(argv, argc);
-  const llvm::StringRef mode = argc > 2 ? arguments[1] : "";
-  if (mode != "--parse" && mode != "--preprocess") {
-    llvm::errs() << "cubinet-scan is a part of `cubinet build --scan`; run that instead\n";
-    return 2;
+  const llvm::StringRef mode = argc > 1 ? arguments[1] : "";
+  if (mode == "--version") {
+    llvm::outs() << "cubinet-scan " CUBINET_VERSION "\n";
+    return 0;
+  }
+  if (argc < 3 || (mode != "--parse" && mode != "--preprocess")) {
+    const bool asked = mode == "--help" || mode == "-h";
+    (asked ? llvm::outs() : llvm::errs())
+        << "cubinet-scan is a part of `cubinet build --scan`; run that instead.\n\n"
+           "Example:\n  cubinet build cubinet.toml --scan\n";
+    return asked ? 0 : 2;
   }
   llvm::outs() << cubinet::facts::write_view(
       cubinet::scan(mode == "--parse", arguments.drop_front(2)));

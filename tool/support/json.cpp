@@ -30,6 +30,7 @@ std::string to_text(const Json& json) {
 void print_json(const Json& fields) {
   Json document = {{"schema", 1}};
   document.update(fields);
+  document.emplace("diagnostics", Json::array());
   print(to_text(document));
 }
 

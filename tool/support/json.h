@@ -25,7 +25,7 @@ Result or_null(const std::optional<Number>& number) {
 // Indented, with a final newline. Invalid UTF-8 in a name becomes U+FFFD.
 std::string to_text(const Json& json);
 
-// Prints a command's one object: `"schema": 1`, then the fields.
+// Prints a command's one object: `"schema": 1`, the fields, and `diagnostics` if they lack it.
 void print_json(const Json& fields);
 void print_json(const std::vector<Diagnostic>& diagnostics);
 

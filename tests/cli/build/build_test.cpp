@@ -239,7 +239,7 @@ TEST_F(Build, DescribesItsResultInJsonAndItsTimeInATrace) {
   one_module();
   const Outcome outcome = build({"cubinet.toml", "--json", "--trace", "trace.json"});
   EXPECT_THAT(outcome.out, AllOf(testing::StartsWith("{\n  \"schema\": 1,"),
-                                 HasSubstr(R"("output": "ops.cubinet")"), HasSubstr(R"("sm_90")"),
+                                 HasSubstr(R"("path": "ops.cubinet")"), HasSubstr(R"("sm_90")"),
                                  HasSubstr(R"("unchanged": 0)"), testing::EndsWith("}\n")));
   EXPECT_THAT(cubinet({"trace", "trace.json"}).out, AllOf(HasSubstr("k.cu"), HasSubstr("sm_90")));
   EXPECT_THAT(build({"cubinet.toml", "--trace", "trace.json"}).out, HasSubstr("No stage ran"));

@@ -32,8 +32,10 @@ TEST_F(Extract, GivesEveryImageAFileInsideTheFolderWhateverItsName) {
   for (const JsonValue& file : json["files"].items()) {
     paths.push_back(file["path"].text());
     EXPECT_EQ(file["module"].text(), "../up");
+    EXPECT_EQ(file["targets"].items().at(0).text(), "sm_80");
     EXPECT_TRUE(fs::exists(path(paths.back())));
   }
+  EXPECT_EQ(json["manifests"].items().at(0).text(), "out/manifest.json");
   EXPECT_THAT(paths, ElementsAre("out/_._up.sm_80.fatbin", "out/_._up-2.sm_80.fatbin"));
 }
 

@@ -135,12 +135,15 @@ TEST_F(Manual, TheReadmeShowsRealOutput) {
 }
 
 TEST_F(Manual, EveryLinkLeadsToAFileAndAHeading) {
+  must_run({"cmake", "--install", built_path(""), "--component", "tool", "--prefix", path("usr")});
   for (const fs::path& page : pages()) {
     for (const std::string& link : between(read_file(page), "](", ")")) {
       if (link.starts_with("https://") || contains(link, " ")) continue;
       const size_t hash = link.find('#');
       const fs::path file = hash == 0 ? page : page.parent_path() / link.substr(0, hash);
       ASSERT_TRUE(fs::exists(file)) << page << ": " << link;
+      EXPECT_TRUE(fs::exists(path("usr/share/doc/cubinet") / fs::relative(file, source_path(""))))
+          << link << " is not installed with " << page;
       if (hash == std::string::npos) continue;
       EXPECT_THAT(anchors_of(file), testing::Contains(link.substr(hash + 1))) << page;
     }

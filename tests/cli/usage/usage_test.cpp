@@ -21,10 +21,10 @@ class Usage : public Workspace {
   Arguments commands() const { return lines_of(cubinet({"--complete", ""}).out); }
 
   std::string in_terminal(size_t columns, const std::string& arguments,
-                          Environment environment = {}) const {
+                          Environment environment = {}, const fs::path& program = "cubinet") const {
     environment.insert({{"TERM", "xterm"}, {"NO_COLOR", ""}});
     const std::string command = "stty cols " + std::to_string(columns) + "; " +
-                                shell_quote(built_path("bin/cubinet").native()) + ' ' + arguments;
+                                shell_quote(built_path("bin" / program).native()) + ' ' + arguments;
     return run({"script", "-qec", command, "/dev/null"}, environment).out;
   }
 
@@ -48,7 +48,8 @@ class Usage : public Workspace {
 };
 
 TEST_F(Usage, EveryHelpHasAnExampleAndIsInTheReference) {
-  const std::string reference = read_file(source_path("docs/command-line.md"));
+  const std::string reference = read_file(source_path("docs/command-line.md")) +
+                                read_file(source_path("docs/audit-commands.md"));
   std::vector<Arguments> requests = {{built_path("bin/cubinet"), "--help"},
                                      {built_path("bin/cubinet-launch"), "--help"}};
   for (const std::string& command : commands())
@@ -59,8 +60,13 @@ TEST_F(Usage, EveryHelpHasAnExampleAndIsInTheReference) {
     EXPECT_THAT(std::string(help.substr(std::min(help.find("\nExample:\n"), help.size()))),
                 HasSubstr("cubinet"))
         << request[1];
-    EXPECT_TRUE(contains(reference, help)) << "docs/command-line.md lacks:\n" << help;
+    EXPECT_TRUE(contains(reference, help)) << "the reference in docs lacks:\n" << help;
   }
+}
+
+TEST_F(Usage, JsonHasDiagnosticsEvenWhereThereAreNone) {
+  for (const char* action : {"stats", "clear"})
+    EXPECT_THAT(cubinet({"cache", action, "--json"}).out, HasSubstr(R"("diagnostics": [])"));
 }
 
 TEST_F(Usage, HelpAndTablesFitANarrowTerminal) {
@@ -73,6 +79,8 @@ TEST_F(Usage, HelpAndTablesFitANarrowTerminal) {
     const std::string help = in_terminal(44, arguments, plain);
     expect_to_fit(help.substr(0, help.find("Example")));
   }
+  const std::string launcher = in_terminal(44, "--help", plain, "cubinet-launch");
+  expect_to_fit(launcher.substr(0, launcher.find("Example")));
   const std::string plan = in_terminal(44, "plan --gpu A100@580 --gpu H100@580", plain);
   expect_to_fit(plan.substr(0, plan.find("Toolkit")));
 }

@@ -74,7 +74,7 @@ TEST(FleetFile, TomlMistakesComeAllAtOnceWithTheirPlaces) {
                            HasSubstr("--> f:3:1\n  help: did you mean `driver`?"),
                            HasSubstr("[pools.b] has no `gpu`"), HasSubstr("not true\n  --> f:5:10"),
                            HasSubstr("did you mean `gpu`?"), Not(HasSubstr("[pools.c] has no")),
-                           HasSubstr("`memory` must be a size")));
+                           HasSubstr("`memory` must be a whole number and a unit")));
 }
 
 TEST(FleetFile, RefusalsNameTheCause) {
@@ -137,8 +137,32 @@ TEST(FleetFile, AMisspeltGpuAmongRowsIsNotTakenForATitle) {
               HasSubstr("H10O"));
 }
 
+TEST(FleetFile, ADriverInACsvIsNeverPassedOver) {
+  for (const std::string heading : {"driver_verison", "nvidia_driver", "GPU driver"})
+    EXPECT_THAT(refusal("name," + heading + "\nA100,535\n"), HasSubstr("call it `driver_version`"));
+  EXPECT_THAT(refusal("name,version\nA100,535.54.03\n"), HasSubstr("`version` seems to hold"));
+  EXPECT_THAT(refusal("A100, 8.0, driver 535.54\n"), HasSubstr("write the number alone"));
+  EXPECT_EQ(pools_in("A100, 8.0, v535.54.03\nH100, R570\n"), "A100|80|535.54.03|0 H100|90|570|0");
+  EXPECT_EQ(pools_in("node512, A100\n"), "A100|80||0");
+  EXPECT_EQ(pools_in("name, power.limit\nA100, 400.00\n"), "A100|80||0");
+  EXPECT_EQ(pools_in("GTX 750, 5.0, 2048 MiB\n"), "GTX 750|50||2048");
+}
+
+TEST(FleetFile, ACsvMayHaveTheKeysOfTomlAndItsOwnUnit) {
+  EXPECT_EQ(pools_in("gpu,driver,memory [GiB]\nA100,535,80\n"), "A100|80|535|81920");
+  EXPECT_EQ(pools_in("gpu,name\n0,A100\n"), "A100|80||0");
+  EXPECT_THAT(refusal("name,memory\nA100,80\n"), HasSubstr("such as `80 GiB`"));
+}
+
+TEST(FleetFile, ALaterSchemaAsksForAnUpgradeBeforeAnyUnknownKey) {
+  EXPECT_EQ(pools_in("schema = 1\n" + std::string(toml)), pools_in(toml));
+  EXPECT_THAT(refusal("schema = 2\n[racks.a]\ncard = 'H100'\n"),
+              AllOf(HasSubstr("upgrade cubinet"), Not(HasSubstr("unknown key"))));
+  EXPECT_THAT(refusal("schema = 'one'\n" + std::string(toml)), HasSubstr("must be 1"));
+}
+
 TEST(FleetFile, MisspeltCsvColumnIsWarnedOfAndOthersAreNot) {
-  EXPECT_EQ(parse_fleet("name, driver_verison\nL4, 580\n", "f").diagnostics.size(), 1);
+  EXPECT_EQ(parse_fleet("name, compute_cpa\nL4, 8.9\n", "f").diagnostics.size(), 1);
   EXPECT_TRUE(
       parse_fleet("name, memory.used, vbios_version, compute_mode, uuid\nL4, 1, 2, 3, 4\n", "f")
           .diagnostics.empty());

@@ -223,7 +223,7 @@ TEST_F(Config, VariantThatNoPoolMeetsIsLeftOutWithANote) {
                                       toolkit("12.4"));
   EXPECT_EQ(plan.modules.at(0).variants.size(), 1);
   EXPECT_THAT(rendered(plan.diagnostics), HasSubstr("no pool can use `b.cu`"));
-  EXPECT_EQ(plan.pools.at(2), (PlannedPool{"hopper", 90, "580"}));
+  EXPECT_EQ(plan.recorded_pools().at(2), (PlannedPool{"hopper", 90, "580"}));
 }
 
 TEST_F(Config, ImpossiblePoolIsReportedOnceForAllModules) {

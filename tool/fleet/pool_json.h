@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fleet/fleet.h"
+#include "support/json.h"
+
+namespace cubinet {
+
+// The members that a pool has in every command's JSON, followed by those of `more`.
+Json pool_json(const Pool& pool, const Json& more);
+
+}  // namespace cubinet
