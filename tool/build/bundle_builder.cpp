@@ -85,7 +85,7 @@ class Builder {
       }
       if (!settings_.shard &&
           std::ranges::none_of(module.variants, [](auto& v) { return v.images.empty(); }))
-        append(built_.warnings, check_module(module, plan_.recorded_pools()));
+        append(built_.warnings, check_module(module, built_.manifest.pools));
       built_.manifest.modules.push_back(std::move(module));
     }
     if (survey_) finish_survey();

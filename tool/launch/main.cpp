@@ -89,10 +89,13 @@ std::optional<int> try_pipeline(const Arguments& command) {
 }
 
 int launch(const Arguments& command, char** words) {
-  if (command.empty() || command[0] == "-h" || command[0] == "--help") {
-    (command.empty() ? print_error
-                     : print)(launcher_help(command.empty() ? Stream::error : Stream::output));
-    return command.empty() ? static_cast<int>(Exit::bad_input) : 0;
+  if (command.empty()) {
+    print_error(launcher_help(Stream::error));
+    return static_cast<int>(Exit::bad_input);
+  }
+  if (command[0] == "-h" || command[0] == "--help") {
+    print(launcher_help(Stream::output));
+    return 0;
   }
   if (command[0] == "--version") {
     print("cubinet-launch " CUBINET_VERSION "\n");
