@@ -20,10 +20,17 @@ fs::path built_path(const fs::path& relative) { return existing(BINARY_DIR / rel
 fs::path nvcc() { return existing(DEFAULT_NVCC); }
 
 fs::path nvcc(std::string_view version) {
+  if (version == newest_toolkit) return newest_oracle("nvcc");
   return version == DEFAULT_TOOLKIT ? nvcc() : part("cuda-" + std::string(version) + "/bin/nvcc");
 }
 
 fs::path oracle(std::string_view name) { return part(fs::path("oracles/bin") / name); }
+fs::path pip_target() { return part("cuda-" + std::string(newest_toolkit)); }
+
+fs::path newest_oracle(std::string_view name) {
+  return existing(pip_target() / "nvidia/cu13/bin" / name);
+}
+
 fs::path real_libcuda() { return part("driver/cuda-compat/libcuda.so.1"); }
 fs::path sccache() { return part("peers/bin/sccache"); }
 fs::path redis_server() { return part("redis/bin/redis-server"); }
