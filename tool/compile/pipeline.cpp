@@ -78,7 +78,6 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     }
     steps_.resize(plan_.stages.size());
     first_failure_ = steps_.size();
-    sources_pending_ = std::ranges::count(plan_.stages, Tool::preprocessor, &Stage::tool);
     module_id_file_ =
         std::ranges::find(plan_.stages, Tool::cicc, &Stage::tool)->file_of("--module_id_file_name");
     if (module_id_file_.empty()) throw NotUnderstood("unknown pipeline: no module id");
@@ -94,8 +93,6 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
       const Stage& stage = plan_.stages[index];
       const auto is_available = [&](const std::string& file) { return available_.contains(file); };
       if (steps_[index].scheduled || !std::ranges::all_of(stage.inputs, is_available)) continue;
-      // Targets can share a run only once all their sources are known.
-      if (fast_ && stage.tool == Tool::cicc && sources_pending_ > 0) continue;
       steps_[index].scheduled = true;
       ++pending_;
       pool_.add([self = shared_from_this(), index] { self->take_step(index); },
@@ -116,7 +113,6 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
         not_understood_ = reason.what();
       }
     }
-    if (plan_.stages[index].tool == Tool::preprocessor) --sources_pending_;
     schedule_ready_stages();
     if (--pending_ > 0) return;
     lock.unlock();
@@ -302,7 +298,6 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   std::vector<Step> steps_;
   std::set<std::string> available_;
   size_t pending_ = 0;
-  size_t sources_pending_ = 0;
   size_t steps_done_ = 0;
   size_t first_failure_ = 0;
   std::optional<std::string> not_understood_;

@@ -22,7 +22,7 @@ class Pipeline {
  public:
   using Done = std::function<void(CompileResult)>;
 
-  // Zero jobs means the Budget's default. Spare threads wait for runs that targets share.
+  // Zero jobs means the Budget's default. Spare threads hash and prune while programs run.
   explicit Pipeline(size_t jobs = 0) : budget_(store_.folder(), jobs), pool_(2 * budget_.jobs()) {}
 
   Store& store() { return store_; }

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <ctime>
 
-#include "core/target.h"
-#include "fast/builtins.h"
-#include "fast/sharing.h"
 #include "nvcc/host_flags.h"
 #include "nvcc/recorded_origins.h"
 #include "stages/counters.h"
@@ -28,6 +25,7 @@ bool promotes_warnings(std::string_view argument) {
 std::string obstacle_in(const Stage& cicc) {
   if (is_device_debug(cicc)) return "device debug information";
   if (cicc.has("--device-c") || cicc.has("-olto")) return "relocatable code";
+  if (cicc.has("--enable-tile")) return "tile code";
   if (cicc.has("--keep-device-functions")) return "unused functions are kept";
   if (cicc.has("--gen_module_id_file")) return "it makes the module id";
   // cicc alone warns of host code, and would not see what is dropped.
@@ -55,6 +53,19 @@ bool shows_effects_of_pruning(std::string_view ptx) {
         return true;
   }
   return false;
+}
+
+// nvcc renames its files when a target is added, and their names do not reach the code.
+Arguments options_without_files(const Stage& cicc) {
+  Arguments options;
+  for (size_t i = 1; i < cicc.arguments.size(); ++i) {
+    const std::string& argument = cicc.arguments[i];
+    if (argument.ends_with("_file_name") || argument.starts_with("--orig_src_"))
+      ++i;
+    else if (!argument.starts_with(scratch_placeholder))
+      options.push_back(argument);
+  }
+  return options;
 }
 
 // Stands in the cache for a pruned text that is not worth trying again.
@@ -95,17 +106,14 @@ void FastCicc::add_source(const Stage& preprocessor, std::string_view text) {
 }
 
 StageResult FastCicc::run(const Stage& cicc) {
-  Unit& unit = units_.at(&cicc);
+  const Unit& unit = units_.at(&cicc);
   if (!unit.pruned) {
     count("not pruned: " + unit.whole_because);
     return workbench_.run_cached(cicc);
   }
   StageResult result = pruned_result(unit);
   result.cpu_seconds += unit.prune_seconds;
-  if (result.is_clean()) {
-    result.outputs.pop_back();
-    return result;
-  }
+  if (result.is_clean()) return result;
   count("redone unpruned, for nvcc's messages");
   StageResult whole = workbench_.run_cached(cicc);
   whole.add_time_of(result);
@@ -121,35 +129,28 @@ bool FastCicc::depends_on_positions(const Unit& unit) const {
           std::ranges::any_of(host->arguments, host_flag_records_paths));
 }
 
-Hasher FastCicc::key_without_target(const Unit& unit) const {
+Digest FastCicc::key_of(const Unit& unit) const {
   Hasher key = workbench_.start_key(Tool::cicc);
-  key.add("pruned 1")
+  key.add("pruned 2")
       .add(CUBINET_VERSION)
-      .add(target_free_options(*unit.stage))
+      .add(options_without_files(*unit.stage))
       .add(unit.stage->value_of("--include_file_name"));
-  if (!depends_on_positions(unit)) return key.add(unit.pruned->tokens);
+  if (!depends_on_positions(unit)) return key.add(unit.pruned->tokens).finish();
   const CompileJob& job = workbench_.job();
-  return key.add(digest_of(unit.pruned->text)).add(job.directory.native()).add(job.root.native());
+  key.add(digest_of(unit.pruned->text)).add(job.directory.native()).add(job.root.native());
+  return key.finish();
 }
 
-// Any thread that needs a unit's result makes it, or waits for the one that is.
-const StageResult& FastCicc::pruned_result(Unit& unit) {
-  const std::scoped_lock lock(unit.mutex);
-  if (!unit.result) unit.result = produce(unit);
-  return *unit.result;
-}
-
-StageResult FastCicc::produce(Unit& unit) {
+StageResult FastCicc::pruned_result(const Unit& unit) {
   // The module id changes with the folder and with host code, but seldom reaches the output.
   const std::string module_id = workbench_.read(unit.stage->file_of("--module_id_file_name"));
-  const Digest key = key_without_target(unit).add(unit.stage->target).finish();
+  const Digest key = key_of(unit);
   const Digest key_with_id = Hasher().add(key).add(module_id).finish();
   for (const Digest& candidate : {key, key_with_id})
     if (auto recalled = workbench_.recall(candidate)) return std::move(*recalled);
 
-  std::optional<StageResult> borrowed = borrow(unit);
-  count(borrowed ? "shared with another target" : "run on pruned text");
-  StageResult result = borrowed ? std::move(*borrowed) : compile_pruned(unit);
+  count("run on pruned text");
+  StageResult result = compile_pruned(unit);
   const bool names_module = std::ranges::any_of(
       result.outputs, [&](const auto& output) { return output && search(*output, module_id); });
   workbench_.remember(names_module ? key_with_id : key, result.is_clean() ? result : rejection());
@@ -162,7 +163,6 @@ StageResult FastCicc::compile_pruned(const Unit& unit) {
   stage.rename(unit.source, "pruned." + unit.source);
   // A run that is rejected must leave nothing where the real one will write.
   for (const std::string& output : unit.stage->outputs) stage.rename(output, "pruned." + output);
-  stage.outputs.push_back(stage.file_of("--gen_device_file_name"));
 
   StageResult result = workbench_.execute(stage);
   if (!result.ok()) return result;
@@ -170,36 +170,7 @@ StageResult FastCicc::compile_pruned(const Unit& unit) {
   if (!ptx || !result.outputs[stage.output_index("--stub_file_name")] ||
       shows_effects_of_pruning(*ptx))
     return rejection();
-  result.outputs.back() = builtins_used(result.outputs.back());
   return result;
-}
-
-// From the oldest target with the same text: it lacks the most, so it would complain first.
-std::optional<StageResult> FastCicc::borrow(const Unit& unit) {
-  const auto target = parse_target(unit.stage->target);
-  if (!target) return std::nullopt;
-  const Digest text = key_without_target(unit).finish();
-  Unit* lender = nullptr;
-  Target oldest = *target;
-  for (auto& [stage, other] : units_) {
-    const auto candidate = parse_target(stage->target);
-    if (other.pruned && candidate && *candidate < oldest && may_share(*candidate, *target) &&
-        key_without_target(other).finish() == text) {
-      lender = &other;
-      oldest = *candidate;
-    }
-  }
-  if (!lender) return std::nullopt;
-
-  StageResult result = pruned_result(*lender);
-  if (!result.is_clean()) return result;
-  std::string& ptx = result.outputs[unit.stage->output_index("-o")].value();
-  // Below these sizes, cicc takes no longer on the source than on a probe.
-  const bool may_probe = ptx.size() >= 30'000 || unit.pruned->text.size() >= 300'000;
-  if (!are_neutral(*result.outputs.back(), may_probe, *lender->stage, *unit.stage, workbench_) ||
-      !retarget_ptx(ptx, oldest, *target))
-    return std::nullopt;
-  return StageResult{.outputs = std::move(result.outputs), .cached = true};
 }
 
 }  // namespace cubinet

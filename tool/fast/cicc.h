@@ -1,12 +1,13 @@
-// Runs a compile's cicc stages in `fast` mode: on pruned text, cached by its tokens, and
-// once for all the targets that would get the same PTX.
+// Runs a compile's cicc stages in `fast` mode: on pruned text, and cached by its tokens.
+//
+// Each target has a run of its own, even where the text is the same: the optimiser depends
+// on the target, for one in how far it unrolls loops under `__launch_bounds__`.
 //
 // Whenever the pruned run fails or has anything to say, the stage is run again as nvcc
 // would run it, so that every message is nvcc's.
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include "prune/prune.h"
@@ -20,7 +21,7 @@ class FastCicc {
 
   // Whether all that read this stage's output are to be pruned.
   bool prunes_output_of(const Stage& preprocessor) const;
-  // Call for every preprocessor stage, and before any run().
+  // Call before run() of any stage that reads this one's output.
   void add_source(const Stage& preprocessor, std::string_view text);
   StageResult run(const Stage& cicc);
 
@@ -31,17 +32,12 @@ class FastCicc {
     std::optional<PrunedSource> pruned;
     std::string whole_because;  // if not pruned
     double prune_seconds = 0;
-
-    std::mutex mutex;
-    std::optional<StageResult> result;  // its last output lists the builtins used
   };
 
-  const StageResult& pruned_result(Unit& unit);
-  StageResult produce(Unit& unit);
+  StageResult pruned_result(const Unit& unit);
   StageResult compile_pruned(const Unit& unit);
-  std::optional<StageResult> borrow(const Unit& unit);
   bool depends_on_positions(const Unit& unit) const;
-  Hasher key_without_target(const Unit& unit) const;
+  Digest key_of(const Unit& unit) const;
   void count(std::string_view what) const;
 
   Workbench& workbench_;

@@ -17,18 +17,6 @@ Arguments compile_for(std::initializer_list<int> sms) {
   return flags;
 }
 
-// Enough PTX that probing its builtins is worth the time.
-std::string large_kernel(const std::string& builtin) {
-  return fmt::format(R"(
-__global__ void k(float* p) {{
-#pragma unroll
-  for (int i = 0; i < 400; ++i) p[i] = p[i + 1] * p[i + 400];
-  __syncthreads();
-  p[0] = {}(p[threadIdx.x]);
-}})",
-                     builtin);
-}
-
 class FastMode : public Compiling {
  protected:
   FastMode() { environment["CUBINET_MODE"] = "fast"; }
@@ -123,25 +111,10 @@ TEST_F(FastMode, RelocatableCodeIsNotPruned) {
   EXPECT_EQ(fast("not pruned: relocatable code"), 1);
 }
 
-TEST_F(FastMode, TargetsShareARunOnlyWithinOneBackEnd) {
-  write("k.cu", large_kernel("sqrtf"));
-  EXPECT_EQ(expect_as_nvcc(compile_for({80, 86, 100})), Way::staged);
-  EXPECT_EQ(fast("shared with another target"), 1);
-  EXPECT_EQ(fast("run on pruned text"), 2);
-}
-
-TEST_F(FastMode, ABuiltinThatDiffersByTargetIsFoundAndNotShared) {
-  compiler = nvcc("13.0");
-  write("k.cu", large_kernel("sinpif"));
-  EXPECT_EQ(expect_as_nvcc(compile_for({80, 86})), Way::staged);
-  EXPECT_GT(fast("builtin probes"), 0);
-  EXPECT_EQ(fast("shared with another target"), 0);
-}
-
-TEST_F(FastMode, SharingHidesNoErrorThatTheOlderTargetWouldRaise) {
-  write("k.cu", replace_all(large_kernel("sqrtf"), "void k", "void __launch_bounds__(32, 1, 2) k"));
-  expect_as_nvcc(compile_for({90, 80}));
-  EXPECT_EQ(fast("shared with another target"), 0);
+TEST_F(FastMode, EachTargetHasItsOwnRunThoughTheTextIsTheSame) {
+  write("k.cu", kernel_storing("1"));
+  EXPECT_EQ(expect_as_nvcc(compile_for({80, 86, 89})), Way::staged);
+  EXPECT_EQ(fast("run on pruned text"), 3);
 }
 
 TEST_F(FastMode, VerifyNamesTheKernelThatDiffers) {

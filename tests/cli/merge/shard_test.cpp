@@ -111,17 +111,11 @@ TEST_F(Sharding, GivesTheSameBytesInCompactStorageWhereABaseIsInAnotherShard) {
   EXPECT_EQ(merged.view().base_of(*merged.view().images()[0]), merged.view().images()[1]);
 }
 
-TEST_F(Sharding, GivesTheSameBytesInFastModeWhereOneBuildSharesARun) {
-  // A small kernel is not worth probing for.
-  checkout["k.cu"] = R"(__attribute__((global)) void k(float* p) {
-#pragma unroll
-  for (int i = 0; i < 400; ++i) p[i] = p[i + 1] * p[i + 400];
-})";
+TEST_F(Sharding, GivesTheSameBytesInFastMode) {
   arguments = {"k.cu", "--gpu", "sm_80", "--gpu", "sm_86", "--mode", "fast", "--", no_runtime};
   expect_as_one_build(shards(2));
-  EXPECT_GT(
-      read_counters(cache_path() / "one machine/counters")["fast mode: shared with another target"],
-      0);
+  EXPECT_EQ(read_counters(cache_path() / "one machine/counters")["fast mode: run on pruned text"],
+            2);
 }
 
 TEST_F(Sharding, KeepsTheImagesOfPlainNvccTogether) {
