@@ -13,8 +13,8 @@
 namespace cubinet {
 namespace {
 
-constexpr Tool tools[] = {Tool::preprocessor, Tool::front_end, Tool::cicc,
-                          Tool::ptxas,        Tool::fatbinary, Tool::host_compiler};
+constexpr Tool tools[] = {Tool::preprocessor, Tool::front_end, Tool::cicc,         Tool::ptxas,
+                          Tool::tileiras,     Tool::fatbinary, Tool::host_compiler};
 
 class Counts {
  public:

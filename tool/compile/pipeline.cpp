@@ -72,7 +72,9 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     started_ = file_time_now();
     tools_ = identify_tools(job_, plan_, store_);
     workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, sccache_, started_);
-    if (job_.mode != Mode::exact) {
+    // The pruner does not know tile code.
+    const auto reads_tile_code = [](const Stage& stage) { return stage.has("--enable-tile"); };
+    if (job_.mode != Mode::exact && std::ranges::none_of(plan_.stages, reads_tile_code)) {
       fast_.emplace(*workbench_);
       fast_preprocessor_.emplace(*workbench_, command_.source, tools_, *site_, started_);
     }
@@ -122,6 +124,9 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   StageResult run_stage(size_t index) {
     const Stage& stage = plan_.stages[index];
     StageResult result = result_of(stage);
+    // Its messages would name our scratch file, and nvcc would leave the PTX behind.
+    if (std::ranges::count(stage.inputs, plan_.product) > 0 && !result.is_clean())
+      throw NotUnderstood("ptxas has remarks on the output of -ptx");
     if (!result.ok()) return result;
     if (stage.tool == Tool::preprocessor) {
       steps_[index].facts = examine_preprocessed(*result.outputs[0], site_->paths.base());

@@ -29,7 +29,11 @@ constexpr std::string_view switches =
     " --Wmissing-launch-bounds --Wext-lambda-captures-this --Wno-deprecated-declarations"
     " --Wno-deprecated-gpu-targets --resource-usage -res-usage --extensible-whole-program -ewp"
     " --no-compress -no-compress --display-error-number -err-no --no-display-error-number"
-    " -no-err-no --relocatable-ptx -reloc-ptx --no-align-double --objdir-as-tempdir -objtemp ";
+    " -no-err-no --relocatable-ptx -reloc-ptx --no-align-double --objdir-as-tempdir -objtemp"
+    " --enable-tile -enable-tile --tile-only -tile-only --simt-only -simt-only --concat -concat"
+    " --Wconversion --prune -prune --no-device-link -nodlink --skip-ptx-semantics-check"
+    " -skip-ptx-semantics-check --utf-8 -utf-8 --safety-compatibility -safety-compat"
+    " --compile-as-tools-patch -astoolspatch --jobserver -jobserver ";
 
 constexpr std::string_view valued_options =
     " --pre-include -include --library -l --define-macro -D --undefine-macro -U --include-path -I"
@@ -46,7 +50,9 @@ constexpr std::string_view valued_options =
     " --Werror -Werror --diag-error -diag-error --diag-suppress -diag-suppress --diag-warn"
     " -diag-warn --brief-diagnostics -brief-diag --jump-table-density -jtd"
     " --device-stack-protector -device-stack-protector --compress-mode -compress-mode"
-    " --frandom-seed -frandom-seed ";
+    " --frandom-seed -frandom-seed --tile-preview -tile-preview --tileiras-options -Xtileiras"
+    " --stdlib -stdlib --fmax-errors -fmax-errors --split-compile-extended"
+    " -split-compile-extended --fdevice-sanitize -fdevice-sanitize ";
 
 // Options that this file acts on.
 constexpr std::string_view output_option = " --output-file -o ";
@@ -63,7 +69,10 @@ struct Phase {
 constexpr Phase phases[] = {{" --compile -c --device-c -dc --device-w -dw ", ".o"},
                             {" --fatbin -fatbin ", ".fatbin"},
                             {" --cubin -cubin ", ".cubin"},
-                            {" --ptx -ptx ", ".ptx"}};
+                            {" --ptx -ptx ", ".ptx"},
+                            {" --tilebc -tilebc ", ".tilebc"},
+                            {" --tilecubin -tilecubin ", ".tile.cubin"},
+                            {" --tilefatbin -tilefatbin ", ".tile.fatbin"}};
 
 bool takes_value(std::string_view name) {
   return std::ranges::any_of(
@@ -176,8 +185,9 @@ class CommandReader {
       const auto last = first + static_cast<ptrdiff_t>(option.words);
       index += option.words;
       const bool is_output = read_output(option, depth);
-      if (!is_output && !is_in(threads_option, option.name)) read_setting(option, depth);
-      if (depth > 0 || is_in(threads_option, option.name)) continue;
+      if (is_in(threads_option, option.name)) continue;
+      if (!is_output) read_setting(option, depth);
+      if (depth > 0) continue;
       command_.arguments.insert(command_.arguments.end(), first, last);
       if (!is_output) command_.settings.insert(command_.settings.end(), first, last);
     }

@@ -12,6 +12,10 @@ bool records_times(const StagePlan& plan, const CompileJob& job) {
 
 bool is_device_debug(const Stage& cicc) { return cicc.has("-g") || cicc.has("--debug_mode"); }
 
+bool writes_tile_ir(const Stage& cicc) {
+  return cicc.has("--enable-tile") && !cicc.has("--simt-only");
+}
+
 bool records_lines(const Stage& cicc) {
   return cicc.has("-generate-line-info") || is_device_debug(cicc);
 }
@@ -26,6 +30,7 @@ bool records_paths(const StagePlan& plan, const CompileJob& job) {
   const bool has_root = !job.root.empty();
   return std::ranges::any_of(plan.stages, [&](const Stage& stage) {
     if (stage.tool == Tool::cicc) {
+      if (writes_tile_ir(stage)) return true;
       // Relocatable code links by its module id, and LTO-IR cannot be searched for it.
       const bool is_opaque = stage.has("-olto");
       if (has_root) return is_device_debug(stage) || (is_opaque && records_lines(stage));

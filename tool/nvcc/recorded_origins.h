@@ -15,5 +15,7 @@ bool records_paths(const StagePlan& plan, const CompileJob& job);
 bool records_lines(const Stage& cicc);
 bool records_lines(const StagePlan& plan);
 bool is_device_debug(const Stage& cicc);
+// Tile IR always names the working folder and the source.
+bool writes_tile_ir(const Stage& cicc);
 
 }  // namespace cubinet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "nvcc/file_arguments.h"
 #include "nvcc/host_flags.h"
 #include "nvcc/shell_words.h"
 #include "support/append.h"
@@ -31,6 +32,7 @@ Tool identify(const Stage& stage) {
   if (name == "cudafe++") return Tool::front_end;
   if (name == "cicc") return Tool::cicc;
   if (name == "ptxas") return Tool::ptxas;
+  if (name == "tileiras") return Tool::tileiras;
   if (name == "fatbinary") return Tool::fatbinary;
   if (stage.has("-E") && stage.has("-D__CUDACC__")) return Tool::preprocessor;
   if (stage.has("-c") && stage.value_of("-x") == "c++" && !stage.value_of("-o").empty())
@@ -40,8 +42,9 @@ Tool identify(const Stage& stage) {
 
 std::string target_of(const Stage& stage) {
   if (stage.tool == Tool::cicc) return stage.value_of("-arch");
+  const bool assembles = stage.tool == Tool::ptxas || stage.tool == Tool::tileiras;
   for (const std::string& argument : stage.arguments)
-    if (stage.tool == Tool::ptxas && argument.starts_with("-arch=")) return argument.substr(6);
+    if (assembles && argument.starts_with("-arch=")) return argument.substr(6);
   return "host";
 }
 
@@ -129,7 +132,9 @@ class PlanReader {
     const std::string scratch_path = std::string(scratch_placeholder).append(product_name);
     for (size_t i = 1; i < stage.arguments.size(); ++i) {
       std::string& argument = stage.arguments[i];
-      if (argument == command_.output && stage.arguments[i - 1] == "-o")
+      // From compute_90 on, ptxas checks the PTX that `-ptx` has written.
+      const bool is_checked = stage.tool == Tool::ptxas && i + 1 == stage.arguments.size();
+      if (argument == command_.output && (stage.arguments[i - 1] == "-o" || is_checked))
         argument = scratch_path;
       else if (argument == "--create=" + command_.output)
         argument = "--create=" + scratch_path;
@@ -149,19 +154,9 @@ class PlanReader {
     }
   }
 
-  // -Xptxas and its kin can name files that no key would cover.
   void check_reads_only_scratch(const Stage& stage) const {
-    for (size_t i = 1; i < stage.arguments.size(); ++i) {
-      const std::string& argument = stage.arguments[i];
-      if (stage.arguments[i - 1].ends_with("_name") || argument.starts_with("--ident=") ||
-          contains(argument, scratch_placeholder))
-        continue;
-      const std::string value = argument.substr(argument.find('=') + 1);
-      std::error_code ignored;
-      if (contains(value, "/") || stage.arguments[i - 1] == "-o" ||
-          fs::is_regular_file(job_.directory / value, ignored))
-        throw NotUnderstood("a file named to " + std::string(to_string(stage.tool)));
-    }
+    if (names_other_files(stage.arguments, job_.directory))
+      throw NotUnderstood("a file named to " + std::string(to_string(stage.tool)));
   }
 
   void connect(Stage& stage) {
@@ -172,11 +167,12 @@ class PlanReader {
       if (file.empty() || file == unused) continue;
       (produced_.contains(file) ? stage.inputs : stage.outputs).push_back(file);
     }
-    // The host's source includes the launch stubs, which include the fatbin.
+    // The host's source includes the launch stubs, which include the fatbins.
     if (stage.tool == Tool::host_compiler) {
       for (const Stage& earlier : plan_.stages) {
         if (earlier.tool == Tool::front_end) add_input(stage, earlier.value_of("--stub_file_name"));
-        if (earlier.tool == Tool::cicc) add_input(stage, earlier.value_of("--include_file_name"));
+        for (const char* option : {"--include_file_name", "--include_alt_file_name"})
+          if (earlier.has(option)) add_input(stage, earlier.value_of(option));
       }
     }
     const bool rewrites_a_file = std::ranges::count(stage.inputs, stage.file_of("-o")) > 0;
@@ -209,8 +205,8 @@ class PlanReader {
 }  // namespace
 
 std::string_view to_string(Tool tool) {
-  constexpr std::string_view names[] = {"preprocess", "cudafe++",  "cicc",
-                                        "ptxas",      "fatbinary", "host compile"};
+  constexpr std::string_view names[] = {"preprocess", "cudafe++",  "cicc",        "ptxas",
+                                        "tileiras",   "fatbinary", "host compile"};
   return names[static_cast<size_t>(tool)];
 }
 

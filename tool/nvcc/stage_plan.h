@@ -17,7 +17,7 @@ namespace cubinet {
 inline constexpr std::string_view scratch_placeholder = "/cubinet-scratch/";
 
 // In the order of the pipeline.
-enum class Tool { preprocessor, front_end, cicc, ptxas, fatbinary, host_compiler };
+enum class Tool { preprocessor, front_end, cicc, ptxas, tileiras, fatbinary, host_compiler };
 std::string_view to_string(Tool tool);
 
 struct Stage {

@@ -78,6 +78,7 @@ std::string_view obstacle_in(const Stage& stage, std::string_view input) {
   if (stage.tool == Tool::ptxas)
     return files_dated_by_ptxas(input).empty() ? "" : "ptxas records the times of sources";
   if (is_device_debug(stage)) return "device debug information";
+  if (writes_tile_ir(stage)) return "Tile IR names the folder";
   if (stage.has("-show-src")) return "cicc reads the sources";
   if (records_lines(stage) && asks_for_file_names(input)) return "code asks for its file's name";
   return {};

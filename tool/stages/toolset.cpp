@@ -79,6 +79,11 @@ Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& stor
     if (stamp_of(path.c_str())) files[tool].insert(path);
   };
   add_if_present(Tool::cicc, variable("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
+  // tileiras runs the toolkit's ptxas, and loads its libnvvm.
+  if (files.contains(Tool::tileiras))
+    for (const char* part : {"/bin/ptxas", "/nvvm/lib64/libnvvm.so", "/lib/libnvvm.so.4",
+                             "/nvvm/libdevice/libdevice.10.bc"})
+      add_if_present(Tool::tileiras, variable("CUDA_ROOT") + part);
   // nvcc is no stage, but its files must be watched too.
   for (const std::string& path :
        {job.nvcc.string(), variable("_HERE_") + "/nvcc", variable("_HERE_") + "/nvcc.profile"})

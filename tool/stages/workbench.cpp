@@ -122,7 +122,8 @@ StageResult Workbench::execute(const Stage& stage) {
     if (!bytes && plan_.is_consumed(file))
       throw NotUnderstood("unknown pipeline: a missing output");
     if (bytes && file == stage.file_of("--stub_file_name")) bytes = without_scratch_path(*bytes);
-    if (bytes && stage.tool == Tool::cicc && file == stage.file_of("-o"))
+    if (bytes && stage.tool == Tool::cicc && file == stage.file_of("-o") &&
+        !stage.has("--tile-only"))
       bytes = relocate_ptx(std::move(*bytes), job_);
     result.outputs.push_back(std::move(bytes));
   }
@@ -145,7 +146,8 @@ Digest Workbench::exact_key(const Stage& stage) {
   // nvcc renames a cubin when a target is added, and the name does not reach the bytes.
   for (size_t i = 1; i < stage.arguments.size(); ++i)
     if (stage.arguments[i - 1] != "-o") hasher.add(stage.arguments[i]);
-  if (stage.tool == Tool::host_compiler || (stage.tool == Tool::cicc && records_lines(stage)))
+  if (stage.tool == Tool::host_compiler ||
+      (stage.tool == Tool::cicc && (records_lines(stage) || writes_tile_ir(stage))))
     hasher.add(job_.directory.native())
         .add(environment_variable("PWD").value_or(""))
         .add(job_.root.native());

@@ -33,7 +33,7 @@ class EachToolkit : public LikeNvcc, public testing::WithParamInterface<const ch
   EachToolkit() { compiler = nvcc(GetParam()); }
 };
 INSTANTIATE_TEST_SUITE_P(Launcher, EachToolkit,
-                         testing::Values("12.0", "12.4", "12.9", "13.0", "13.2"));
+                         testing::Values("12.0", "12.4", "12.9", "13.0", "13.2", "13.5"));
 
 TEST_P(EachToolkit, GivesNvccsObjectWarningsAndDepfileOnAMissAndOnAHit) {
   write("a.cu", with_warnings);
@@ -56,6 +56,55 @@ TEST_P(EachToolkit, FailsAsNvccDoes) {
                               "-gencode=arch=compute_90,code=sm_90"}),
               Way::failed);
   }
+}
+
+class NewestToolkit : public LikeNvcc {
+ protected:
+  NewestToolkit() { compiler = nvcc(newest_toolkit); }
+
+  const Arguments two_targets{"-gencode=arch=compute_80,code=sm_80",
+                              "-gencode=arch=compute_100,code=[sm_100,compute_100]"};
+};
+
+TEST_F(NewestToolkit, CachesConcatenatedFatbinsAndTheOtherNewOptions) {
+  expect_miss_then_hit(Arguments{"-fatbin", no_runtime, "k.cu", "--concat", "-compress-mode=size",
+                                 "--Wconversion", "--fmax-errors", "3", "--utf-8", "--jobserver",
+                                 "--frandom-seed=objects/k.o"} +
+                       two_targets);
+}
+
+TEST_F(NewestToolkit, CachesTileCodeInEveryModeAndSeesItsEdits) {
+  const Arguments arguments{"-c", "k.cu", "-std=c++20", "--enable-tile", "-arch=sm_100"};
+  expect_miss_then_hit(arguments);
+  write("k.cu", "__tile_global__ void tiled(int* p) {}\n" + kernel_storing("1"));
+  environment["CUBINET_MODE"] = "fast";
+  expect_miss_then_hit(arguments);
+  EXPECT_THAT(read("out"), HasSubstr("tiled"));
+  EXPECT_EQ(count("stage run: tileiras"), 2);
+}
+
+TEST_F(NewestToolkit, DoesNotShareTileCodeWithAnotherFolder) {
+  for (const char* checkout : {"one", "two"}) {
+    folder = checkout;
+    write(folder / "k.cu", "__attribute__((tile_global)) void tiled(int* p) {}\n");
+    expect_miss_then_hit(
+        {"-tilefatbin", no_runtime, "k.cu", "-std=c++20", "--enable-tile", "-arch=sm_100"});
+  }
+}
+
+TEST_F(LikeNvcc, CachesPtxThatPtxasChecks) {
+  const Arguments arguments{"-ptx", no_runtime, "-arch=sm_90", "k.cu"};
+  expect_miss_then_hit(arguments);
+  write("k.cu", "__attribute__((global)) void k() { asm(\"no_such_instruction;\"); }\n");
+  expect_plain_nvcc(arguments, "ptxas has remarks on the output of -ptx");
+}
+
+TEST_F(LikeNvcc, CachesWhateverFilesAreNamedLikeItsArguments) {
+  for (const char* name : {"0", "1", "3", "-m64", "sm_80", "compute_80", "cg", "true"})
+    write(name, "");
+  expect_miss_then_hit(lean + Arguments{"-Xptxas=--opt-level,3,-dlcm=cg",
+                                        "-Xptxas=--allow-expensive-optimizations=true",
+                                        "-Xcompiler=-fno-lifetime-dse,-flifetime-dse=1"});
 }
 
 TEST_F(LikeNvcc, KeepsTheOldObjectWhenTheHostCompilerFails) {

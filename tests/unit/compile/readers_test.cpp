@@ -2,6 +2,7 @@
 
 #include "harness/workspace.h"
 #include "nvcc/depfile.h"
+#include "nvcc/file_arguments.h"
 #include "nvcc/host_flags.h"
 #include "nvcc/preprocessed.h"
 #include "nvcc/relocation.h"
@@ -81,12 +82,48 @@ TEST_F(CommandLine, GivesAReasonForWhatItCannotCache) {
 
 TEST(HostFlags, ThatReadOrWriteOtherFilesAreNotHarmless) {
   for (const char* flag :
-       {"-O2", "-fPIC", "-Wall", "-g", "-ffile-prefix-map=/profile=.", "-Wp,-DA"})
+       {"-O2", "-fPIC", "-Wall", "-g", "-ffile-prefix-map=/profile=.", "-Wp,-DA", "-Wp,-UA,-DA=2",
+        "-flifetime-dse=1", "-fno-profile-use", "-fno-modules", "-grecord-gcc-switches",
+        "-mrecord-mcount", "-fsanitize-coverage=trace-pc", "-fdiagnostics-format=json",
+        "-frandom-seed=a/b.o", "-ffile-reproducible",
+        "-finstrument-functions-exclude-file-list=a/b"})
     EXPECT_TRUE(is_harmless_host_flag(flag)) << flag;
-  for (const char* flag :
-       {"-fprofile-use", "--coverage", "-gsplit-dwarf", "-specs=x", "@file", "-P", "-fplugin=x",
-        "-Wp,-DA,-MD,x", "-Wa,-adhln=x", "-fxray-always-instrument=x", "-fsanitize-ignorelist=x"})
+  for (const char* flag : {"-fprofile-use",
+                           "--coverage",
+                           "-gsplit-dwarf",
+                           "-specs=x",
+                           "@file",
+                           "-P",
+                           "-fplugin=x",
+                           "-Wp,-DA,-MD,x",
+                           "-Wa,-adhln=x",
+                           "-fxray-always-instrument=x",
+                           "-fsanitize-ignorelist=x",
+                           "-ftime-trace",
+                           "-fmem-report",
+                           "-fdump-tree-all",
+                           "-ftest-coverage",
+                           "-fauto-profile",
+                           "-fmodules-ts",
+                           "-fdiagnostics-format=sarif-file",
+                           "-fdiagnostics-add-output=sarif",
+                           "-funheard-of=a/b",
+                           "-funheard-of-file=a",
+                           "-Wp,-D,A"})
     EXPECT_FALSE(is_harmless_host_flag(flag)) << flag;
+}
+
+TEST_F(CommandLine, OfAStageNamesAFileByItsOptionOrElseByItsValue) {
+  for (const char* name : {"1", "x", "sm_80"}) write(name, "");
+  const auto names_a_file = [&](const char* line) {
+    return names_other_files(split_shell_words(line, false), path(""));
+  };
+  for (const char* line : {"t -ftz=1 -O 1", "t -arch sm_80", "t --new=y", "t --ident=a/b",
+                           "t -o /cubinet-scratch/a", "t --cmdline '-optf x'"})
+    EXPECT_FALSE(names_a_file(line)) << line;
+  for (const char* line : {"t -optf 1", "t --options-file=y", "t --xref y", "t -o y", "t --new=x",
+                           "t --new a/b", "t x", "t @y", "t -I/a"})
+    EXPECT_TRUE(names_a_file(line)) << line;
 }
 
 class PlanReader : public Workspace {
@@ -112,7 +149,7 @@ TEST_F(PlanReader, ConnectsEachStageToEarlierOnes) {
 
 TEST_F(PlanReader, RefusesWhatItHasNotSeenBefore) {
   for (const std::string& text :
-       {std::string(), dryrun + "#$ tileiras a\n", dryrun + "#$ LATE=1\n",
+       {std::string(), dryrun + "#$ tiler a\n", dryrun + "#$ LATE=1\n",
         dryrun + "#$ -- Filter Dependencies -- > a.d\n", dryrun.substr(0, dryrun.rfind("#$ ")),
         replace_all(dryrun, "ptxas -arch", "ptxas /etc/tuning -arch"),
         replace_all(dryrun, "/cubinet-scratch/a.ptx", "/cubinet-scratch/x/a.ptx")})
