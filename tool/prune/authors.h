@@ -1,7 +1,7 @@
 // Who wrote each part of a source.
 //
-// The boldest pruning rests on how the standard library and the toolkit are written.
-// Any other library may do what a user may, whether or not it is under `-isystem`.
+// The boldest pruning rests on how the platform, which is the standard library and the
+// toolkit, is written. Any other library may do what a user may, under `-isystem` too.
 #pragma once
 
 #include <string_view>
@@ -13,20 +13,20 @@ namespace cubinet {
 
 enum class Author {
   user,
-  third_party,  // C++ in any other system header
-  toolkit,
-  system,  // the standard library, and plain C
+  third_party,  // any other system header
+  platform,
 };
 
 class Authors {
  public:
   Authors(const TokenizedSource& source, std::string_view toolkit_folder);
 
-  Author of(Span span) const;
   bool is_users(Span span) const { return of(span) == Author::user; }
-  bool is_platforms(Span span) const { return of(span) >= Author::toolkit; }
+  bool is_platforms(Span span) const { return of(span) == Author::platform; }
 
  private:
+  Author of(Span span) const;
+
   const TokenizedSource& source_;
   std::vector<Author> by_origin_;
 };

@@ -18,30 +18,20 @@ Conditions::Conditions(const TokenizedSource& source, const Brackets& brackets,
       is_class_(source.names.size()),
       is_namespace_(source.names.size()) {
   find_class_names();
-  for (const Declaration& declaration : outline.declarations)
-    if (declaration.is_class && !declaration.names.empty() &&
-        !authors.is_platforms(declaration.span))
-      find_conversions(declaration);
 }
 
-void Conditions::find_conversions(const Declaration& declaration) {
-  const Symbol name = declaration.names[0];
-  uint32_t token = declaration.span.begin;
-  while (token < declaration.span.end && source_[token] != '{') token = brackets_.after(token);
-  bool is_explicit = false;
-  bool is_template = false;
-  for (++token; token < declaration.span.end; token = brackets_.after(token)) {
-    const Symbol symbol = source_[token];
-    is_explicit = !is_any(symbol, ";{") &&
-                  (is_explicit || (symbol == word::explicit_ && source_[token + 1] != '('));
-    is_template = !is_any(symbol, ";{") && (is_template || symbol == word::template_);
-    if (symbol != name || source_[token + 1] != '(' || is_explicit) continue;
-    const Span parameters{token + 1, brackets_.after(token + 1)};
-    if (is_template || source_.count(parameters, word::auto_) > 0)
-      made_from_.emplace(name, word::end);
-    for (uint32_t at = parameters.begin; at < parameters.end; ++at)
-      if (is_class_[source_[at]] && source_[at] != name) made_from_.emplace(name, source_[at]);
+// The `A` of `typedef struct A ...` or of `using B = std::A<T>;`, or word::end.
+Symbol Conditions::class_behind_alias(const Declaration& alias) const {
+  if (source_[alias.span.begin] == word::typedef_) {
+    const uint32_t key = brackets_.skip_annotations(alias.span.begin + 1);
+    return is_class_key(source_[key]) ? source_[brackets_.skip_annotations(key + 1)] : word::end;
   }
+  const uint32_t start = std::max(alias.span.begin, alias.template_head.end);
+  const uint32_t name = start + 5;  // past `using B = std ::`
+  const bool is_plain = name + 1 < alias.span.end && source_[start] == word::using_ &&
+                        source_.spelling(name - 2) == "std" && source_[name + 1] == '<' &&
+                        brackets_.after_angles(name + 1) + 1 == alias.span.end;
+  return is_plain ? source_[name] : word::end;
 }
 
 void Conditions::find_class_names() {
@@ -50,10 +40,9 @@ void Conditions::find_class_names() {
   for (const Declaration& declaration : outline_.declarations) {
     if (declaration.is_function || !declaration.qualifiers.empty()) continue;
     for (size_t i = declaration.is_class ? 1 : 0; i < declaration.names.size(); ++i) {
-      // `typedef struct A A` names the same class again.
+      // `typedef struct A A` names the same class again, as does `std::pmr::vector`.
       const Symbol name = declaration.names[i];
-      if (!declaration.is_alias || source_.count(declaration.span, name) < 2)
-        is_class_[name] = false;
+      if (name != class_behind_alias(declaration)) is_class_[name] = false;
     }
   }
   for (const Symbol name : outline_.namespace_names) is_namespace_[name] = !is_class_[name];
@@ -115,11 +104,36 @@ std::vector<Symbol> Conditions::classes_in(const Declaration& declaration, Span 
 }
 
 Condition Conditions::of(const Declaration& declaration) const {
-  const bool from_platform = authors_.is_platforms(declaration.span);
+  return authors_.is_platforms(declaration.span) ? by_name_and_class(declaration)
+                                                 : by_name(declaration);
+}
+
+Condition Conditions::by_name(const Declaration& declaration) const {
+  if (declaration.names.empty()) return {};
+  Condition condition{declaration.names};
+  for (const Symbol qualifier : declaration.qualifiers) {
+    if (is_namespace_[qualifier]) continue;
+    // An alias may stand for any class.
+    if (!is_class_[qualifier]) return {};
+    condition.any_of.push_back(qualifier);
+  }
+  // Telling a bracket from a less-than is guesswork, and a wrong guess hides the true name.
+  // But a function's name comes before `(`, and a specialisation's before `<`.
+  for (uint32_t token = declaration.span.begin; token < declaration.span.end;
+       token = brackets_.after(token)) {
+    if (source_[token] == word::operator_) return {};
+    if (!is_name(source_[token])) continue;
+    const Symbol next = source_[brackets_.skip_annotations(token + 1)];
+    if (next == '(' || (next == '<' && declaration.is_template))
+      condition.any_of.push_back(source_[token]);
+  }
+  return condition;
+}
+
+Condition Conditions::by_name_and_class(const Declaration& declaration) const {
   // These only spare the host's compiler some work, or check the library itself.
-  if (from_platform &&
-      (declaration.is_assertion ||
-       (declaration.is_extern_template && outline_.blocks[declaration.block].is_standard)))
+  if (declaration.is_assertion ||
+      (declaration.is_extern_template && outline_.blocks[declaration.block].is_standard))
     return {.never = true};
   if (declaration.names.empty() && !declaration.is_operator) return {};
 
@@ -134,7 +148,7 @@ Condition Conditions::of(const Declaration& declaration) const {
   if (declaration.names.size() > 1 || !declaration.qualifiers.empty()) return condition;
   for (const ClassUse& use : class_uses(declaration, declaration.specialized_for))
     if (use.name != word::end) condition.all_of.push_back(use.name);
-  if (declaration.is_function && from_platform) {
+  if (declaration.is_function) {
     const std::vector<ClassUse> parameters = class_uses(declaration, declaration.parameters);
     for (const ClassUse& use : parameters) {
       // Nothing converts to a deduced class. Only a null converts to a pointer, and
@@ -144,37 +158,21 @@ Condition Conditions::of(const Declaration& declaration) const {
       if (use.is_dependent || is_operand) condition.all_of.push_back(use.name);
     }
   }
-  return declaration.is_operator ? of_operator(declaration, std::move(condition)) : condition;
+  return declaration.is_operator && condition.all_of.empty() ? of_operator(declaration) : condition;
 }
 
-// An operator applies to its classes, and also to whatever converts to them. The platform's
-// conversions are named where they apply; others may not be.
-Condition Conditions::of_operator(const Declaration& declaration, Condition condition) const {
-  if (!condition.all_of.empty()) return condition;
-  const bool in_device_code = declaration.on_device || declaration.is_constexpr;
-  const bool from_platform = authors_.is_platforms(declaration.span);
-  if (in_device_code && !from_platform) return {};
-
+// An operator applies to its classes, and also to whatever converts to them.
+Condition Conditions::of_operator(const Declaration& declaration) const {
+  const Block& block = outline_.blocks[declaration.block];
+  // Outside a namespace, it is a candidate for operands of any type.
+  if (block.namespaces.empty()) return {};
   const std::vector<ClassUse> parameters = class_uses(declaration, declaration.parameters);
-  if (std::ranges::any_of(parameters, [](const ClassUse& use) { return use.name != word::end; })) {
-    std::vector<Symbol> classes = classes_in(declaration, declaration.parameters);
-    return {from_platform ? std::move(classes) : with_convertible_classes(std::move(classes))};
-  }
+  if (std::ranges::any_of(parameters, [](const ClassUse& use) { return use.name != word::end; }))
+    return {classes_in(declaration, declaration.parameters)};
   // The standard library's host operators on any type are for their own header's classes.
-  if (!in_device_code && outline_.blocks[declaration.block].is_standard)
+  if (block.is_standard && !declaration.on_device && !declaration.is_constexpr)
     return {classes_defined_beside(declaration)};
   return {};
-}
-
-// None if anything at all may convert.
-std::vector<Symbol> Conditions::with_convertible_classes(std::vector<Symbol> classes) const {
-  for (size_t i = 0, named = classes.size(); i < named; ++i) {
-    for (auto [entry, end] = made_from_.equal_range(classes[i]); entry != end; ++entry) {
-      if (entry->second == word::end) return {};
-      classes.push_back(entry->second);
-    }
-  }
-  return classes;
 }
 
 std::vector<Symbol> Conditions::classes_defined_beside(const Declaration& declaration) const {

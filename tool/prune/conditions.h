@@ -1,11 +1,15 @@
 // When a declaration can matter: which names must be mentioned first.
 //
-// Mostly that is its own name. But keeping every `swap` would keep every container, so a
-// declaration that can apply only to some class also waits for that class. This is safe
-// because a type must be named, somewhere, before anything can have it.
+// Outside the platform, any one name that it might declare is enough. An operator has no
+// name, so it always stays, and so does whatever is not plainly understood.
+//
+// The platform is too large for that: keeping every `swap` would keep every container. So
+// there a declaration that can apply only to some class also waits for that class, since
+// a type must be named, somewhere, before anything can have it:
+//
+//   template <class T> void swap(list<T>&, list<T>&);  // waits for `swap` and `list`
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "prune/authors.h"
@@ -25,7 +29,6 @@ class Conditions {
              const Authors& authors);
 
   Condition of(const Declaration& declaration) const;
-  std::vector<Symbol> classes_in(const Declaration& declaration, Span part) const;
   const Brackets& brackets() const { return brackets_; }
   const Authors& authors() const { return authors_; }
 
@@ -37,13 +40,16 @@ class Conditions {
     bool is_pointer = false;
   };
 
+  Condition by_name(const Declaration& declaration) const;
+  Condition by_name_and_class(const Declaration& declaration) const;
+  Condition of_operator(const Declaration& declaration) const;
+
   void find_class_names();
-  void find_conversions(const Declaration& declaration);
+  Symbol class_behind_alias(const Declaration& alias) const;
   bool is_class_in(const Declaration& declaration, Symbol name) const;
+  std::vector<Symbol> classes_in(const Declaration& declaration, Span part) const;
   std::vector<ClassUse> class_uses(const Declaration& declaration, Span list) const;
   ClassUse class_use(const Declaration& declaration, Span item) const;
-  Condition of_operator(const Declaration& declaration, Condition condition) const;
-  std::vector<Symbol> with_convertible_classes(std::vector<Symbol> classes) const;
   std::vector<Symbol> classes_defined_beside(const Declaration& declaration) const;
 
   const TokenizedSource& source_;
@@ -52,8 +58,6 @@ class Conditions {
   const Authors& authors_;
   std::vector<bool> is_class_;  // and nothing else, wherever it is declared
   std::vector<bool> is_namespace_;
-  // For a class of a user's, what its converting constructors take. word::end is anything.
-  std::multimap<Symbol, Symbol> made_from_;
 };
 
 }  // namespace cubinet

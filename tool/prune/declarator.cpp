@@ -16,8 +16,11 @@ class DeclarationReader {
   Declaration read() {
     while (!done_) step();
     result_.span.end = at_;
-    for (uint32_t token = result_.span.begin; token < at_ && !result_.has_kernel; ++token)
-      result_.has_kernel = is_attribute(source_[token]) && has_attribute(token, word::global);
+    for (uint32_t token = result_.span.begin; token < at_; ++token) {
+      if (!is_attribute(source_[token])) continue;
+      result_.has_kernel |= has_attribute(token, word::global);
+      result_.has_device_code |= has_attribute(token, word::device);
+    }
     if (in_doubt_) result_.names.clear();
     result_.is_operator &= !in_doubt_;
     return std::move(result_);
@@ -90,7 +93,7 @@ class DeclarationReader {
       } else {
         at_ = brackets_.after(at_);
       }
-    } while (is_any(current(), "&|") && source_[at_ + 1] == current());
+    } while (is_any(current(), "&|"));
   }
 
   // Past `::A<T>::template B<U>::~c`, leaving the components in path_.
@@ -222,7 +225,11 @@ class DeclarationReader {
   void read_tail() {
     const Symbol symbol = current();
     if (symbol == ':' && part_ == Part::after_parameters) part_ = Part::bases;
-    if (symbol == '=' && part_ == Part::after_parameters) part_ = Part::initializer;
+    if (symbol == '=' && part_ == Part::after_parameters) {
+      part_ = Part::initializer;
+      // Unless this is `= delete;` or the like, the function's body will be overrun.
+      in_doubt_ |= result_.is_function && source_[at_ + 2] != ';';
+    }
     if (symbol == ',' && part_ != Part::bases) {
       part_ = Part::head;
       // One flag cannot describe a function and a variable.
@@ -245,8 +252,9 @@ class DeclarationReader {
       part_ = Part::head;
       return;
     }
-    // A member's initializer, as in `A() : x{1} {}`, or a block before `catch`.
-    if (is_any(current(), ",{.") || current() == word::catch_) return;
+    // Not the body, as in `A() : x{1} {}` and `-> A<B{1}> {}`, or not the last of it.
+    const bool goes_on = is_any(current(), ",{.<>=+-*/%&|^!?:(") || current() == word::arrow;
+    if (goes_on || current() == word::catch_) return;
     result_.body = open;
     done_ = true;
   }

@@ -35,8 +35,9 @@ struct Declaration {
   bool is_internal = false;  // static, or in an unnamed namespace
   bool is_assertion = false;
 
-  bool has_kernel = false;  // anywhere within
-  bool on_device = false;   // by its own attributes
+  bool has_kernel = false;       // anywhere within
+  bool has_device_code = false;  // anywhere within
+  bool on_device = false;        // by its own attributes
   bool is_builtin = false;
   bool always_keep = false;  // `used`, or under a pragma that we do not know
 };

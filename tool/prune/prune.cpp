@@ -15,8 +15,8 @@ bool is_operator_mark(Symbol symbol) {
 
 // One flag for each token.
 std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& outline,
-                                 const Conditions& conditions) {
-  const std::vector<bool> kept_declarations = reachable_declarations(source, outline, conditions);
+                                 const Authors& authors,
+                                 const std::vector<bool>& kept_declarations) {
   std::vector<bool> kept(source.tokens.size());
   const auto keep = [&](Span span) {
     std::fill(kept.begin() + span.begin, kept.begin() + span.end, true);
@@ -36,8 +36,7 @@ std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& o
   // of the libraries' namespaces and pragmas. A user's may be named by a using-directive.
   for (uint32_t i = 1; i < outline.blocks.size(); ++i) {
     const Block& block = outline.blocks[i];
-    if (!conditions.authors().is_users(block.head) ||
-        (block.is_first_of_its_namespace && !block.is_unnamed))
+    if (!authors.is_users(block.head) || (block.is_first_of_its_namespace && !block.is_unnamed))
       keep_block(i);
   }
   for (size_t token = 0; token < kept.size(); ++token) {
@@ -76,8 +75,8 @@ class Writer {
     // The first marker names the translation unit.
     if (source.origins.size() > 1)
       pruned_.text = fmt::format("# 1 {}\n", source.origins[1].quoted_file);
-    for (const std::string_view name :
-         {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE", "__builtin_source_location"})
+    for (const std::string_view name : {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE",
+                                        "__builtin_FILE_NAME", "__builtin_source_location"})
       position_builtins_.push_back(source.find(name));
   }
 
@@ -147,8 +146,8 @@ PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folde
   const Outline outline = outline_of(source, brackets);
   const Authors authors(source, toolkit_folder);
   const Conditions conditions(source, brackets, outline, authors);
-  const std::vector<bool> kept = tokens_to_keep(source, outline, conditions);
-
+  const std::vector<bool> reachable = reachable_declarations(source, outline, conditions);
+  const std::vector<bool> kept = tokens_to_keep(source, outline, authors, reachable);
   const std::vector<bool> excused = declarations_to_excuse(source, outline, kept);
 
   Writer writer(source);
@@ -158,7 +157,9 @@ PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folde
     while (kept[end] && !excused[end]) ++end;
     writer.write({begin, end}, excused[begin]);
   }
-  return writer.finish();
+  PrunedSource pruned = writer.finish();
+  pruned.is_whole = std::ranges::count(reachable, false) == 0;
+  return pruned;
 }
 
 }  // namespace cubinet

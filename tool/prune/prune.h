@@ -16,6 +16,7 @@ struct PrunedSource {
   std::string text;            // each declaration keeps its file, line and column
   Digest tokens;               // of the text, without positions or layout
   bool asks_position = false;  // as `__builtin_LINE` does, so that the tokens are not all
+  bool is_whole = false;       // no declaration was dropped
 };
 
 // Files under `toolkit_folder` count as system headers. Throws CannotPrune.

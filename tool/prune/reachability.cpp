@@ -41,7 +41,8 @@ class Reachability {
         is_conditional_(source.names.size()) {}
 
   std::vector<bool> run() {
-    const std::vector<bool> instantiators = find_instantiators(source_, outline_, conditions_);
+    const std::vector<bool> instantiators =
+        find_instantiators(source_, conditions_.brackets(), outline_, conditions_.authors());
     for (uint32_t i = 0; i < all_.size(); ++i) {
       for (const Symbol name : all_[i].names) declared_by_.add(name, i);
       if (instantiators[i] || is_root(all_[i])) {
@@ -58,6 +59,7 @@ class Reachability {
       }
       if (condition.any_of.empty() && !condition.never) consider(i);
     }
+    if (unread_.size() == all_.size()) return std::move(kept_);
     need_all(always_needed);
     std_is_open_ = std::ranges::any_of(all_, [&](const auto& one) { return may_open_std(one); });
     while (!unread_.empty()) {
@@ -98,9 +100,10 @@ class Reachability {
     return conditions_.authors().is_platforms(declaration.span);
   }
 
+  // Of the platform, which names far more in this way than any one source uses.
   bool is_using_declaration(const Declaration& declaration) const {
     return source_[declaration.span.begin] == word::using_ && declaration.names.size() == 1 &&
-           !declaration.qualifiers.empty();
+           !declaration.qualifiers.empty() && is_platforms(declaration);
   }
 
   // `space::name` is an error unless some overload is there, although none may apply.
@@ -227,9 +230,7 @@ class Reachability {
   }
 
   bool is_binding(uint32_t token) const {
-    for (++token; source_[token] == '&' || source_[token] == word::const_ ||
-                  source_[token] == word::volatile_;)
-      ++token;
+    for (++token; source_[token] == '&' || is_word(source_[token]);) ++token;
     return source_[token] == '[';
   }
 

@@ -24,6 +24,11 @@ constexpr std::array<bool, 256> name_characters = [] {
 
 bool is_name_character(char c) { return name_characters[static_cast<unsigned char>(c)]; }
 
+// Each is read as the first mark of the operator that it spells.
+constexpr std::array<std::string_view, 11> alternative_tokens{
+    "and", "bitand", "and_eq", "or", "bitor", "or_eq", "xor", "xor_eq", "not", "not_eq", "compl"};
+constexpr std::string_view alternative_marks = "&&&|||^^!!~";
+
 uint64_t hash_name(std::string_view name) {
   uint64_t hash = name.size();
   for (const char c : name) hash = hash * 31 + static_cast<unsigned char>(c);
@@ -51,6 +56,8 @@ class Tokenizer {
 #define CUBINET_INTERN(name, spelling) intern(spelling);
     CUBINET_WORDS(CUBINET_INTERN)
 #undef CUBINET_INTERN
+    first_alternative_ = static_cast<Symbol>(source_.names.size());
+    for (const std::string_view name : alternative_tokens) intern(name);
   }
 
   TokenizedSource run() {
@@ -109,12 +116,20 @@ class Tokenizer {
     return text_.substr(start, at_ - start);
   }
 
+  Symbol symbol_of_word(std::string_view name) {
+    const Symbol symbol = intern(name);
+    const bool is_alternative =
+        symbol >= first_alternative_ && symbol - first_alternative_ < alternative_marks.size();
+    return is_alternative ? static_cast<Symbol>(alternative_marks[symbol - first_alternative_])
+                          : symbol;
+  }
+
   Symbol scan_word() {
     const std::string_view name = take_name();
-    if (peek() != '"' && peek() != '\'') return intern(name);
+    if (peek() != '"' && peek() != '\'') return symbol_of_word(name);
     if (is_one_of(name, {"u8", "u", "U", "L"})) return scan_quoted(peek());
     const size_t end = peek() == '"' ? end_of_raw_string(text_, at_) : at_;
-    if (end == at_) return intern(name);
+    if (end == at_) return symbol_of_word(name);
     if (end == std::string_view::npos) throw CannotPrune("an unclosed literal");
     at_ = end;
     return suffix_symbol(take_name());
@@ -161,6 +176,7 @@ class Tokenizer {
 
   std::string_view text_;
   size_t at_ = 0;
+  Symbol first_alternative_ = 0;
   TokenizedSource source_;
 };
 

@@ -1,7 +1,7 @@
 // Splits preprocessed C++ into tokens, quickly: a source is a megabyte or five, for each target.
 //
 // Punctuation is one character to a token, so that `>>` can close two templates. Only
-// `::` and `->` are kept whole.
+// `::` and `->` are kept whole. A word such as `and` is punctuation too.
 #pragma once
 
 #include <cstdint>

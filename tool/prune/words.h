@@ -29,6 +29,7 @@ using Symbol = uint32_t;
   X(requires_, "requires") X(static_, "static") X(static_assert_, "static_assert") \
   X(template_, "template") X(try_, "try") X(typedef_, "typedef") X(typeid_, "typeid") \
   X(typename_, "typename") X(using_, "using") X(new_, "new") X(delete_, "delete") \
+  X(friend_, "friend") \
   X(co_await_, "co_await") X(co_return_, "co_return") X(co_yield_, "co_yield") \
   X(bool_, "bool") X(char_, "char") X(char16, "char16_t") X(char32, "char32_t") \
   X(double_, "double") X(float_, "float") X(int_, "int") X(int128, "__int128") X(long_, "long") \

@@ -128,6 +128,13 @@ void swap(Handle<T>&, Handle<T>&) {
 }
 void through_argument_lookup(Handle<float>* handles) { std::iter_swap(handles, handles + 1); }
 
+struct Unit {};
+template <typename T>
+void operator*(typename std::decay<T>::type*, T) {
+  fill<<<1, 1>>>(static_cast<std::conditional_t<true, unsigned, T>*>(nullptr));
+}
+void through_an_operator_on_a_trait() { nullptr* Unit(); }
+
 void through_a_lambda(int* out) {
   run<<<1, 1>>>([=] __device__() { *out = 1; });
 }

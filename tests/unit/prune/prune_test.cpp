@@ -62,11 +62,15 @@ TEST(Prune, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
            "template <class T> requires a<T> && requires(T t) { t.b; } void x(T) {}",
            "template <class T> concept x = requires { T::a; };",
            "template <class T> constexpr bool x<T*> = true;",
-           "x::x() : a{1}, b(2) {}",
+           "template <class T> x(T) -> x<T*>;",
+           "template <class T> requires a<T> and (b<T>) or c<T> int x(T) {}",
+           "template <class T> auto x(T) -> a<T{1}> {}",
+           "template <int N, a<N<2>* = nullptr> constexpr int x<N> = N > b ? c(1) : 2;",
            "int x() try { return R\"y(})y\"[0]; } catch (...) { return '}'; }",
        }) {
     SCOPED_TRACE(declaration);
-    const std::string around = "int before() {}\n" + declaration + "\nint after() {}\n";
+    const std::string around =
+        "namespace a {} struct y {}; int before() {}\n" + declaration + "\nint after() {}\n";
     EXPECT_THAT(pruned(around + "__global__ void k() { x; }"),
                 AllOf(HasSubstr(declaration), Not(HasSubstr("before")), Not(HasSubstr("after"))));
     EXPECT_THAT(pruned(around + "__global__ void k() {}"), Not(HasSubstr(declaration)));
@@ -82,6 +86,10 @@ TEST(Prune, KeepsWhatIsCompiledOrAppliedWithoutBeingMentioned) {
            "using namespace a;",
            "static_assert(sizeof(int) == 4);",
            "__device__ inline a operator+(a, a) {}",
+           "bool operator<(a, a);",
+           "int operator\"\"_x(char);",
+           "template <> alias::~alias() {}",
+           "auto x() -> b<M == 3 and N<2> {} const int y = 1;",
            "void* operator new(unsigned long);",
            "#pragma weak x\nint x();",
            "asm(\".text\");",
@@ -124,7 +132,8 @@ TEST(Prune, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
   const std::string library =
       "namespace std { template <class T> struct hash; template <class T> struct set { hash<T> h; "
       "};"
-      "struct stream {}; extern stream out; }";
+      "struct stream {}; extern stream out; template <class T> void sort(T a, T b) { swap(*a, *b); "
+      "} }";
   for (const std::string code : {
            "template <class T> struct std::hash<A<T>> { void* p = k<T>; };"
            "void host() { std::set<A<int>> s; }",
@@ -136,6 +145,10 @@ TEST(Prune, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
            "void host() { std::out << 1; }",
            "template <class T> void operator-(T); void host() { -B(); }"
            "template <class T> void operator-(T) { k<T>; }",
+           "template <class T> T operator*(typename A<T>::type, T) { k<T>; } void host(B b) { 2 * "
+           "b; }",
+           "template <class T> struct C { ~C() { k<T>; } }; C<int> make(); void host() { make(); }",
+           "template <class T> auto f(T) -> A<T{1}> { k<T>; } void g() {} void host() { f(1); }",
            "template <class T> __device__ T v(N); void* host() { return &v<int>; }",
            "template <class T> __device__ T v(T(1)); void* host() { return &v<int>; }",
        }) {
@@ -153,18 +166,44 @@ TEST(Prune, ALibraryMayUseALauncherBeforeItDefinesTheKernel) {
       "namespace lib { template <class T> void launch(T);"
       "template <class T> void run(T t) { lib::launch(t); }"
       "template <class T> __global__ void k() {} template <class T> void launch(T) { k<T>; } }";
-  for (const char* header : {toolkit_header, other_header})
-    EXPECT_THAT(pruned("void host() { lib::run(1); } void other() {}", library, header),
-                AllOf(HasSubstr("host"), Not(HasSubstr("other"))));
+  EXPECT_THAT(pruned("void host() { lib::run(1); } void other() {}", library, other_header),
+              AllOf(HasSubstr("host"), Not(HasSubstr("other"))));
+}
+
+TEST(Prune, EverythingStaysBesideAKernelTemplateOfTheToolkit) {
+  const auto is_whole = [](const std::string& library) {
+    return prune(preprocessed("void host() {}", library, toolkit_header), "/cuda/").is_whole;
+  };
+  EXPECT_TRUE(is_whole("int unrelated(); template <class T> __global__ void k() {}"));
+  EXPECT_FALSE(is_whole("int unrelated(); __global__ void k() {}"));
+}
+
+TEST(Prune, CodeStaysThatMayBeTheFirstToUseADeviceTemplate) {
+  EXPECT_THAT(pruned("template <class T> __device__ T f(T); void host() { f(1); } void other() {}"),
+              AllOf(HasSubstr("host"), Not(HasSubstr("other"))));
+}
+
+TEST(Prune, AnAliasHidesTheClassOfItsNameUnlessItIsThatClass) {
+  const auto with = [](const std::string& alias) {
+    return pruned("__global__ void k() { size<int> s; }",
+                  "namespace std { template <class T> struct list {}; }" + alias +
+                      "template <class T> struct size {}; template <> struct size<list<char>> {};");
+  };
+  EXPECT_THAT(with("template <class T> using list = typename std::list<T>::type;"),
+              HasSubstr("size<list<char>>"));
+  EXPECT_THAT(with("template <class T> using list = std::list<T*>;"),
+              Not(HasSubstr("size<list<char>>")));
 }
 
 TEST(Prune, OtherSystemHeadersAreTrustedNoMoreThanAUser) {
   const std::string library =
       "template <class T> struct Box { Box(T); }; template <class T> int f(Box<T> boxed);"
       "__device__ int variable(N); static_assert(checked); int unrelated();";
-  EXPECT_THAT(pruned("__global__ void k() { f<int>(3); }", library, other_header),
-              AllOf(HasSubstr("boxed"), HasSubstr("variable"), HasSubstr("checked"),
-                    Not(HasSubstr("unrelated"))));
+  for (const char* header : {other_header, "/cuda/eigen3/library.h", "/opt/include/c++/library.h"})
+    EXPECT_THAT(pruned("__global__ void k() { f<int>(3); }", library, header),
+                AllOf(HasSubstr("boxed"), HasSubstr("variable"), HasSubstr("checked"),
+                      Not(HasSubstr("unrelated"))))
+        << header;
 }
 
 TEST(Prune, CcclIsTheToolkitsByAnyPathAndHoweverItIsMarked) {
@@ -172,15 +211,11 @@ TEST(Prune, CcclIsTheToolkitsByAnyPathAndHoweverItIsMarked) {
               Not(HasSubstr("checked")));
 }
 
-TEST(Prune, AHostOperatorStaysForWhatConvertsToItsClass) {
-  const auto with = [](const std::string& constructor) {
-    return pruned("struct Metres {}; struct Length { " + constructor +
-                  "; }; int operator%(Length, Length);"
-                  "__global__ void k(Metres m, int* p) { *p = requires { m % m; }; }");
-  };
-  EXPECT_THAT(with("Length(Metres)"), HasSubstr("operator%"));
-  EXPECT_THAT(with("template <class T> Length(T)"), HasSubstr("operator%"));
-  EXPECT_THAT(with("explicit Length(Metres)"), Not(HasSubstr("operator%")));
+TEST(Prune, AnOperatorOfTheToolkitWaitsForItsClassOnlyWithinANamespace) {
+  const std::string library = "struct half {}; int operator%(half, half);";
+  EXPECT_THAT(pruned("", library, toolkit_header), HasSubstr("operator%"));
+  EXPECT_THAT(pruned("", "namespace a {" + library + '}', toolkit_header),
+              Not(HasSubstr("operator%")));
 }
 
 TEST(Prune, ASpecialisationOfTheStandardLibrarySeesItsNames) {
@@ -216,7 +251,7 @@ TEST(Prune, TheKeyIgnoresLayoutAndHostCodeButNoToken) {
 TEST(Prune, RefusesWhatItCannotFollow) {
   for (const std::string code :
        {"void f() {", "}", "int a = (1];", "char* s = \"a\n\";", "void f() <% %>", "int a /* b */;",
-        "int a", "#pragma nv_diag_error 177\n", "__global__ void k() { co_return; }"})
+        "int a", "#pragma nv_diag_error 177\n", "int a; __global__ void k() { co_return; }"})
     EXPECT_THROW(pruned(code), CannotPrune) << code;
 }
 
