@@ -72,9 +72,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     started_ = file_time_now();
     tools_ = identify_tools(job_, plan_, store_);
     workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, sccache_, started_);
-    // The pruner does not know tile code.
-    const auto reads_tile_code = [](const Stage& stage) { return stage.has("--enable-tile"); };
-    if (job_.mode != Mode::exact && std::ranges::none_of(plan_.stages, reads_tile_code)) {
+    if (job_.mode != Mode::exact) {
       fast_.emplace(*workbench_);
       fast_preprocessor_.emplace(*workbench_, command_.source, tools_, *site_, started_);
     }

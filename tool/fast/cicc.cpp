@@ -92,9 +92,14 @@ bool FastCicc::prunes_output_of(const Stage& preprocessor) const {
 void FastCicc::add_source(const Stage& preprocessor, std::string_view text) {
   for (auto& [stage, unit] : units_) {
     if (std::ranges::count(stage->inputs, preprocessor.outputs[0]) == 0) continue;
-    unit.source = preprocessor.outputs[0];
+    unit.source = unit.whole_source = preprocessor.outputs[0];
     unit.whole_because = obstacle_in(*stage);
     if (!unit.whole_because.empty()) continue;
+    // The stage's own input is then exact mode's, and this text may be from replayed headers.
+    if (workbench_.job().mode == Mode::verify) {
+      unit.whole_source = "whole." + unit.source;
+      workbench_.write(unit.whole_source, text);
+    }
     const double started = thread_seconds();
     try {
       unit.pruned = prune(text, toolkit_folder_in(text));
@@ -109,15 +114,21 @@ StageResult FastCicc::run(const Stage& cicc) {
   const Unit& unit = units_.at(&cicc);
   if (!unit.pruned) {
     count("not pruned: " + unit.whole_because);
-    return workbench_.run_cached(cicc);
+    return whole_result(unit);
   }
   StageResult result = pruned_result(unit);
   result.cpu_seconds += unit.prune_seconds;
   if (result.is_clean()) return result;
   count("redone unpruned, for nvcc's messages");
-  StageResult whole = workbench_.run_cached(cicc);
+  StageResult whole = whole_result(unit);
   whole.add_time_of(result);
   return whole;
+}
+
+StageResult FastCicc::whole_result(const Unit& unit) {
+  Stage stage = *unit.stage;
+  stage.rename(unit.source, unit.whole_source);
+  return workbench_.run_cached(stage);
 }
 
 // The launch stubs name source lines, which reach the host's debug information.
@@ -168,7 +179,7 @@ StageResult FastCicc::compile_pruned(const Unit& unit) {
   if (!result.ok()) return result;
   const auto& ptx = result.outputs[stage.output_index("-o")];
   if (!ptx || !result.outputs[stage.output_index("--stub_file_name")] ||
-      shows_effects_of_pruning(*ptx))
+      (!unit.pruned->is_whole && shows_effects_of_pruning(*ptx)))
     return rejection();
   return result;
 }

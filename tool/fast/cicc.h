@@ -28,12 +28,14 @@ class FastCicc {
  private:
   struct Unit {
     const Stage* stage = nullptr;
-    std::string source;  // the preprocessor's output
+    std::string source;        // the preprocessor's output
+    std::string whole_source;  // what an unpruned run reads
     std::optional<PrunedSource> pruned;
     std::string whole_because;  // if not pruned
     double prune_seconds = 0;
   };
 
+  StageResult whole_result(const Unit& unit);
   StageResult pruned_result(const Unit& unit);
   StageResult compile_pruned(const Unit& unit);
   bool depends_on_positions(const Unit& unit) const;

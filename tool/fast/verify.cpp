@@ -4,106 +4,67 @@
 
 #include <algorithm>
 
-#include "formats/cubin.h"
+#include "fast/differences.h"
 #include "stages/counters.h"
+#include "support/append.h"
 #include "support/diagnostic.h"
-#include "support/line_marker.h"
-#include "support/text.h"
 
 namespace cubinet {
 namespace {
 
-using Differences = std::vector<std::string>;
-
-const Kernel* find_kernel(const std::vector<Kernel>& kernels, const std::string& symbol) {
-  const auto found = std::ranges::find(kernels, symbol, &Kernel::symbol);
-  return found == kernels.end() ? nullptr : &*found;
-}
-
-// The sections that a GPU runs or reads, by name. The rest describe them, by index.
-std::map<std::string_view, std::string_view> loaded_sections(const Cubin& cubin) {
-  std::map<std::string_view, std::string_view> sections;
-  for (const ElfSection& section : cubin.elf().sections())
-    if (section.name.starts_with(".text.") || section.name.starts_with(".nv.constant") ||
-        section.name.starts_with(".nv.global"))
-      sections.emplace(section.name, section.bytes.view());
-  return sections;
-}
-
-void compare_cubins(const Cubin& exact, const Cubin& fast, Differences& differences) {
-  const std::vector<Kernel> exact_kernels = exact.kernels();
-  const std::vector<Kernel> fast_kernels = fast.kernels();
-  auto exact_sections = loaded_sections(exact);
-  auto fast_sections = loaded_sections(fast);
-  const auto add = [&](const Kernel& kernel, std::string_view what) {
-    differences.push_back(
-        fmt::format("kernel `{}` {} for {}", kernel.name, what, to_string(exact.target())));
-  };
-  for (const Kernel& kernel : exact_kernels) {
-    const Kernel* other = find_kernel(fast_kernels, kernel.symbol);
-    const std::string code = ".text." + kernel.symbol;
-    if (!other)
-      add(kernel, "is missing in fast mode");
-    else if (!fast_sections.contains(code) || exact_sections.at(code) != fast_sections.at(code))
-      add(kernel, "has different machine code");
-    else if (*other != kernel)
-      add(kernel, "has different parameters or resources");
-  }
-  for (const Kernel& kernel : fast_kernels)
-    if (!find_kernel(exact_kernels, kernel.symbol)) add(kernel, "exists only in fast mode");
-  if (differences.empty() &&
-      (exact_sections != fast_sections || exact.variables() != fast.variables()))
-    differences.push_back("device data or functions differ for " + to_string(exact.target()));
-}
-
-// PTX that nvcc would only parse is assembled for its own target.
-StageResult assemble(Stage ptxas, const std::string& ptx, std::string_view label,
+StageResult assemble(Stage ptxas, const std::string& ptx, std::string_view mode,
                      Workbench& workbench) {
-  const std::string stem = fmt::format("{}.{}.{}", label, ptxas.target, ptxas.inputs[0]);
+  const std::string stem = fmt::format("{}.{}.{}", mode, ptxas.target, ptxas.inputs[0]);
   workbench.write(stem, ptx);
   ptxas.rename(ptxas.inputs[0], stem);
-  if (ptxas.outputs.empty()) {
-    std::ranges::replace(ptxas.arguments, "-arch=" + ptxas.target,
-                         "-arch=" + replace_all(ptxas.target, "compute_", "sm_"));
-    ptxas.outputs = {stem + ".cubin"};
-    ptxas.arguments.insert(ptxas.arguments.end(),
-                           {"-o", std::string(scratch_placeholder) + ptxas.outputs[0]});
-  } else {
-    ptxas.rename(ptxas.outputs[0], stem + ".cubin");
-  }
+  ptxas.rename(ptxas.outputs[0], stem + ".cubin");
   return workbench.run_cached(ptxas);
 }
 
-void compare_code(const std::string& file, const std::string& exact, const std::string& fast,
-                  Workbench& workbench, Differences& differences) {
-  bool assembled = false;
-  for (const Stage& stage : workbench.plan().stages) {
-    if (stage.tool != Tool::ptxas || stage.inputs != std::vector{file}) continue;
-    assembled = true;
-    const StageResult ours = assemble(stage, fast, "fast", workbench);
-    const StageResult theirs = assemble(stage, exact, "exact", workbench);
-    if (ours.ok() && theirs.ok())
-      compare_cubins(Cubin(*theirs.outputs[0]), Cubin(*ours.outputs[0]), differences);
-    else if (ours.ok() != theirs.ok())
-      differences.push_back("only one mode's PTX assembles for " + stage.target);
-  }
-  if (!assembled) differences.emplace_back("the PTX differs");
+Differences compare_assembled(const Stage& ptxas, const std::string& exact, const std::string& fast,
+                              Workbench& workbench) {
+  const StageResult expected = assemble(ptxas, exact, "exact", workbench);
+  // The compile will fail, in ptxas's own words.
+  if (!expected.ok()) return {};
+  const StageResult found = assemble(ptxas, fast, "fast", workbench);
+  if (!found.ok()) return {"the PTX assembles only in exact mode"};
+  return compare_images(expected.outputs[0].value_or(""), found.outputs[0].value_or(""));
 }
 
-// Without line markers or the pruner's `unused`, and without the numbers of temporaries, which
-// count all that was parsed.
-std::string stubs_in(std::string_view text) {
-  std::string stubs;
-  for (std::string_view line : lines(text)) {
-    if (read_line_marker(line) || line.starts_with("#line ")) continue;
-    for (size_t at = 0; (at = line.find("__T")) != std::string_view::npos;) {
-      stubs += line.substr(0, at + 3);
-      line.remove_prefix(std::min(line.find_first_not_of("0123456789", at + 3), line.size()));
-    }
-    stubs += line;
+Differences for_target(Differences differences, const std::string& target) {
+  for (std::string& difference : differences) difference += " for " + target;
+  return differences;
+}
+
+Differences compare_as_used(const Stage& cicc, const std::string& file, const std::string& exact,
+                            const std::string& fast, Workbench& workbench) {
+  if (file == cicc.file_of("--stub_file_name"))
+    return for_target(compare_launch_stubs(exact, fast), cicc.target);
+
+  Differences differences;
+  bool is_shipped = file == workbench.plan().product;
+  for (const Stage& reader : workbench.plan().stages) {
+    if (std::ranges::count(reader.inputs, file) == 0) continue;
+    if (reader.tool == Tool::ptxas && reader.inputs.size() == 1 && reader.outputs.size() == 1)
+      append(differences,
+             for_target(compare_assembled(reader, exact, fast, workbench), reader.target));
+    else
+      is_shipped = true;
   }
-  std::erase(stubs, ' ');
-  return replace_all(stubs, "__attribute__((__unused__))", "");
+  if (is_shipped) append(differences, for_target(compare_images(exact, fast), cicc.target));
+  return differences;
+}
+
+Differences compare_results(const Stage& cicc, const StageResult& exact, const StageResult& fast,
+                            Workbench& workbench) {
+  if (!fast.ok()) return {"it compiles only in exact mode"};
+  Differences differences;
+  // Backwards, so that the code comes before the stubs.
+  for (size_t i = cicc.outputs.size(); i-- > 0;)
+    if (exact.outputs[i] != fast.outputs[i])
+      append(differences, compare_as_used(cicc, cicc.outputs[i], exact.outputs[i].value_or(""),
+                                          fast.outputs[i].value_or(""), workbench));
+  return differences;
 }
 
 }  // namespace
@@ -111,23 +72,15 @@ std::string stubs_in(std::string_view text) {
 void verify_fast_result(const Stage& cicc, const StageResult& exact, const StageResult& fast,
                         Workbench& workbench) {
   if (!exact.ok()) return;
-  Differences differences;
-  std::string_view verdict = "verified: the same PTX";
-  if (!fast.ok()) {
-    differences.emplace_back("it compiles only in exact mode");
-  } else {
-    const size_t ptx = cicc.output_index("-o");
-    const size_t stubs = cicc.output_index("--stub_file_name");
-    if (exact.outputs[ptx] != fast.outputs[ptx]) {
-      verdict = "verified: the same machine code from other PTX";
-      compare_code(cicc.outputs[ptx], *exact.outputs[ptx], *fast.outputs[ptx], workbench,
-                   differences);
-    }
-    if (differences.empty() && stubs_in(*exact.outputs[stubs]) != stubs_in(*fast.outputs[stubs]))
-      differences.emplace_back("the host's launch stubs differ");
+  Differences differences = compare_results(cicc, exact, fast, workbench);
+  std::string_view verdict = "verified: different";
+  if (differences.empty()) {
+    const size_t code = cicc.output_index("-o");
+    verdict = exact.outputs[code] == fast.outputs[code]
+                  ? "verified: the same PTX"
+                  : "verified: the same machine code from other PTX";
   }
-  workbench.store().count(std::string(counter::fast_mode)
-                              .append(differences.empty() ? verdict : "verified: different"));
+  workbench.store().count(std::string(counter::fast_mode).append(verdict));
   if (differences.empty()) return;
 
   constexpr size_t most_notes = 10;

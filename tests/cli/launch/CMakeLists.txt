@@ -4,5 +4,5 @@ add_dependencies(cubinet_compiling cubinet cubinet-launch)
 
 cubinet_add_test(launcher_test cli
   SOURCES fast_test.cpp like_nvcc_test.cpp replay_test.cpp sharing_test.cpp staleness_test.cpp
-          stress_test.cpp
+          stress_test.cpp verify_test.cpp
   LIBRARIES cubinet_compile cubinet_compiling)

@@ -3,12 +3,9 @@
 #include "cli/launch/compiling.h"
 #include "core/bundle.h"
 #include "stages/counters.h"
-#include "support/text.h"
 
 namespace cubinet::test {
 namespace {
-
-using testing::HasSubstr;
 
 Arguments compile_for(std::initializer_list<int> sms) {
   Arguments flags{"-c", "k.cu"};
@@ -40,17 +37,24 @@ TEST_P(FastModeByToolkit, KeepsWhatIsReachedWithoutBeingNamed) {
   EXPECT_EQ(redone(), 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Launcher, FastModeByToolkit, testing::Values("12.4", "13.0"));
+INSTANTIATE_TEST_SUITE_P(Launcher, FastModeByToolkit, testing::Values("12.4", "13.0", "13.5"));
+
+TEST_F(FastMode, KeepsWhatHasANextBest) {
+  write("k.cu", read_file(source_path("tests/data/fast/next_best.cu")));
+  EXPECT_EQ(expect_as_nvcc(compile_for({80}) + Arguments{"-std=c++20", "-w"}), Way::staged);
+  EXPECT_EQ(fast("run on pruned text"), 1);
+  EXPECT_EQ(redone(), 0);
+}
 
 TEST_F(FastMode, KernelsOfUnnamedTypesKeepNvccsNames) {
   write("k.cu",
         "enum { unused };\nenum { used };\n"
         "template <auto Value> __attribute__((global)) void k(int* p) { *p = Value; }\n"
         "template __attribute__((global)) void k<used>(int*);\n");
-  EXPECT_THAT(cubinet({"build", "k.cu", "--gpu", "A100", "--mode", "verify", "-o", "k.cubinet",
-                       "--", no_runtime}),
+  EXPECT_THAT(cubinet({"build", "k.cu", "--gpu", "A100", "--gpu", "H100", "--mode", "verify", "-o",
+                       "k.cubinet", "--", no_runtime}),
               ExitsWith(0));
-  EXPECT_EQ(redone(), 1);
+  EXPECT_EQ(redone(), 2);
 }
 
 TEST_F(FastMode, HostAndCommentEditsRunNeitherCiccNorPtxas) {
@@ -115,31 +119,6 @@ TEST_F(FastMode, EachTargetHasItsOwnRunThoughTheTextIsTheSame) {
   write("k.cu", kernel_storing("1"));
   EXPECT_EQ(expect_as_nvcc(compile_for({80, 86, 89})), Way::staged);
   EXPECT_EQ(fast("run on pruned text"), 3);
-}
-
-TEST_F(FastMode, VerifyNamesTheKernelThatDiffers) {
-  environment["CUBINET_MODE"] = "verify";
-  write("k.cu", kernel_storing("1", "right") + kernel_storing("12345", "wrong"));
-  const Arguments arguments = compile_for({80});
-  EXPECT_EQ(expect_as_nvcc(arguments), Way::staged);
-  EXPECT_EQ(fast("verified: the same PTX"), 1);
-
-  // A cicc that miscompiles pruned text, and only that.
-  use_private_toolkit();
-  const fs::path fake = compiler.parent_path() / "../nvvm/bin/cicc";
-  const fs::path cicc = fs::canonical(fake);
-  fs::remove(fake);
-  write_script(
-      fake,
-      "for word; do case $word in */pruned.*.ii) sed -i s/12345/54321/ \"$word\" ;; esac; done\n"
-      "exec " +
-          shell_quote(cicc.native()) + " \"$@\"");
-  const Outcome outcome = launch(arguments + Arguments{"-o", "k.o"});
-  EXPECT_THAT(outcome, ExitsWith(1));
-  EXPECT_THAT(outcome.err, HasSubstr("error[CB0409]"));
-  EXPECT_THAT(outcome.err, HasSubstr("kernel `wrong` has different machine code for sm_80"));
-  EXPECT_THAT(outcome.err, testing::Not(HasSubstr("`right`")));
-  EXPECT_FALSE(fs::exists(path("k.o")));
 }
 
 }  // namespace
