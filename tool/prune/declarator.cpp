@@ -16,11 +16,7 @@ class DeclarationReader {
   Declaration read() {
     while (!done_) step();
     result_.span.end = at_;
-    for (uint32_t token = result_.span.begin; token < at_; ++token) {
-      if (!is_attribute(source_[token])) continue;
-      result_.has_kernel |= has_attribute(token, word::global);
-      result_.has_device_code |= has_attribute(token, word::device);
-    }
+    read_attributes_within();
     if (in_doubt_) result_.names.clear();
     result_.is_operator &= !in_doubt_;
     return std::move(result_);
@@ -37,6 +33,19 @@ class DeclarationReader {
     for (uint32_t token = keyword + 3; source_[token] != ')'; token = brackets_.after(token))
       if (source_[token] == name) return true;
     return false;
+  }
+
+  // Those of members count too.
+  void read_attributes_within() {
+    for (uint32_t token = result_.span.begin; token < result_.span.end; ++token) {
+      if (source_[token] == '[' && source_[token + 1] == '[')
+        result_.always_keep |= source_.count({token, brackets_.after(token)}, word::used) > 0;
+      if (!is_attribute(source_[token])) continue;
+      result_.has_kernel |= has_attribute(token, word::global);
+      result_.has_device_code |= has_attribute(token, word::device);
+      result_.always_keep |=
+          has_attribute(token, word::used) || has_attribute(token, word::used_gnu);
+    }
   }
 
   void step() {
@@ -66,13 +75,10 @@ class DeclarationReader {
 
   void read_annotations(uint32_t end) {
     for (; at_ < end; at_ = brackets_.after(at_)) {
-      if (current() == '[')
-        result_.always_keep |= source_.count({at_, brackets_.after(at_)}, word::used) > 0;
       if (!is_attribute(current())) continue;
       for (const Symbol space : {word::device, word::constant, word::shared, word::managed})
         result_.on_device |= has_attribute(at_, space);
       result_.is_builtin |= has_attribute(at_, word::device_builtin);
-      result_.always_keep |= has_attribute(at_, word::used) || has_attribute(at_, word::used_gnu);
     }
   }
 

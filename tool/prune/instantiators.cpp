@@ -46,6 +46,7 @@ class Search {
         in_chain_(all_.size()),
         followed_(source.names.size()),
         mentioned_by_(source.names.size()),
+        is_own_class_(source.names.size()),
         called_by_platform_(source.names.size()) {}
 
   std::vector<bool> run() {
@@ -86,12 +87,17 @@ class Search {
   // and their strings and variables are laid out in that order. A class template's friends are
   // defined by its first use.
   bool first_use_leaves_a_trace(const Declaration& declaration) const {
-    return declaration.is_template && !is_platforms(declaration) &&
+    if (is_platforms(declaration)) return false;
+    const bool has_template = source_.count(declaration.span, word::template_) > 0 ||
+                              source_.count(declaration.parameters, word::auto_) > 0;
+    return has_template &&
            (declaration.has_device_code || source_.count(declaration.span, word::friend_) > 0);
   }
 
   void index_mentions(uint32_t index) {
     const bool from_platform = is_platforms(all_[index]);
+    if (!from_platform && all_[index].is_class && !all_[index].names.empty())
+      is_own_class_[all_[index].names[0]] = true;
     for (uint32_t token = all_[index].span.begin; token < all_[index].span.end; ++token) {
       if (!is_name(source_[token])) continue;
       if (!from_platform)
@@ -122,8 +128,13 @@ class Search {
   }
 
   void follow_chain() {
-    for (; links_followed_ < chain_.size(); ++links_followed_)
-      for (const Symbol name : all_[chain_[links_followed_]].names) follow(name);
+    while (links_followed_ < chain_.size()) {
+      const Declaration& link = all_[chain_[links_followed_++]];
+      for (const Symbol name : link.names) follow(name);
+      if (!link.is_operator) continue;
+      for (uint32_t token = link.parameters.begin; token < link.parameters.end; ++token)
+        if (is_own_class_[source_[token]]) follow(source_[token]);
+    }
   }
 
   void follow(Symbol name) {
@@ -144,7 +155,8 @@ class Search {
   std::vector<bool> in_chain_;
   size_t links_followed_ = 0;
   std::vector<bool> followed_;
-  SymbolIndex mentioned_by_;  // outside the platform
+  SymbolIndex mentioned_by_;        // outside the platform
+  std::vector<bool> is_own_class_;  // declared outside the platform
   std::vector<bool> called_by_platform_;
 };
 

@@ -36,7 +36,8 @@ std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& o
   // of the libraries' namespaces and pragmas. A user's may be named by a using-directive.
   for (uint32_t i = 1; i < outline.blocks.size(); ++i) {
     const Block& block = outline.blocks[i];
-    if (!authors.is_users(block.head) || (block.is_first_of_its_namespace && !block.is_unnamed))
+    const bool affects_lookup = !block.is_unnamed || source[block.head.begin] == word::inline_;
+    if (!authors.is_users(block.head) || (block.is_first_of_its_namespace && affects_lookup))
       keep_block(i);
   }
   for (size_t token = 0; token < kept.size(); ++token) {

@@ -94,6 +94,8 @@ TEST(Prune, KeepsWhatIsCompiledOrAppliedWithoutBeingMentioned) {
            "#pragma weak x\nint x();",
            "asm(\".text\");",
            "[[gnu::used]] static int x() {}",
+           "struct b { __attribute__((used)) static int x() {} };",
+           "inline namespace { }",
            "constexpr a (x) = 2;",
            "typedef a (b::*x);",
            "template <int N, b<N < 4, int> = 0> bool operator>(c, c) {}",
@@ -179,8 +181,16 @@ TEST(Prune, EverythingStaysBesideAKernelTemplateOfTheToolkit) {
 }
 
 TEST(Prune, CodeStaysThatMayBeTheFirstToUseADeviceTemplate) {
-  EXPECT_THAT(pruned("template <class T> __device__ T f(T); void host() { f(1); } void other() {}"),
-              AllOf(HasSubstr("host"), Not(HasSubstr("other"))));
+  for (const std::string code : {
+           "template <class T> __device__ T f(T); void host() { f(1); }",
+           "__device__ inline int f(auto) {} void host() { f(1); }",
+           "struct A { template <class T> __device__ T f(T); }; void host(A a) { a.f(1); }",
+           "struct A {}; template <class T> __device__ T operator+(A, T) {} void host(A a) { a + "
+           "1; "
+           "}",
+       })
+    EXPECT_THAT(pruned(code + "void other() {}"), AllOf(HasSubstr("host"), Not(HasSubstr("other"))))
+        << code;
 }
 
 TEST(Prune, AnAliasHidesTheClassOfItsNameUnlessItIsThatClass) {
