@@ -6,12 +6,25 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "core/target.h"
 
 namespace cubinet {
+
+struct CudaRelease {
+  enum Parts { driver_and_toolkit, driver_only };
+
+  int branch;
+  Version cuda;
+  Version ptx;  // the newest that its driver compiles, and what its toolkit writes
+  Parts parts = driver_and_toolkit;
+};
+
+// Oldest first.
+std::span<const CudaRelease> known_releases();
 
 // A default-constructed driver is "not stated": it stands for any driver new enough.
 struct Driver {

@@ -16,6 +16,8 @@ struct Generation {
   int last_branch;             // zero while drivers still have it
   uint32_t shared_memory_kib;  // the most that one block can opt in to
   bool tegra;                  // outside NVIDIA's promise that cubins serve later minor versions
+  Version first_toolkit;       // that compiles for it under this number
+  Version last_toolkit = {};   // not known while toolkits still have it
 };
 
 // In order of sm.

@@ -17,7 +17,6 @@ namespace {
 using Shorthand = Fleet::Shorthand;
 
 constexpr std::string_view separators = " \t\r\n;,=[]\"'\\";
-constexpr int oldest_in_current_toolkits = 75;
 
 constexpr std::pair<std::string_view, std::string_view> torch_names[] = {
     {"kepler", "3.5+ptx"},
@@ -74,8 +73,7 @@ class ListReader {
       if (!targets_.empty()) fail("`all` and `all-major` cannot be combined with other entries");
       std::vector<Target> known;
       for (const Generation& generation : known_generations())
-        if (generation.sm >= oldest_in_current_toolkits && generation.sm != thor_old_sm)
-          known.push_back({ImageKind::cubin, generation.sm});
+        if (!generation.last_toolkit.known()) known.push_back({ImageKind::cubin, generation.sm});
       targets_ = expand(shorthand_, known);
     }
     if (targets_.empty()) fail("the architecture list is empty");

@@ -19,11 +19,9 @@ std::vector<const Image*> images_in(const Module& module) {
 // The levels at which a judgement can change: those of known drivers, and of the images.
 std::set<Version> cuda_levels(const Module& module, const Pool& pool) {
   constexpr int first_with_runtime = 12;
-  constexpr int most_minor = 9;
   const Version newest = newest_known_cuda();
   std::set<Version> levels{{newest.major, newest.minor + 1}, pool.driver.cuda};
-  for (int major = first_with_runtime; major <= newest.major; ++major)
-    for (int minor = 0; minor <= most_minor; ++minor) levels.insert({major, minor});
+  for (const CudaRelease& release : known_releases()) levels.insert(release.cuda);
   for (const Image* image : images_in(module))
     levels.insert({least_cuda(image->traits, pool.sm), image->traits.toolkit});
   std::erase_if(levels, [](Version level) { return level.major < first_with_runtime; });

@@ -28,7 +28,7 @@ int toolkit_name_for(int sm, const Toolkit& toolkit) {
 // It is stored without compression, since it is meant for drivers that the fleet does not name.
 ImageTraits lowered(const Target& ptx, const Toolkit& toolkit) {
   ImageTraits traits = toolkit.traits(ptx, Compression::none);
-  const std::optional<Version> first = first_toolkit_with(ptx);
+  const std::optional<Version> first = lifetime_of(ptx).first;
   if (const std::optional<Version> version = first ? ptx_of_cuda(*first) : std::nullopt)
     traits.ptx = std::min(traits.ptx, std::max(*version, lowest_ptx));
   return traits;

@@ -9,8 +9,9 @@
 namespace cubinet {
 namespace {
 
-constexpr Version releases[] = {{11, 8}, {12, 0}, {12, 1}, {12, 2}, {12, 3}, {12, 4}, {12, 5},
-                                {12, 6}, {12, 8}, {12, 9}, {13, 0}, {13, 1}, {13, 2}};
+constexpr Version oldest_advised{11, 8};
+constexpr Version first_with_arch_suffix{12, 0};
+constexpr Version first_with_family_suffix{12, 9};
 
 bool would_serve(Version toolkit, const Pool& pool) {
   const Lifetime life{first_toolkit_with(pool.target()), last_toolkit_with(pool.sm)};
@@ -21,25 +22,25 @@ bool would_serve(Version toolkit, const Pool& pool) {
 }  // namespace
 
 std::optional<Version> first_toolkit_with(const Target& target) {
-  const Generation* generation = find_generation(target.sm);
-  if (!generation) return std::nullopt;
-  if (target.suffix == Suffix::family || target.sm == 103 || target.sm == 121)
-    return Version{12, 9};
-  return std::max(generation->first_cuda,
-                  target.suffix == Suffix::arch ? Version{12, 0} : Version{});
+  const int first_name = target.sm == thor_sm ? thor_old_sm : target.sm;
+  return lifetime_of({target.kind, first_name, target.suffix}).first;
 }
 
 std::optional<Version> last_toolkit_with(int sm) {
-  if (sm < 50) return Version{11, 8};
-  return sm < 75 ? std::optional(Version{12, 9}) : std::nullopt;
+  return lifetime_of({ImageKind::cubin, current_sm(sm)}).last;
 }
 
 Lifetime lifetime_of(const Target& target) {
-  if (target.sm == thor_sm) return {Version{13, 0}};
-  if (target.sm == thor_old_sm) return {first_toolkit_with(target), Version{12, 9}};
   if (target.sm < known_generations().front().sm)
     return {std::nullopt, target.sm < 30 ? Version{8, 0} : Version{10, 2}};
-  return {first_toolkit_with(target), last_toolkit_with(target.sm)};
+  const Generation* generation = find_generation(target.sm);
+  if (!generation) return {};
+  Lifetime life{generation->first_toolkit};
+  if (target.suffix != Suffix::none)
+    life.first = std::max(*life.first, target.suffix == Suffix::arch ? first_with_arch_suffix
+                                                                     : first_with_family_suffix);
+  if (generation->last_toolkit.known()) life.last = generation->last_toolkit;
+  return life;
 }
 
 Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit_would_serve) {
@@ -68,14 +69,16 @@ Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit
 
 std::string advise_toolkit(const std::vector<Pool>& pools) {
   std::vector<Version> serving;
-  std::ranges::copy_if(releases, std::back_inserter(serving), [&](Version toolkit) {
-    return std::ranges::all_of(pools, [&](const Pool& pool) { return would_serve(toolkit, pool); });
-  });
+  for (const CudaRelease& release : known_releases())
+    if (release.cuda >= oldest_advised && release.parts != CudaRelease::driver_only &&
+        std::ranges::all_of(pools,
+                            [&](const Pool& pool) { return would_serve(release.cuda, pool); }))
+      serving.push_back(release.cuda);
   if (serving.empty())
     return "no toolkit that cubinet knows serves the whole fleet; upgrade drivers or the toolkit, "
            "or split the fleet and build once for each part";
   std::string range = to_string(serving.front());
-  if (serving.back() == std::end(releases)[-1])
+  if (serving.back() == newest_known_cuda())
     range += " or later";
   else if (serving.size() > 1)
     range += (serving.size() == 2 ? " or " : " to ") + to_string(serving.back());

@@ -1,6 +1,6 @@
 // Explains why a toolkit cannot serve a pool, and which one can.
 //
-// What the toolkit at hand supports is always asked of it. The history kept here
+// What the toolkit at hand supports is always asked of it. The history in the tables
 // only words the advice about toolkits that are not at hand.
 #pragma once
 

@@ -21,7 +21,7 @@ function(add_sources folder)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${batch})
   endforeach()
 endfunction()
-add_sources(runtime/core checksum compat driver gpu json_reader selection target)
+add_sources(runtime/core checksum compat driver gpu json_reader selection tables target)
 add_sources(tool/support diagnostic files interrupt process terminal text)
 add_sources(tool/fleet
   architectures fleet fleet_csv fleet_nodes fleet_toml pool_fields products text_file toml_reader)

@@ -47,6 +47,17 @@ TEST(Driver, ReadsTheNumberThatTheDriverReports) {
   EXPECT_EQ(Driver::from_api_version(12040).cuda, (Version{12, 4}));
 }
 
+TEST(Driver, TableRisesInEveryColumn) {
+  const auto releases = known_releases();
+  for (size_t i = 1; i < releases.size(); ++i) {
+    EXPECT_GT(releases[i].branch, releases[i - 1].branch);
+    EXPECT_GT(releases[i].cuda, releases[i - 1].cuda);
+    EXPECT_GE(releases[i].ptx, releases[i - 1].ptx);
+  }
+  EXPECT_EQ(describe_driver_for(first_cuda_compiling({9, 4}).value()), "driver 615 (CUDA 13.4)");
+  EXPECT_EQ(describe_driver_for(first_cuda_compiling({9, 5}).value()), "driver 620 (CUDA 13.5)");
+}
+
 TEST(Driver, PtxVersionsDoNotFollowCudaVersions) {
   EXPECT_EQ(first_cuda_compiling({8, 7}), (Version{12, 8}));
   EXPECT_EQ(ptx_of_cuda({12, 6}), (Version{8, 5}));
