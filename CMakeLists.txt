@@ -35,6 +35,7 @@ add_compile_options(
 
 include(GNUInstallDirs)
 include(cmake-modules/cubinet_add_bundle.cmake)
+include(cmake-modules/cubinet_find_toolkit.cmake)
 include(cmake-modules/cubinet_sources.cmake)
 include(cmake-modules/cubinet_target.cmake)
 find_package(Threads REQUIRED)

@@ -22,5 +22,6 @@ if(DEFINED cubinet_FIND_REQUIRED_reference)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_add_bundle.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/cubinet_find_toolkit.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_sources.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_target.cmake")

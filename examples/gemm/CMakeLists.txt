@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gemm LANGUAGES CXX)
 
 find_package(cubinet REQUIRED)
-find_package(CUDAToolkit REQUIRED)
+cubinet_find_toolkit(REQUIRED)
 
 cubinet_add_bundle(kernels CONFIG cubinet.toml)
 

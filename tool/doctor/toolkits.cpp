@@ -1,9 +1,12 @@
 #include "doctor/toolkits.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
 #include "support/text.h"
+#include "toolchain/pip.h"
 
 namespace cubinet {
 namespace {
@@ -14,6 +17,7 @@ std::vector<fs::path> every_nvcc() {
   for (const std::string_view folder : split(search_path, ":"))
     paths.push_back(fs::path(folder) / "nvcc");
   for (const fs::path& root : toolkit_roots()) paths.push_back(root / "bin/nvcc");
+  for (const fs::path& root : find_pip_toolkits()) paths.push_back(root / "bin/nvcc");
   std::erase_if(paths, [](const fs::path& path) { return !find_program(path); });
   return paths;
 }
@@ -21,6 +25,24 @@ std::vector<fs::path> every_nvcc() {
 fs::path real_path(const fs::path& path) {
   std::error_code ignored;
   return fs::canonical(path, ignored);
+}
+
+// nvcc's wheel asks for the others without a version, so pip gives it the newest.
+std::optional<Diagnostic> find_mixed_wheels(const Toolkit& toolkit) {
+  const fs::path root = real_path(toolkit.bin).parent_path();
+  std::vector<std::string> others;
+  std::vector<std::string> requirements;
+  for (const auto& [name, version] : compiler_wheels_of(root)) {
+    if (version == toolkit.version) continue;
+    others.push_back(name + ' ' + to_string(version));
+    requirements.push_back(fmt::format("'{}=={}.*'", name, to_string(toolkit.version)));
+  }
+  if (others.empty()) return std::nullopt;
+  return Diagnostic{.code = Code::mixed_toolkits,
+                    .problem = fmt::format("the CUDA {} in `{}` has {}", to_string(toolkit.version),
+                                           root.string(), list_in_words(others)),
+                    .notes = {"the parts of nvcc work only with those of their own release"},
+                    .helps = {"install " + join(requirements, " ") + " there with pip"}};
 }
 
 }  // namespace
@@ -52,6 +74,7 @@ std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
     if (!seen.insert(real_path(toolkit.bin)).second) return;
     HostFit host = judge_host_compiler(toolkit);
     if (host.problem) note(*host.problem, is_default);
+    if (const auto mixed = find_mixed_wheels(toolkit)) note(*mixed, is_default);
     toolkits.push_back({std::move(toolkit), std::move(host), is_default});
   };
 

@@ -25,7 +25,7 @@ add_sources(runtime/core checksum compat driver gpu json_reader selection tables
 add_sources(tool/support diagnostic files interrupt process terminal text)
 add_sources(tool/fleet
   architectures fleet fleet_csv fleet_nodes fleet_toml pool_fields products text_file toml_reader)
-add_sources(tool/toolchain toolkit)
+add_sources(tool/toolchain pip toolkit)
 add_sources(tool/plan compression coverage plan planner reserved_flags toolkit_advice)
 add_sources(tool/bundle assembly manifest_json)
 add_sources(tool/adopt configure note_header request target_plan)

@@ -1,3 +1,3 @@
 cubinet_add_component(toolchain
-  SOURCES host_compiler.cpp toolkit.cpp
+  SOURCES host_compiler.cpp pip.cpp toolkit.cpp
   USES cubinet_support)

@@ -7,12 +7,14 @@
 
 #include "support/diagnostic.h"
 #include "support/text.h"
+#include "toolchain/pip.h"
 
 namespace cubinet {
 namespace {
 
 constexpr const char* install_help =
-    "install the CUDA toolkit, from NVIDIA or as conda-forge's `cuda-nvcc`; it needs no GPU";
+    "install the CUDA toolkit, from NVIDIA, as conda-forge's `cuda-nvcc` or as PyPI's "
+    "`nvidia-cuda-nvcc`; it needs no GPU";
 
 [[noreturn]] void throw_unusable(const fs::path& nvcc, const std::string& why,
                                  std::string output = {}) {
@@ -22,30 +24,34 @@ constexpr const char* install_help =
                .output = std::move(output)});
 }
 
-// A toolkit's folder, or its `bin`, will do for the program.
+// A toolkit's folder, its `bin`, or a folder that pip installed it in will do for the program.
 fs::path named_nvcc(const fs::path& name, std::string_view origin) {
   for (const fs::path& candidate : {name, name / "bin/nvcc", name / "nvcc"})
     if (const auto found = find_program(candidate)) return *found;
+  if (const auto toolkits = pip_toolkits_in(name); !toolkits.empty())
+    return fs::absolute(toolkits.front() / "bin/nvcc");
   throw Error(
       {.code = Code::no_toolkit,
        .problem = fmt::format("{} names `{}`, which is not a program", origin, name.string()),
        .helps = {"give the path of a toolkit's `bin/nvcc`"}});
 }
 
-fs::path locate_nvcc(const std::optional<fs::path>& given) {
+fs::path locate_nvcc(const std::optional<fs::path>& given, const fs::path& system_toolkit) {
   if (given) return named_nvcc(*given, "`--nvcc`");
   if (const std::string name = environment_variable("CUDACXX").value_or(""); !name.empty())
     return named_nvcc(name, "CUDACXX");
   if (const auto found = find_program("nvcc")) return *found;
-  for (const std::string& root :
-       {environment_variable("CUDA_HOME").value_or(""),
-        environment_variable("CUDA_PATH").value_or(""), std::string("/usr/local/cuda")})
-    if (const auto found = root.empty() ? std::nullopt : find_program(root + "/bin/nvcc"))
-      return *found;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"})
+    if (const std::string root = environment_variable(variable).value_or(""); !root.empty())
+      if (const auto found = find_program(root + "/bin/nvcc")) return *found;
+  if (const auto found = find_program(system_toolkit / "bin/nvcc")) return *found;
+  if (const auto toolkits = find_pip_toolkits(); !toolkits.empty())
+    return fs::absolute(toolkits.front() / "bin/nvcc");
   throw Error(
       {.code = Code::no_toolkit,
        .problem = "no CUDA toolkit was found",
-       .notes = {"looked for nvcc in CUDACXX, PATH, CUDA_HOME, CUDA_PATH and /usr/local/cuda"},
+       .notes = {"looked for nvcc in CUDACXX, PATH, CUDA_HOME, CUDA_PATH, /usr/local/cuda and "
+                 "Python's packages"},
        .helps = {install_help, "or name an installed one with `--nvcc PATH`"}});
 }
 
@@ -83,7 +89,7 @@ std::vector<Target> targets_in_help(std::string_view help) {
 
 Version newest_ptx(const Toolkit& toolkit) {
   if (const auto known = ptx_of_cuda(toolkit.version)) return *known;
-  const Outcome outcome = probe({toolkit.bin / "ptxas", "--version-ls"});
+  const Outcome outcome = probe({toolkit.bin / "ptxas", "--list-version"});
   Version newest;
   for (const std::string_view word : split(outcome.out, " \n"))
     newest = std::max(newest, parse_version(word).value_or(Version{}));
@@ -107,8 +113,8 @@ Arguments Toolkit::compression_flags(Compression compression) const {
   return {compression == Compression::zstd ? "--compress-mode=balance" : "--compress-mode=speed"};
 }
 
-Toolkit find_toolkit(const std::optional<fs::path>& nvcc) {
-  Toolkit toolkit{.nvcc = locate_nvcc(nvcc)};
+Toolkit find_toolkit(const std::optional<fs::path>& nvcc, const fs::path& system_toolkit) {
+  Toolkit toolkit{.nvcc = locate_nvcc(nvcc, system_toolkit)};
   // nvcc looks for its parts beside the name that it was run by, and so fails through a link.
   if (const fs::path real = fs::canonical(toolkit.nvcc);
       !is_in_toolkit(toolkit.nvcc) && is_in_toolkit(real))

@@ -30,8 +30,9 @@ struct Toolkit {
   Arguments compression_flags(Compression compression) const;
 };
 
-// Takes the first of: `nvcc`, CUDACXX, PATH, CUDA_HOME, CUDA_PATH and /usr/local/cuda.
+// Takes the first of: `nvcc`, CUDACXX, PATH, CUDA_HOME, CUDA_PATH, `system_toolkit` and pip's.
 // One of the first two that does not work is an error, never a reason to try the next.
-Toolkit find_toolkit(const std::optional<fs::path>& nvcc = std::nullopt);
+Toolkit find_toolkit(const std::optional<fs::path>& nvcc = std::nullopt,
+                     const fs::path& system_toolkit = "/usr/local/cuda");
 
 }  // namespace cubinet

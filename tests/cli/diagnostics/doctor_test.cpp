@@ -22,6 +22,45 @@ TEST_F(Doctor, ReportsToolkitsGpusAndVariables) {
                R"("sm": 120)", "CB0302", "TORCH_CUDA_ARCH_LIST is `8.0`", "CUDA_HOME is"});
 }
 
+TEST_F(Doctor, FindsToolkitsWhereverPipPutsThem) {
+  for (const char* prefix : {"venv", "home/.local"}) {
+    fs::create_directories(path(prefix) / "lib/python3.12");
+    fs::create_symlink(pip_target(), path(prefix) / "lib/python3.12/site-packages");
+  }
+  // A Python that alone knows where its packages are.
+  fs::permissions(
+      write("shims/python3", "#!/bin/sh\necho\necho " + shell_quote(pip_target().string())),
+      fs::perms::owner_all);
+  const Environment without{{"PATH", "/usr/bin:/bin"}, {"HOME", path("")},
+                            {"PYTHONPATH", ""},        {"VIRTUAL_ENV", ""},
+                            {"PYTHONUSERBASE", ""},    {"CUDACXX", nvcc("12.4")}};
+  EXPECT_THAT(simulated({}, "", without).out, testing::Not(testing::HasSubstr("nvidia/cu13")));
+  for (const auto& [name, value] :
+       Environment{{"PYTHONPATH", "/none:" + pip_target().string()},
+                   {"VIRTUAL_ENV", path("venv")},
+                   {"HOME", path("home")},
+                   {"PYTHONUSERBASE", path("home/.local")},
+                   {"PATH", path("shims").string() + ":/usr/bin:/bin"}}) {
+    SCOPED_TRACE(name);
+    Environment environment = without;
+    environment[name] = value;
+    const Outcome outcome = simulated({}, "", environment);
+    expect_says(outcome, 0, {"13.5.", "nvidia/cu13/bin/nvcc"});
+    EXPECT_THAT(outcome.out + outcome.err, testing::Not(testing::HasSubstr("CB0322")));
+  }
+}
+
+TEST_F(Doctor, NoticesWheelsOfDifferentReleases) {
+  for (const char* name : {"nvcc.profile", "ptxas"})
+    write(fs::path("site/nvidia/cu13/bin") / name, "");
+  fs::permissions(write("site/nvidia/cu13/bin/nvcc",
+                        "#!/bin/sh\nexec " + shell_quote(nvcc("13.5").string()) + " \"$@\""),
+                  fs::perms::owner_all);
+  write("site/nvidia_cuda_nvcc-13.5.37.dist-info/RECORD", "");
+  write("site/nvidia_nvvm-13.6.10.dist-info/RECORD", "");
+  expect_says(simulated({"--nvcc", "site"}, ""), 1, {"CB0322", "'nvidia-nvvm==13.5.*'"});
+}
+
 TEST_F(Doctor, WritesAFleetThatPlanReads) {
   expect_says(simulated({"--write-fleet", "fleet.toml"}, "9.0=NVIDIA H100,9.0=NVIDIA H100,8.6=\"x",
                         {{"CUBINET_SIM_CUDA", "12040"}}),

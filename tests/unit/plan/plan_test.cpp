@@ -37,7 +37,7 @@ TEST(Plan, FillsGapsWithOneMorePtx) {
 }
 
 TEST(Plan, LeavesNoGpuNewerThanTheOldestWithoutAnImage) {
-  for (const char* version : {"12.4", "12.9", "13.2"}) {
+  for (const char* version : {"12.4", "12.9", "13.2", "13.5"}) {
     const Toolkit cuda = toolkit(version);
     for (const Target& a : cuda.targets) {
       for (const Target& b : cuda.targets) {
@@ -120,11 +120,17 @@ TEST(Plan, GpuTooNewForTheToolkitRunsThroughJitOnlyIfAskedFor) {
   EXPECT_THAT(refusal({"sm_120a"}, "12.4", {.allow_jit = true}), HasSubstr("cannot compile for"));
 }
 
-TEST(Plan, UnknownGpuOfAKnownMajorGetsTheNearestCubinWithAWarning) {
+TEST(Plan, AGpuThatTheToolkitLacksInAMajorThatItHasGetsTheNearestCubinWithAWarning) {
   const Plan made = plan({"sm_107"}, "13.0");
   EXPECT_EQ(names(made), "sm_103 compute_103");
   EXPECT_THAT(rendered(made.diagnostics), HasSubstr("has no sm_107"));
   EXPECT_THAT(error_from([] { plan_list("107", "13.0"); }), HasSubstr("cannot compile for"));
+}
+
+TEST(Plan, RubinNeedsItsOwnToolkitAndDriver) {
+  EXPECT_EQ(names(plan({"Rubin@615"}, "13.5")), "sm_107 compute_107");
+  EXPECT_THAT(refusal({"Rubin@610"}, "13.5"), HasSubstr("needs driver 615 (CUDA 13.4)"));
+  EXPECT_THAT(refusal({"sm_107a"}, "13.2"), HasSubstr("CUDA 13.4 or later serves the whole fleet"));
 }
 
 TEST(Plan, ToolkitTooNewForADriverIsAnError) {

@@ -1,5 +1,7 @@
 #include "toolchain/toolkit.h"
 
+#include "core/gpu.h"
+#include "plan/toolkit_advice.h"
 #include "planning.h"
 
 namespace cubinet::test {
@@ -9,7 +11,8 @@ using testing::HasSubstr;
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture a parameter
 class Toolkits : public Workspace, public testing::WithParamInterface<const char*> {};
-INSTANTIATE_TEST_SUITE_P(Each, Toolkits, testing::Values("12.0", "12.4", "12.9", "13.0", "13.2"));
+INSTANTIATE_TEST_SUITE_P(Each, Toolkits,
+                         testing::Values("12.0", "12.4", "12.9", "13.0", "13.2", "13.5"));
 
 TEST_P(Toolkits, HasTheTargetsThatNvccAndPtxasList) {
   const Toolkit found = toolkit(GetParam());
@@ -27,6 +30,20 @@ TEST_P(Toolkits, HasTheTargetsThatNvccAndPtxasList) {
   EXPECT_TRUE(found.supports({ImageKind::ptx, 90, Suffix::arch}));
   EXPECT_EQ(found.supports({ImageKind::cubin, 100, Suffix::family}),
             (found.version >= Version{12, 9}));
+}
+
+TEST_P(Toolkits, IsAsTheTablesSay) {
+  const Toolkit found = toolkit(GetParam());
+  EXPECT_TRUE(ptx_of_cuda(found.version));
+  for (const Target& target : found.targets) EXPECT_TRUE(find_generation(target.sm)) << target.sm;
+  for (const Generation& gpu : known_generations()) {
+    for (const Suffix suffix : {Suffix::none, Suffix::family, Suffix::arch}) {
+      const Target target{ImageKind::cubin, gpu.sm, suffix};
+      EXPECT_EQ(suffix_exists(gpu.sm, suffix) && lifetime_of(target).includes(found.version),
+                found.supports(target))
+          << to_string(target);
+    }
+  }
 }
 
 TEST_P(Toolkits, KnowsThePtxVersionAndCompressionThatNvccWrites) {
@@ -91,6 +108,32 @@ TEST_F(FindToolkit, FollowsALinkThatNvccCouldNotWorkThrough) {
 
 TEST_F(FindToolkit, TakesAToolkitsFolderForItsNvcc) {
   EXPECT_EQ(find_toolkit(nvcc("12.4").parent_path().parent_path()).nvcc, nvcc("12.4"));
+}
+
+TEST_F(FindToolkit, TakesTheFolderThatPipInstalledIn) {
+  EXPECT_EQ(find_toolkit(pip_target()).nvcc, nvcc("13.5"));
+}
+
+TEST_F(FindToolkit, TurnsToPipsOnlyIfThereIsNoOther) {
+  const auto version_found = [](const fs::path& system_toolkit) {
+    // NOLINTBEGIN(concurrency-mt-unsafe): this is a process of its own
+    clearenv();
+    setenv("PYTHONPATH", pip_target().c_str(), 1);
+    // NOLINTEND(concurrency-mt-unsafe)
+    std::cerr << find_toolkit(std::nullopt, system_toolkit).full_version;
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(version_found(path("none")), testing::ExitedWithCode(0), "^13.5");
+  EXPECT_EXIT(version_found(nvcc("12.4").parent_path().parent_path()), testing::ExitedWithCode(0),
+              "^12.4");
+}
+
+TEST_F(FindToolkit, RefusesAToolkitBeyondTheTablesWhosePtxasSaysNothing) {
+  write("nvcc.profile", "");
+  script("ptxas", "exit 1");
+  const fs::path next =
+      script("nvcc", shell_quote(nvcc("13.5").string()) + " \"$@\" | sed s/V13/V99/");
+  EXPECT_THAT(error_from([&] { find_toolkit(next); }), HasSubstr("lists no PTX version"));
 }
 
 TEST_F(FindToolkit, RefusesWhatIsNotNvccInItsOwnWords) {
