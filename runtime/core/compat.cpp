@@ -8,6 +8,9 @@ namespace cubinet {
 namespace {
 
 constexpr Version first_zstd_cuda{12, 4};
+// The first toolkits whose nvcc writes these.
+constexpr Version first_tile_cuda{13, 3};
+constexpr Version first_concatenating_cuda{13, 4};
 // From here on, NVIDIA's linker lets Tegra and desktop GPUs share cubins. No
 // document says that the driver does.
 constexpr Version tegra_rule_relaxed{13, 0};
@@ -20,11 +23,27 @@ bool is_tegra(int sm) {
   return generation != nullptr && generation->tegra;
 }
 
-// For PTX newer than the table, only its own toolkit's driver is certain.
+// For PTX newer than the table, only its own toolkit's driver is certain. Where that is not known,
+// PTX and CUDA are taken to go on in step: after 8.8 with 12.9, 8.9 with 12.10 and 9.2 with 13.2.
+// No verdict rests on that guess.
 Version cuda_for_ptx(const ImageTraits& image) {
   if (const auto cuda = first_cuda_compiling(image.ptx)) return *cuda;
-  const Version newest = newest_known_cuda();
-  return std::max(image.toolkit, Version{newest.major, newest.minor + 1});
+  const CudaRelease& last = known_releases().back();
+  if (image.toolkit > last.cuda) return image.toolkit;
+  if (image.ptx.major == last.ptx.major)
+    return {last.cuda.major, last.cuda.minor + image.ptx.minor - last.ptx.minor};
+  return {last.cuda.major + image.ptx.major - last.ptx.major, image.ptx.minor};
+}
+
+bool is_tile_code(const ImageTraits& image) {
+  return image.tile_cubin || image.target.kind == ImageKind::tile;
+}
+
+// NVIDIA does not say which drivers read tile code or concatenated entries, so only one as new as
+// the toolkit is certain. Not known for an image that is neither.
+Version cuda_for_new_forms(const ImageTraits& image) {
+  if (image.concatenated) return std::max(image.toolkit, first_concatenating_cuda);
+  return is_tile_code(image) ? std::max(image.toolkit, first_tile_cuda) : Version{};
 }
 
 Judgement judge_level(const Driver& driver, Version needed, Reason otherwise) {
@@ -52,6 +71,17 @@ Judgement judge_compression(Compression compression, const Driver& driver) {
   return judge_level(driver, first_zstd_cuda, Reason::compression_too_new);
 }
 
+Judgement judge_new_forms(const ImageTraits& image, const Driver& driver) {
+  if (!driver.stated() || driver.cuda >= cuda_for_new_forms(image)) return {};
+  return unsure(Reason::least_driver_unknown);
+}
+
+std::string describe_code(const Target& target) {
+  if (target.kind == ImageKind::tile)
+    return "Tile IR for " + to_string(target.as(ImageKind::cubin));
+  return to_string(target) + (target.kind == ImageKind::ptx ? " PTX" : " machine code");
+}
+
 }  // namespace
 
 std::string_view to_string(Compression compression) {
@@ -63,17 +93,17 @@ Judgement judge_target(const Target& target, const Device& device) noexcept {
   if (target.kind == ImageKind::lto) return no(Reason::not_loadable);
   if (target.sm == device.sm) return {};
 
-  const bool is_ptx = target.kind == ImageKind::ptx;
-  if (is_ptx && target.suffix == Suffix::none)
+  const bool is_jit = needs_jit(target.kind);
+  if (is_jit && target.suffix == Suffix::none)
     return device.sm > target.sm ? Judgement{} : no(Reason::gpu_too_old);
   if (target.sm == thor_old_sm && device.sm == thor_sm)
-    return is_ptx ? Judgement{} : unsure(Reason::thor_renamed);
+    return is_jit ? Judgement{} : unsure(Reason::thor_renamed);
   if (target.suffix == Suffix::arch) return no(Reason::other_architecture);
 
   if (current_sm(target.sm) / 10 != current_sm(device.sm) / 10)
-    return no(is_ptx ? Reason::other_family : Reason::other_major);
+    return no(is_jit ? Reason::other_family : Reason::other_major);
   if (device.sm < target.sm) return no(Reason::gpu_too_old);
-  if (is_ptx || !(is_tegra(target.sm) || is_tegra(device.sm))) return {};
+  if (is_jit || !(is_tegra(target.sm) || is_tegra(device.sm))) return {};
 
   const bool may_be_relaxed =
       !device.driver.stated() || device.driver.cuda_limit >= tegra_rule_relaxed;
@@ -91,13 +121,12 @@ Judgement judge_driver_has_gpu(const Device& device) noexcept {
 
 Judgement judge(const ImageTraits& image, const Device& device) noexcept {
   Judgement result = worse(judge_driver_has_gpu(device), judge_target(image.target, device));
-  if (image.target.kind == ImageKind::ptx) {
-    result = worse(result, judge_ptx_version(image, device.driver));
-    if (!device.jit_enabled) result = worse(result, no(Reason::jit_disabled));
-  } else {
-    result = worse(result, judge_toolkit(image, device.driver));
-  }
-  return worse(result, judge_compression(image.compression, device.driver));
+  const ImageKind kind = image.target.kind;
+  result = worse(result, kind == ImageKind::ptx ? judge_ptx_version(image, device.driver)
+                                                : judge_toolkit(image, device.driver));
+  if (needs_jit(kind) && !device.jit_enabled) result = worse(result, no(Reason::jit_disabled));
+  result = worse(result, judge_compression(image.compression, device.driver));
+  return worse(result, judge_new_forms(image, device.driver));
 }
 
 bool meets(int sm, const Target& requirement) noexcept {
@@ -111,7 +140,7 @@ Version least_cuda(const ImageTraits& image, int sm) noexcept {
   if (image.compression == Compression::zstd) least = std::max(least, first_zstd_cuda);
   if (const Generation* generation = find_generation(sm))
     least = std::max(least, generation->first_cuda);
-  return least;
+  return std::max(least, cuda_for_new_forms(image));
 }
 
 bool newer_driver_helps(Reason reason) {
@@ -121,7 +150,7 @@ bool newer_driver_helps(Reason reason) {
 
 std::string explain(Reason reason, const ImageTraits& image, const Device& device) {
   const Target& target = image.target;
-  std::string code = to_string(target) + (target.kind == ImageKind::ptx ? " PTX" : " machine code");
+  std::string code = describe_code(target);
   const std::string gpu = "compute capability " + capability_name(device.sm);
   const std::string major = std::to_string(current_sm(target.sm) / 10);
   const auto needs = [](Version cuda) { return ", which needs " + describe_driver_for(cuda); };
@@ -163,6 +192,11 @@ std::string explain(Reason reason, const ImageTraits& image, const Device& devic
       return code + " is compressed with zstd" + needs(first_zstd_cuda);
     case Reason::compression_unknown:
       return code + " is stored in a form that this release does not know";
+    case Reason::least_driver_unknown:
+      return code +
+             (image.concatenated ? " is in a fatbin built with `--concat`" : " has tile kernels") +
+             ", and nothing older than " + describe_driver_for(cuda_for_new_forms(image)) +
+             " is known to load that";
     case Reason::jit_disabled:
       return code + " must be compiled by the driver, and that is switched off";
     case Reason::needs_shared_memory:

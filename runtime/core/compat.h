@@ -22,9 +22,12 @@ std::string_view to_string(Compression compression);
 // All that compatibility depends on.
 struct ImageTraits {
   Target target;
-  Version toolkit;  // for a cubin only the major version matters
+  Version toolkit;  // for an ordinary cubin only the major version matters
   Version ptx;      // `.version`, for PTX
   Compression compression = Compression::none;
+  bool tile_cubin = false;  // machine code of tile kernels, which the driver launches differently
+  // Its fatbin has entries from `--concat`, at which a driver that does not know them may stop.
+  bool concatenated = false;
 
   auto operator<=>(const ImageTraits&) const = default;
 };
@@ -59,6 +62,7 @@ enum class Reason {
   ptx_unknown,
   compression_too_new,
   compression_unknown,
+  least_driver_unknown,
   jit_disabled,
   // A kernel's launch needs; only selection gives these.
   needs_shared_memory,
@@ -85,7 +89,7 @@ inline Judgement worse(Judgement a, Judgement b) { return b.fit > a.fit ? b : a;
 // later) or `sm_90a` (9.0 alone).
 [[nodiscard]] bool meets(int sm, const Target& requirement) noexcept;
 
-// The lowest CUDA level of a driver that can run the image on that GPU.
+// The lowest CUDA level of a driver that is known to run the image on that GPU.
 [[nodiscard]] Version least_cuda(const ImageTraits& image, int sm) noexcept;
 inline Version least_cuda(const ImageTraits& image) { return least_cuda(image, image.target.sm); }
 

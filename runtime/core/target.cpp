@@ -7,8 +7,8 @@ namespace cubinet {
 namespace {
 
 // Indexed by ImageKind and by Suffix.
-constexpr std::array<std::string_view, 3> prefixes{"sm_", "compute_", "lto_"};
-constexpr std::array<std::string_view, 3> kind_names{"cubin", "ptx", "lto"};
+constexpr std::array<std::string_view, 4> prefixes{"sm_", "compute_", "lto_", "tile_"};
+constexpr std::array<std::string_view, 4> kind_names{"cubin", "ptx", "lto", "tileir"};
 constexpr std::array<std::string_view, 3> suffixes{"", "f", "a"};
 
 std::optional<int> take_number(std::string_view& text) {

@@ -8,7 +8,12 @@
 
 namespace cubinet {
 
-enum class ImageKind { cubin, ptx, lto };
+enum class ImageKind { cubin, ptx, lto, tile };
+
+// Whether it is the driver that turns such an image into machine code.
+constexpr bool needs_jit(ImageKind kind) {
+  return kind == ImageKind::ptx || kind == ImageKind::tile;
+}
 
 // Ordered from the widest reach to the narrowest.
 enum class Suffix { none, family, arch };
@@ -24,6 +29,7 @@ struct Target {
 
 // Reads nvcc's spelling only: `sm_90a`, `compute_100f`, `lto_80`.
 std::optional<Target> parse_target(std::string_view text);
+// The same, and `tile_90` for Tile IR, which nvcc has no name for.
 std::string to_string(const Target& target);
 // The target without its prefix: `90a`.
 std::string architecture_name(const Target& target);

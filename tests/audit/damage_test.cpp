@@ -46,8 +46,9 @@ class Damage : public Audit {
 };
 
 TEST_F(Damage, NoCutOfABinaryPasses) {
-  for (const std::string& file : {sample("plain.o"), sample("plain.fatbin"), sample("plain.cubin"),
-                                  sample("same-major.so")}) {
+  for (const std::string& file :
+       {sample("plain.o"), sample("plain.fatbin"), sample("plain.cubin"), sample("same-major.so"),
+        sample("concat_two.fatbin"), sample("tiles.fatbin")}) {
     SCOPED_TRACE(file);
     expect_no_cut_passes(read_file(file), 127);
   }
@@ -105,6 +106,7 @@ TEST_F(Damage, ChangedBytesNeverCrashAReader) {
   for (const std::string& whole :
        {read_file(sample("plain.o")), read_file(sample("plain.ptx")),
         read_file(sample("bodies_12.0.fatbin")), read_file(sample("resources_13.0.fatbin")),
+        read_file(sample("concat_ptx.fatbin")), read_file(sample("tiles.tilebc")),
         packed({"ar", "rcs"})}) {
     for (int round = 0; round < 200; ++round) {
       std::string changed = whole;

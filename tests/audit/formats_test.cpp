@@ -30,13 +30,13 @@ class EveryLayout : public Audit, public testing::WithParamInterface<const char*
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Toolkit, EveryLayout, testing::Values("12.0", "12.9", "13.0"));
+INSTANTIATE_TEST_SUITE_P(Toolkit, EveryLayout, testing::Values("12.0", "12.9", "13.0", "13.5"));
 
 TEST_P(EveryLayout, EntriesAreThoseThatCuobjdumpSees) {
-  const std::string dump = must_run({oracle("cuobjdump"), file});
+  const std::string dump = must_run({newest_oracle("cuobjdump"), file});
   Arguments expected;
   for (const std::string_view line : lines(dump))
-    if (line.starts_with("arch = sm_")) expected.emplace_back(line.substr(10));
+    if (trim(line).starts_with("arch = sm_")) expected.emplace_back(text_after(line, "sm_"));
   Arguments found;
   for (const FatbinEntry& entry : fatbin.entries)
     found.push_back(architecture_name(entry.traits.target));
@@ -55,7 +55,7 @@ TEST_P(EveryLayout, ABareCubinNamesItsTargetAndToolkit) {
 TEST_P(EveryLayout, RegistersAndStackAreThoseThatCuobjdumpReports) {
   for_each_cubin([&](const FatbinEntry& entry, const Cubin& cubin) {
     const std::string usage =
-        must_run({oracle("cuobjdump"), "-res-usage", write("one.cubin", expand(entry))});
+        must_run({newest_oracle("cuobjdump"), "-res-usage", write("one.cubin", expand(entry))});
     for (const Kernel& kernel : cubin.kernels())
       EXPECT_THAT(usage, HasSubstr(fmt::format("{}:\n  REG:{} STACK:{} ", kernel.symbol,
                                                kernel.registers, kernel.stack)));
@@ -139,7 +139,8 @@ TEST(StableFileName, DropsVersionsAndTagsAlone) {
 }
 
 class Bodies : public testing::TestWithParam<const char*> {};
-INSTANTIATE_TEST_SUITE_P(Build, Bodies, testing::Values("12.0", "13.0", "debug", "relocatable"));
+INSTANTIATE_TEST_SUITE_P(Build, Bodies,
+                         testing::Values("12.0", "13.0", "13.5", "debug", "relocatable"));
 
 TEST_P(Bodies, AreWhatEachKernelsNameSays) {
   const Inventory inventory =

@@ -7,7 +7,9 @@ file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/samples")
 function(sample name toolkit architectures)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "FROM;FLAGS")
   set(nvcc "${CUBINET_TEST_PARTS}/cuda-${toolkit}/bin/nvcc")
-  if(toolkit STREQUAL "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
+  if(toolkit STREQUAL "13.5")
+    set(nvcc "${CUBINET_TEST_PARTS}/cuda-${toolkit}/nvidia/cu13/bin/nvcc")
+  elseif(toolkit STREQUAL "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
     set(nvcc "${CUDAToolkit_NVCC_EXECUTABLE}")
   endif()
   string(REPLACE "," ";" architectures "${architectures}")
@@ -71,10 +73,25 @@ sample(resources_12.0.fatbin 12.0 52-real,70-real,80 FROM "${kernels}/resources.
 sample(resources_12.9.fatbin 12.9 90a-real,100f,120a-real FROM "${kernels}/resources.cu" FLAGS -fatbin)
 sample(resources_13.0.fatbin 13.0 75-real,90a,100f-real FROM "${kernels}/resources.cu"
   FLAGS -fatbin -Xfatbin -compress-all)
+sample(resources_13.5.fatbin 13.5 80-real,90a-real,107f FROM "${kernels}/resources.cu"
+  FLAGS -fatbin --concat --compress-mode=size)
+
+sample(concat_two.fatbin 13.5 80-real,90-real FROM "${plain}"
+  FLAGS -fatbin --concat --compress-mode=size -Xfatbin --ident=plain.cu)
+sample(concat_ptx.fatbin 13.5 80,90 FROM "${plain}"
+  FLAGS -fatbin --concat --compress-mode=speed -lineinfo)
+
+set(tiles FROM "${kernels}/tiles.cu" FLAGS -std=c++20 --enable-tile)
+sample(tiles.o 13.5 75-real,80-real ${tiles} -c)
+sample(no_tiles.o 13.5 75-real,80-real ${tiles} -c -DNO_TILES)
+sample(tiles.fatbin 13.5 80-real,90 ${tiles} -tilefatbin)
+sample(tiles_guarded.fatbin 13.5 80-virtual,90-virtual ${tiles} -tilefatbin -DGUARD=900)
+sample(tiles.tilebc 13.5 80-virtual ${tiles} -tilebc)
 
 sample(bodies_12.0.fatbin 12.0 52,61-real,70-real,80-real FROM "${kernels}/bodies.cu" FLAGS -fatbin)
 sample(bodies_13.0.fatbin 13.0 75-real,89-real,90,100-real,120-real FROM "${kernels}/bodies.cu"
   FLAGS -fatbin -lineinfo)
+sample(bodies_13.5.fatbin 13.5 80-real,107,120-real FROM "${kernels}/bodies.cu" FLAGS -fatbin)
 sample(bodies_debug.fatbin 12.9 61-real,80,120-real FROM "${kernels}/bodies.cu" FLAGS -fatbin -G)
 sample(bodies_relocatable.fatbin 13.0 80-real,90-real FROM "${kernels}/bodies.cu"
   FLAGS -fatbin -rdc=true)

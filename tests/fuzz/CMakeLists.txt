@@ -25,7 +25,7 @@ function(add_entry_points library)
   endforeach()
 endfunction()
 
-add_entry_points(binary_entry_points PARSERS elf fatbin cubin ptx
+add_entry_points(binary_entry_points PARSERS elf fatbin cubin ptx tileir
   SOURCES auditing.cpp binaries.cpp sealing.cpp LIBRARIES cubinet_audit)
 add_entry_points(bundle_entry_point PARSERS bundle
   SOURCES bundle.cpp LIBRARIES binary_entry_points cubinet::runtime)

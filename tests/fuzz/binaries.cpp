@@ -1,4 +1,4 @@
-// ELF files, fatbins, cubins and PTX.
+// ELF files, fatbins, cubins, PTX and Tile IR.
 #include "formats/ar.h"
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
@@ -32,5 +32,7 @@ bool ptx(std::string_view input) {
   sniff(input);
   return audit(input, Format::ptx);
 }
+
+bool tileir(std::string_view input) { return audit(input, Format::tile_ir); }
 
 }  // namespace cubinet::fuzz

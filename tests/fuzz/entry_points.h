@@ -19,6 +19,7 @@ bool elf(std::string_view input);  // and static archives
 bool fatbin(std::string_view input);
 bool cubin(std::string_view input);
 bool ptx(std::string_view input);
+bool tileir(std::string_view input);
 bool bundle(std::string_view input);
 bool plan(std::string_view input);  // a command line, then what `nvcc --dryrun` prints for it
 bool pruner(std::string_view input);

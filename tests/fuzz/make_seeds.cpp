@@ -84,7 +84,8 @@ class SeedMaker {
   }
 
   void elf_files() const {
-    for (const char* name : {"plain.o", "lto.o", "relocatable.o", "lookalikes.o", "same-major.so"})
+    for (const char* name :
+         {"plain.o", "lto.o", "relocatable.o", "lookalikes.o", "tiles.o", "same-major.so"})
       add("elf", name, read_file(sample(name)));
     add_output("elf", "objects.a", {"ar", "rcsD", "objects.a", sample("plain.o"), sample("lto.o")});
 
@@ -115,7 +116,7 @@ class SeedMaker {
         {"-fatbin", "a.cu", "-gencode=arch=compute_90a,code=sm_90a", "-lineinfo", "-o", "b"},
         {"-dc", "a.cu", "-arch=sm_75", "-G", "-Xcompiler", "-fPIC,-Wall", "-optf", "options"},
         {"--ptx", "a.cu", "-t2", "-ccbin", "g++", "-Iinclude", "-MMD", "-MP"}};
-    for (const char* toolkit : {"12.0", "12.9", "13.2"}) {
+    for (const char* toolkit : {"12.0", "12.9", "13.2", "13.5"}) {
       for (const Arguments& arguments : commands) {
         const CompileJob job{nvcc(toolkit), arguments, PLAN_FOLDER};
         const std::string dryrun = run_dryrun(job, read_nvcc_command(arguments, job.directory));

@@ -81,6 +81,7 @@ TEST_P(Property, AChangedSeedIsAcceptedOrCleanlyRefused) {
 INSTANTIATE_TEST_SUITE_P(Parsers, Property,
                          testing::Values(Parser{"elf", fuzz::elf}, Parser{"fatbin", fuzz::fatbin},
                                          Parser{"cubin", fuzz::cubin}, Parser{"ptx", fuzz::ptx},
+                                         Parser{"tileir", fuzz::tileir},
                                          Parser{"bundle", fuzz::bundle}, Parser{"plan", fuzz::plan},
                                          Parser{"pruner", fuzz::pruner},
                                          Parser{"architectures", fuzz::architectures}));

@@ -46,7 +46,10 @@ std::vector<LocatedModule> group_by_manifest(const BundleHead& head, LocatedFile
         module.entries.push_back(single->entries[0]);
         module.fatbins.push_back(single->fatbins[0]);
         module.found.images.push_back(image_of(single->entries[0]));
-        module.found.images.back().variant = variant;
+        FoundImage& found = module.found.images.back();
+        found.variant = variant;
+        // Embedded PTX has lost the comment that names it.
+        if (found.is(ImageKind::ptx)) found.traits.toolkit = image.traits.toolkit;
       }
     }
     grouped.push_back(std::move(module));

@@ -37,7 +37,8 @@ std::string summarise(const ModuleCounts& counts) {
     if (count != 0) parts.push_back(fmt::format("{} {}", count, what));
   };
   add(counts.native, "native");
-  add(counts.jit, "jit (" + format_bytes(counts.jit_bytes) + " of PTX)");
+  add(counts.jit, "jit (" + format_bytes(counts.jit_bytes) +
+                      (counts.jit_has_tile_ir ? " to compile)" : " of PTX)"));
   add(counts.unknown, "unknown");
   add(counts.missing, "unusable");
   add(counts.other_generation, "for other GPUs");

@@ -24,7 +24,8 @@ struct Extraction {
 };
 
 // A bundle's images become MODULE.TARGET.fatbin, and any other module FILE.NUMBER.fatbin,
-// or `.cubin` or `.ptx` if it was bare. Throws Error, having written nothing, for damaged input.
+// or `.cubin`, `.ptx` or `.tileir` if it was bare. Throws Error, having written nothing, for
+// damaged input.
 Extraction extract_modules(const std::string& input, ScanOptions options, const fs::path& folder);
 
 }  // namespace cubinet

@@ -52,6 +52,8 @@ Json module_json(const FoundModule& module, const InspectOptions& options) {
     entry["compression"] = to_string(image.traits.compression);
     entry["size"] = image.stored_size;
     entry["expanded_size"] = image.expanded_size;
+    if (image.stored_with_others) entry["concatenated"] = true;
+    if (image.is(ImageKind::tile)) entry["tile_ir_version"] = to_string(image.traits.toolkit);
     if (image.is(ImageKind::ptx)) entry["ptx_version"] = to_string(image.traits.ptx);
     if (image.opened && image.traits.toolkit.known())
       entry["toolkit"] = to_string(image.traits.toolkit);

@@ -57,6 +57,11 @@ std::string heading(const Files& files, bool colour) {
                      format_bytes(size));
 }
 
+std::string_view compression_name(const FoundModule& module, const FoundImage& image) {
+  if (module.is_compact()) return "compact";
+  return image.stored_with_others ? "concatenated" : to_string(image.traits.compression);
+}
+
 std::string facts(const Files& files, const std::vector<TargetTotal>& totals) {
   size_t modules = 0;
   std::set<Version> ptx;
@@ -68,7 +73,7 @@ std::string facts(const Files& files, const std::vector<TargetTotal>& totals) {
     for (const FoundModule& module : file->modules) {
       if (!module.section.empty()) ++sections[module.section];
       for (const FoundImage& image : module.images) {
-        ++compressions[module.is_compact() ? "compact" : to_string(image.traits.compression)];
+        ++compressions[compression_name(module, image)];
         if (image.is(ImageKind::ptx)) ptx.insert(image.traits.ptx);
         if (image.traits.toolkit.known()) toolkits.insert(image.traits.toolkit);
       }

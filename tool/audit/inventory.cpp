@@ -73,8 +73,15 @@ bool FoundModule::lacks_kernels() const {
 }
 
 std::string_view to_string(FileKind kind) {
-  constexpr std::string_view names[] = {
-      "program or library", "object", "static archive", "fatbin", "cubin", "PTX", "bundle", "data"};
+  constexpr std::string_view names[] = {"program or library",
+                                        "object",
+                                        "static archive",
+                                        "fatbin",
+                                        "cubin",
+                                        "PTX",
+                                        "Tile IR",
+                                        "bundle",
+                                        "data"};
   return names[static_cast<size_t>(kind)];
 }
 

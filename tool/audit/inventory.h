@@ -40,6 +40,7 @@ struct FoundImage {
   uint16_t kind_number = 0;  // as the fatbin entry gives it
   // In an outline, the toolkit is that of one image of the same sort in the same file.
   ImageTraits traits;
+  bool stored_with_others = false;  // by `--concat`; its stored size is then its share of theirs
   uint64_t stored_size = 0;
   uint64_t expanded_size = 0;
   uint32_t variant = 0;  // in a bundle
@@ -51,8 +52,9 @@ struct FoundImage {
   std::vector<Kernel> resources;    // for a cubin's `kernels`, under Detail::resources
 
   bool is(ImageKind kind) const { return known_kind && traits.target.kind == kind; }
+  bool needs_jit() const { return known_kind && cubinet::needs_jit(traits.target.kind); }
   Body body_of(uint32_t kernel) const;
-  // `cubin`, `ptx`, `lto` or `unknown`.
+  // `cubin`, `ptx`, `lto`, `tileir` or `unknown`.
   std::string_view kind_name() const;
 };
 
@@ -79,7 +81,7 @@ struct FoundModule {
   bool lacks_kernels() const;
 };
 
-enum class FileKind { program, object, static_archive, fatbin, cubin, ptx, bundle, other };
+enum class FileKind { program, object, static_archive, fatbin, cubin, ptx, tile_ir, bundle, other };
 std::string_view to_string(FileKind kind);
 
 // Whether an input is damaged, unreadable, too large or a shard, rather than merely of an unknown

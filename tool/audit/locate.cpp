@@ -9,6 +9,7 @@
 #include "audit/declarations.h"
 #include "formats/cubin.h"
 #include "formats/ptx.h"
+#include "formats/tile_ir.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -157,17 +158,20 @@ class Locator {
       search(bytes);
   }
 
-  void check_complete(const Elf& elf) const {
+  void check_complete(const Elf& elf) {
+    size_t registered = 0;
     for (const ElfSection& section : elf.sections()) {
-      const size_t registered =
-          section.name == ".nvFatBinSegment" ? count_wrappers(section.bytes) : 0;
-      // Fewer fatbins alone may mean that `__nv_relfatbin` was stripped, which is harmless.
-      if (registered > modules_.size() && (padding_ >= fatbin_header_size || modules_.empty()))
-        throw FormatError(fmt::format("its host code registers {}, and it holds {}",
-                                      count_of(registered, "fatbin"), modules_.size()));
+      const bool is_for_tiles = section.name == ".nvFatBinSegmentAlt";
+      file_.registers_tile_code |= is_for_tiles;
+      if (is_for_tiles || section.name == ".nvFatBinSegment")
+        registered += count_wrappers(section.bytes);
       if (modules_.empty() && section.name.starts_with(".gnu.lto_.symtab"))
         refuse_if_it_registers_kernels(section.bytes);
     }
+    // Fewer fatbins alone may mean that `__nv_relfatbin` was stripped, which is harmless.
+    if (registered > modules_.size() && (padding_ >= fatbin_header_size || modules_.empty()))
+      throw FormatError(fmt::format("its host code registers {}, and it holds {}",
+                                    count_of(registered, "fatbin"), modules_.size()));
   }
 
   void add_compact(const BundleView& bundle, std::string_view section) {
@@ -251,7 +255,8 @@ FoundImage image_of(const FatbinEntry& entry) {
   return {.known_kind = entry.known_kind,
           .kind_number = entry.kind_number,
           .traits = entry.traits,
-          .stored_size = entry.bytes.size(),
+          .stored_with_others = entry.part.has_value(),
+          .stored_size = entry.stored_size(),
           .expanded_size = entry.expanded_size};
 }
 
@@ -274,6 +279,10 @@ void locate_modules(Contents contents, Format format, LocatedFile& file, Expansi
     case Format::ptx:
       file.found.kind = FileKind::ptx;
       locator.add_bare(bytes, read_ptx_traits(bytes.view()));
+      break;
+    case Format::tile_ir:
+      file.found.kind = FileKind::tile_ir;
+      locator.add_bare(bytes, read_tile_ir_traits(bytes));
       break;
     case Format::bundle:
       file.found.kind = FileKind::bundle;

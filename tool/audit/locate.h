@@ -19,7 +19,7 @@ namespace cubinet {
 // A module with the bytes behind it, which last only while its file is open.
 struct LocatedModule {
   FoundModule found;
-  std::vector<FatbinEntry> entries;  // one for each image; made up for a bare cubin or PTX
+  std::vector<FatbinEntry> entries;  // one for each image; made up for a bare image
   std::vector<Bytes> fatbins;        // one; or one for each image of a bundle; none if bare
   bool mapped = false;
   Contents host;  // the ELF file whose host code registers it, if any
@@ -30,7 +30,8 @@ struct LocatedFile {
   std::vector<LocatedModule> modules;
   std::vector<std::string> manifests;  // the JSON of its bundles
   Bytes shared_library;                // the whole file, if it is one
-  std::list<Spool> expansions;         // the fatbins of its compact bundles
+  bool registers_tile_code = false;
+  std::list<Spool> expansions;  // the fatbins of its compact bundles
 
   void add_flaw(Code code, const std::string& clause);
 };

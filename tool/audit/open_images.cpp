@@ -15,6 +15,7 @@
 #include "audit/ptx_program.h"
 #include "audit/sass.h"
 #include "core/gpu.h"
+#include "formats/tile_ir.h"
 #include "support/jobs.h"
 
 namespace cubinet {
@@ -25,21 +26,42 @@ constexpr uint64_t small_image = uint64_t{32} * 1024;
 constexpr uint64_t worth_threads = uint64_t{8} << 20;
 
 bool can_open(const FoundImage& image) {
-  return (image.is(ImageKind::cubin) || image.is(ImageKind::ptx)) &&
+  return (image.is(ImageKind::cubin) || image.needs_jit()) &&
          image.traits.compression != Compression::unknown;
 }
 
-// Fresh memory costs more than the expansion itself, so each thread keeps its own.
-Bytes expand_here(const FatbinEntry& entry, ExpansionBudget& budget) {
-  thread_local std::string buffer;
-  budget.spend(std::min(entry.expanded_size, max_image_size));
-  return expand(entry, buffer);
+// Each image lasts until the next is asked for. A thread may use only one of these at a time.
+class Expander {
+ public:
+  explicit Expander(ExpansionBudget& budget) : budget_(budget) {}
+
+  Bytes image_of(const FatbinEntry& entry) {
+    // Fresh memory costs more than the expansion itself, so each thread keeps its own.
+    thread_local std::string buffer;
+    if (entry.stored.view().data() != expanded_from_) {
+      budget_.spend(std::min(entry.payload_size(), max_image_size));
+      payload_ = expand_payload(entry, buffer);
+      expanded_from_ = entry.part ? entry.stored.view().data() : nullptr;
+    }
+    return image_in_payload(entry, payload_);
+  }
+
+ private:
+  ExpansionBudget& budget_;
+  Bytes payload_;
+  const char* expanded_from_ = nullptr;  // if other images share the payload
+};
+
+// What only the cubin itself can say.
+void take_from_cubin(const ImageTraits& traits, FoundImage& image) {
+  image.traits.toolkit = traits.toolkit;
+  image.traits.tile_cubin = traits.tile_cubin;
 }
 
 class ModuleOpener {
  public:
   ModuleOpener(LocatedModule& located, const ScanOptions& options, ExpansionBudget& budget)
-      : located_(located), module_(located.found), options_(options), budget_(budget) {}
+      : located_(located), module_(located.found), options_(options), expander_(budget) {}
 
   void open_what_is_needed() {
     if (options_.detail == Detail::resources || module_.manifest) {
@@ -82,7 +104,7 @@ class ModuleOpener {
       });
     }
     open_if([&](const FoundImage& image) {
-      if (!image.is(ImageKind::ptx)) return false;
+      if (!image.needs_jit()) return false;
       if (std::ranges::any_of(without_cubin, [&](const Device& d) { return suits(image, d); }))
         return true;
       const bool says_more =
@@ -97,10 +119,13 @@ class ModuleOpener {
       FoundImage& image = module_.images[i];
       if (image.opened || !can_open(image) || !wanted(image)) continue;
       const FatbinEntry& entry = located_.entries[i];
+      const Bytes bytes = expander_.image_of(entry);
       if (image.is(ImageKind::cubin))
-        read_cubin(expand_here(entry, budget_), image);
+        read_cubin(bytes, image);
+      else if (image.is(ImageKind::ptx))
+        read_ptx(bytes.view(), image);
       else
-        read_ptx(expand_here(entry, budget_).view(), image);
+        read_tile_ir(bytes, image);
       image.opened = true;
       if (image.resources.empty())
         std::ranges::sort(image.kernels, {}, &KernelCopy::kernel);
@@ -134,12 +159,15 @@ class ModuleOpener {
   void read_cubin(Bytes bytes, FoundImage& image) {
     const Cubin cubin(bytes);
     reconcile(image.traits.target, cubin.target());
-    image.traits.toolkit = cubin.toolkit();
+    take_from_cubin(cubin.traits(), image);
     image.source_sm = cubin.source_sm();
     SassProgram program(cubin);
     for (const KernelCode& kernel : cubin.kernel_code())
       add(kernel.symbol, program.body_of(kernel), kernel.section->size, image);
-    if (options_.detail == Detail::resources) image.resources = cubin.kernels();
+    if (options_.detail != Detail::resources) return;
+    image.resources = cubin.kernels();
+    std::erase_if(image.resources,
+                  [](const Kernel& kernel) { return kernel.symbol == tile_placeholder_kernel; });
   }
 
   void read_ptx(std::string_view text, FoundImage& image) {
@@ -153,7 +181,16 @@ class ModuleOpener {
         add(function.symbol, program.body_of(i), function.body.size(), image);
   }
 
+  void read_tile_ir(Bytes bytes, FoundImage& image) {
+    image.traits.toolkit = std::max(image.traits.toolkit, read_tile_ir_traits(bytes).toolkit);
+    image.source_sm = image.traits.target.sm;
+    for (const TileKernel& kernel : read_tile_kernels(bytes))
+      add(kernel.symbol, kernel.only_returns() ? Body::empty : Body::acts, kernel.body.size(),
+          image);
+  }
+
   void add(std::string_view symbol, Body body, uint64_t size, FoundImage& image) {
+    if (symbol == tile_placeholder_kernel) return;
     auto known = index_of_.find(symbol);
     if (known == index_of_.end()) {
       known = index_of_.emplace(symbols_.emplace_back(symbol), module_.kernels.size()).first;
@@ -165,7 +202,7 @@ class ModuleOpener {
   LocatedModule& located_;
   FoundModule& module_;
   const ScanOptions& options_;
-  ExpansionBudget& budget_;
+  Expander expander_;
   std::deque<std::string> symbols_;  // stay in place, for the keys below
   std::unordered_map<std::string_view, uint32_t> index_of_;
 };
@@ -188,9 +225,10 @@ std::optional<Flaw> attempt(const FoundModule& module, Reading read) {
   return std::nullopt;
 }
 
-// Only the cubin names its toolkit, and one sample speaks for all of its sort.
+// Only the cubin names its toolkit, and one sample speaks for all of its sort. No header tells a
+// tile cubin from another, so where there are some, a sample speaks for its own module alone.
 void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
-  using Sort = std::tuple<std::string_view, ImageTraits, int>;
+  using Sort = std::tuple<std::string_view, ImageTraits, int, size_t>;
   struct Sample {
     const FatbinEntry* entry = nullptr;
     const FoundModule* module = nullptr;
@@ -202,7 +240,8 @@ void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
       FoundImage& image = module.found.images[i];
       const FatbinEntry& entry = module.entries[i];
       if (!image.is(ImageKind::cubin) || !can_open(image) || image.traits.toolkit.known()) continue;
-      Sample& sample = samples[{module.found.section, image.traits, entry.cubin_abi}];
+      const size_t number = file.registers_tile_code ? &module - file.modules.data() : 0;
+      Sample& sample = samples[{module.found.section, image.traits, entry.cubin_abi, number}];
       if (!sample.entry || entry.expanded_size < sample.entry->expanded_size) {
         sample.entry = &entry;
         sample.module = &module.found;
@@ -212,8 +251,8 @@ void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
   }
   for (const auto& [sort, sample] : samples) {
     const auto flaw = attempt(*sample.module, [&, &sample = sample] {
-      const Version toolkit = Cubin(expand_here(*sample.entry, budget)).toolkit();
-      for (FoundImage* image : sample.images) image->traits.toolkit = toolkit;
+      const ImageTraits traits = Cubin(Expander(budget).image_of(*sample.entry)).traits();
+      for (FoundImage* image : sample.images) take_from_cubin(traits, *image);
     });
     if (flaw) file.add_flaw(flaw->code, flaw->clause);
   }

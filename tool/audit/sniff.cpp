@@ -10,6 +10,7 @@
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
 #include "formats/ptx.h"
+#include "formats/tile_ir.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -101,6 +102,7 @@ Format sniff(Bytes head) {
   if (is_cubin(head)) return Format::cubin;
   if (is_elf64(head)) return Format::elf;
   if (is_fatbin(head)) return Format::fatbin;
+  if (is_tile_ir(head)) return Format::tile_ir;
   if (is_ar(head)) return Format::ar;
   if (const Magic* magic = find_magic(head)) return magic->format;
   if (is_lzma(head)) return Format::compressed;

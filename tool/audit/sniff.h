@@ -14,6 +14,7 @@ enum class Format {
   cubin,
   fatbin,
   ptx,
+  tile_ir,
   bundle,
   // Archives.
   ar,

@@ -20,10 +20,10 @@ std::vector<const FoundImage*> witnesses_against(const FoundImage& chosen,
     if (image.opened && image.is(ImageKind::cubin)) assembled.insert(source_of(image));
   std::vector<const FoundImage*> witnesses;
   for (const FoundImage& image : module.images) {
-    const bool is_ptx = image.is(ImageKind::ptx);
-    if (!image.opened || &image == &chosen || (is_ptx && assembled.contains(source_of(image))))
+    const bool is_jit = image.needs_jit();
+    if (!image.opened || &image == &chosen || (is_jit && assembled.contains(source_of(image))))
       continue;
-    if (is_ptx == chosen.is(ImageKind::ptx) || source_of(image) != source_of(chosen))
+    if (is_jit == chosen.needs_jit() || source_of(image) != source_of(chosen))
       witnesses.push_back(&image);
   }
   std::ranges::stable_sort(witnesses, {}, [&](const FoundImage* image) {

@@ -20,7 +20,7 @@ bool blames_driver(Reason reason) {
 Verdict verdict_of(const FoundImage& image, Judgement judgement) {
   if (judgement.fit != Fit::yes)
     return judgement.fit == Fit::no ? Verdict::fails : Verdict::unknown;
-  return image.is(ImageKind::ptx) ? Verdict::jit : Verdict::native;
+  return image.needs_jit() ? Verdict::jit : Verdict::native;
 }
 
 // What a later link makes of an image, or a newer driver of a new kind, is out of sight.
@@ -146,7 +146,8 @@ bool are_one_generation(int a, int b) {
 void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_file_serves) {
   const bool file_serves = std::ranges::any_of(choices, is_usable);
   const bool loaded_by_hand = file.kind == FileKind::cubin || file.kind == FileKind::fatbin ||
-                              file.kind == FileKind::ptx || file.kind == FileKind::other;
+                              file.kind == FileKind::ptx || file.kind == FileKind::tile_ir ||
+                              file.kind == FileKind::other;
   for (Choice& choice : choices) {
     const std::vector<FoundImage>& images = choice.module->images;
     if (choice.verdict != Verdict::fails || is_drivers_fault(choice) || images.empty() ||
@@ -287,6 +288,7 @@ void ModuleCounts::add(const FileVerdict& file) {
     } else if (choice.verdict == Verdict::jit) {
       ++jit;
       jit_bytes += choice.image->expanded_size;
+      jit_has_tile_ir |= choice.image->is(ImageKind::tile);
     } else if (choice.verdict == Verdict::unknown) {
       ++unknown;
     } else {

@@ -76,6 +76,7 @@ struct ModuleCounts {
   size_t stub_kernels = 0;
   size_t guarded_stub_kernels = 0;
   uint64_t jit_bytes = 0;
+  bool jit_has_tile_ir = false;
 
   void add(const FileVerdict& file);
 };

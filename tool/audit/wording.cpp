@@ -9,6 +9,7 @@
 
 #include "core/gpu.h"
 #include "formats/demangle.h"
+#include "formats/tile_ir.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -58,6 +59,10 @@ std::string_view what_it_does(Body body) {
     default:
       return "always asserting in";
   }
+}
+
+bool is_tile_code(const Choice* choice) {
+  return choice->image && (choice->image->is(ImageKind::tile) || choice->image->traits.tile_cubin);
 }
 
 class Describer {
@@ -160,6 +165,10 @@ class Describer {
 
   std::string add_targets() const {
     if (in_bundle()) return "add the GPU to the bundle's fleet, and build it again";
+    if (first_.pool.sm < oldest_tile_sm && std::ranges::all_of(choices_, is_tile_code))
+      return fmt::format(
+          "keep tile kernels off this pool: they need compute capability {} or later",
+          capability_name(oldest_tile_sm));
     std::set<int> sms;
     for (const size_t pool : finding_.pools) sms.insert(result_.pools[pool].pool.sm);
     std::vector<std::string> cmake;
@@ -184,7 +193,7 @@ class Describer {
           "images in `__nv_relfatbin` were input to the device link, and do not count");
     out_.helps.push_back(add_targets());
     const Generation* generation = find_generation(first_.pool.sm);
-    if (generation && generation->last_branch != 0)
+    if (generation && generation->last_toolkit.known() && generation->sm != thor_old_sm)
       out_.helps.push_back(fmt::format("that takes an older toolkit: CUDA {} cannot build for {}",
                                        newest_known_cuda().major, generation->name));
   }
@@ -248,6 +257,11 @@ class Describer {
       out_.helps.emplace_back("check what the link produces; a link at run time is out of sight");
     else if (reason == Reason::tegra || reason == Reason::thor_renamed)
       out_.helps.push_back(add_targets());
+    else if (reason == Reason::least_driver_unknown)
+      out_.helps.push_back(
+          "to be certain, move the pool to " +
+          describe_driver_for(least_cuda(choices_[0]->image->traits, first_.pool.sm)) +
+          " or later");
     if (finding_.fails_check)
       out_.helps.emplace_back("once it has run on such a machine, pass `--allow unknown`");
   }
@@ -297,14 +311,20 @@ class Describer {
   void describe_jit() {
     uint64_t bytes = 0;
     Counter targets;
+    std::set<std::string> languages;
     for (const Choice* choice : choices_) {
       bytes += choice->image->expanded_size;
       const ImageTraits& traits = choice->image->traits;
-      targets.add(fmt::format("{} (PTX {})", to_string(traits.target), to_string(traits.ptx)));
+      const bool is_tile = traits.target.kind == ImageKind::tile;
+      const char* language = is_tile ? "Tile IR" : "PTX";
+      languages.insert(language);
+      targets.add(fmt::format("{} ({} {})", to_string(traits.target), language,
+                              to_string(is_tile ? traits.toolkit : traits.ptx)));
     }
-    out_.problem = fmt::format("{} must compile {} of PTX from {}: {} in {}", pools(),
-                               format_bytes(bytes), file(), count_of(symbols_.size(), "kernel"),
-                               count_of(choices_.size(), "module"));
+    out_.problem =
+        fmt::format("{} must compile {} of {} from {}: {} in {}", pools(), format_bytes(bytes),
+                    list_in_words({languages.begin(), languages.end()}), file(),
+                    count_of(symbols_.size(), "kernel"), count_of(choices_.size(), "module"));
     out_.notes.push_back("the driver compiles " + targets.summary() +
                          " at first use, on each machine");
     if (bytes > jit_cache_size / 2)

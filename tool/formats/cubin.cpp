@@ -150,6 +150,13 @@ Version Cubin::toolkit() const {
   return tool.empty() ? Version() : toolkit_from_number(tool.u32(0));
 }
 
+ImageTraits Cubin::traits() const {
+  constexpr std::string_view tile_mark = "___NV_TILE_LAUNCH_META_DATA___";
+  return {.target = target(),
+          .toolkit = toolkit(),
+          .tile_cubin = std::ranges::count(symbols_, tile_mark, &ElfSymbol::name) != 0};
+}
+
 bool Cubin::relocatable() const { return elf_.type() == ET_REL; }
 
 std::vector<KernelCode> Cubin::kernel_code() const {

@@ -35,7 +35,7 @@ class Cubin {
   int source_sm() const;
   // Not known if the cubin does not say.
   Version toolkit() const;
-  ImageTraits traits() const { return {target(), toolkit()}; }
+  ImageTraits traits() const;
   // Built with -rdc: input to a device link.
   bool relocatable() const;
 

@@ -4,7 +4,9 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "core/expansion.h"
 
@@ -14,6 +16,7 @@ namespace cubinet {
 namespace {
 
 constexpr uint64_t least_entry_header = 48;  // before CUDA 9 there was no expanded size
+constexpr uint16_t concatenation_kind = 0x100;
 
 namespace flag {
 constexpr uint64_t debug = 0x2;
@@ -34,6 +37,8 @@ std::optional<ImageKind> kind_of(uint16_t number) {
       return ImageKind::cubin;
     case 8:
       return ImageKind::lto;
+    case 0x80:
+      return ImageKind::tile;
     default:
       return std::nullopt;
   }
@@ -59,17 +64,17 @@ Compression compression_of(uint64_t flags) {
 
 // Refuses a size that the stored bytes cannot give, before any memory is taken for it.
 void check_expanded_size(const FatbinEntry& entry) {
-  if (entry.expanded_size > max_image_size)
+  const uint64_t expanded = entry.payload_size();
+  if (expanded > max_image_size)
     throw FormatError(fmt::format("an image claims to expand to {} bytes, and the limit is {}",
-                                  entry.expanded_size, max_image_size));
+                                  expanded, max_image_size));
   const std::string_view stored = entry.stored.view();
   const bool is_zstd = entry.traits.compression == Compression::zstd;
   const uint64_t best_ratio = is_zstd ? best_zstd_ratio : 255;
-  bool plausible =
-      entry.expanded_size <= stored.size() * best_ratio && stored.size() <= max_image_size;
+  bool plausible = expanded <= stored.size() * best_ratio && stored.size() <= max_image_size;
   if (plausible && is_zstd) {
     const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
-    plausible = size == ZSTD_CONTENTSIZE_UNKNOWN || size == entry.expanded_size;
+    plausible = size == ZSTD_CONTENTSIZE_UNKNOWN || size == expanded;
   }
   if (!plausible) throw FormatError("a compressed image disagrees with its header");
 }
@@ -83,15 +88,8 @@ bool decompress(Compression compression, std::string_view stored, char* out, siz
   return ZSTD_decompressDCtx(context.get(), out, size, stored.data(), stored.size()) == size;
 }
 
-}  // namespace
-
-bool is_fatbin(Bytes bytes) { return bytes.holds(fatbin_signature.substr(0, 4)); }
-
-FatbinEntry read_fatbin_entry(Bytes bytes) {
-  const uint64_t header_size = bytes.slice(0, least_entry_header, "a fatbin entry").u32(4);
-  if (header_size < least_entry_header) throw FormatError("a fatbin entry's header is too short");
-  const Bytes header = bytes.slice(0, header_size, "a fatbin entry");
-  const Bytes payload = bytes.slice(header_size, header.u64(8), "a fatbin entry");
+// What a header says of its image, wherever that is stored.
+FatbinEntry read_entry_header(Bytes header) {
   const uint64_t flags = header.u64(40);
   const std::optional<ImageKind> kind = kind_of(header.u16(0));
   const uint32_t sm = header.u32(28);
@@ -103,19 +101,90 @@ FatbinEntry read_fatbin_entry(Bytes bytes) {
                          suffix_of(flags)};
   entry.traits.compression = compression_of(flags);
   if (kind == ImageKind::ptx) entry.traits.ptx = {header.u16(26), header.u16(24)};
+  if (kind == ImageKind::tile) entry.traits.toolkit = {header.u8(27), header.u8(26)};
   if (kind == ImageKind::cubin) entry.cubin_abi = header.u16(24);
   entry.debug = (flags & flag::debug) != 0;
   if (header.has(header.u32(32), header.u32(36)))
     entry.identifier = header.slice(header.u32(32), header.u32(36)).text();
-  entry.bytes = bytes.slice(0, header_size + payload.size());
+  entry.expanded_size = header.u64(8);
+  return entry;
+}
+
+// Of the one version that exists, 0.1. Any other stays an entry of an unknown kind.
+bool is_concatenation(Bytes header) {
+  return header.u16(0) == concatenation_kind && header.u16(26) == 0 && header.u16(24) == 1;
+}
+
+FatbinEntry read_entry(Bytes bytes) {
+  const uint64_t own_size = bytes.slice(0, least_entry_header, "a fatbin entry").u32(4);
+  if (own_size < least_entry_header) throw FormatError("a fatbin entry's header is too short");
+  const Bytes header = bytes.slice(0, own_size, "a fatbin entry");
+  const Bytes payload = bytes.slice(own_size, header.u64(8), "a fatbin entry");
+
+  FatbinEntry entry = read_entry_header(header);
+  entry.bytes = bytes.slice(0, own_size + payload.size());
   entry.stored = payload;
-  entry.expanded_size = payload.size();
-  if (kind && (flags & (flag::lz4 | flag::zstd)) != 0) {
+  const bool is_compressed = (header.u64(40) & (flag::lz4 | flag::zstd)) != 0;
+  if (is_compressed && (entry.known_kind || is_concatenation(header))) {
     entry.stored = payload.slice(0, header.u32(16), "a compressed image");
     entry.expanded_size = header.u64(56);
   }
   return entry;
 }
+
+// The header of a part has its image's offset where others have their own size. It ends with the
+// identifier or the compiler's options, if it has them, and a NUL after either.
+Bytes take_part_header(Bytes& headers) {
+  constexpr const char* what = "the header of a concatenated image";
+  const Bytes fixed = headers.slice(0, 64, what);
+  uint64_t size = fixed.size();
+  const auto include = [&](Bytes span) {
+    if (span.u32(0) != 0) size = std::max(size, uint64_t{span.u32(0)} + span.u32(4) + 1);
+  };
+  include(fixed.from(32));
+  if (const uint32_t options = fixed.u32(20); options != 0)
+    include(headers.slice(options, 8, what));
+  const Bytes header = headers.slice(0, align_up(size, 8), what);
+  headers = headers.from(header.size());
+  return header;
+}
+
+// Where others point to their options, a concatenation points to a count, a size that includes
+// those two numbers, and the headers of its parts.
+void add_parts(const FatbinEntry& whole, std::vector<FatbinEntry>& entries) {
+  constexpr const char* what = "the list of concatenated images";
+  const Bytes list = whole.bytes.slice(0, whole.bytes.u32(4)).from(whole.bytes.u32(20), what);
+  Bytes headers = list.slice(0, list.u32(4), what).from(8, what);
+  if (list.u32(0) == 0) throw FormatError("a concatenated entry lists no images");
+
+  uint64_t end = 0;
+  uint64_t shared_out = 0;
+  for (uint32_t left = list.u32(0); left != 0; --left) {
+    const Bytes header = take_part_header(headers);
+    FatbinEntry entry = read_entry_header(header);
+    const uint64_t offset = header.u32(4);
+    if (offset < end || offset > whole.expanded_size || entry.expanded_size == 0 ||
+        entry.expanded_size > whole.expanded_size - offset)
+      throw FormatError("concatenated images overlap, or lie outside their entry");
+    end = offset + entry.expanded_size;
+
+    const double fraction = static_cast<double>(end) / static_cast<double>(whole.expanded_size);
+    const uint64_t so_far =
+        left == 1 ? whole.bytes.size()
+                  : static_cast<uint64_t>(fraction * static_cast<double>(whole.bytes.size()));
+    entry.part = {offset, whole.expanded_size, so_far - std::exchange(shared_out, so_far)};
+    entry.bytes = whole.bytes;
+    entry.stored = whole.stored;
+    const bool compressed_twice = entry.traits.compression != Compression::none;
+    entry.traits.compression = compressed_twice ? Compression::unknown : whole.traits.compression;
+    entries.push_back(entry);
+  }
+  if (!headers.empty()) throw FormatError("a concatenated entry has more images than it counts");
+}
+
+}  // namespace
+
+bool is_fatbin(Bytes bytes) { return bytes.holds(fatbin_signature.substr(0, 4)); }
 
 Fatbin read_fatbin(Bytes bytes) {
   if (!is_fatbin(bytes)) throw FormatError("there is no fatbin where one should start");
@@ -127,9 +196,15 @@ Fatbin read_fatbin(Bytes bytes) {
   Bytes rest = bytes.slice(fatbin_header_size, header.u64(8), "a fatbin");
   Fatbin fatbin{bytes.slice(0, fatbin_header_size + rest.size())};
   while (!rest.empty()) {
-    fatbin.entries.push_back(read_fatbin_entry(rest));
-    rest = rest.from(fatbin.entries.back().bytes.size());
+    const FatbinEntry entry = read_entry(rest);
+    if (is_concatenation(entry.bytes))
+      add_parts(entry, fatbin.entries);
+    else
+      fatbin.entries.push_back(entry);
+    rest = rest.from(entry.bytes.size());
   }
+  if (std::ranges::any_of(fatbin.entries, [](auto& entry) { return entry.part.has_value(); }))
+    for (FatbinEntry& entry : fatbin.entries) entry.traits.concatenated = true;
   return fatbin;
 }
 
@@ -142,26 +217,32 @@ std::vector<Fatbin> read_fatbins(Bytes bytes) {
   return fatbins;
 }
 
-Bytes expand(const FatbinEntry& entry, std::string& buffer) {
+Bytes expand_payload(const FatbinEntry& entry, std::string& buffer) {
   const ImageTraits& traits = entry.traits;
   if (!entry.known_kind || traits.target.kind == ImageKind::lto ||
       traits.compression == Compression::unknown)
     throw UnknownFormat("an image is stored in a form that this release cannot read");
 
-  Bytes image = entry.stored;
-  if (traits.compression != Compression::none) {
-    check_expanded_size(entry);
-    if (buffer.size() < entry.expanded_size) buffer = std::string(entry.expanded_size, '\0');
-    if (!decompress(traits.compression, image.view(), buffer.data(), entry.expanded_size))
-      throw FormatError(
-          fmt::format("an image's {} data is damaged", to_string(traits.compression)));
-    image = Bytes(buffer).slice(0, entry.expanded_size);
-  }
-  if (traits.target.kind != ImageKind::ptx) return image;
+  if (traits.compression == Compression::none) return entry.stored;
+  check_expanded_size(entry);
+  const uint64_t size = entry.payload_size();
+  if (buffer.size() < size) buffer = std::string(size, '\0');
+  if (!decompress(traits.compression, entry.stored.view(), buffer.data(), size))
+    throw FormatError(fmt::format("an image's {} data is damaged", to_string(traits.compression)));
+  return Bytes(buffer).slice(0, size);
+}
+
+Bytes image_in_payload(const FatbinEntry& entry, Bytes payload) {
+  const Bytes image = entry.part ? payload.slice(entry.part->offset, entry.expanded_size) : payload;
+  if (entry.traits.target.kind != ImageKind::ptx) return image;
   const std::string_view text = image.text();
   if (image.view().find_first_not_of('\0', text.size()) != std::string_view::npos)
     throw FormatError("the PTX has a NUL in the middle");
   return text;
+}
+
+Bytes expand(const FatbinEntry& entry, std::string& buffer) {
+  return image_in_payload(entry, expand_payload(entry, buffer));
 }
 
 std::string expand(const FatbinEntry& entry) {

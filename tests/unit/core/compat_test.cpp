@@ -128,6 +128,17 @@ TEST(Compat, DriverNewerThanTheTableLeavesNewerPtxUndecided) {
   EXPECT_EQ(judge(image, device(80, 580)).fit, Fit::no);
 }
 
+TEST(Compat, PtxNewerThanTheTableNeverClaimsAnOlderDriverThanItsNumberSuggests) {
+  const CudaRelease& last = known_releases().back();
+  const auto least = [](Version toolkit, Version ptx) {
+    return least_cuda({target("compute_80"), toolkit, ptx});
+  };
+  EXPECT_EQ(least({}, {last.ptx.major, last.ptx.minor + 2}),
+            (Version{last.cuda.major, last.cuda.minor + 2}));
+  EXPECT_EQ(least({}, {last.ptx.major + 1, 3}), (Version{last.cuda.major + 1, 3}));
+  EXPECT_EQ(least({99, 1}, {last.ptx.major + 1, 3}), (Version{99, 1}));
+}
+
 TEST(Compat, PtxIsUselessWithJitSwitchedOffAndLtoAlways) {
   const Device no_jit{.sm = 80, .jit_enabled = false};
   EXPECT_EQ(judge({target("compute_80"), {12, 0}, {8, 0}}, no_jit).reason, Reason::jit_disabled);
