@@ -14,6 +14,7 @@
 #include "build/images.h"
 #include "build/shard_record.h"
 #include "build/source_digests.h"
+#include "build/tile_kernels.h"
 #include "support/append.h"
 #include "support/terminal.h"
 #include "support/text.h"
@@ -197,6 +198,7 @@ class Builder {
            .output = output,
            .severity = Severity::warning});
     try {
+      refuse_tile_kernels(compiled, build.result, settings_, pipeline_);
       build.images = split_into_images(std::exchange(build.result.product, {}), compiled,
                                        settings_.toolkit, pipeline_);
     } catch (const Error& error) {

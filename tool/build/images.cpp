@@ -119,6 +119,8 @@ const FatbinEntry* find_entry(const Fatbin& fatbin, const Target& target) {
 std::vector<BuiltImage> split_images(const Fatbin& fatbin, const VariantPlan& variant,
                                      const Toolkit& toolkit, Pipeline& pipeline) {
   check_targets(fatbin, variant);
+  if (std::ranges::any_of(fatbin.entries, [](auto& entry) { return entry.traits.concatenated; }))
+    throw FormatError("`--concat` has joined its images, which a bundle keeps apart");
   std::vector<BuiltImage> images;
   for (const Target& target : variant.targets) {
     const FatbinEntry& entry = *find_entry(fatbin, target);
@@ -127,6 +129,8 @@ std::vector<BuiltImage> split_images(const Fatbin& fatbin, const VariantPlan& va
     const std::string code = assembled ? expand(*assembled) : ptxas.assemble(expand(entry));
     const Cubin cubin(code);
     if (cubin.relocatable()) throw FormatError("it is relocatable code, which needs a device link");
+    if (cubin.traits().tile_cubin)
+      throw FormatError("it is only tile code, as under `--tile-only`");
 
     Image image{.traits = entry.traits, .kernels = cubin.kernels(), .variables = cubin.variables()};
     image.traits.toolkit = toolkit.version;

@@ -72,6 +72,27 @@ CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit) {
   return result;
 }
 
+std::string preprocess(VariantPlan variant, const Target& architecture,
+                       const BuildSettings& settings) {
+  variant.targets = {architecture};
+  CompileJob job = make_variant_job({}, variant, Compression::none, settings);
+  refuse_shell_syntax(job);
+  const TemporaryDirectory scratch;
+  const fs::path output = scratch / "variant.ii";
+  job.arguments.front() = "-E";
+  job.arguments.back() = output;
+  job.arguments.insert(job.arguments.begin(), job.nvcc);
+  const Outcome outcome = run({job.arguments, {{"TMPDIR", scratch.path()}}, job.directory});
+  if (!outcome.ok())
+    throw Error({.code = Code::compile_failed,
+                 .problem = fmt::format("`{}` cannot be preprocessed for {}", variant.config.source,
+                                        to_string(architecture)),
+                 .location = variant.config.location,
+                 .output = outcome.err},
+                Exit::finding);
+  return read_file(output);
+}
+
 Variant describe_variant(const VariantConfig& config, const BuildSettings& settings) {
   Variant variant{.requirement = config.requirement, .toolkit = settings.toolkit.full_version};
   const fs::path source = (settings.directory / config.source).lexically_normal();

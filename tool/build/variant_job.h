@@ -29,6 +29,10 @@ CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant
 // For a job that the pipeline does not understand.
 CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit);
 
+// The source as one architecture's compiler sees it, from plain nvcc. Throws Error.
+std::string preprocess(VariantPlan variant, const Target& architecture,
+                       const BuildSettings& settings);
+
 // The variant as the manifest describes it, without images.
 Variant describe_variant(const VariantConfig& config, const BuildSettings& settings);
 

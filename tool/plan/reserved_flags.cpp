@@ -27,6 +27,7 @@ constexpr Reserved reserved[] = {
      "-ltoir --ltoir -E --preprocess -M --generate-dependencies -MM "
      "--generate-nonsystem-dependencies -dw --device-w -link --link -lib --lib -run --run -shared "
      "--shared -dryrun --dryrun -clean --clean-targets -fdevice-syntax-only --fdevice-syntax-only "
+     "-tile-only --tile-only -tilebc --tilebc -tilecubin --tilecubin -tilefatbin --tilefatbin "
      "-h --help -V --version",
      "picks a phase of compilation", "remove it; cubinet runs the phases"},
     {"-o --output-file -odir --output-directory -MD --generate-dependencies-with-compile -MMD "
@@ -39,6 +40,8 @@ constexpr Reserved reserved[] = {
      "asks for a device link, which a bundle's modules do not have",
      "remove it, and #include the device functions that the source calls"},
     compression,
+    {"-concat --concat", "joins images, which a bundle keeps apart",
+     "remove it; `--storage compact` also compresses targets against each other"},
     {"-optf --options-file", "hides flags from the checks and the cache",
      "list the file's flags in its place"}};
 

@@ -68,7 +68,7 @@ class Build : public Building {
 };
 
 class BuildWith : public Build, public testing::WithParamInterface<const char*> {};
-INSTANTIATE_TEST_SUITE_P(Toolkit, BuildWith, testing::Values("12.9", "13.0"));
+INSTANTIATE_TEST_SUITE_P(Toolkit, BuildWith, testing::Values("12.9", "13.0", "13.5"));
 
 TEST_P(BuildWith, GivesNvccsMachineCodeForTheSameFlags) {
   compiler = nvcc(GetParam());

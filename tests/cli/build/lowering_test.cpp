@@ -63,7 +63,7 @@ class LoweringFrom : public Lowering, public testing::WithParamInterface<const c
  protected:
   LoweringFrom() { compiler = nvcc(GetParam()); }
 };
-INSTANTIATE_TEST_SUITE_P(Toolkit, LoweringFrom, testing::Values("12.9", "13.0"));
+INSTANTIATE_TEST_SUITE_P(Toolkit, LoweringFrom, testing::Values("12.9", "13.0", "13.5"));
 
 TEST_P(LoweringFrom, OrdinaryCodeReachesTheOldestDriver) {
   EXPECT_EQ(lower(ordinary, "80", {"-lineinfo"}), "8.0");
