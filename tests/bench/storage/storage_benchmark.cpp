@@ -1,6 +1,6 @@
 // Measures compact storage. docs/benchmarks.md has the method and the figures.
 //
-//   storage_benchmark size SOURCE... [-- NVCC_FLAGS]   bytes, against nvcc --compress-mode=size
+//   storage_benchmark size SOURCE... [-- NVCC_FLAGS]   bytes, against nvcc's smallest fatbins
 //   storage_benchmark expand LIBRARY                   the loader's time for cubins of about 5 MB
 #include <fmt/core.h>
 #include <malloc.h>
@@ -33,7 +33,8 @@ std::string ratio(uint64_t part, uint64_t whole) {
 
 void compare_sizes(const Arguments& sources, const Arguments& flags) {
   const TemporaryDirectory scratch;
-  Arguments nvcc = {test::nvcc(), "-fatbin", "--compress-mode=size", "-o", scratch / "nvcc"};
+  const fs::path compiler = test::nvcc(test::newest_toolkit);
+  Arguments nvcc = {compiler, "-fatbin", "--compress-mode=size"};
   std::string architectures;
   for (const int sm : {75, 80, 86, 89, 90, 100, 120}) {
     nvcc.push_back(fmt::format("-gencode=arch=compute_{0},code=sm_{0}", sm));
@@ -41,22 +42,31 @@ void compare_sizes(const Arguments& sources, const Arguments& flags) {
   }
   nvcc.insert(nvcc.end(), flags.begin(), flags.end());
 
-  Table table({"source", "nvcc", "payload", "ratio", "file", "ratio"});
-  const auto add_row = [&](const std::string& name, const std::array<uint64_t, 3>& bytes) {
-    table.add({name, std::to_string(bytes[0]), std::to_string(bytes[1]), ratio(bytes[1], bytes[0]),
-               std::to_string(bytes[2]), ratio(bytes[2], bytes[0])});
+  struct Sizes {
+    uint64_t apart = 0;
+    uint64_t concatenated = 0;
+    uint64_t payload = 0;
+    uint64_t file = 0;
   };
-  std::array<uint64_t, 3> total{};
+  Table table({"source", "nvcc", "--concat", "payload", "file", "file/nvcc", "file/--concat"});
+  const auto add_row = [&](const std::string& name, const Sizes& bytes) {
+    table.add({name, std::to_string(bytes.apart), std::to_string(bytes.concatenated),
+               std::to_string(bytes.payload), std::to_string(bytes.file),
+               ratio(bytes.file, bytes.apart), ratio(bytes.file, bytes.concatenated)});
+  };
+  Sizes total;
   for (const std::string& source : sources) {
-    must_run(nvcc, {source});
+    must_run(nvcc, {source, "-o", scratch / "apart"});
+    must_run(nvcc, {source, "--concat", "-o", scratch / "concatenated"});
     must_run({test::built_path("bin/cubinet"), "build", source, "--arch", architectures, "--nvcc",
-              test::nvcc(), "--storage", "compact", "-o", scratch / "ours", "--"},
+              compiler, "--storage", "compact", "-o", scratch / "ours", "--"},
              flags);
-    const std::array<uint64_t, 3> bytes = {fs::file_size(scratch / "nvcc"),
-                                           BundleFile(scratch / "ours").view().payload().size(),
-                                           fs::file_size(scratch / "ours")};
+    const Sizes bytes{fs::file_size(scratch / "apart"), fs::file_size(scratch / "concatenated"),
+                      BundleFile(scratch / "ours").view().payload().size(),
+                      fs::file_size(scratch / "ours")};
     add_row(fs::path(source).filename(), bytes);
-    for (size_t i = 0; i < total.size(); ++i) total[i] += bytes[i];
+    for (const auto size : {&Sizes::apart, &Sizes::concatenated, &Sizes::payload, &Sizes::file})
+      total.*size += bytes.*size;
   }
   add_row("all", total);
   print(table.render());
@@ -120,7 +130,7 @@ void time_expansion(const fs::path& library) {
       bases.push_back(to_string(base->traits.target));
     const std::vector<double> times = milliseconds_to_expand(bundle.path(), i);
     table.add({to_string(image.traits.target), format_bytes(image.fatbin_size()),
-               format_bytes(cubins[i].bytes.size()), format_bytes(image.size), join(bases, " "),
+               format_bytes(cubins[i].stored_size()), format_bytes(image.size), join(bases, " "),
                fmt::format("{:.1f}", times[0]), fmt::format("{:.1f}", times[times.size() / 2])});
   }
   print(table.render());
