@@ -18,10 +18,10 @@ inline constexpr std::string_view newest_toolkit = "13.5";
 // These throw if the part is missing, so that a test fails and never skips.
 fs::path source_path(const fs::path& relative);
 fs::path built_path(const fs::path& relative);
-fs::path nvcc();                          // the toolkit that CMake found
-fs::path nvcc(std::string_view version);  // `12.0`, `12.4`, `12.9`, `13.0`, `13.2` or `13.5`
-fs::path oracle(std::string_view name);   // `cuobjdump`, `nvdisasm` or `nvprune`
-fs::path pip_target();                    // where pip installed the newest toolkit
+fs::path nvcc();                                // the toolkit that CMake found
+fs::path nvcc(std::string_view version);        // `12.0`, `12.4`, `12.9`, `13.0`, `13.2` or `13.5`
+fs::path oracle(std::string_view name);         // `cuobjdump`, `nvdisasm` or `nvprune`
+fs::path pip_target();                          // where pip installed the newest toolkit
 fs::path newest_oracle(std::string_view name);  // that toolkit's `cuobjdump` or `nvdisasm`
 fs::path real_libcuda();
 fs::path sccache();

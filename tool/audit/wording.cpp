@@ -62,7 +62,8 @@ std::string_view what_it_does(Body body) {
 }
 
 bool is_tile_code(const Choice* choice) {
-  return choice->image && (choice->image->is(ImageKind::tile) || choice->image->traits.tile_cubin);
+  return choice->image != nullptr &&
+         (choice->image->is(ImageKind::tile) || choice->image->traits.tile_cubin);
 }
 
 class Describer {

@@ -55,7 +55,15 @@ class TileCursor {
   }
 
   void skip_attribute(int depth = 0) {
-    enum Tag : uint8_t { integer = 1, boolean = 3, type, string, array, dictionary = 10, hints };
+    enum Tag : uint8_t {
+      integer = 1,
+      boolean = 3,
+      type = 4,
+      string = 5,
+      array = 6,
+      dictionary = 10,
+      hints = 11
+    };
     constexpr int deepest = 16;
     if (depth > deepest) throw FormatError("attributes in the Tile IR are nested too deeply");
     switch (const uint64_t tag = number()) {

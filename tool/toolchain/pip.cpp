@@ -9,11 +9,12 @@
 namespace cubinet {
 namespace {
 
+// The last by name comes first.
 std::vector<fs::path> folders_starting_with(const fs::path& parent, std::string_view start) {
-  std::vector<fs::path> folders;
-  const std::vector<fs::path> all = list_folder(parent);
-  for (auto path = all.rbegin(); path != all.rend(); ++path)
-    if (path->filename().native().starts_with(start)) folders.push_back(*path);
+  std::vector<fs::path> folders = list_folder(parent);
+  std::erase_if(folders,
+                [&](const fs::path& path) { return !path.filename().native().starts_with(start); });
+  std::ranges::reverse(folders);
   return folders;
 }
 

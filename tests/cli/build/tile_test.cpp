@@ -9,9 +9,11 @@ constexpr const char* ordinary_kernel = "__global__ void ordinary(int* p) { *p =
 
 class TileSource : public Building {
  protected:
+  TileSource() { compiler = nvcc("13.5"); }
+
   Outcome build_source(const std::string& source, const Arguments& flags) const {
     write("k.cu", ordinary_kernel + source);
-    return build(Arguments{"k.cu", "--arch", "80-real;90-real", "--nvcc", nvcc("13.5"), "-o",
+    return build(Arguments{"k.cu", "--arch", "80-real;90-real", "--nvcc", compiler, "-o",
                            "ops.cubinet", "--", "-std=c++20"} +
                  flags);
   }
@@ -45,6 +47,18 @@ TEST_F(TileSource, ThatDefinesNoneIsBuiltUntilItDoes) {
   EXPECT_EQ(manifest().modules[0].variants[0].images[0].kernels.size(), 1);
   fs::remove(path("ops.cubinet"));
   expect_refusal(build_source(source, {"--enable-tile", "-DTILES"}), 1, {"has a tile kernel"});
+}
+
+TEST_F(TileSource, IsRefusedIfItCannotBeExamined) {
+  const auto preprocess_with = [&](const std::string& commands) {
+    compiler = write_script("nvcc", "for last; do :; done\ncase $last in *variant.ii) " + commands +
+                                        ";; *) exec " + shell_quote(nvcc("13.5").string()) +
+                                        " \"$@\";; esac");
+  };
+  preprocess_with("exit 1");
+  expect_refusal(build_source("", {"--enable-tile"}), 1, {"cannot be preprocessed"});
+  preprocess_with(R"sh(echo 'tile_global R"(' > "$last")sh");
+  expect_refusal(build_source("", {"--enable-tile"}), 1, {"has a tile kernel"});
 }
 
 TEST_F(TileSource, FlagsThatDropOrdinaryKernelsOrJoinImagesAreRefused) {
