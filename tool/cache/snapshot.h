@@ -4,6 +4,10 @@
 // from earlier on the search path, or turn a `__has_include` true. So a snapshot
 // also watches every folder where such a header could appear: not its whole
 // listing, which each build changes, but the names that the compile asked for.
+//
+// Contents are not enough either. `#pragma once` skips, without a word, a file that is the same
+// as one already read: to Clang by its inode, to GCC by its bytes and time. So a snapshot holds
+// such copies too, and which of the equal files share an inode or a time.
 #pragma once
 
 #include <optional>
@@ -23,6 +27,9 @@ struct Reads {
   std::vector<std::string> tools;        // programs and their data
   bool dated = false;                    // the times of the sources reach the result
   Names wanted;                          // headers that a file outside `sources` asks for
+  std::string preamble;                  // directives from elsewhere, such as `-D` flags
+  std::vector<std::string> watched;      // files that must keep their stamps, or stay absent
+  std::string driver;                    // a program that finds its parts by its real path
 };
 
 // Where a snapshot is taken or checked.

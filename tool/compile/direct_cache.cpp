@@ -1,9 +1,8 @@
 #include "compile/direct_cache.h"
 
-#include <set>
+#include <algorithm>
 
 #include "cache/record.h"
-#include "formats/elf.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -17,12 +16,15 @@ struct Candidate {
   Digest location;
   Digest result;
   std::string_view snapshot;
+  Arguments question;  // for the host compiler, if the snapshot does not cover it
+  Digest answer;
 };
 
 std::vector<Candidate> read_candidates(std::string_view entry) {
   std::vector<Candidate> candidates;
   for (RecordReader record(entry); !record.done();)
-    candidates.push_back({record.digest(), record.digest(), record.view()});
+    candidates.push_back(
+        {record.digest(), record.digest(), record.view(), record.texts(), record.digest()});
   return candidates;
 }
 
@@ -47,6 +49,55 @@ CompileResult decode(std::string_view entry, const PortablePaths& paths) {
   return result;
 }
 
+// The profile, and the variables that it may read.
+std::vector<std::string> profile_settings(const CompileJob& job) {
+  const std::string profile = try_read_file(job.nvcc.parent_path() / "nvcc.profile").value_or("");
+  std::vector<std::string> settings{profile};
+  for (const std::string_view word : split(profile, " \t\r\n$()+?="))
+    if (const auto value = variable_of(std::string(word), job.environment); value && word != "PATH")
+      settings.push_back(std::string(word) + '=' + *value);
+  return settings;
+}
+
+// PATH itself often differs between checkouts; what it finds seldom does.
+// A later `gcc` counts too, since the first may be a link to ccache.
+std::vector<std::string> programs_on_path(const CompileJob& job, const NvccCommand& command) {
+  const std::string path =
+      job.nvcc.parent_path().native() + ':' + variable_of("PATH", job.environment).value_or("");
+  const std::string host_compiler = fs::path(command.host_compiler).filename();
+  std::vector<std::string> programs;
+  for (const std::string& name :
+       Arguments{"gcc", "as", "cudafe++", "ptxas", "tileiras", "fatbinary", host_compiler}) {
+    for (const std::string_view folder : split(path, ":")) {
+      const auto program = find_program(name, std::string(folder));
+      if (program && std::ranges::count(programs, program->native()) == 0)
+        programs.push_back(*program);
+    }
+  }
+  return programs;
+}
+
+Digest direct_key(const CompileJob& job, const NvccCommand& command, const PortablePaths& paths) {
+  Hasher key;
+  const auto add = [&](const std::vector<std::string>& texts) {
+    key.add(texts.size());
+    for (const std::string& text : texts) key.add(paths.to_portable(text));
+  };
+  // Fast mode leaves some warnings out, so the modes do not share results.
+  key.add("direct 3").add(CUBINET_VERSION).add(to_string(job.mode)).add(job.module_id);
+  key.add(job.skips_ptx_check ? 1 : 0);
+  for (const Target& target : job.left_out) key.add("without " + to_string(target));
+  add({job.nvcc, job.directory, job.root});
+  add(command.settings);
+  add(command.surroundings);
+  add(profile_settings(job));
+  add(programs_on_path(job, command));
+  // They choose the compiler's shared libraries, and GCC's specs file.
+  for (const char* name : {"LD_LIBRARY_PATH", "LIBRARY_PATH"})
+    add({variable_of(name, job.environment).value_or("")});
+  return key.finish();
+}
+
 }  // namespace
 
 PortablePaths portable_paths_for(const CompileJob& job, const NvccCommand& command) {
@@ -55,42 +106,8 @@ PortablePaths portable_paths_for(const CompileJob& job, const NvccCommand& comma
   return PortablePaths(common_folder(job.directory, source.parent_path()));
 }
 
-bool is_wrapper(const fs::path& nvcc) {
-  std::error_code ignored;
-  return !fs::exists(fs::canonical(nvcc, ignored).parent_path() / "nvcc.profile", ignored) ||
-         !is_elf(MappedFile(nvcc).bytes());
-}
-
-DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site,
-                         std::string_view dryrun)
-    : site_(site) {
-  Hasher key;
-  const auto add = [&](std::string_view text) { key.add(site.paths.to_portable(text)); };
-  // Fast mode leaves some warnings out, so the modes do not share results.
-  key.add("direct 2").add(CUBINET_VERSION).add(to_string(job.mode)).add(job.module_id);
-  for (const Target& target : job.left_out) key.add("without " + to_string(target));
-  for (const fs::path& path : {job.nvcc, job.directory, job.root}) add(path.native());
-  for (const auto* texts : {&command.settings, &command.surroundings}) {
-    key.add(texts->size());
-    for (const std::string& text : *texts) add(text);
-  }
-  // PATH itself often differs between checkouts; what it finds seldom does.
-  // A later `gcc` counts too, since the first may be a wrapper that runs the next.
-  const std::string path =
-      job.nvcc.parent_path().native() + ':' + environment_variable("PATH").value_or("");
-  const std::string host_compiler = fs::path(command.host_compiler).filename();
-  for (const std::string& name :
-       Arguments{"gcc", "as", "cudafe++", "ptxas", "fatbinary", host_compiler}) {
-    std::set<fs::path> seen;
-    for (const std::string_view folder : split(path, ":")) {
-      const auto program = find_program(name, std::string(folder));
-      if (program && seen.insert(*program).second) add(program->native());
-    }
-  }
-  for (const std::string_view line : lines(dryrun))
-    if (!line.starts_with("#$ PATH=")) add(line);
-  key_ = key.finish();
-
+DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site)
+    : job_(job), site_(site), key_(direct_key(job, command, site.paths)) {
   std::error_code ignored;
   location_ = Hasher()
                   .add(job.directory.native())
@@ -102,11 +119,15 @@ DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, cons
 
 std::optional<CompileResult> DirectCache::find() const {
   const std::string entry = site_.store.get(key_).value_or("");
-  for (const Candidate& candidate : read_candidates(entry)) {
+  for (Candidate& candidate : read_candidates(entry)) {
     if (candidate.location != anywhere && candidate.location != location_) continue;
     auto reads = check_snapshot(candidate.snapshot, site_);
     const auto stored = reads ? site_.store.get(candidate.result) : std::nullopt;
     if (!stored) continue;
+    for (std::string& word : candidate.question) word = site_.paths.to_local(word);
+    if (!candidate.question.empty() &&
+        ask_again(candidate.question, job_, site_.paths) != candidate.answer)
+      continue;
     CompileResult result = decode(*stored, site_.paths);
     result.tools = std::move(reads->tools);
     return result;
@@ -114,22 +135,40 @@ std::optional<CompileResult> DirectCache::find() const {
   return std::nullopt;
 }
 
-void DirectCache::add(const CompileResult& result, const Reads& reads, FileTime started,
-                      bool portable) const {
+// The key was made from response files, the profile and PATH before nvcc read them.
+bool DirectCache::key_still_holds() const {
+  try {
+    const NvccCommand command = read_nvcc_command(job_.arguments, job_.directory, job_.environment);
+    return direct_key(job_, command, site_.paths) == key_;
+  } catch (const NotUnderstood&) {
+    return false;
+  }
+}
+
+void DirectCache::add(const CompileResult& result, const Reads& reads, const HostProbe& host,
+                      FileTime started, bool portable) const {
+  if (!key_still_holds()) return;
   const auto snapshot = take_snapshot(reads, started, site_);
   if (!snapshot) return;
   const std::string encoded = encode(result, site_.paths);
   const Digest result_key = Hasher().add("result 1").add(digest_of(encoded)).finish();
   site_.store.put(result_key, encoded);
 
+  Candidate newest{portable ? anywhere : location_, result_key, *snapshot, {}, host.answer};
+  if (host.must_be_asked_again)
+    for (const std::string& word : host.question)
+      newest.question.push_back(site_.paths.to_portable(word));
+
   // Two writers may lose one candidate between them, which costs only a miss.
   const std::string entry = site_.store.get(key_).value_or("");
   std::vector<Candidate> candidates = read_candidates(entry);
-  candidates.insert(candidates.begin(), {portable ? anywhere : location_, result_key, *snapshot});
+  candidates.insert(candidates.begin(), std::move(newest));
   candidates.resize(std::min(candidates.size(), most_candidates));
   RecordWriter record;
-  for (const Candidate& candidate : candidates)
+  for (const Candidate& candidate : candidates) {
     record.add(candidate.location).add(candidate.result).add(candidate.snapshot);
+    record.add(candidate.question).add(candidate.answer);
+  }
   site_.store.put(key_, record.bytes());
 }
 

@@ -1,4 +1,4 @@
-// Finds a whole compile's result without running anything, not even the preprocessor.
+// Finds a whole compile's result without running any stage, not even the preprocessor.
 //
 // The command line is the key. Under it lie the last few compiles of that command,
 // each with a snapshot of what it read; the first that still holds is a hit. A result
@@ -9,19 +9,22 @@
 
 #include "cache/snapshot.h"
 #include "nvcc/job.h"
+#include "stages/host_probe.h"
 
 namespace cubinet {
 
 class DirectCache {
  public:
-  // `dryrun` is nvcc's plan if nvcc is a wrapper, whose choices no key could cover.
-  DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site,
-              std::string_view dryrun);
+  DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site);
 
   std::optional<CompileResult> find() const;
-  void add(const CompileResult& result, const Reads& reads, FileTime started, bool portable) const;
+  void add(const CompileResult& result, const Reads& reads, const HostProbe& host, FileTime started,
+           bool portable) const;
 
  private:
+  bool key_still_holds() const;
+
+  const CompileJob& job_;
   const Site& site_;
   Digest key_;
   Digest location_;
@@ -29,6 +32,5 @@ class DirectCache {
 
 // The folder that stands for "this checkout".
 PortablePaths portable_paths_for(const CompileJob& job, const NvccCommand& command);
-bool is_wrapper(const fs::path& nvcc);
 
 }  // namespace cubinet

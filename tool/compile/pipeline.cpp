@@ -4,7 +4,6 @@
 #include <memory>
 #include <set>
 
-#include "cache/header_names.h"
 #include "compile/direct_cache.h"
 #include "fast/cicc.h"
 #include "fast/preprocessor.h"
@@ -13,17 +12,27 @@
 #include "nvcc/preprocessed.h"
 #include "nvcc/recorded_origins.h"
 #include "nvcc/relocation.h"
+#include "nvcc/wrapper.h"
 #include "stages/counters.h"
 #include "stages/workbench.h"
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
 namespace {
 
 constexpr int priorities_per_job = 8;
+constexpr const char* nvcc_is_a_wrapper = "nvcc is a wrapper whose effect is not known";
 
 // Longer chains of work start first.
 int urgency(Tool tool) { return static_cast<int>(Tool::host_compiler) - static_cast<int>(tool); }
+
+void check_reads_only_files(const PreprocessedFacts& facts) {
+  if (facts.embeds_files) throw NotUnderstood("assembly that reads a file");
+  if (facts.opened.empty()) throw NotUnderstood("no line markers");
+  for (const std::string& file : facts.opened)
+    if (file.starts_with('/') && is_stream(file)) throw NotUnderstood("input from a stream");
+}
 
 // One job on its way through the pool. Each task that it adds there keeps it alive.
 class Compilation : public std::enable_shared_from_this<Compilation> {
@@ -39,17 +48,20 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
 
   void start() {
     try {
-      command_ = read_nvcc_command(job_.arguments, job_.directory);
+      unwrap_nvcc();
+      command_ = read_nvcc_command(job_.arguments, job_.directory, job_.environment);
       site_.emplace(job_.directory, portable_paths_for(job_, command_), store_);
-      const std::string dryrun = is_wrapper(job_.nvcc) ? run_dryrun(job_, command_) : "";
-      direct_.emplace(job_, command_, *site_, dryrun);
+      direct_.emplace(job_, command_, *site_);
       if (auto hit = direct_->find()) {
         store_.count(counter::direct_hits);
         hit->command = std::move(command_);
+        append(hit->tools, scripts_);
         done_(std::move(*hit));
         return;
       }
-      prepare(dryrun.empty() ? run_dryrun(job_, command_) : dryrun);
+      // A hit needs no such check, since its snapshot holds the program.
+      if (!is_real_nvcc(job_.nvcc)) throw NotUnderstood(nvcc_is_a_wrapper);
+      prepare(run_dryrun(job_, command_));
     } catch (const NotUnderstood& reason) {
       give_up(reason.what());
       return;
@@ -65,12 +77,29 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     PreprocessedFacts facts;
   };
 
+  void unwrap_nvcc() {
+    std::optional<Unwrapped> call = unwrap({job_.nvcc, job_.arguments, job_.environment});
+    if (!call) throw NotUnderstood(nvcc_is_a_wrapper);
+    job_.nvcc = std::move(call->program);
+    job_.arguments = std::move(call->arguments);
+    job_.environment = std::move(call->environment);
+    scripts_ = std::move(call->scripts);
+  }
+
+  bool checks_product(const Stage& stage) const {
+    return std::ranges::count(stage.inputs, plan_.product) > 0;
+  }
+
   void prepare(const std::string& dryrun) {
     plan_ = read_stage_plan(dryrun, job_, command_);
     relocate_plan(plan_, job_);
     leave_out(plan_, job_.left_out);
+    if (job_.skips_ptx_check)
+      std::erase_if(plan_.stages, [&](const Stage& stage) { return checks_product(stage); });
     started_ = file_time_now();
-    tools_ = identify_tools(job_, plan_, store_);
+    tools_ = identify_tools(job_, plan_, *site_);
+    // A wrapper may act on the object's name, or write other files beside it.
+    if (tools_.wrapped.contains(Tool::host_compiler)) plan_.write_object_to(command_.output);
     workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, sccache_, started_);
     if (job_.mode != Mode::exact) {
       fast_.emplace(*workbench_);
@@ -123,13 +152,12 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     const Stage& stage = plan_.stages[index];
     StageResult result = result_of(stage);
     // Its messages would name our scratch file, and nvcc would leave the PTX behind.
-    if (std::ranges::count(stage.inputs, plan_.product) > 0 && !result.is_clean())
+    if (checks_product(stage) && !result.is_clean())
       throw NotUnderstood("ptxas has remarks on the output of -ptx");
     if (!result.ok()) return result;
     if (stage.tool == Tool::preprocessor) {
       steps_[index].facts = examine_preprocessed(*result.outputs[0], site_->paths.base());
-      if (steps_[index].facts.embeds_files) throw NotUnderstood("assembly that reads a file");
-      if (steps_[index].facts.opened.empty()) throw NotUnderstood("no line markers");
+      check_reads_only_files(steps_[index].facts);
     }
     workbench_->publish(stage, result);
     for (size_t i = 0; i < result.outputs.size(); ++i)
@@ -215,31 +243,33 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
         plan_.stages.begin() + static_cast<ptrdiff_t>(first_failure_), plan_.stages.end(),
         [](const Stage& stage) { return stage.tool == Tool::preprocessor; });
     store_.count(result.status == 0 ? counter::staged : counter::failed);
-    if (result.status == 0) {
+    append(result.tools, scripts_);
+    if (!tools_.wrapped.empty()) result.wrapper = tools_.wrapped.begin()->second;
+    result.wrote_output = plan_.product.empty();
+    if (result.status == 0 && !result.wrote_output) {
       result.product = workbench_->read(plan_.product);
-      if (response_files_are_unchanged() && !has_unknowable_macros())
-        direct_->add(result,
-                     {{opened.begin(), opened.end()},
-                      tools_.search_path,
-                      tools_.files,
-                      records_times(plan_, job_)},
-                     started_, is_portable(result.product));
+      remember(result, opened);
     }
     workbench_.reset();
     done_(std::move(result));
   }
 
-  // The key was made from them before nvcc read them.
-  bool response_files_are_unchanged() const {
-    try {
-      return read_nvcc_command(job_.arguments, job_.directory).settings == command_.settings;
-    } catch (const NotUnderstood&) {
-      return false;
-    }
-  }
-
-  bool has_unknowable_macros() const {
-    return std::ranges::any_of(plan_.stages.front().arguments, has_unknowable_macro);
+  void remember(const CompileResult& result, const std::set<std::string>& opened) const {
+    if (!tools_.wrapped.empty() ||
+        std::ranges::any_of(steps_, [](const Step& step) { return step.facts.reads_the_clock; }))
+      return;
+    Reads reads = tools_.reads_of({opened.begin(), opened.end()});
+    reads.tools = tools_.files;
+    reads.driver = tools_.host.driver;
+    reads.dated = records_times(plan_, job_);
+    std::set<std::string> watched(tools_.host.absent.begin(), tools_.host.absent.end());
+    // ptxas dates the file that a `#line` names, and a warning quotes it.
+    if (reads.dated || !result.messages.empty())
+      for (const Step& step : steps_)
+        for (const std::string& file : step.facts.named)
+          if (!opened.contains(file)) watched.insert(file);
+    reads.watched.assign(watched.begin(), watched.end());
+    direct_->add(result, reads, tools_.host, started_, is_portable(result.product));
   }
 
   // Line information names such a file by its absolute path.
@@ -259,6 +289,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   bool is_portable(std::string_view product) const {
     const std::string& base = site_->paths.base();
     if (base.empty() || records_paths(plan_, job_) || search(product, base) ||
+        disguises_base(tools_.host.flags, base) ||
         std::ranges::any_of(steps_, [](const Step& step) { return step.facts.mentions_base; }))
       return false;
     if (!job_.root.empty()) return !records_lines(plan_) || !reaches_out_of_root();
@@ -277,7 +308,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
            search(code, "__nv_static_");
   }
 
-  const CompileJob job_;
+  CompileJob job_;  // once started, that of the nvcc behind any scripts
   const Pipeline::Done done_;
   Store& store_;
   Budget& budget_;
@@ -285,6 +316,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   JobPool& pool_;
   const int priority_;
 
+  std::vector<std::string> scripts_;
   NvccCommand command_;
   std::optional<Site> site_;
   std::optional<DirectCache> direct_;

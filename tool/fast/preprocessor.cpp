@@ -103,7 +103,10 @@ std::optional<std::string> FastPreprocessor::snapshot_of_headers(
       tools_.changed_since(started_))
     return std::nullopt;
 
-  Reads reads{examine_preprocessed(preprocessed, "").opened, tools_.search_path};
+  const PreprocessedFacts facts = examine_preprocessed(preprocessed, "");
+  if (!source_ || facts.reads_the_clock) return std::nullopt;
+  Reads reads = tools_.reads_of(facts.opened);
+  reads.preamble += source_->preamble;
   reads.search_path.push_back(fs::path(path_).has_parent_path() ? fs::path(path_).parent_path()
                                                                 : ".");
   // What is unknowable below the last include is evaluated in each replay, or prevents it.

@@ -9,6 +9,7 @@
 #include "compile/pipeline.h"
 #include "compile/trace.h"
 #include "launch/help.h"
+#include "launch/output.h"
 #include "nvcc/depfile.h"
 #include "stages/counters.h"
 #include "support/diagnostic.h"
@@ -25,11 +26,30 @@ void log(const std::string& message) {
     print_error("cubinet-launch: " + printable(message) + '\n');
 }
 
-// nvcc makes no folders, and should be the one to say so.
-void write_output(const fs::path& path, std::string_view bytes) {
-  if (std::error_code ignored; !fs::is_directory(fs::absolute(path).parent_path(), ignored))
-    throw_write_error(path, ENOENT);
-  write_file(path, bytes, AtomicFile::Durability::quick);
+Writer writer_of(const NvccCommand& command) {
+  return command.makes_object ? Writer::assembler : Writer::nvidia_tool;
+}
+
+bool can_write_outputs(const CompileResult& result) {
+  const NvccCommand& command = result.command;
+  if (command.depfile && !can_write_as(Writer::nvidia_tool, command.depfile->path)) return false;
+  return result.wrote_output || can_write_as(writer_of(command), command.output);
+}
+
+// The depfile first: a new object with an old depfile would miss a later edit.
+void write_outputs(const CompileResult& result) {
+  const NvccCommand& command = result.command;
+  if (command.depfile && result.preprocessed)
+    write_as(Writer::nvidia_tool, command.depfile->path,
+             nvcc_depfile(*command.depfile, result.includes));
+  if (result.status == 0 && !result.wrote_output)
+    write_as(writer_of(command), command.output, result.product);
+}
+
+std::nullopt_t leave_to_nvcc(Pipeline& pipeline, const char* reason, const std::string& detail) {
+  pipeline.store().count(std::string(counter::plain_nvcc) + reason);
+  log("running plain nvcc: " + detail);
+  return std::nullopt;
 }
 
 // Returns nothing if the command needs plain nvcc.
@@ -49,14 +69,15 @@ std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
     log("running plain nvcc: " + *result.not_understood);
     return std::nullopt;
   }
+  if (const char* reason = "an unusual output"; !can_write_outputs(result))
+    return leave_to_nvcc(pipeline, reason, reason);
 
-  // The depfile first: a new object with an old depfile would miss a later edit.
-  if (const auto& depfile = result.command.depfile; depfile && result.preprocessed)
-    write_output(depfile->path, nvcc_depfile(*depfile, result.includes));
-  if (result.status == 0) write_output(result.command.output, result.product);
+  write_outputs(result);
   write_all(STDOUT_FILENO, result.out);
   print_error(join(result.messages, ""));
   log(result.command.source + (result.cached ? ": direct hit" : ": compiled in stages"));
+  if (!result.wrapper.empty())
+    log(fmt::format("the effect of `{}` is not known, so it runs every time", result.wrapper));
   if (const std::string file = environment_variable("CUBINET_TRACE").value_or(""); !file.empty()) {
     try {
       append_trace(file, std::move(trace));
@@ -76,15 +97,16 @@ std::optional<int> try_pipeline(const Arguments& command) {
   const fs::path root = configured_root();
   Pipeline pipeline;
   try {
+    // The path that nvcc is run by reaches the names of the toolkit's headers.
+    const fs::path program = contains(command[0], "/") ? fs::path(command[0]) : *nvcc;
     return compile(pipeline,
-                   {*nvcc, {command.begin() + 1, command.end()}, fs::current_path(), mode, root});
+                   {program, {command.begin() + 1, command.end()}, fs::current_path(), mode, root});
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
     if (cause.code == Code::modes_differ) throw;
-    pipeline.store().count(std::string(counter::plain_nvcc) +
-                           "a file could not be read or written");
-    log("running plain nvcc: " + cause.problem);
-    return std::nullopt;
+    // On a full disk, nvcc would write a cut file and report success.
+    if (cause.code == Code::cannot_write) throw Error(cause, Exit::finding);
+    return leave_to_nvcc(pipeline, "a file could not be read or run", cause.problem);
   }
 }
 

@@ -109,21 +109,28 @@ Arguments split_option_text(std::string text) {
   return split_shell_words(text, /*literal=*/true);
 }
 
-std::vector<std::string> compiler_variables() {
+bool is_read_by_compilers(std::string_view name) {
   constexpr std::string_view names =
-      " INCLUDES SYSTEM_INCLUDES CICC_PATH CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH COMPILER_PATH"
-      " SOURCE_DATE_EPOCH CCC_OVERRIDE_OPTIONS LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES"
-      " OMPI_CC OMPI_CXX MPICH_CC MPICH_CXX SPACK_CC SPACK_CXX ";
-  constexpr std::string_view prefixes[] = {"NVCC_",    "NVVM",       "LIBNVVM",   "NV_NVVM",
-                                           "CUDAFE_",  "PTXAS_",     "OCG_",      "LLVMC_",
-                                           "GCC_EXEC", "GCC_COLORS", "NIX_CFLAGS"};
+      " INCLUDES SYSTEM_INCLUDES CICC_PATH compiler-bindir CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH"
+      " COMPILER_PATH BINUTILS_ROOT G++_ROOT SOURCE_DATE_EPOCH CCC_OVERRIDE_OPTIONS LD_PRELOAD"
+      " LLVM_OVERRIDE_PRODUCER LANG LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES NOCOLOR ";
+  constexpr std::string_view prefixes[] = {"NVCC_",   "NVVM",       "LIBNVVM", "NV_NVVM",
+                                           "CUDAFE_", "PTXAS_",     "OCG_",    "LLVMC_",
+                                           "EDG_",    "FINALIZER_", "GCC_"};
+  return is_in(names, name) ||
+         std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+std::vector<std::string> compiler_variables(const Environment& added) {
   std::vector<std::string> variables;
   for (char** entry = environ; *entry; ++entry) {
     const std::string_view text = *entry;
-    if (is_in(names, text.substr(0, text.find('='))) ||
-        std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); }))
+    const std::string_view name = text.substr(0, text.find('='));
+    if (is_read_by_compilers(name) && !added.contains(std::string(name)))
       variables.emplace_back(text);
   }
+  for (const auto& [name, value] : added)
+    if (is_read_by_compilers(name)) variables.push_back(name + '=' + value);
   std::ranges::sort(variables);
   return variables;
 }
@@ -139,15 +146,17 @@ std::string cpu_description() {
 
 class CommandReader {
  public:
-  explicit CommandReader(const fs::path& directory) : directory_(directory) {}
+  CommandReader(const fs::path& directory, const Environment& added)
+      : directory_(directory), added_(added) {}
 
   NvccCommand read(const Arguments& arguments) {
-    command_.host_compiler = environment_variable("NVCC_CCBIN").value_or("");
-    read_indirect(environment_variable("NVCC_PREPEND_FLAGS").value_or(""), 1);
+    command_.host_compiler = variable_of("NVCC_CCBIN", added_).value_or("");
+    read_indirect(variable_of("NVCC_PREPEND_FLAGS", added_).value_or(""), 1);
     read_all(arguments, 0);
-    read_indirect(environment_variable("NVCC_APPEND_FLAGS").value_or(""), 1);
+    read_indirect(variable_of("NVCC_APPEND_FLAGS", added_).value_or(""), 1);
     if (extension_.empty()) throw NotUnderstood("not a compile-only command");
     if (command_.source.empty()) throw NotUnderstood("no input file");
+    if (is_stream(directory_ / command_.source)) throw NotUnderstood("input from a stream");
 
     const auto output_or_source_as = [&](std::string_view extension) -> std::string {
       if (!command_.output.empty()) return command_.output;
@@ -156,12 +165,13 @@ class CommandReader {
     // nvcc names an object here, whatever the phase.
     if (depfile_.target.empty()) depfile_.target = output_or_source_as(".o");
     command_.output = output_or_source_as(extension_);
+    command_.makes_object = extension_ == ".o";
     if (command_.output == "-" || depfile_.path == "-") throw NotUnderstood("output to a stream");
     if (wants_depfile_) {
       if (depfile_.path.empty()) depfile_.path = fs::path(command_.output).replace_extension(".d");
       command_.depfile = depfile_;
     }
-    for (const std::string& variable : compiler_variables())
+    for (const std::string& variable : compiler_variables(added_))
       (variable.starts_with("NVCC_") ? command_.settings : command_.surroundings)
           .push_back(variable);
     if (std::ranges::any_of(command_.settings,
@@ -234,6 +244,7 @@ class CommandReader {
   }
 
   void read_response_file(std::string_view name, int depth) {
+    if (is_stream(directory_ / name)) throw NotUnderstood("input from a stream");
     const auto text = try_read_file(directory_ / name);
     if (!text) throw NotUnderstood("an unreadable response file");
     command_.response_files.emplace_back(name);
@@ -241,6 +252,7 @@ class CommandReader {
   }
 
   const fs::path& directory_;
+  const Environment& added_;
   NvccCommand command_;
   DepfileRequest depfile_;
   bool wants_depfile_ = false;
@@ -249,11 +261,27 @@ class CommandReader {
 
 }  // namespace
 
-NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory) {
-  for (const char* side_output : {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"})
-    if (environment_variable(side_output))
+NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory,
+                              const Environment& added) {
+  for (const char* side_output :
+       {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "GCC_COMPARE_DEBUG", "CC_LOG_DIAGNOSTICS",
+        "CC_PRINT_HEADERS", "CC_PRINT_HEADERS_FORMAT", "CC_PRINT_INTERNAL_STAT", "CC_PRINT_OPTIONS",
+        "CC_PRINT_PROC_STAT", "DUMP_KNOBS_TO_FILE"})
+    if (variable_of(side_output, added))
       throw NotUnderstood(std::string("variable ") + side_output);
-  return CommandReader(directory).read(arguments);
+  return CommandReader(directory, added).read(arguments);
+}
+
+std::optional<std::string> variable_of(const std::string& name, const Environment& added) {
+  const auto found = added.find(name);
+  return found == added.end() ? environment_variable(name) : found->second;
+}
+
+bool is_stream(const fs::path& path) {
+  const std::string& name = path.native();
+  std::error_code ignored;
+  return name == "/dev/stdin" || name.starts_with("/dev/fd/") ||
+         name.starts_with("/proc/self/fd/") || fs::is_fifo(path, ignored);
 }
 
 }  // namespace cubinet

@@ -23,6 +23,7 @@ struct DepfileRequest {
 struct NvccCommand {
   std::string source;
   std::string output;
+  bool makes_object = false;
   std::optional<DepfileRequest> depfile;
 
   // The arguments without `--threads`, since the pipeline does its own scheduling.
@@ -37,6 +38,13 @@ struct NvccCommand {
 };
 
 // Throws NotUnderstood unless the command compiles one file to one output.
-NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory);
+NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory,
+                              const Environment& added = {});
+
+// A variable of our environment, as it is once `added` has been set.
+std::optional<std::string> variable_of(const std::string& name, const Environment& added);
+
+// Whether the path is a pipe or one of our descriptors, which only nvcc may read.
+bool is_stream(const fs::path& path);
 
 }  // namespace cubinet

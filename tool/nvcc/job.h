@@ -34,7 +34,7 @@ struct StageTiming {
 };
 
 struct CompileJob {
-  fs::path nvcc;        // absolute
+  fs::path nvcc;        // absolute, unless `directory` is our own
   Arguments arguments;  // after the program's name
   fs::path directory;   // absolute
   Mode mode = Mode::exact;
@@ -49,6 +49,11 @@ struct CompileJob {
   bool literal_arguments = false;
   // Targets of a `-fatbin` command that another machine compiles. Needs `module_id`.
   std::vector<Target> left_out;
+
+  // For a caller that assembles the PTX itself: ptxas does not check the output of `-ptx`.
+  bool skips_ptx_check = false;
+  // What a wrapper of nvcc has exported.
+  Environment environment;
 
   // Called from any thread, with the stages done and the stages in all.
   std::function<void(const StageTiming&, size_t, size_t)> on_stage;
@@ -74,6 +79,9 @@ struct CompileResult {
   std::vector<std::string> tools;
   bool preprocessed = true;  // so the includes are known, even after an error
   bool cached = false;       // found without running anything
+  // A wrapper around one of nvcc's tools, for which that tool's stages were not cached.
+  std::string wrapper;
+  bool wrote_output = false;  // a host compiler's wrapper did, and `product` is empty
 };
 
 }  // namespace cubinet

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nvcc/host_flags.h"
+#include "support/text.h"
 
 namespace cubinet {
 
@@ -40,6 +41,21 @@ bool records_paths(const StagePlan& plan, const CompileJob& job) {
            std::ranges::any_of(stage.arguments, [&](const std::string& flag) {
              return host_flag_records_paths(flag) && !(has_root && flag.starts_with("-g"));
            });
+  });
+}
+
+// With `-ffile-prefix-map=/work=/src`, `/work/one/a.cu` becomes `/src/one/a.cu`. A map of a
+// folder that does not hold this base may hold another checkout's.
+bool disguises_base(const Arguments& flags, std::string_view base) {
+  return std::ranges::any_of(flags, [&](std::string_view flag) {
+    const std::string_view name = flag.substr(0, flag.find('='));
+    const std::string_view value = flag.substr(std::min(name.size() + 1, flag.size()));
+    if (name == "-frandom-seed") return contains(value, base);
+    if (!name.starts_with("-f") || !name.ends_with("-prefix-map")) return false;
+    const std::string_view from = value.substr(0, value.find('='));
+    const bool is_inside = from == base || from.starts_with(std::string(base) + '/');
+    const bool is_relative = !from.empty() && !from.starts_with('/');
+    return !(is_inside || is_relative) || contains(value.substr(from.size()), base);
   });
 }
 

@@ -11,6 +11,10 @@ bool records_times(const StagePlan& plan, const CompileJob& job);
 // Whether the stages write paths into the product that the job's root does not remove.
 bool records_paths(const StagePlan& plan, const CompileJob& job);
 
+// Whether a prefix map or a seed among these flags can carry a part of the base into the
+// product, in a form that no search for the base would find.
+bool disguises_base(const Arguments& flags, std::string_view base);
+
 // Whether cicc writes line numbers.
 bool records_lines(const Stage& cicc);
 bool records_lines(const StagePlan& plan);

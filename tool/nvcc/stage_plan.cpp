@@ -65,7 +65,8 @@ void repair_names(Stage& stage) {
 
 class PlanReader {
  public:
-  PlanReader(const CompileJob& job, const NvccCommand& command) : job_(job), command_(command) {}
+  PlanReader(const CompileJob& job, const NvccCommand& command)
+      : job_(job), command_(command), plan_{.environment = job.environment} {}
 
   StagePlan read(std::string_view dryrun) {
     for (const std::string_view line : lines(dryrun)) {
@@ -243,6 +244,14 @@ bool StagePlan::is_consumed(const std::string& file) const {
          });
 }
 
+void StagePlan::write_object_to(const std::string& output) {
+  Stage& host = stages.back();
+  if (host.tool != Tool::host_compiler) return;
+  std::ranges::replace(host.arguments, std::string(scratch_placeholder) + product, output);
+  host.outputs.clear();
+  product.clear();
+}
+
 std::string run_dryrun(const CompileJob& job, const NvccCommand& command) {
   // `--keep` gives the scratch files fixed names in place of ones with a process id.
   Arguments arguments{job.nvcc, "--dryrun", "--keep", "--keep-dir",
@@ -250,7 +259,9 @@ std::string run_dryrun(const CompileJob& job, const NvccCommand& command) {
   append(arguments, command.arguments);
   // Even a dry run makes temporary files, and leaves them if it is killed.
   const TemporaryDirectory scratch;
-  Outcome outcome = run({arguments, {{"TMPDIR", scratch.path()}}, job.directory});
+  Invocation invocation{arguments, job.environment, job.directory};
+  invocation.environment["TMPDIR"] = scratch.path();
+  Outcome outcome = run(invocation);
   if (!outcome.ok()) throw NotUnderstood("nvcc refuses the command");
   if (!outcome.out.empty()) unknown_pipeline("output from a dry run");
   return std::move(outcome.err);

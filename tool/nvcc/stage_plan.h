@@ -46,6 +46,8 @@ struct StagePlan {
   std::string warnings;       // nvcc's own
 
   bool is_consumed(const std::string& file) const;
+  // Has the host compiler, if there is one, write the user's file itself. That leaves no product.
+  void write_object_to(const std::string& output);
 };
 
 // Both throw NotUnderstood.

@@ -1,110 +1,86 @@
 #include "stages/toolset.h"
 
 #include <algorithm>
+#include <random>
 #include <set>
 
+#include "nvcc/wrapper.h"
 #include "support/text.h"
 
 namespace cubinet {
 namespace {
 
-struct HostCompiler {
-  std::vector<std::string> programs;
-  std::vector<std::string> search_path;
-};
+bool is_hosts(Tool tool) { return tool == Tool::preprocessor || tool == Tool::host_compiler; }
 
-// The same preprocessor run, verbose and on nothing.
-Invocation probe_for(const Stage& preprocessor, const CompileJob& job, const StagePlan& plan) {
-  Invocation probe{{}, plan.environment, job.directory};
-  probe.environment["LC_ALL"] = "C";
-  const Arguments& arguments = preprocessor.arguments;
-  const auto source = std::ranges::find(arguments, "-o") - 1;
-  for (auto at = arguments.begin(); at < source; ++at) {
-    if (*at == "-include" || *at == "-imacros")
-      ++at;
-    else
-      probe.arguments.push_back(*at);
-  }
-  probe.arguments.insert(probe.arguments.end(), {"-v", "/dev/null"});
-  return probe;
+Digest digest_of_tool(const std::string& file, Store& store) {
+  const auto digest = file_digest(file, store);
+  if (!digest) throw NotUnderstood("an unreadable tool");
+  return *digest;
 }
 
-HostCompiler ask_host_compiler(const Invocation& probe) {
-  const Outcome outcome = run(probe);
-  if (!outcome.ok() || !contains(outcome.err, "\nEnd of search list."))
-    throw NotUnderstood("an unknown host compiler");
-
-  HostCompiler compiler;
-  bool in_search_list = false;
-  for (const std::string_view line : lines(outcome.err)) {
-    if (line == "End of search list.") break;
-    if (line.ends_with("search starts here:"))
-      in_search_list = true;
-    else if (line.starts_with("ignoring ") && line.ends_with('"'))  // missing, or a duplicate
-      compiler.search_path.emplace_back(line.substr(0, line.size() - 1).substr(line.find('"') + 1));
-    else if (in_search_list)
-      compiler.search_path.emplace_back(line.substr(1));
-    else if (line.starts_with(" \"/"))
-      compiler.programs.emplace_back(line.substr(2, line.find('"', 2) - 2));
-    else if (line.starts_with(" /"))
-      compiler.programs.emplace_back(line.substr(1, line.find(" -", 1) - 1));
-  }
-  return compiler;
+// Each of NVIDIA's tools holds its version banner. The search may cover 100 MB, so it is cached.
+bool is_nvidias_own(const std::string& program, Store& store) {
+  const Digest key = Hasher().add("own tool 1").add(digest_of_tool(program, store)).finish();
+  if (store.get(key)) return true;
+  if (is_script(program) || !search(MappedFile(program).bytes(), "Cuda compilation tools"))
+    return false;
+  store.put(key, "");
+  return true;
 }
 
-// A compiler with its own binutils does not take the one on PATH.
-std::optional<fs::path> find_assembler(Invocation probe) {
-  probe.arguments = {probe.arguments[0], "-print-prog-name=as"};
-  return find_program(std::string(trim(run(probe).out)), probe.environment["PATH"]);
+// The files that a stage's program reads or runs without being told to.
+std::vector<std::string> companions_of(Tool tool, const CompileJob& job, const StagePlan& plan) {
+  const auto variable = [&](const char* name) {
+    return variable_of(name, plan.environment).value_or("");
+  };
+  // The profile can set any variable for any stage.
+  std::vector<std::string> files{variable("_HERE_") + "/nvcc.profile"};
+  if (tool == Tool::preprocessor) files.push_back(job.nvcc);
+  if (tool == Tool::cicc) files.push_back(variable("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
+  if (tool == Tool::tileiras)
+    for (const char* part : {"/bin/ptxas", "/nvvm/lib64/libnvvm.so", "/lib/libnvvm.so.4",
+                             "/nvvm/libdevice/libdevice.10.bc"})
+      files.push_back(variable("CUDA_ROOT") + part);
+  std::erase_if(files, [](const std::string& file) { return !stamp_of(file.c_str()); });
+  return files;
 }
 
 }  // namespace
 
-Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& store) {
-  const auto variable = [&](const std::string& name) {
-    const auto found = plan.environment.find(name);
-    return found == plan.environment.end() ? "" : found->second;
-  };
-  const Invocation probe = probe_for(plan.stages.front(), job, plan);
-  HostCompiler host = ask_host_compiler(probe);
+Toolset identify_tools(const CompileJob& job, const StagePlan& plan, const Site& site) {
+  Toolset toolset{.host = probe_host_compiler(job, plan, site.paths)};
+  const HostProbe& host = toolset.host;
+  toolset.host_is_gcc = host.is_gcc && host.unknown_part.empty();
 
-  std::map<Tool, std::set<std::string>> files;
-  for (const Stage& stage : plan.stages) files[stage.tool].insert(stage.arguments[0]);
-  files[Tool::preprocessor].insert(host.programs.begin(), host.programs.end());
-  if (files.contains(Tool::host_compiler)) {
-    files[Tool::host_compiler].insert(host.programs.begin(), host.programs.end());
-    if (const auto assembler = find_assembler(probe)) files[Tool::host_compiler].insert(*assembler);
-  }
-  const auto add_if_present = [&](Tool tool, const std::string& path) {
-    if (stamp_of(path.c_str())) files[tool].insert(path);
-  };
-  add_if_present(Tool::cicc, variable("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
-  // tileiras runs the toolkit's ptxas, and loads its libnvvm.
-  if (files.contains(Tool::tileiras))
-    for (const char* part : {"/bin/ptxas", "/nvvm/lib64/libnvvm.so", "/lib/libnvvm.so.4",
-                             "/nvvm/libdevice/libdevice.10.bc"})
-      add_if_present(Tool::tileiras, variable("CUDA_ROOT") + part);
-  // nvcc is no stage, but its files must be watched too.
-  for (const std::string& path :
-       {job.nvcc.string(), variable("_HERE_") + "/nvcc", variable("_HERE_") + "/nvcc.profile"})
-    add_if_present(Tool::preprocessor, path);
-
-  Toolset toolset{.search_path = std::move(host.search_path)};
-  toolset.host_is_gcc = std::ranges::any_of(
-      host.programs, [](const std::string& program) { return program.ends_with("/cc1plus"); });
   std::set<std::string> all;
-  for (const auto& [tool, paths] : files) {
+  for (const Stage& stage : plan.stages) {
+    if (toolset.digests.contains(stage.tool)) continue;
+    const std::string& program = stage.arguments[0];
+    std::vector<std::string> files = companions_of(stage.tool, job, plan);
+    files.push_back(program);
     Hasher hasher;
-    for (const std::string& path : paths) {
-      const auto digest = file_digest(path, store);
-      if (!digest) throw NotUnderstood("an unreadable tool");
-      hasher.add(*digest);
+    if (is_hosts(stage.tool)) {
+      files.insert(files.end(), host.files.begin(), host.files.end());
+      hasher.add(host.answer).add(host.search_path);
+      if (!host.unknown_part.empty()) toolset.wrapped[stage.tool] = host.unknown_part;
+    } else if (!is_nvidias_own(program, site.store)) {
+      toolset.wrapped[stage.tool] = program;
     }
-    toolset.digests[tool] = hasher.finish();
-    all.insert(paths.begin(), paths.end());
+    for (const std::string& file : files) hasher.add(digest_of_tool(file, site.store));
+    // No key made from this digest is ever made again.
+    if (toolset.wrapped.contains(stage.tool))
+      hasher.add(std::random_device()()).add(file_time_now());
+    toolset.digests[stage.tool] = hasher.finish();
+    all.insert(files.begin(), files.end());
   }
   toolset.files.assign(all.begin(), all.end());
   return toolset;
+}
+
+Reads Toolset::reads_of(std::vector<std::string> sources) const {
+  return {.sources = std::move(sources),
+          .search_path = host.search_path,
+          .preamble = directives_in(host.flags)};
 }
 
 bool Toolset::changed_since(FileTime time) const {

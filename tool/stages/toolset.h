@@ -1,28 +1,29 @@
-// The programs behind a plan's stages, and where the preprocessor looks for headers.
-//
-// `gcc` is only a driver, and can stay the same while cc1plus changes. So the host
-// compiler is asked what it runs, in the same call that gives its search path.
+// The files behind a plan's stages, by whose bytes those stages are cached.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
-#include "cache/file_identity.h"
-#include "nvcc/stage_plan.h"
+#include "cache/snapshot.h"
+#include "stages/host_probe.h"
 
 namespace cubinet {
 
 struct Toolset {
   std::vector<std::string> files;  // of every stage, and nvcc's own
   std::map<Tool, Digest> digests;  // of the files behind each kind of stage
-  std::vector<std::string> search_path;
-  bool host_is_gcc = false;
+  // The tools that a wrapper stands in for, with its name. Their stages must always run.
+  std::map<Tool, std::string> wrapped;
+  HostProbe host;
+  bool host_is_gcc = false;  // and nothing unknown takes part
 
   bool changed_since(FileTime time) const;
+  // What the preprocessor depends on when it opens these files.
+  Reads reads_of(std::vector<std::string> sources) const;
 };
 
 // Throws NotUnderstood for a host compiler that does not answer as GCC and Clang do.
-Toolset identify_tools(const CompileJob& job, const StagePlan& plan, Store& store);
+Toolset identify_tools(const CompileJob& job, const StagePlan& plan, const Site& site);
 
 }  // namespace cubinet

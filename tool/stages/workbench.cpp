@@ -10,6 +10,7 @@
 #include "nvcc/host_flags.h"
 #include "nvcc/recorded_origins.h"
 #include "nvcc/relocation.h"
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -83,15 +84,17 @@ Invocation Workbench::invocation_of(const Stage& stage) const {
   invocation.environment["TMPDIR"] = scratch_.path();
   for (const std::string& argument : stage.arguments)
     invocation.arguments.push_back(replace_all(argument, scratch_placeholder, scratch));
-  if (stage.tool == Tool::host_compiler) {
-    invocation.arguments.insert(invocation.arguments.end(), {"-MD", "-MF", scratch + host_depfile,
-                                                             "-fdebug-prefix-map=" + scratch + '=' +
-                                                                 std::string(scratch_placeholder)});
-  }
+  if (stage.tool != Tool::host_compiler) return invocation;
+  Arguments added{"-fdebug-prefix-map=" + scratch + '=' + std::string(scratch_placeholder)};
+  if (!tools_.wrapped.contains(stage.tool)) append(added, {"-MD", "-MF", scratch + host_depfile});
+  // A wrapper may expect `-o FILE` at the end, where nvcc puts it.
+  invocation.arguments.insert(std::ranges::find(invocation.arguments, "-o") - 1, added.begin(),
+                              added.end());
   return invocation;
 }
 
 Outcome Workbench::run_program(const Stage& stage) {
+  if (tools_.wrapped.contains(stage.tool)) return run(invocation_of(stage));
   Sccache::Attempt attempt = sccache_.run({stage, job_, plan_.environment, command_.surroundings,
                                            tools_.digests.at(stage.tool), scratch_.path()});
   if (attempt.success) return std::move(*attempt.success);
@@ -127,7 +130,7 @@ StageResult Workbench::execute(const Stage& stage) {
       bytes = relocate_ptx(std::move(*bytes), job_);
     result.outputs.push_back(std::move(bytes));
   }
-  if (stage.tool == Tool::host_compiler) {
+  if (stage.tool == Tool::host_compiler && !tools_.wrapped.contains(stage.tool)) {
     result.headers = read_depfile(read(host_depfile));
     std::erase_if(result.headers,
                   [&](auto& path) { return path.starts_with(scratch_.path().native()); });
@@ -137,7 +140,7 @@ StageResult Workbench::execute(const Stage& stage) {
 
 Hasher Workbench::start_key(Tool tool) const {
   Hasher hasher;
-  hasher.add("stage 2").add(tools_.digests.at(tool)).add(command_.surroundings);
+  hasher.add("stage 3").add(tools_.digests.at(tool)).add(command_.surroundings);
   return hasher;
 }
 
@@ -186,7 +189,7 @@ void Workbench::remember(const Digest& key, const StageResult& result) {
   if (!result.headers.empty()) {
     // The host compiler quotes the user's source in a warning, and no key covers that text.
     if (!result.err.empty()) return;
-    snapshot = take_snapshot({result.headers, tools_.search_path}, started_, site_);
+    snapshot = take_snapshot(tools_.reads_of(result.headers), started_, site_);
     if (!snapshot) return;
   }
   RecordWriter record;
@@ -199,6 +202,7 @@ void Workbench::remember(const Digest& key, const StageResult& result) {
 }
 
 StageResult Workbench::run_cached(const Stage& stage) {
+  if (tools_.wrapped.contains(stage.tool)) return execute(stage);
   const Digest key = exact_key(stage);
   if (auto recalled = recall(key)) return std::move(*recalled);
   StageResult result = execute(stage);

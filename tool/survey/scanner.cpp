@@ -114,6 +114,7 @@ facts::View Scanner::ask(const std::string& mode, const std::string& architectur
   if (view.lacks_a_file || view.files.empty()) return view;
   Reads reads{view.files, view.search_path, view.libraries};
   reads.tools.push_back(program_);
+  reads.preamble = directives_in(arguments);
   if (const auto snapshot = take_snapshot(reads, started, site))
     store.put(key, RecordWriter().add(*snapshot).add(site.paths.to_portable(outcome.out)).bytes());
   return view;

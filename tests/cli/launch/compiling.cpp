@@ -85,9 +85,24 @@ fs::path Compiling::write_script(const fs::path& name, const std::string& body) 
   return path(name);
 }
 
+fs::path Compiling::write_program(const fs::path& name, const fs::path& next,
+                                  const std::string& statements) const {
+  fs::create_directories(path(name).parent_path());
+  const fs::path source = write("../program.c",
+                                "#include <stdlib.h>\n#include <unistd.h>\n"
+                                "int main(int argc, char** argv) { " +
+                                    statements + " argv[0] = \"" + next.string() +
+                                    "\"; return execv(argv[0], argv); }\n");
+  must_run({"gcc", source, "-o", path(name)});
+  return path(name);
+}
+
+// The launcher trusts no wrapper, so this one has the word by which it knows GCC's driver.
 fs::path Compiling::write_host_compiler(const std::string& before, const std::string& after) const {
-  return write_script("host/g++", "case \"$*\" in *-E*.ii) ;; *) exec g++ \"$@\" ;; esac\n" +
-                                      before + "\ng++ \"$@\" || exit\n" + after);
+  const fs::path script =
+      write_script("host/hooks", "case \"$*\" in *-E*.ii) ;; *) exec g++ \"$@\" ;; esac\n" +
+                                     before + "\ng++ \"$@\" || exit\n" + after);
+  return write_program("host/g++", script, "unsetenv(\"COLLECT_GCC_OPTIONS\");");
 }
 
 void Compiling::use_private_toolkit() {

@@ -38,6 +38,9 @@ class Compiling : public Workspace {
 
   uint64_t count(std::string_view counter) const;
   fs::path write_script(const fs::path& name, const std::string& body) const;
+  // A compiled wrapper, which runs the C statements and then becomes `next`.
+  fs::path write_program(const fs::path& name, const fs::path& next,
+                         const std::string& statements = "") const;
   // A host compiler that runs shell commands around each preprocessing stage.
   fs::path write_host_compiler(const std::string& before, const std::string& after = ":") const;
   // Makes `compiler` that of a toolkit of links, whose files a test can replace.

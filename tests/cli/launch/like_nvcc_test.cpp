@@ -227,10 +227,25 @@ TEST_F(LikeNvcc, RunsPlainNvccForWhatItDoesNotKnowAndCountsWhy) {
 }
 
 TEST_F(LikeNvcc, RunsPlainNvccForAPipelineWithANewStage) {
-  compiler =
-      write_script("future/nvcc", "[ \"$1\" = --dryrun ] && echo '#$ tiler k.tile' >&2\nexec " +
-                                      shell_quote(nvcc().native()) + " \"$@\"");
-  expect_plain_nvcc(lean, "unknown pipeline: tiler");
+  use_private_toolkit();
+  const std::string profile = read("toolkit/bin/nvcc.profile");
+  fs::remove(path("toolkit/bin/nvcc.profile"));
+  write("toolkit/bin/nvcc.profile", profile + "\nnew_step = 1\n");
+  expect_plain_nvcc(lean, "unknown pipeline: new_step=1");
+}
+
+TEST_F(LikeNvcc, LeavesAPipeToNvcc) {
+  write("k.cu", kernel_storing("VALUE"));
+  prefix = {"sh", "-c", "echo -DVALUE=4321 | \"$@\"", "sh"};
+  ASSERT_THAT(launch({"-ptx", no_runtime, "k.cu", "-optf", "/dev/stdin"}), ExitsWith(0));
+  EXPECT_THAT(read("k.ptx"), HasSubstr("4321"));
+  EXPECT_EQ(count("plain nvcc: input from a stream"), 1);
+}
+
+TEST_F(LikeNvcc, NamesTheToolkitsHeadersByThePathThatNvccWasGiven) {
+  write("k.cu", "#include <cuda_fp16.h>\n");
+  compiler = fs::relative(nvcc(), path(""));
+  expect_miss_then_hit({"-ptx", "k.cu"});
 }
 
 TEST_F(LikeNvcc, BecomesAnyOtherProgram) {

@@ -55,6 +55,20 @@ TEST_F(Checkouts, DoNotShareLineInformationForASourceOutsideTheBaseDirectory) {
   }
 }
 
+TEST_F(Checkouts, ShareUnderAPrefixMapOnlyIfItHidesTheWholeCheckout) {
+  const auto compile_in = [&](const std::string& checkout, const std::string& map) {
+    return expect_as_nvcc(enter(checkout, kernel_storing("__FILE__[*p]")) +
+                          Arguments{"-ptx", no_runtime, "-Xcompiler=" + map + "=/src"});
+  };
+  for (const std::string& map :
+       {"-ffile-prefix-map=" + path("").string(), "-fmacro-prefix-map=" + path("check").string()}) {
+    compile_in("checkout1", map);
+    EXPECT_EQ(compile_in("checkout2", map), Way::staged);
+  }
+  compile_in("one", "-ffile-prefix-map=" + path("one").string());
+  EXPECT_EQ(compile_in("two", "-ffile-prefix-map=" + path("two").string()), Way::direct_hit);
+}
+
 struct Leak {
   std::string name;
   std::string source;

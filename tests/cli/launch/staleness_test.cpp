@@ -1,50 +1,9 @@
 // Each test changes one thing behind a warm cache, and must get nvcc's new answer.
 
-#include <random>
-
-#include "cli/launch/compiling.h"
+#include "cli/launch/staleness.h"
 
 namespace cubinet::test {
 namespace {
-
-class Staleness : public Compiling {
- protected:
-  Staleness() { write("k.cu", "#include \"lib/value.h\"\n" + kernel_storing("VALUE")); }
-
-  void define(const fs::path& header, int value) const {
-    write(header, "#define VALUE " + std::to_string(value) + '\n');
-  }
-  void link(const fs::path& name, const fs::path& target) const {
-    fs::create_directories(path(name).parent_path());
-    fs::remove(path(name));
-    fs::create_symlink(path(target), path(name));
-  }
-  void warm(const Arguments& flags) {
-    arguments =
-        Arguments{"-fatbin", no_runtime, "k.cu", "-gencode=arch=compute_80,code=sm_80"} + flags;
-    expect_miss_then_hit(arguments);
-    before = read("out");
-  }
-  void expect_new_output() {
-    EXPECT_EQ(expect_as_nvcc(arguments), Way::staged);
-    EXPECT_FALSE(std::exchange(before, read("out")) == read("out")) << "the change had no effect";
-  }
-  // Runs shell commands between the preprocessor and cicc.
-  void expect_race_is_not_cached(const std::string& commands) {
-    const fs::path host =
-        write_host_compiler(":", "if rm race 2>/dev/null; then " + commands + "; fi");
-    const Arguments racing{"-cubin", "-MD", no_runtime, "k.cu", "-Iinc", "-ccbin", host};
-    environment["CUBINET_JOBS"] = "1";  // so that the device's pass comes first
-    write("race", "");
-    ASSERT_THAT(launch(racing), ExitsWith(0));
-    ASSERT_EQ(count("staged compiles"), 1) << cubinet({"cache", "stats"}).out;
-    EXPECT_EQ(expect_as_nvcc(racing), Way::staged);
-    EXPECT_FALSE(read("out") == read("k.cubin")) << "the race had no effect";
-  }
-
-  Arguments arguments;
-  std::string before;
-};
 
 TEST_F(Staleness, SeesAnEditInAHeaderOfOneTarget) {
   write("k.cu",
@@ -156,12 +115,28 @@ TEST_F(Staleness, SeesACopyThatPragmaOnceSkipped) {
   expect_new_output();
 }
 
+TEST_F(Staleness, SeesHeadersBecomeOneFileAndTwoAgain) {
+  write("k.cu", "#include \"a.h\"\n#define B \"b\"\n#include B\n" + kernel_storing("__COUNTER__"));
+  for (const Arguments& host :
+       {Arguments{}, Arguments{"-ccbin", "clang++-22", "-allow-unsupported-compiler"}}) {
+    write("a.h", "#pragma once\n#if __COUNTER__\n#endif\n");
+    must_run({"sh", "-c", "rm -f b; cp a.h b; touch -d 2001-01-01 b"});
+    warm(host);
+    must_run({"ln", "-f", "a.h", "b"});
+    expect_new_output();
+    must_run({"sed", "-i", "s/if /if  /", "b"});
+    expect_new_output();
+  }
+}
+
 TEST_F(Staleness, SeesHasIncludeChangeHoweverItIsWritten) {
   for (const std::string test :
        {"#if __has_include(<new/x.h>)", "#if __has_include(\\\r\n\"new/x.h\")",
-        "#define HAS(h) __has_include(h)\n#define X <new/x.h>\n#if HAS(X)"}) {
+        "#define HAS(h) __has_include(h)\n#define X <new/x.h>\n#if HAS(X)",
+        "#define ALIAS __has_include\n#define HAS(...) ALIAS(__VA_ARGS__)\n#if HAS(FROM_FLAG)",
+        "%:/* two\nlines */if __has_\\\ninclude /**/ (FROM_FLAG)"}) {
     write("k.cu", test + '\n' + kernel_storing("1") + "#else\n" + kernel_storing("2") + "#endif\n");
-    warm({"-Iinc"});
+    warm({"-Iinc", R"(-DFROM_FLAG=\"new/x.h\")"});
     write("inc/new/x.h", "");
     expect_new_output();
     fs::remove_all(path("inc"));
@@ -169,14 +144,30 @@ TEST_F(Staleness, SeesHasIncludeChangeHoweverItIsWritten) {
   }
 }
 
+TEST_F(Staleness, SeesHasIncludeChangeWhenItsHeaderCannotBeNamed) {
+  arguments = {"-ptx", no_runtime, "k.cu", "-Iinc", "-DDIR=new"};
+  for (const std::string test :
+       {"#define HAS(d) __has_include(<d/x.h>)\n#if HAS(new)",
+        "#define HAS(h) __has_include(h)\n#if HAS(<DIR/x.h>)",
+        "#define TEXT(a) #a\n#define HAS(d) __has_include(TEXT(d/x.h))\n#if HAS(DIR)",
+        "#define CAT(a, b) a##b\n#define X \"new/x.h\"\n#if CAT(__has_i, nclude)(X)"}) {
+    fs::remove_all(path("inc"));
+    write("k.cu", test + '\n' + kernel_storing("1") + "#else\n" + kernel_storing("2") + "#endif\n");
+    expect_new_output();
+    write("inc/new/x.h", "");
+    expect_new_output();
+  }
+}
+
 TEST_F(Staleness, NeverAnswersDirectlyForTheClock) {
-  for (const std::string clock : {"__TIME__", "__DATE__", "__TIMESTAMP__", "NOW"}) {
-    write("k.cu", kernel_storing(clock + "[*p]"));
+  for (const std::string clock : {"__TIME__", "__DATE__", "__TIMESTAMP__", "NOW", "CAT(TIME)",
+                                  "CAT(DATE)", "CAT(TIMESTAMP)"}) {
+    write("k.cu", "#define CAT(a) __##a##__\n" + kernel_storing(clock + "[*p]"));
     const Arguments flags{"-ptx", no_runtime, "k.cu", clock == "NOW" ? "-DNOW=__TIME__" : "-DNOW"};
     ASSERT_THAT(launch(flags), ExitsWith(0));
     ASSERT_THAT(launch(flags), ExitsWith(0));
   }
-  EXPECT_EQ(count("staged compiles"), 8);
+  EXPECT_EQ(count("staged compiles"), 14);
 }
 
 TEST_F(Staleness, SeesTheSearchPathInTheEnvironment) {
@@ -229,26 +220,78 @@ TEST_F(Staleness, SeesAChangedHostCompilerAndANewOneOnPath) {
   expect_new_output();
 }
 
-TEST_F(Staleness, SeesANewHostCompilerBehindAWrapperThatRunsTheNextOnPath) {
+TEST_F(Staleness, SeesAVariableThatTheProfileReads) {
   write("lib/value.h", "");
-  const std::string gcc = shell_quote(find_program("gcc").value().native());
-  write_script("wrapper/gcc", R"(PATH=${PATH#*/wrapper:} exec gcc "$@")");
-  for (const std::string value : {"1", "2"}) {
-    write_script(value + "/gcc", "exec " + gcc + " -DVALUE=" + value + " \"$@\"");
-    environment["PATH"] = path("wrapper:").string() + path(value + ':').string() +
-                          environment_variable("PATH").value();
-    warm({});
+  use_private_toolkit();
+  const std::string profile = read("toolkit/bin/nvcc.profile");
+  fs::remove(path("toolkit/bin/nvcc.profile"));
+  write("toolkit/bin/nvcc.profile", profile + "\nINCLUDES += -DVALUE=$(SITE) $(_SPACE_)\n");
+  environment["SITE"] = "1";
+  warm({});
+  environment["SITE"] = "2";
+  expect_new_output();
+}
+
+TEST_F(Staleness, SeesASpecsFileAppearAndChange) {
+  write("lib/value.h", "#ifndef VALUE\n#define VALUE 0\n#endif\n");
+  environment["LIBRARY_PATH"] = path("libraries");
+  warm({});
+  for (const char* flag : {"-DVALUE=1", "-DVALUE=2"}) {
+    write_specs("libraries/specs", flag);
+    expect_new_output();
   }
 }
 
-TEST_F(Staleness, SeesWhatAnNvccWrapperAdds) {
-  write("lib/value.h", "");
-  compiler = write_script("wrapper/nvcc",
-                          "exec " + shell_quote(nvcc().native()) + " -DVALUE=$(cat value) \"$@\"");
-  write("value", "1");
-  warm({});
-  write("value", "2");
+TEST_F(Staleness, SeesClangChooseAnotherGcc) {
+  const std::string machine(trim(must_run({"gcc", "-dumpmachine"})));
+  const auto install_gcc = [&](int version) {
+    write(fs::path("gcc/lib/gcc") / machine / std::to_string(version) / "crtbegin.o", "");
+    define(fs::path("gcc/include/c++") / std::to_string(version) / "lib/value.h", version);
+  };
+  install_gcc(12);
+  warm({"-ccbin", "clang++-22", "-allow-unsupported-compiler",
+        "-Xcompiler=--gcc-toolchain=" + path("gcc").string()});
+  install_gcc(13);
   expect_new_output();
+}
+
+TEST_F(Staleness, SeesAChangeToALibraryOfTheHostCompiler) {
+  define("lib/value.h", 1);
+  const std::string cc1plus(trim(must_run({"gcc", "-print-prog-name=cc1plus"})));
+  const std::string listing = must_run({"ldd", cc1plus});
+  const fs::path library = split(text_after(listing, " => "), " ").at(0);
+  const fs::path copy = write("libraries" / library.filename(), read_file(library));
+  environment["LD_LIBRARY_PATH"] = path("libraries");
+  warm({});
+  write(copy, read(copy) + "more");
+  EXPECT_EQ(expect_as_nvcc(arguments), Way::staged);
+}
+
+// Only the host's compile takes it, and not the preprocessor.
+TEST_F(Staleness, SeesAPrecompiledHeaderAppear) {
+  write("k.cu", "");
+  write("forced.h", "#pragma once\n");
+  write("other.h", "int from_the_precompiled_header = 1;\n");
+  arguments = {"-c", "k.cu", "-Xcompiler=-include,forced.h"};
+  ASSERT_THAT(launch(arguments + Arguments{"-MD"}), ExitsWith(0));
+  must_run({"g++", "-x", "c++-header", "other.h", "-o", "forced.h.gch"});
+  EXPECT_EQ(expect_as_nvcc(arguments), Way::staged);
+  EXPECT_THAT(read("out"), testing::HasSubstr("from_the_precompiled_header"));
+}
+
+TEST_F(Staleness, SeesTheFileThatALineDirectiveNames) {
+  write("k.cu", "#line 2 \"grammar.y\"\n" + kernel_storing("1"));
+  warm({"-lineinfo"});
+  write("grammar.y", "");
+  expect_new_output();
+
+  write("k.cu",
+        "#line 1 \"grammar.y\"\n#warning look\n"
+        "__attribute__((global)) void k() { int unused; }\n");
+  for (const char* text : {"one\ntwo\n", "three\nfour\n"}) {
+    write("grammar.y", text);
+    expect_miss_then_hit({"-ptx", no_runtime, "k.cu"});
+  }
 }
 
 TEST_F(Staleness, SeesARetargetedToolkit) {
@@ -285,6 +328,13 @@ TEST_F(Staleness, ForgetsACompileWhoseChainOfLinksChangedMeanwhile) {
   expect_race_is_not_cached("ln -sfn v2 current");
 }
 
+TEST_F(Staleness, ForgetsACompileWhoseProfileWasEditedMeanwhile) {
+  write("inc/lib/value.h", "#ifndef VALUE\n#define VALUE 1\n#endif\n");
+  use_private_toolkit();
+  write("profile", read("toolkit/bin/nvcc.profile") + "\nINCLUDES += -DVALUE=2 $(_SPACE_)\n");
+  expect_race_is_not_cached("mv profile toolkit/bin/nvcc.profile");
+}
+
 TEST_F(Staleness, ForgetsAStageWhoseToolWasReplacedMeanwhile) {
   define("inc/lib/value.h", 1);
   use_private_toolkit();
@@ -297,78 +347,6 @@ TEST_F(Staleness, ForgetsAStageWhoseToolWasReplacedMeanwhile) {
   link("toolkit/bin/ptxas", ptxas);
   EXPECT_EQ(expect_as_nvcc(racing), Way::staged);
   EXPECT_FALSE(read("out") == read("k.cubin")) << "the race had no effect";
-}
-
-class RandomEdits : public Staleness, public testing::WithParamInterface<const char*> {
- protected:
-  int pick(int count) { return static_cast<int>(random_() % count); }
-  std::string number() { return std::to_string(pick(3)); }
-
-  // Each part has few states, so that earlier ones come back and hit.
-  void edit(int part) {
-    const fs::path header = fs::path(std::string(1, "abc"[pick(3)])) / "lib/value.h";
-    switch (part) {
-      case 0:
-        write("k.cu", std::string(pick(2), '\n') +
-                          "#define DEVICE __attribute__((device))\n"
-                          "#include <lib/value.h>\n#include \"pick.h\"\n#include \"target.h\"\n"
-                          "int on_host() { return " +
-                          number() + "; }\n" +
-                          kernel_storing("VALUE + FLAG * *p + choose(ns::Tag()) * TARGET + "
-                                         "Trait<char>::value + __LINE__"));
-        return;
-      case 1:
-        define(header, pick(3));
-        return;
-      case 2:
-        if (*header.begin() != "c") fs::remove(path(header));
-        return;
-      case 3:
-        write(
-            "pick.h",
-            "template <class T> DEVICE int choose(T) { return 7; }\n"
-            "template <class T> struct Trait { enum { value = 1 }; };\nnamespace ns { struct Tag "
-            "{}; }\n" +
-                std::string(
-                    pick(2) == 0 ? "" : "namespace ns { DEVICE int choose(Tag) { return 9; } }\n") +
-                (pick(2) == 0 ? "" : "template <> struct Trait<char> { enum { value = 50 }; };\n"));
-        return;
-      case 4:
-        write("target.h", "#if __CUDA_ARCH__ == 860\n#define TARGET " + number() +
-                              "\n#else\n#define TARGET 1\n#endif\n");
-        return;
-      default:
-        arguments = {"-fatbin",
-                     no_runtime,
-                     "k.cu",
-                     "-Ia",
-                     "-Ib",
-                     "-Ic",
-                     "-DFLAG=" + std::to_string(pick(2)),
-                     "-gencode=arch=compute_80,code=sm_80"};
-        if (pick(3) != 0) arguments.emplace_back("-gencode=arch=compute_86,code=sm_86");
-    }
-  }
-
-  static constexpr int parts = 6;
-
- private:
-  std::mt19937 random_{20260101};  // NOLINT(bugprone-random-generator-seed): a failure must repeat
-};
-INSTANTIATE_TEST_SUITE_P(Launcher, RandomEdits, testing::Values("exact", "fast"));
-
-TEST_P(RandomEdits, AlwaysMatchUncachedNvcc) {
-  environment["CUBINET_MODE"] = GetParam();
-  define("c/lib/value.h", 0);
-  for (int part = 0; part < parts; ++part) edit(part);
-  for (int step = 0; step < 40 && !HasFailure(); ++step) {
-    SCOPED_TRACE(step);
-    edit(pick(parts));
-    EXPECT_THAT(expect_as_nvcc(arguments), testing::AnyOf(Way::direct_hit, Way::staged));
-  }
-  EXPECT_GT(count("direct hits"), 0);
-  EXPECT_GT(count("stage hit: ptxas"), 0);
-  EXPECT_EQ(count("fast mode: headers replayed") > 0, GetParam() == std::string_view("fast"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "cache/header_names.h"
+#include "cache/record.h"
 #include "cache/snapshot.h"
 #include "harness/workspace.h"
 
@@ -41,8 +42,22 @@ TEST(HeaderNames, AreFoundWhereverASourceCouldAskForThem) {
                        "#define F <f>\n#define GREETING \"hello\"\nputs(\"g.h\");\n#",
                        names));
   EXPECT_THAT(names, UnorderedElementsAre("a/b", "c d.h", "e.h", "f"));
-  for (const char* text : {"#if __has_include(MADE(x))", "f(__TIME__);", "#embed <data>"})
+  for (const char* text :
+       {"#if __has_include(MADE(x))", "f(__TIME__);", "#embed <data>",
+        "#if __has_include(UNDEFINED)", "#define APPLY F(__has_include)",
+        "#define H(a, b) __has_include(b)", "#define H(x) __has_include(x)\n#if H(<linux/a.h>)",
+        "#pragma GCC dependency \"a\""})
     EXPECT_FALSE(add_header_names(text, names)) << text;
+}
+
+TEST(HeaderNames, AreFoundThroughMacrosOfOtherFilesAndOfTheCommandLine) {
+  HeaderNames reader;
+  reader.read("#if defined(__has_include) && OUTER(NAME)\n#define HAS_MEMBER(m) __has_##m\n");
+  reader.read("#define OUTER(x) (INNER(x))\n#define INNER(y) __has_include_next(y)\n");
+  reader.read(directives_in({"-D", "NAME=OTHER", "-DOTHER=\"a\"", "-DOTHER=<b>", "-include", "c"}));
+  Names names;
+  EXPECT_TRUE(reader.add_to(names));
+  EXPECT_THAT(names, UnorderedElementsAre("a", "b", "c"));
 }
 
 class Cache : public Workspace {
@@ -103,6 +118,12 @@ TEST_F(Cache, ASnapshotHoldsInACopyUntilAHeaderIsShadowedOrEdited) {
   EXPECT_TRUE(check_snapshot(snapshot, site));
   write("one/inc/b.h", "2");
   EXPECT_FALSE(check_snapshot(snapshot, site));
+}
+
+TEST_F(Cache, ASnapshotOfAnotherFormatDoesNotHold) {
+  RecordWriter empty;  // of no files, in the format that had no name
+  for (int field = 0; field < 7; ++field) empty.add(uint64_t{0});
+  EXPECT_FALSE(check_snapshot(empty.bytes(), site));
 }
 
 TEST_F(Cache, NoSnapshotIsTakenOfAFileThatIsNewerThanTheCompileOrGone) {

@@ -7,6 +7,7 @@
 #include "nvcc/preprocessed.h"
 #include "nvcc/relocation.h"
 #include "nvcc/shell_words.h"
+#include "nvcc/wrapper.h"
 #include "support/line_marker.h"
 
 namespace cubinet::test {
@@ -37,6 +38,67 @@ TEST_F(ShellWords, ThatAShellWouldActOnAreRefusedUnlessLiteral) {
   }
   for (const char* line : {"\"a", "'a", "a\\"})
     EXPECT_THROW(split_shell_words(line, true), NotUnderstood) << line;
+}
+
+class WrapperScript : public Workspace {
+ protected:
+  std::optional<Unwrapped> unwrapped(const std::string& text) const {
+    fs::permissions(write("wrapper", text), fs::perms::owner_all);
+    return unwrap({path("wrapper"), {"a b", "c"}, {{"SET", "x y"}}});
+  }
+};
+
+TEST_F(WrapperScript, IsReadAsTheShellRunsIt) {
+  for (const std::string body :
+       {"exec printf '[%s]' \"$@\"",
+        "# a\\\n\nset -eu\nprintf '[%s]' a'$b'\"$SET\" \\\n \"${@}\" z # c\n",
+        "F='[%s]'\nSET=\"$F$SET\"\nexec printf \"$F\" \"$SET\" \"$(dirname \"$0\")\"\nfalse"}) {
+    const Unwrapped call = unwrapped("#!/usr/bin/env sh\n" + body).value();
+    Arguments command = call.arguments;
+    command.insert(command.begin(), call.program);
+    EXPECT_EQ(must_run(command), must_run({path("wrapper"), "a b", "c"}, {{"SET", "x y"}}));
+  }
+}
+
+TEST_F(WrapperScript, ExportsWhatTheShellWould) {
+  const auto call =
+      unwrapped("#!/bin/sh\nLOCAL=1\nSET=2\nLATE=3\nexport LATE\nexport NEW=$NEW:4\ntrue");
+  EXPECT_EQ(call.value().environment, (Environment{{"SET", "2"}, {"LATE", "3"}, {"NEW", ":4"}}));
+}
+
+TEST_F(WrapperScript, IsNotReadBeyondTheSubset) {
+  for (const std::string body : {"",
+                                 "true \"$@\"\ntrue",
+                                 "true \"$@\"; true",
+                                 "true \"$@\" >log",
+                                 "true \"$@\" | cat",
+                                 "true $@",
+                                 "true \"$*\"",
+                                 "true \"$1\"",
+                                 "true x\"$@\"",
+                                 "true \"$@\"x",
+                                 "true $SET",
+                                 "true *",
+                                 "true ~",
+                                 "true \"$RANDOM\"",
+                                 "true \"$PWD\"",
+                                 "true `a`",
+                                 "true \"$(a)\"",
+                                 "true \"${SET:-a}\"",
+                                 "true 'a",
+                                 "true \"a",
+                                 "A=1 true",
+                                 "export A=1 B=2\ntrue",
+                                 "IFS=/\ntrue",
+                                 "set -u\nA=$A\ntrue",
+                                 "set -x\ntrue",
+                                 "cd /\ntrue",
+                                 "exec -a x true",
+                                 "exec ./wrapper",
+                                 "exec \"$(dirname \"$0\")/wrapper\""})
+    EXPECT_FALSE(unwrapped("#!/bin/sh\n" + body)) << body;
+  for (const char* text : {"#!/usr/bin/python3\ntrue", "#!/bin/bash -l\ntrue", "true"})
+    EXPECT_FALSE(unwrapped(text)) << text;
 }
 
 class CommandLine : public Workspace {
@@ -175,6 +237,13 @@ TEST(LineMarkers, TellWhatWasOpenedAndWhetherTheCheckoutReachesTheCode) {
   EXPECT_FALSE(facts.mentions_base);
   EXPECT_TRUE(examine_preprocessed(text + "f(\"/top/a.cu\");", "/top").mentions_base);
   EXPECT_TRUE(examine_preprocessed(text + "f(__builtin_FILE());", "/top").mentions_base);
+}
+
+TEST(PreprocessedText, ShowsAssemblyThatReadsAFile) {
+  for (const char* code : {R"(asm(".INCBIN \"a\"");)", "asm(\".inc\"\n\"bin a\");",
+                           R"(asm(".include\t" "\"a\"");)", "asm(R\"(\n.include \"a\"\n)\");"})
+    EXPECT_TRUE(examine_preprocessed(code, "").embeds_files) << code;
+  EXPECT_FALSE(examine_preprocessed(R"(a.include("b"); puts("a.include b");)", "").embeds_files);
 }
 
 TEST(Depfiles, ReadBackTheNamesThatWereWritten) {

@@ -1,0 +1,24 @@
+// Reads the preprocessor's directives out of a source, without preprocessing it.
+//
+// Every `#` is taken for the start of one, even in a comment, a string or a skipped block.
+// So none is missed, and callers must not mind one too many.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cubinet {
+
+struct Directive {
+  std::string name;  // `if`, `elif`, `define`, `include`, `pragma`...
+  // Words, quoted texts, `##` and other single characters. `<a/b.h>` is one where a header's
+  // name can stand. The `(` that opens a macro's parameters is `parameter_list`.
+  std::vector<std::string> tokens;
+};
+
+inline constexpr std::string_view parameter_list = "#(";
+
+std::vector<Directive> read_directives(std::string_view text);
+
+}  // namespace cubinet

@@ -1,0 +1,203 @@
+#include "stages/host_probe.h"
+
+#include <algorithm>
+
+#include "nvcc/host_flags.h"
+#include "nvcc/shell_words.h"
+#include "nvcc/wrapper.h"
+#include "support/append.h"
+#include "support/text.h"
+
+namespace cubinet {
+namespace {
+
+[[noreturn]] void unknown_host_compiler() { throw NotUnderstood("an unknown host compiler"); }
+
+Outcome run_in_english(Arguments arguments, Environment environment, const CompileJob& job) {
+  environment["LC_ALL"] = "C";
+  return run({std::move(arguments), std::move(environment), job.directory});
+}
+
+// The preprocessor's command, less its input and output.
+Arguments command_without_files(const Stage& preprocessor) {
+  return {preprocessor.arguments.begin(), std::ranges::find(preprocessor.arguments, "-o") - 1};
+}
+
+std::vector<std::string> ask_search_path(const CompileJob& job, const StagePlan& plan) {
+  Arguments arguments = command_without_files(plan.stages.front());
+  for (auto at = arguments.begin(); at < arguments.end() - 1;)
+    at = *at == "-include" || *at == "-imacros" ? arguments.erase(at, at + 2) : at + 1;
+  append(arguments, {"-v", "/dev/null"});
+  const Outcome outcome = run_in_english(arguments, plan.environment, job);
+  if (!outcome.ok() || !contains(outcome.err, "\nEnd of search list.")) unknown_host_compiler();
+  if (contains(outcome.err, " (headermap)\n")) throw NotUnderstood("a header map");
+
+  std::vector<std::string> folders;
+  bool in_search_list = false;
+  for (const std::string_view line : lines(outcome.err)) {
+    if (line == "End of search list.") break;
+    if (line.ends_with("search starts here:"))
+      in_search_list = true;
+    else if (line.starts_with("ignoring ") && line.ends_with('"'))  // missing, or a duplicate
+      folders.emplace_back(line.substr(0, line.size() - 1).substr(line.find('"') + 1));
+    else if (in_search_list)
+      folders.emplace_back(line.substr(1));
+  }
+  return folders;
+}
+
+// With `-pipe`, the commands name no temporary file.
+Arguments question_for(const Stage& preprocessor) {
+  Arguments arguments = command_without_files(preprocessor);
+  std::erase(arguments, "-E");
+  append(arguments, {"-###", "-c", "-pipe", "/dev/null", "-o", "/dev/null"});
+  return arguments;
+}
+
+std::vector<std::string_view> commands_in(std::string_view answer) {
+  std::vector<std::string_view> commands = lines(answer);
+  std::erase_if(commands,
+                [](auto line) { return !line.starts_with(' ') || line.starts_with(" ("); });
+  return commands;
+}
+
+Digest digest_of_answer(std::string_view answer, const PortablePaths& paths) {
+  Hasher hasher;
+  for (const std::string_view command : commands_in(answer)) hasher.add(paths.to_portable(command));
+  return hasher.finish();
+}
+
+// The dynamic loader lists them, and a static program only gives its version.
+std::vector<std::string> libraries_of(const std::string& program, Environment environment) {
+  environment["LD_TRACE_LOADED_OBJECTS"] = "1";
+  const std::string listing = run({{program, "--version"}, std::move(environment)}).out;
+  std::vector<std::string> libraries;
+  for (const std::string_view line : lines(listing))
+    if (const std::string_view found = text_after(line, " => "); found.starts_with('/'))
+      libraries.emplace_back(found.substr(0, found.rfind(" (")));
+  return libraries;
+}
+
+bool is_compiler_cache(const fs::path& program) {
+  std::error_code ignored;
+  return is_in(" ccache sccache ", fs::canonical(program, ignored).filename().native());
+}
+
+// A link to ccache stands for the next program of its name.
+std::optional<fs::path> program_behind_cache(const fs::path& link, std::string_view path) {
+  for (const std::string_view folder : split(path, ":"))
+    if (auto next = find_program(link.filename(), std::string(folder));
+        next && !is_compiler_cache(*next))
+      return next;
+  return std::nullopt;
+}
+
+// `-###` shows the flags that a script adds, but not its exports, nor what a flag reads.
+std::optional<Unwrapped> unwrap_host_compiler(const std::string& driver, const StagePlan& plan) {
+  const std::string placeholder = "-DARGUMENTS";
+  std::optional<Unwrapped> call = unwrap({driver, {placeholder}, plan.environment});
+  if (call && is_compiler_cache(call->program)) {
+    const auto next = program_behind_cache(call->program, plan.environment.at("PATH"));
+    if (!next) return std::nullopt;
+    call->program = *next;
+    call = unwrap(*call);
+  }
+  const bool only_adds_flags = call && call->environment == plan.environment &&
+                               std::ranges::all_of(call->arguments, is_harmless_host_flag);
+  return only_adds_flags ? call : std::nullopt;
+}
+
+// Flags that a specs file or Clang's driver may add, and that read a file of their own.
+bool loads_more_than_headers(std::string_view flag) {
+  return is_in(" -load -include-pch ", flag) || flag.starts_with("-fplugin") ||
+         flag.starts_with("-fpass-plugin") || flag.starts_with("-fprofile-use");
+}
+
+class HostProber {
+ public:
+  HostProber(const CompileJob& job, const StagePlan& plan) : job_(job), plan_(plan) {}
+
+  HostProbe probe(const PortablePaths& paths) {
+    probe_.driver = plan_.stages.front().arguments[0];
+    probe_.search_path = ask_search_path(job_, plan_);
+    probe_.question = question_for(plan_.stages.front());
+    const std::string answer = run_in_english(probe_.question, plan_.environment, job_).err;
+    probe_.answer = digest_of_answer(answer, paths);
+    read_answer(answer);
+    identify_driver();
+    if (!probe_.must_be_asked_again) find_absent_files(std::string(text_after(answer, "Target:")));
+    if (const auto flag = std::ranges::find_if(probe_.flags, loads_more_than_headers);
+        flag != probe_.flags.end())
+      probe_.unknown_part = *flag;
+    return std::move(probe_);
+  }
+
+ private:
+  void read_answer(std::string_view answer) {
+    for (const std::string_view command : commands_in(answer)) {
+      const Arguments words = split_shell_words(command, /*literal=*/true);
+      const auto program =
+          words.empty() ? std::nullopt : find_program(words[0], plan_.environment.at("PATH"));
+      if (!program) unknown_host_compiler();
+      if (compiler_.empty()) {
+        compiler_ = *program;
+        probe_.flags = words;
+      }
+      probe_.files.push_back(*program);
+      if (is_script(*program))
+        probe_.unknown_part = *program;
+      else
+        append(probe_.files, libraries_of(*program, plan_.environment));
+    }
+    if (compiler_.empty()) unknown_host_compiler();
+    probe_.is_gcc = compiler_.filename() == "cc1plus";
+    for (const std::string_view line : lines(answer))
+      if (line.starts_with("Reading specs from "))
+        probe_.files.push_back(job_.directory / text_after(line, " from "));
+  }
+
+  void identify_driver() {
+    const auto call = unwrap_host_compiler(probe_.driver, plan_);
+    const bool is_real =
+        call && (probe_.is_gcc ? search(MappedFile(call->program).bytes(), "COLLECT_GCC_OPTIONS")
+                               : is_same_file(call->program, compiler_));
+    if (!is_real) {
+      probe_.unknown_part = probe_.driver;
+      return;
+    }
+    append(probe_.files, call->scripts);
+    probe_.files.push_back(call->program);
+    probe_.must_be_asked_again = !probe_.is_gcc || call->program != probe_.driver;
+  }
+
+  void find_absent_files(const std::string& machine) {
+    const std::string listing =
+        run_in_english({probe_.driver, "-print-search-dirs"}, plan_.environment, job_).out;
+    const auto look_for = [&](const Arguments& names, std::string_view heading) {
+      for (const fs::path folder : split(text_after(listing, heading), ":"))
+        for (const std::string& name : names)
+          if (std::error_code ignored; !fs::exists(job_.directory / folder / name, ignored))
+            probe_.absent.push_back(folder / name);
+    };
+    look_for({"specs", "cc1plus", "as", machine + "-as"}, "programs: =");
+    look_for({"specs"}, "libraries: =");
+  }
+
+  const CompileJob& job_;
+  const StagePlan& plan_;
+  HostProbe probe_;
+  fs::path compiler_;  // cc1plus, or Clang itself
+};
+
+}  // namespace
+
+HostProbe probe_host_compiler(const CompileJob& job, const StagePlan& plan,
+                              const PortablePaths& paths) {
+  return HostProber(job, plan).probe(paths);
+}
+
+Digest ask_again(const Arguments& question, const CompileJob& job, const PortablePaths& paths) {
+  return digest_of_answer(run_in_english(question, job.environment, job).err, paths);
+}
+
+}  // namespace cubinet
