@@ -34,6 +34,7 @@ CompileJob with_line_numbers(CompileJob job, const Target& target) {
   job.arguments.insert(job.arguments.begin(),
                        {"-ptx", "-lineinfo", fmt::format("-gencode=arch={0},code={0}", name)});
   job.mode = Mode::exact;
+  job.skips_ptx_check = true;
   job.on_stage = nullptr;
   return job;
 }
@@ -61,8 +62,12 @@ TargetProbe::TargetProbe(const VariantConfig& config, const CompileJob& job, con
       toolkit_(toolkit),
       pipeline_(pipeline) {
   pipeline.add(with_line_numbers(job, target), [this](const CompileResult& result) {
-    if (result.not_understood) return;
-    if (result.status != 0)
+    if (result.not_understood)
+      lines_.push_back({.code = Code::plain_nvcc,
+                        .problem = fmt::format("`{}` was not tried for {}: {}", config_.source,
+                                               to_string(target_), *result.not_understood),
+                        .severity = Severity::warning});
+    else if (result.status != 0)
       read_front_end_errors(result.messages);
     else
       read_ptxas_errors(result.product, assemble(result.product));

@@ -225,6 +225,20 @@ requires = "sm_75"
   EXPECT_THAT(read("ops.cubinet.hpp"), HasSubstr(R"(kernel("a \042b\042 \134", "_Z1kPi"))"));
 }
 
+TEST_F(Scan, HoldsASourceToATargetWhosePtxNvccChecksOrSaysThatItCannot) {
+  write("k.cu", "__global__ void k() {\n  asm volatile(\"wgmma.fence.sync.aligned;\");\n}\n");
+  write("cubinet.toml",
+        "[bundle]\nname = \"ops\"\narchitectures = \"90a-real\"\n"
+        "[[module]]\nsource = \"k.cu\"\nrequires = \"sm_90\"\n");
+  const Arguments arguments{"cubinet.toml", "--header", "ops.hpp"};
+  EXPECT_THAT(findings_in(build(arguments)), testing::Contains("CB0454 k.cu:2"));
+
+  toolkit =
+      write("wrapper/nvcc", "#!/bin/sh\ntrue\nexec " + shell_quote(toolkit.native()) + " \"$@\"");
+  fs::permissions(toolkit, fs::perms::owner_all);
+  EXPECT_THAT(build(arguments).err, HasSubstr("`k.cu` was not tried for sm_90"));
+}
+
 TEST_F(Scan, GivesAFailureOfPtxasItsLineInTheSource) {
   write("a/k.cu", "__global__ void k() {\n  asm volatile(\"wgmma.fence.sync.aligned;\");\n}\n");
   const Outcome outcome = build_header("a", "80-real");
