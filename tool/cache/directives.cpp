@@ -53,8 +53,7 @@ std::string take_token(std::string_view& text, bool may_be_header) {
 Directive read_directive(std::string_view text) {
   Directive directive;
   if (skip_to_token(text)) directive.name = take_token(text, false);
-  if (!is_in(" if elif define include include_next import embed pragma ", directive.name))
-    return {};
+  if (!is_in(" if elif define include include_next import embed ", directive.name)) return {};
   const bool defines = directive.name == "define";
   std::vector<std::string>& tokens = directive.tokens;
   while (skip_to_token(text)) {

@@ -68,8 +68,7 @@ struct Expression {
 class TestResolver {
  public:
   TestResolver(const std::vector<Directive>& directives, Names& headers) : headers_(headers) {
-    for (const Directive& directive : directives)
-      if (directive.name != "pragma") expressions_.emplace_back(directive);
+    for (const Directive& directive : directives) expressions_.emplace_back(directive);
     for (const Expression& expression : expressions_)
       if (!expression.includes) by_name_.emplace(expression.name, &expression);
   }
@@ -174,23 +173,18 @@ void add_spelled_names(const Directive& directive, Names& headers) {
       headers.emplace(token.substr(1, token.size() - 2));
 }
 
-// `#pragma GCC dependency` compares the times of files.
-bool reads_another_file(const Directive& directive) {
-  return directive.name == "embed" ||
-         (directive.name == "pragma" && has_token(directive.tokens, "dependency"));
-}
-
 }  // namespace
 
 void HeaderNames::read(std::string_view text) {
-  reads_the_clock_ = reads_the_clock_ || reads_the_clock(text);
+  // The pragma compares the times of two files.
+  reads_the_clock_ = reads_the_clock_ || reads_the_clock(text) || search(text, "GCC dependency");
   std::ranges::move(read_directives(text), std::back_inserter(directives_));
 }
 
 bool HeaderNames::add_to(Names& headers) const {
   for (const Directive& directive : directives_) add_spelled_names(directive, headers);
   return TestResolver(directives_, headers).resolve() && !reads_the_clock_ &&
-         std::ranges::none_of(directives_, reads_another_file);
+         std::ranges::count(directives_, "embed", &Directive::name) == 0;
 }
 
 bool add_header_names(std::string_view text, Names& headers) {

@@ -63,7 +63,8 @@ std::vector<std::string> profile_settings(const CompileJob& job) {
 // A later `gcc` counts too, since the first may be a link to ccache.
 std::vector<std::string> programs_on_path(const CompileJob& job, const NvccCommand& command) {
   const std::string path =
-      job.nvcc.parent_path().native() + ':' + variable_of("PATH", job.environment).value_or("");
+      job.nvcc.parent_path().native() +
+      replace_all(':' + variable_of("PATH", job.environment).value_or("") + ':', "::", ":.:");
   const std::string host_compiler = fs::path(command.host_compiler).filename();
   std::vector<std::string> programs;
   for (const std::string& name :

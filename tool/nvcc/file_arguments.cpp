@@ -30,7 +30,7 @@ bool takes_a_file(std::string_view option) {
 bool may_be_a_file(std::string_view value, const fs::path& directory) {
   if (whole_number(value) || is_one_of(value, {"true", "false"})) return false;
   std::error_code ignored;
-  return contains(value, "/") || value.starts_with('@') ||
+  return contains(value, "/") || contains(value, "file=") || value.starts_with('@') ||
          fs::is_regular_file(directory / value, ignored);
 }
 

@@ -87,10 +87,10 @@ class ScriptReader {
   }
 
   void read_options() {
-    for (const std::string& word : read_words()) {
-      if (!is_in(" -e -u -eu -ue -o -eo -euo pipefail ", word)) beyond_the_subset();
-      unset_is_error_ = unset_is_error_ || contains(word, "u");
-    }
+    const std::string options = join(read_words(), " ");
+    if (!is_one_of(options, {"-e", "-u", "-eu", "-o pipefail", "-eo pipefail", "-euo pipefail"}))
+      beyond_the_subset();
+    unset_is_error_ = unset_is_error_ || contains(options, "u");
   }
 
   void read_assignment(bool exports) {

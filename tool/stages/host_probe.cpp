@@ -124,6 +124,7 @@ class HostProber {
     const std::string answer = run_in_english(probe_.question, plan_.environment, job_).err;
     probe_.answer = digest_of_answer(answer, paths);
     read_answer(answer);
+    if (probe_.is_gcc) add_system_folders();
     identify_driver();
     if (!probe_.must_be_asked_again) find_absent_files(std::string(text_after(answer, "Target:")));
     if (const auto flag = std::ranges::find_if(probe_.flags, loads_more_than_headers);
@@ -154,6 +155,17 @@ class HostProber {
     for (const std::string_view line : lines(answer))
       if (line.starts_with("Reading specs from "))
         probe_.files.push_back(job_.directory / text_after(line, " from "));
+  }
+
+  // `-v` gives GCC's own folders by their real paths, which hides a link such as the sysroot.
+  void add_system_folders() {
+    const Stage compiler{.arguments = probe_.flags};
+    for (const char* folder : {"/usr/local/include", "/usr/include"}) {
+      const std::string path = compiler.value_of("-isysroot") + folder;
+      probe_.search_path.push_back(path);
+      if (compiler.has("-imultiarch"))
+        probe_.search_path.push_back(path + '/' + compiler.value_of("-imultiarch"));
+    }
   }
 
   void identify_driver() {

@@ -160,7 +160,9 @@ std::optional<fs::path> find_program(const std::string& name,
     return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
   const std::string folders =
       search_path ? *search_path : environment_variable("PATH").value_or("/usr/bin:/bin");
-  for (const std::string_view folder : split(folders, ":"))
+  // As in a shell, an empty entry is the working folder.
+  const std::string spelled_out = replace_all(':' + folders + ':', "::", ":.:");
+  for (const std::string_view folder : split(spelled_out, ":"))
     if (const fs::path path = fs::path(folder) / name; is_program(path)) return fs::absolute(path);
   return std::nullopt;
 }

@@ -242,6 +242,24 @@ TEST_F(Staleness, SeesASpecsFileAppearAndChange) {
   }
 }
 
+TEST_F(Staleness, SeesARetargetedSysroot) {
+  define("one/usr/include/lib/value.h", 1);
+  define("two/usr/include/lib/value.h", 2);
+  link("sysroot", "one");
+  warm({"-Xcompiler=--sysroot=sysroot"});
+  link("sysroot", "two");
+  expect_new_output();
+}
+
+TEST_F(Staleness, SeesAHostCompilerInTheWorkingFolderThroughAnEmptyEntryOfPath) {
+  write("lib/value.h", "#ifndef VALUE\n#define VALUE 1\n#endif\n");
+  environment["PATH"] = ':' + environment_variable("PATH").value();
+  warm({});
+  write_script("gcc",
+               "exec " + shell_quote(find_program("gcc").value().native()) + " -DVALUE=2 \"$@\"");
+  expect_new_output();
+}
+
 TEST_F(Staleness, SeesClangChooseAnotherGcc) {
   const std::string machine(trim(must_run({"gcc", "-dumpmachine"})));
   const auto install_gcc = [&](int version) {

@@ -92,6 +92,7 @@ TEST_F(WrapperScript, IsNotReadBeyondTheSubset) {
                                  "IFS=/\ntrue",
                                  "set -u\nA=$A\ntrue",
                                  "set -x\ntrue",
+                                 "set pipefail\ntrue",
                                  "cd /\ntrue",
                                  "exec -a x true",
                                  "exec ./wrapper",
@@ -184,7 +185,7 @@ TEST_F(CommandLine, OfAStageNamesAFileByItsOptionOrElseByItsValue) {
                            "t -o /cubinet-scratch/a", "t --cmdline '-optf x'"})
     EXPECT_FALSE(names_a_file(line)) << line;
   for (const char* line : {"t -optf 1", "t --options-file=y", "t --xref y", "t -o y", "t --new=x",
-                           "t --new a/b", "t x", "t @y", "t -I/a"})
+                           "t --new a/b", "t x", "t @y", "t --image3=kind=elf,file=y", "t -I/a"})
     EXPECT_TRUE(names_a_file(line)) << line;
 }
 
