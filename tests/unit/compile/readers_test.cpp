@@ -96,7 +96,7 @@ TEST_F(WrapperScript, IsNotReadBeyondTheSubset) {
                                  "cd /\ntrue",
                                  "exec -a x true",
                                  "exec ./wrapper",
-                                 "exec \"$(dirname \"$0\")/wrapper\""})
+                                 R"-(exec "$(dirname "$0")/wrapper")-"})
     EXPECT_FALSE(unwrapped("#!/bin/sh\n" + body)) << body;
   for (const char* text : {"#!/usr/bin/python3\ntrue", "#!/bin/bash -l\ntrue", "true"})
     EXPECT_FALSE(unwrapped(text)) << text;
