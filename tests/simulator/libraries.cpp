@@ -85,9 +85,9 @@ struct JitOptions {
   }
 };
 
-/// Makes a library and loads it into `contexts`, or leaves nothing behind.
+/// Makes a library and loads it into `context`, if there is one, or leaves nothing behind.
 Library& open_library(Object& owner, const void* image, bool preserved, const JitOptions& options,
-                      const std::vector<Context*>& contexts) {
+                      Context* context) {
   forbid_during_capture();
   auto& library = create<Library>(owner);
   try {
@@ -98,7 +98,7 @@ Library& open_library(Object& owner, const void* image, bool preserved, const Ji
     if (info_log && options.size(CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES) > 0) *info_log = '\0';
 
     library.image.emplace(image, preserved);
-    for (Context* context : contexts) module_in(library, *context);
+    if (context) module_in(library, *context);
   } catch (...) {
     destroy(library);
     throw;
@@ -108,7 +108,7 @@ Library& open_library(Object& owner, const void* image, bool preserved, const Ji
 
 CUmodule load_module(const void* image, const JitOptions& options = {}) {
   Context& context = current_context();
-  return handle_of(*open_library(context, image, true, options, {&context}).modules.at(&context));
+  return handle_of(*open_library(context, image, true, options, &context).modules.at(&context));
 }
 
 void close_library(Library& library) {
@@ -120,6 +120,7 @@ void close_library(Library& library) {
 std::map<std::string, Kernel*>& kernels_of(CUlibrary handle) {
   auto& library = live<Library>(handle);
   if (!library.kernels.empty()) return library.kernels;
+  if (driver().devices.size() == 1) code_for(library, 0);
   for (const std::string& name : library.image->kernel_names()) {
     auto& kernel = create<Kernel>(library);
     kernel.library = &library;
@@ -139,6 +140,13 @@ Module& force_load(Library& library) {
   Context& context = current_context();
   if (!loaded_module(library, context)) forbid_during_capture();
   return module_in(library, context);
+}
+
+void load_if_eager(Library& library, Context& context) {
+  try {
+    if (driver().policy.eager) module_in(library, context);
+  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it fails again when it is used
+  }
 }
 
 }  // namespace
@@ -180,13 +188,7 @@ Function& function_in(Module& module, const std::string& name) {
 }
 
 void load_eager_libraries(Context& context) {
-  if (!driver().policy.eager) return;
-  for (Library* library : all_live<Library>()) {
-    try {
-      module_in(*library, context);
-    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it fails again when it is used
-    }
-  }
+  for (Library* library : all_live<Library>()) load_if_eager(*library, context);
 }
 
 extern "C" {
@@ -197,9 +199,10 @@ CUresult cuLibraryLoadData(CUlibrary* out, const void* image, CUjit_option* jit_
   return call(__func__, [&] {
     require(out != nullptr && (count == 0 || names != nullptr));
     const bool preserved = std::count(names, names + count, CU_LIBRARY_BINARY_IS_PRESERVED) > 0;
-    const auto contexts = driver().policy.eager ? all_live<Context>() : std::vector<Context*>{};
-    *out = handle_of(open_library(driver().root, image, preserved,
-                                  {jit_count, jit_names, jit_values}, contexts));
+    Library& library =
+        open_library(driver().root, image, preserved, {jit_count, jit_names, jit_values}, nullptr);
+    for (Context* context : all_live<Context>()) load_if_eager(library, *context);
+    *out = handle_of(library);
   });
 }
 

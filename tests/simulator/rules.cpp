@@ -52,7 +52,7 @@ int opt_in_shared_memory(int sm) {
 }
 
 int threads_per_multiprocessor(int sm) {
-  if (sm == 75) return 1024;
+  if (sm == 75 || sm == 107) return 1024;
   return sm / 10 > 10 || sm == 101 || (sm > 80 && sm < 90) ? 1536 : 2048;
 }
 

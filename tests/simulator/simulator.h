@@ -17,10 +17,11 @@
 // The first cuInit after `configure` reads CUDA_VISIBLE_DEVICES,
 // CUDA_MODULE_LOADING, CUDA_DISABLE_[PTX_]JIT and CUDA_FORCE_[PTX_]JIT.
 //
-// Where NVIDIA promises nothing, the simulator takes the reading that is hardest
-// on its caller: under lazy loading an unusable image fails only when a context
-// needs it, and the JIT log buffer is written then; a primary context keeps its
-// address when it is made anew; a Tegra GPU takes only its own cubins.
+// It gives the answers of docs/hardware.md. Where those and NVIDIA's promises
+// end, it takes the reading that is hardest on its caller: with several GPUs an
+// unusable image fails only when a context needs it, and the JIT log buffer is
+// written then; a primary context keeps its address when it is made anew; a
+// Tegra GPU takes only its own cubins.
 //
 // Calls newer than the played driver are hidden from cuGetProcAddress. dlsym
 // still finds them, and they return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER.

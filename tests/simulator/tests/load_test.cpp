@@ -27,6 +27,11 @@ class SimulatedLoad : public Simulator {
            "\n.target sm_80\n.address_size 64\n.visible .entry run() {" + body + "}\n";
   }
 
+  static CUresult lookup(CUlibrary from, const char* name) {
+    CUkernel found = nullptr;
+    return cuLibraryGetKernel(&found, from, name);
+  }
+
   static std::vector<std::size_t> layout(CUfunction of) {
     std::vector<std::size_t> all;
     std::size_t offset = 0;
@@ -138,7 +143,7 @@ TEST_F(SimulatedLoad, InvalidPtxFailsLateWithTheAssemblersLog) {
   CUlibrary broken = nullptr;
   ASSERT_OK(cuLibraryLoadData(&broken, ptx("8.0", "frobnicate;").c_str(), names, values, 2, nullptr,
                               nullptr, 0));
-  EXPECT_EQ(launch(kernel(broken, "run")), CUDA_ERROR_INVALID_PTX);
+  EXPECT_EQ(lookup(broken, "run"), CUDA_ERROR_INVALID_PTX);
   EXPECT_THAT(log.data(), testing::HasSubstr("frobnicate"));
 }
 
@@ -159,8 +164,7 @@ TEST_F(SimulatedLoad, ALibraryLoadsOncePerContextWhenNeeded) {
   play({{{80}, {90}}});
   CUlibrary code = library(image("sm_80.cubin"));
   CUkernel scale = kernel(code, "scale");
-  CUkernel absent = nullptr;
-  EXPECT_EQ(cuLibraryGetKernel(&absent, code, "absent"), CUDA_ERROR_NOT_FOUND);
+  EXPECT_EQ(lookup(code, "absent"), CUDA_ERROR_NOT_FOUND);
   EXPECT_TRUE(loads().empty());
   EXPECT_EQ(function(scale), function(scale));
   EXPECT_EQ(loads().size(), 1);
@@ -172,17 +176,23 @@ TEST_F(SimulatedLoad, ALibraryLoadsOncePerContextWhenNeeded) {
   EXPECT_EQ(cuKernelGetFunction(&unusable, scale), CUDA_ERROR_INVALID_CONTEXT);
 }
 
-TEST_F(SimulatedLoad, EagerLoadingFailsEarlyAndReachesNewContexts) {
+// As driver 580 does on an H200.
+TEST_F(SimulatedLoad, OnOneGpuAnUnusableLibraryLoadsAndItsKernelsCannotBeFound) {
+  for (const char* loading : {"LAZY", "EAGER"}) {
+    set_variable("CUDA_MODULE_LOADING", loading);
+    play(gpu(90, 13000));
+    EXPECT_EQ(lookup(library(fatbin({"sm_80.cubin"})), "scale"), CUDA_ERROR_NO_BINARY_FOR_GPU);
+    EXPECT_EQ(lookup(library(ptx("9.5")), "run"), CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+  }
+}
+
+TEST_F(SimulatedLoad, EagerLoadingReachesNewContexts) {
   set_variable("CUDA_MODULE_LOADING", "EAGER");
   play({{{80}, {86}}});
-  CUlibrary unusable = nullptr;
-  EXPECT_EQ(cuLibraryLoadData(&unusable, image("sm_86.cubin").c_str(), nullptr, nullptr, 0, nullptr,
-                              nullptr, 0),
-            CUDA_ERROR_NO_BINARY_FOR_GPU);
   library(image("sm_80.cubin"));
   use_device(1);
-  ASSERT_EQ(loads().size(), 3);
-  EXPECT_EQ(loads()[2].device, 1);
+  ASSERT_EQ(loads().size(), 2);
+  EXPECT_EQ(loads()[1].device, 1);
 }
 
 TEST_F(SimulatedLoad, GlobalsArePerContextAndManagedVariablesAreShared) {
@@ -204,7 +214,7 @@ TEST_F(SimulatedLoad, GlobalsArePerContextAndManagedVariablesAreShared) {
 TEST_F(SimulatedLoad, ARejectedTargetFailsAloneAndIsRecorded) {
   play(gpu(86));
   reject_images("sm_86", CUDA_ERROR_INVALID_IMAGE);
-  EXPECT_EQ(launch(kernel(library(image("sm_86.cubin")), "bounded")), CUDA_ERROR_INVALID_IMAGE);
+  EXPECT_EQ(lookup(library(image("sm_86.cubin")), "bounded"), CUDA_ERROR_INVALID_IMAGE);
   EXPECT_OK(launch(kernel(library(image("sm_80.cubin")), "bounded")));
   EXPECT_THAT(loads(),
               testing::ElementsAre(
