@@ -1,4 +1,4 @@
-// The numbers here are those of cublas_api.h and cudnn_graph.h, which a toolkit need not have.
+// The numbers here are those of cublasLt.h and cudnn_graph.h, which a toolkit need not have.
 #include "kit/rivals.h"
 
 #include <dlfcn.h>
@@ -33,9 +33,10 @@ class Library {
   }
 
   // It lasts as long as the process.
-  Handle create(const char* name) const {
+  template <typename... Arguments>
+  Handle create(const char* name, Arguments... arguments) const {
     Handle handle = nullptr;
-    call(name, &handle);
+    call(name, &handle, arguments...);
     return handle;
   }
 
@@ -181,18 +182,32 @@ Handle make_plan(const Library& library, Handle context, Handle operation) {
 }  // namespace cudnn
 }  // namespace
 
+// Through cuBLASLt, which alone takes FP8.
 Work with_cublas(const reference::Gemm& gemm) {
   static const Library library("CUBLAS_LIBRARY", {"libcublas.so.13", "libcublas.so.12"});
-  Handle handle = library.create("cublasCreate_v2");
-  return [gemm, handle] {
-    const int compute = gemm.input == Type::tf32 ? 77 : 68;
-    const int default_algorithm = -1;
-    const auto stride = [](const auto& matrix) { return static_cast<int>(matrix.row_stride); };
-    // cuBLAS is column-major, so it is asked for the transpose of D.
-    library.call("cublasGemmEx", handle, static_cast<int>(gemm.transpose_b), 0, gemm.n, gemm.m,
-                 gemm.k, &gemm.alpha, gemm.b.data, data_type(gemm.input), stride(gemm.b),
-                 gemm.a.data, data_type(gemm.input), stride(gemm.a), &gemm.beta, gemm.d.data,
-                 data_type(gemm.output), stride(gemm.d), compute, default_algorithm);
+  constexpr int transpose_first = 3;
+  constexpr size_t workspace_bytes = 32 << 20;  // what NVIDIA advises for Hopper
+  const auto layout = [](const auto& matrix, Type type, uint64_t rows, uint64_t columns) {
+    return library.create("cublasLtMatrixLayoutCreate", data_type(type), columns, rows,
+                          matrix.row_stride);
+  };
+  // cuBLAS is column-major, so it is asked for the transpose of D.
+  const int transposed = static_cast<int>(gemm.transpose_b);
+  Handle first = gemm.transpose_b ? layout(gemm.b, gemm.input, gemm.n, gemm.k)
+                                  : layout(gemm.b, gemm.input, gemm.k, gemm.n);
+  Handle second = layout(gemm.a, gemm.input, gemm.m, gemm.k);
+  Handle result = layout(gemm.d, gemm.output, gemm.m, gemm.n);
+  Handle product =
+      library.create("cublasLtMatmulDescCreate", gemm.input == Type::tf32 ? 77 : 68, CUDA_R_32F);
+  library.call("cublasLtMatmulDescSetAttribute", product, transpose_first, &transposed,
+               sizeof transposed);
+  Handle context = library.create("cublasLtCreate");
+  const std::shared_ptr<void> workspace = allocate(workspace_bytes);
+  return [=] {
+    const void* any_algorithm = nullptr;
+    library.call("cublasLtMatmul", context, product, &gemm.alpha, gemm.b.data, first, gemm.a.data,
+                 second, &gemm.beta, gemm.d.data, result, gemm.d.data, result, any_algorithm,
+                 workspace.get(), workspace_bytes, cudaStream_t{});
   };
 }
 

@@ -17,6 +17,7 @@ using reference::Baseline;
 
 constexpr double goal = 0.8;
 constexpr int full_size = 4096;
+constexpr int runs = 21;
 
 double median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -157,19 +158,22 @@ class Timings {
     std::printf("  %s: %.3f ms, %.3f TFLOP/s\n", what.c_str(), 1e3 * time, 1e-12 * flops / time);
   }
 
-  // The median, after a warm-up. A small size is for trying the kit out, and gets few runs.
+  // The median, after a warm-up. Runs are queued back to back, so that the time that a library
+  // takes on the host is not counted. A small size is for trying the kit out, and gets few runs.
   double seconds(const Work& work) {
     const bool is_trial = size_ < 512;
     for (int i = 0; i < (is_trial ? 1 : 10); ++i) work();
-    std::vector<double> times(is_trial ? 1 : 21);
-    for (double& time : times) {
-      float milliseconds = 0;
-      cuda(cudaEventRecord(events_[0]));
+    std::vector<double> times(is_trial ? 1 : runs);
+    cuda(cudaEventRecord(events_[0]));
+    for (size_t i = 0; i < times.size(); ++i) {
       work();
-      cuda(cudaEventRecord(events_[1]));
-      cuda(cudaEventSynchronize(events_[1]));
-      cuda(cudaEventElapsedTime(&milliseconds, events_[0], events_[1]));
-      time = 1e-3 * milliseconds;
+      cuda(cudaEventRecord(events_[i + 1]));
+    }
+    cuda(cudaEventSynchronize(events_[times.size()]));
+    for (size_t i = 0; i < times.size(); ++i) {
+      float milliseconds = 0;
+      cuda(cudaEventElapsedTime(&milliseconds, events_[i], events_[i + 1]));
+      times[i] = 1e-3 * milliseconds;
     }
     return median(times);
   }
@@ -235,7 +239,7 @@ class Timings {
   const reference::Kernels& kernels_;
   int size_;
   Bundle baselines_{baselines_cubinet};
-  cudaEvent_t events_[2] = {};
+  cudaEvent_t events_[runs + 1] = {};
   bool all_agreed_ = true;
 };
 
