@@ -9,6 +9,7 @@
 namespace cubinet::reference {
 
 constexpr int attention_threads = 128;
+constexpr float log2_of_e = 1.44269504F;
 
 // Rows are counted from the tile's first query. The host has filled in the problem's defaults.
 class QueryTile {
@@ -100,7 +101,7 @@ struct Softmax {
 
   // Subtracting before scaling keeps the peak's weight exactly one, however large the scores.
   DEVICE float relative(float score, float scale) const {
-    return fast_exp2((score - peak) * (scale * 1.44269504F));
+    return fast_exp2((score - peak) * (scale * log2_of_e));
   }
 
   DEVICE float normalizer() const { return sum == 0 ? 0 : 1 / sum; }

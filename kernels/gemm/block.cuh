@@ -55,6 +55,43 @@ DEVICE void finish_eight(const Gemm& gemm, float alpha, int row, int column, Eig
   store_eight(element_at(gemm.d, type, row, column), type, count, sums);
 }
 
+// Whether D is alpha * A * B alone, in 16 bits and in whole chunks up to `last_column`.
+DEVICE bool is_plain(const Gemm& gemm, int last_column) {
+  const bool is_fused = gemm.beta != 0 || gemm.bias || gemm.activation != Activation::none;
+  const bool is_chunked =
+      is_whole_and_aligned(element_at(gemm.d, gemm.output, 0, 0), 8) && gemm.d.row_stride % 8 == 0;
+  return !is_fused && size_of(gemm.output) == 2 && is_chunked && last_column < gemm.n;
+}
+
+// The common case of finish_slabs. With no choices to make it can be unrolled, so that the stores
+// overlap; nothing else hides them, as a multiprocessor holds one block.
+DEVICE void finish_plain_slabs(const Gemm& gemm, float alpha, const Slabs& slabs, Shared scratch,
+                               Corner first, Corner step) {
+  constexpr int pitch = (64 + 8) * 2;
+  const int lane = threadIdx.x % 32;
+#pragma unroll
+  for (int slab = 0; slab < 4; ++slab) {
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      const float* pair = slabs[slab][i / 2] + i % 2 * 2;
+      store_shared(scratch + (lane / 4 + i % 2 * 8) * pitch + i / 2 * 16 + lane % 4 * 4,
+                   pack(gemm.output, alpha * pair[0], alpha * pair[1]));
+    }
+    sync_warp();
+    Chunk chunks[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      chunks[i] = load_shared(scratch + (4 * i + lane / 8) * pitch + lane % 8 * 16);
+    sync_warp();
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = first.row + slab * step.row + 4 * i + lane / 8;
+      const int column = first.column + slab * step.column + lane % 8 * 8;
+      if (row < gemm.m) store_global(element_at(gemm.d, Type::f16, row, column), chunks[i]);
+    }
+  }
+}
+
 // Writes a warp's slabs, which start at `first` and lie `step` apart. Each goes through shared
 // memory, which must be free, so that a lane gets eight adjacent sums in place of two.
 DEVICE void finish_slabs(const Gemm& gemm, const Slabs& slabs, Corner first, Corner step) {
@@ -62,6 +99,10 @@ DEVICE void finish_slabs(const Gemm& gemm, const Slabs& slabs, Corner first, Cor
   const int lane = threadIdx.x % 32;
   const Shared scratch = dynamic_shared() + threadIdx.x / 32 * 16 * pitch;
   const float alpha = scaled_alpha(gemm);
+  if (is_plain(gemm, first.column + 3 * step.column + 63)) {
+    finish_plain_slabs(gemm, alpha, slabs, scratch, first, step);
+    return;
+  }
 
 #pragma unroll 1
   for (int slab = 0; slab < 4; ++slab) {

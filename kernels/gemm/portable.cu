@@ -60,7 +60,7 @@ class Share {
 };
 
 DEVICE void multiply_slices(Eight (&sums)[8], Shared a, Shared b) {
-#pragma unroll 4
+#pragma unroll 8
   for (int k = 0; k < depth; ++k, a += pitch, b += pitch) {
     const Eight rows = load_shared_eight(a, a + second_half);
     const Eight columns = load_shared_eight(b, b + second_half);
@@ -71,7 +71,11 @@ DEVICE void multiply_slices(Eight (&sums)[8], Shared a, Shared b) {
 
 }  // namespace
 
-__global__ void __launch_bounds__(256) gemm_portable(const Gemm gemm) {
+// A second block on the multiprocessor fills the gaps at the barrier. For 12.x the 128 registers
+// that this leaves would spill, and 7.5 has shared memory for only one.
+constexpr int resident_blocks = arch >= 80 && arch < 120 ? 2 : 1;
+
+__global__ void __launch_bounds__(256, resident_blocks) gemm_portable(const Gemm gemm) {
   const Corner corner = corner_of_block(extent, extent);
   const int down = threadIdx.x / 16;
   const int across = threadIdx.x % 16;

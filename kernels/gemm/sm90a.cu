@@ -2,7 +2,8 @@
 //
 // Of the four stages, two are being filled and two multiplied: one slice's products are still
 // running when the next one's are queued. ELEMENT is F16 or BF16.
-#include "gemm/descriptors.cuh"
+#include "common/descriptors.cuh"
+#include "gemm/operands.cuh"
 
 namespace cubinet::reference {
 namespace {
@@ -14,7 +15,8 @@ DEVICE void accumulate(const Gemm& gemm, Corner corner, Slabs& sums) {
   constexpr int ahead = stages - 2;
   using Staged = Operands<T, 128>;
   using SliceA = typename Staged::SliceA;
-  using SliceB = typename Staged::SliceB;
+  using LayoutA = typename SliceA::template Layout<AKMajor>;
+  using LayoutB = typename Staged::SliceB::template Layout<BKMajor>;
   const auto stage = [](int slice) { return Staged::template stage<stages>(slice); };
   Staged operands(gemm, corner, AKMajor, BKMajor);
   const int row = threadIdx.x / 128 * 64;
@@ -31,8 +33,8 @@ DEVICE void accumulate(const Gemm& gemm, Corner corner, Slabs& sums) {
 #pragma unroll
     for (int step = 0; step < SliceA::depth / 16; ++step)
       wgmma<T, !AKMajor, !BKMajor>(
-          sums, describe<SliceA, AKMajor>(stage(slice), row, step),
-          describe<SliceB, BKMajor>(stage(slice) + SliceA::bytes, 0, step));
+          sums, describe<LayoutA, AKMajor>(stage(slice), row, step),
+          describe<LayoutB, BKMajor>(stage(slice) + SliceA::bytes, 0, step));
     commit_wgmma();
     // Over the slice before the previous one, which every warp waited for before the barrier.
     operands.start_copy(stage(slice + ahead));

@@ -58,6 +58,8 @@ add_host_kernel(gemm_bf16 gemm/sm90a.cu BF16 90)
 add_host_kernel(attention_portable attention/portable.cu F16 75)
 add_host_kernel(attention_f16 attention/tensor.cu F16 75 80 86)
 add_host_kernel(attention_bf16 attention/tensor.cu BF16 80 86)
+add_host_kernel(attention_f16 attention/sm90a.cu F16 90)
+add_host_kernel(attention_bf16 attention/sm90a.cu BF16 90)
 add_host_kernel(baselines kit/baselines.cu F16 90)
 
 add_library(kernel_checks STATIC

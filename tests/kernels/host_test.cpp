@@ -79,7 +79,7 @@ TEST(HostApi, TakesTheLaunchShapeFromTheChosenVariant) {
 
 TEST(HostApi, AttentionTakesTheTileThatSuitsEachGpusSharedMemory) {
   for (const auto& [sm, kib] :
-       {std::pair(75, 48), {80, 56}, {86, 48}, {89, 48}, {90, 56}, {100, 56}, {120, 48}}) {
+       {std::pair(75, 48), {80, 56}, {86, 48}, {89, 48}, {90, 224}, {100, 56}, {120, 48}}) {
     const reference::Kernels kernels = on_gpu(sm);
     kernels.launch(sound_attention());
     const cubinet_choice& choice = kernels.load(sound_attention());

@@ -13,7 +13,7 @@
 #include "emulator.h"
 #undef __global__
 #undef __launch_bounds__
-#include "gemm/descriptors.cuh"
+#include "common/descriptors.cuh"
 
 namespace cubinet::reference {
 namespace {
@@ -105,11 +105,13 @@ TEST(Cute, AgreesOnLdmatrix) {
 
 alignas(1024) cute::half_t storage[256 * 64];
 
-// `Extent` by `Depth`, as CuTe tiles it.
+// `Extent` by `Depth`, as CuTe tiles it with the atoms of a line side by side.
 template <typename Atom, int Extent, int Depth>
 auto tile() {
+  constexpr bool is_k_major = cute::size<0>(Atom{}) == 8;
+  using Order = std::conditional_t<is_k_major, cute::Step<Int<2>, Int<1>>, cute::GenColMajor>;
   return cute::make_tensor(cute::make_smem_ptr(&storage[0]),
-                           cute::tile_to_shape(Atom{}, Shape<Int<Extent>, Int<Depth>>{}));
+                           cute::tile_to_shape(Atom{}, Shape<Int<Extent>, Int<Depth>>{}, Order{}));
 }
 
 template <typename Tile>
@@ -134,16 +136,17 @@ void check_swizzle(const Tile& theirs) {
 TEST(Cute, AgreesOnEverySwizzle) {
   check_swizzle<Swizzled<64>, true>(tile<gmma::Layout_K_SW64_Atom<cute::half_t>, 256, 32>());
   check_swizzle<Swizzled<128>, true>(tile<Atom128<true>, 256, 64>());
+  check_swizzle<Swizzled<256>, true>(tile<Atom128<true>, 128, 128>());
   check_swizzle<Swizzled<256>, false>(tile<Atom128<false>, 128, 64>());
   check_swizzle<Swizzled<512>, false>(tile<Atom128<false>, 256, 64>());
 }
 
 // One instruction covers `Width` of the slice's `Extent`.
-template <bool KMajor, int Extent, int Width>
+template <bool KMajor, int Extent, int Width, int Depth = 64>
 void check_descriptors() {
-  const auto whole = tile<Atom128<KMajor>, Extent, 64>();
+  const auto whole = tile<Atom128<KMajor>, Extent, Depth>();
   for (int outer = 0; outer < Extent; outer += Width) {
-    for (int step = 0; step < 4; ++step) {
+    for (int step = 0; step < Depth / 16; ++step) {
       const auto part = cute::local_tile(whole, Shape<Int<Width>, Int<16>>{},
                                          cute::make_coord(outer / Width, step));
       // On the host CuTe has no shared address to give, and prints as much.
@@ -154,7 +157,7 @@ void check_descriptors() {
       theirs.bitfield.start_address_ = (dynamic_shared() + offset_in(part, 0, 0)) / 16;
 
       cute::GmmaDescriptor ours =
-          describe<Slice<F16, Extent, 128>, KMajor>(dynamic_shared(), outer, step);
+          describe<Swizzled<2 * (KMajor ? Depth : Extent)>, KMajor>(dynamic_shared(), outer, step);
       for (int i = 0; i < Width * 16; ++i)
         ASSERT_EQ(emulator::address_in({ours, !KMajor}, i / 16, i % 16),
                   dynamic_shared() + offset_in(part, i / 16, i % 16));
@@ -170,10 +173,14 @@ TEST(Cute, AgreesOnWgmmaDescriptorsAndWhatTheyAddress) {
   check_descriptors<false, 128, 64>();
   check_descriptors<true, 256, 256>();
   check_descriptors<false, 256, 256>();
+  // Attention's keys and values.
+  check_descriptors<true, 128, 128, 128>();
+  check_descriptors<false, 128, 128, 128>();
+  check_descriptors<false, 64, 64, 128>();
   EXPECT_EQ(static_cast<int>(gmma::Major::MN), 1) << "the instruction's transpose flag";
 }
 
-TEST(Cute, AgreesOnWgmmaAccumulators) {
+TEST(Cute, AgreesOnWgmmaAccumulatorsAndOperandsInRegisters) {
   const auto layout = tile<Atom128<true>, 256, 64>();
   const Shared slices[] = {dynamic_shared(), dynamic_shared() + 256 * 128};
   run_threads(128, [&](int thread) {
@@ -188,7 +195,7 @@ TEST(Cute, AgreesOnWgmmaAccumulators) {
     sync_block();
     Slabs sums = {};
     fence_wgmma(sums);
-    using Ours = Slice<F16, 256, 128>;
+    using Ours = Swizzled<128>;
     wgmma<F16, false, false>(sums, describe<Ours, true>(slices[0], 0, 0),
                              describe<Ours, true>(slices[1], 0, 0));
     commit_wgmma();
@@ -196,6 +203,17 @@ TEST(Cute, AgreesOnWgmmaAccumulators) {
     for (int i = 0; i < 128; ++i) {
       const int index = gmma::CLayout_64xN<256>{}(thread, i);
       EXPECT_EQ(sums[i / 32][i / 4 % 8][i % 4], product_at(index % 64, index / 64, 16));
+    }
+
+    // Over the first slab, whose columns it must give again.
+    const Chunk a = fragment<gmma::ALayout_64x16>(Type::f16, 0, 64, thread);
+    fence_wgmma(sums);
+    wgmma<F16, false>(sums[0], a, describe<Ours, true>(slices[1], 0, 0), false);
+    commit_wgmma();
+    wait_for_wgmma<0>(sums);
+    for (int i = 0; i < 32; ++i) {
+      const int index = gmma::CLayout_64xN<64>{}(thread, i);
+      EXPECT_EQ(sums[0][i / 4][i % 4], product_at(index % 64, index / 64, 16));
     }
   });
 }

@@ -1,4 +1,4 @@
-// Reads the bundle's machine code with NVIDIA's disassembler, since no GPU is there to time it.
+// Reads the bundle's machine code with NVIDIA's disassembler, since the tests have no GPU.
 #include <sstream>
 
 #include "bundle/bundle_file.h"
@@ -51,11 +51,15 @@ std::map<std::string, Listing> parse(const std::string& listing) {
 }
 
 // What must do the multiplying.
-std::string product_opcode(const Module& module, const Variant& variant, int sm) {
+std::string product_opcode(const Module& module, const Variant& variant, int sm,
+                           const std::string& symbol) {
   const bool is_bf16 = module.name.ends_with("bf16");
   if (module.name.ends_with("portable")) return "FFMA";
   if (variant.source == "gemm/sm90a.cu")
     return is_bf16 ? "HGMMA.64x256x16.F32.BF16" : "HGMMA.64x256x16.F32";
+  if (variant.source == "attention/sm90a.cu")
+    return std::string(symbol.find("_64") != std::string::npos ? "HGMMA.64x64" : "HGMMA.64x128") +
+           (is_bf16 ? "x16.F32.BF16" : "x16.F32");
   if (module.name == "gemm_tf32") return "HMMA.1688.F32.TF32";
   // Hopper and the B200 have no QMMA, so the operands are widened.
   if (module.name == "gemm_e4m3" && (sm == 89 || sm == 120)) return "QMMA.16832.F32.E4M3.E4M3";
@@ -63,10 +67,11 @@ std::string product_opcode(const Module& module, const Variant& variant, int sm)
   return sm == 75 ? "HMMA.1688.F32" : "HMMA.16816.F32";
 }
 
-void check(const Module& module, const Variant& variant, int sm, const Listing& code) {
+void check(const Module& module, const Variant& variant, int sm, const std::string& symbol,
+           const Listing& code) {
   const Opcodes& opcodes = code.opcodes;
   const bool is_portable = module.name.ends_with("portable");
-  EXPECT_THAT(opcodes, Contains(product_opcode(module, variant, sm)));
+  EXPECT_THAT(opcodes, Contains(product_opcode(module, variant, sm, symbol)));
   EXPECT_THAT(opcodes, Each(Not(AnyOf(StartsWith("STL"), StartsWith("LDL")))));
   EXPECT_THAT(opcodes, Contains(StartsWith("STG.E.128")));
 
@@ -76,8 +81,8 @@ void check(const Module& module, const Variant& variant, int sm, const Listing& 
     EXPECT_THAT(starting_with(opcodes, "LDGSTS"), AllOf(Not(IsEmpty()), Each(HasSubstr(".128"))));
   }
 
-  if (variant.source == "gemm/sm90a.cu") {
-    // One after each of the four loops. ptxas adds one to every wgmma when it gives up on overlap.
+  if (variant.source.ends_with("/sm90a.cu")) {
+    // Each source has four. ptxas adds one to every wgmma when it gives up on overlap.
     EXPECT_THAT(code.waits_for_all_wgmma, AllOf(testing::Ge(1), testing::Le(4)));
     EXPECT_THAT(opcodes, Contains(StartsWith("FENCE.VIEW.ASYNC")));
   } else if (!is_portable) {
@@ -106,7 +111,7 @@ TEST_P(MachineCode, HasTheIntendedInstructionsAndWideLoadsAndNoSpill) {
     ASSERT_EQ(chosen.image->traits.target.sm, sm) << module.name;
     for (const auto& [symbol, code] : disassemble(bundle.fatbin(*chosen.image))) {
       SCOPED_TRACE(symbol);
-      check(module, *chosen.variant, sm, code);
+      check(module, *chosen.variant, sm, symbol, code);
       ++checked;
     }
   }

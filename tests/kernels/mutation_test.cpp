@@ -12,25 +12,26 @@ bool is_noticed(Application& application) {
          !application.check_one_block(Order::backward).empty();
 }
 
-// Every line of the kernels that synchronizes, as the emulator names it.
-std::set<std::string> sites_in_sources() {
-  std::set<std::string> sites;
+// Every line of the kernels that synchronizes, as the emulator names it, and whether the results
+// depend on it.
+std::map<std::string, bool> sites_in_sources() {
+  std::map<std::string, bool> sites;
   for (const char* folder : {"attention", "common", "gemm"}) {
     for (const auto& entry : fs::directory_iterator(source_path("kernels") / folder)) {
       std::ifstream file(entry.path());
       int number = 1;
       for (std::string line; std::getline(file, line); ++number)
-        for (const char* call : {"  sync_", "  wait_for_", "  fence_"})
+        for (const char* call : {" sync_", " wait_for_", " fence_"})
           if (line.find(call) != std::string::npos)
-            sites.insert((folder / entry.path().filename()).string() + ':' +
-                         std::to_string(number));
+            sites[(folder / entry.path().filename()).string() + ':' + std::to_string(number)] =
+                line.find("// only for speed") == std::string::npos;
     }
   }
   return sites;
 }
 
 TEST(Mutation, RemovingAnyBarrierWaitOrFenceIsNoticed) {
-  std::set<std::string> tried;
+  std::map<std::string, bool> noticed;
   std::set<std::string> sources;
   for (const Path& path : paths) {
     const bool has_async_copies = path.sm >= 80;
@@ -39,12 +40,12 @@ TEST(Mutation, RemovingAnyBarrierWaitOrFenceIsNoticed) {
     Application application(path);
     ASSERT_EQ(application.check_one_block(Order::forward), "");
     for (const std::string& site : std::set(application.gpu.report.sites)) {
-      if (!tried.insert(site).second) continue;
+      if (noticed.contains(site)) continue;
       application.gpu.schedule.skipped = site;
-      EXPECT_TRUE(is_noticed(application)) << site << " in " << testing::PrintToString(path);
+      noticed[site] = is_noticed(application);
     }
   }
-  EXPECT_EQ(tried, sites_in_sources());
+  EXPECT_THAT(noticed, testing::ContainerEq(sites_in_sources()));
 }
 
 struct Mutant {
@@ -78,12 +79,17 @@ constexpr Mutant mutants[] = {
      "wait_for_copies<stages - 1>"},
     {"WrongDescriptorStride",
      {"gemm/sm90a.cu", 90, Type::f16},
-     "gemm/descriptors.cuh",
+     "common/descriptors.cuh",
      "= 8 * line",
      "= 4 * line"},
+    {"StageOfTheWrongRound",
+     {"attention/sm90a.cu", 90, Type::f16, 64},
+     "attention/sm90a.cu",
+     "staged.values(rounds)",
+     "staged.values(rounds - 1)"},
     {"MaskOffByOne",
      {"attention/tensor.cu", 80, Type::f16, 64},
-     "attention/tensor.cu",
+     "attention/warp_queries.cuh",
      ">= seen",
      "> seen"},
 };
@@ -119,7 +125,8 @@ TEST_P(WrongIndex, IsNoticed) {
   ASSERT_NE(at, std::string::npos) << "the mutant no longer fits the source";
   write(file, text.replace(at, std::string_view(mutant.right).size(), mutant.wrong));
   // By the numbers, and not because the mutant failed to run.
-  EXPECT_THAT(check_copy("mutant.so"), testing::ContainsRegex("^[DO]\\[[0-9]+\\] is "));
+  EXPECT_THAT(check_copy("mutant.so"),
+              testing::ContainsRegex("^(D|O|log_sum_exp)\\[[0-9]+\\] is "));
 }
 
 TEST(Sanitizer, StopsAKernelThatLeavesItsArray) {

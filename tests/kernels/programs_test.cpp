@@ -19,6 +19,7 @@ TEST_F(KernelKit, ReachesEveryVariantThatTheCardCanRun) {
   for (const char* line : {"GEMM f16, gemm/sm90a.cu, sm_90a", "GEMM f16, gemm/sm80.cu, sm_90",
                            "GEMM f16, gemm/sm75.cu, sm_90", "GEMM f16, gemm/portable.cu, sm_90",
                            "GEMM f16, gemm/sm80.cu, compute_86", "GEMM e4m3, gemm/sm80.cu, sm_90",
+                           "attention 128 bf16, attention/sm90a.cu, sm_90a",
                            "attention 128 bf16, attention/tensor.cu, sm_90",
                            "attention 64 f16, attention/portable.cu, sm_90"})
     EXPECT_THAT(out, HasSubstr(std::string("pass  ") + line));

@@ -37,11 +37,13 @@ inline constexpr Path paths[] = {
     {"attention/tensor.cu", 75, Type::f16, 64},
     {"attention/tensor.cu", 75, Type::f16, 128},
     {"attention/tensor.cu", 80, Type::f16, 64},
-    {"attention/tensor.cu", 90, Type::f16, 128},
+    {"attention/tensor.cu", 100, Type::f16, 128},
     {"attention/tensor.cu", 86, Type::f16, 128},
     {"attention/tensor.cu", 89, Type::bf16, 64},
     {"attention/tensor.cu", 100, Type::bf16, 128},
     {"attention/tensor.cu", 120, Type::bf16, 128},
+    {"attention/sm90a.cu", 90, Type::f16, 64},
+    {"attention/sm90a.cu", 90, Type::bf16, 128},
 };
 
 inline void PrintTo(const Path& path, std::ostream* stream) {

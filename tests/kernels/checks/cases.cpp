@@ -10,9 +10,11 @@ std::vector<GemmCase> gemm_cases(Type input) {
     return reference::Gemm{.m = m, .n = n, .k = k, .input = input, .transpose_b = true};
   };
   std::vector<GemmCase> cases = {{"one block", sized(120, 250, 421)},
+                                 {"a long K", sized(33, 70, 421)},
                                  {"one element", sized(1, 1, 1)},
                                  {"a whole tile", sized(128, 256, 64)},
                                  {"more than a band of tiles", sized(1160, 260, 3)}};
+  cases[0].problem.output = Type::f16;  // so that warps leave by both ways of writing D
   const auto add = [&](const char* name, const reference::Gemm& problem) -> GemmCase& {
     return cases.emplace_back(GemmCase{name, problem});
   };
@@ -50,6 +52,14 @@ std::vector<GemmCase> gemm_cases(Type input) {
   odd_output.name = "misaligned C, D and bias";
   odd_output.misaligned_output = true;
   cases.push_back(odd_output);
+
+  for (const bool misaligned : {false, true}) {
+    GemmCase& plain = add(misaligned ? "misaligned bf16 alone" : "bf16 alone", sized(70, 267, 19));
+    plain.problem.batch = 2;
+    plain.problem.output = Type::bf16;
+    plain.problem.alpha = 0.75F;
+    plain.misaligned_output = misaligned;
+  }
   add("no K", sized(9, 20, 0)).problem.beta = 2;
   return cases;
 }
@@ -64,7 +74,8 @@ std::vector<AttentionCase> attention_cases(Type type, int head_size) {
                                              .type = type,
                                              .causal = causal}});
   };
-  add("one block", 120, 150, false);
+  // The first is long enough for every variant to reuse a stage of shared memory.
+  add("one block", 120, 400, false);
   add("one query and one key", 1, 1, false);
   add("whole tiles", 128, 64, false).has_log_sum_exp = false;
   add("no keys", 5, 0, false);
@@ -72,6 +83,7 @@ std::vector<AttentionCase> attention_cases(Type type, int head_size) {
   add("causal with more keys", 35, 133, true).problem.scale = 0.3F;
   add("fully masked rows", 170, 30, true);
   add("large logits", 40, 100, true).magnitude = 40;
+  add("logits that grow past the fused exponent", 40, 300, false).magnitude = 14;
   add("logits of a billion", 20, 70, false).magnitude = 30000;
   add("misaligned", 37, 41, true).misaligned = true;
 

@@ -37,19 +37,15 @@ struct Copy {
   Chunk data;
 };
 
-struct Product {
-  Type type;
-  float* sums;
-  Descriptor a;
-  Descriptor b;
-  std::array<float, 128> terms;
+struct Product : Wgmma {
+  std::array<float, 128> terms{};
 };
 
 struct Thread {
   Groups<Copy> copies;
   Groups<Product> products;
   std::vector<std::pair<Shared, int>> unfenced;  // writes that wgmma cannot see yet
-  bool fenced_registers = false;
+  bool fenced_registers = false;                 // since the last group of products
 };
 
 // What a whole warp does together, given what each lane brought.

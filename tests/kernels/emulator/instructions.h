@@ -29,8 +29,9 @@ extern Index thread_index;
 extern Index block_index;
 extern Index grid_size;
 
+// A descriptor has 18 bits for an address, which leaves 224 KiB of dynamic shared memory.
 constexpr Shared static_base = 1024;
-constexpr Shared dynamic_base = 64 * 1024;
+constexpr Shared dynamic_base = 32 * 1024;
 
 void sync_block(Site site);
 void sync_warp(Site site);
@@ -59,9 +60,20 @@ struct Descriptor {
 // Where wgmma finds the 16-bit element in row or column `outer`.
 Shared address_in(Descriptor descriptor, int outer, int k);
 
+// 64 by `columns` by 16.
+struct Wgmma {
+  Type type;
+  int columns;
+  float* sums;
+  const Chunk* a_in_registers;  // if null, `a` describes it
+  Descriptor a;
+  Descriptor b;
+  bool adds = true;  // to the sums; otherwise it replaces them
+};
+
 void fence_async_proxy(Site site);
 void fence_wgmma(Site site);
-void wgmma(Type type, float* d, Descriptor a, Descriptor b);  // 64x256x16
+void wgmma(const Wgmma& instruction);
 void commit_wgmma();
 void wait_for_wgmma(int pending, Site site);
 

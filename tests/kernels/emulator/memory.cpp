@@ -47,6 +47,7 @@ void write_shared(Shared to, const void* from, int bytes) {
 Shared claim_static_shared(unsigned bytes) {
   if (bytes != launch_shape().static_shared)
     fault("the GPU's image has other static shared memory");
+  if (static_base + bytes > dynamic_base) fault("the emulator has too little static shared memory");
   return static_base;
 }
 

@@ -1,6 +1,7 @@
 // The card's ceilings, and the softmax of attention that is not fused. Blocks have 256 threads.
 #include "attention/block.cuh"
-#include "gemm/descriptors.cuh"
+#include "common/descriptors.cuh"
+#include "gemm/operands.cuh"
 #include "kit/baselines.h"
 
 namespace cubinet::reference {
@@ -46,7 +47,8 @@ extern "C" __global__ void __launch_bounds__(256) multiply_halves(const Baseline
       store_shared(dynamic_shared() + 16 * i, operand);
     fence_async_proxy();
     sync_block();
-    const uint64_t slice = describe<Shape, true>(dynamic_shared(), 0, 0);
+    const uint64_t slice = describe<Shape::KMajor, true>(dynamic_shared(), 0, 0);
+#pragma unroll 1
     for (int round = 0; round < job.count; ++round) {
       fence_wgmma(sums);
       wgmma<F16, false, false>(sums, slice, slice);

@@ -9,7 +9,7 @@
 
 #define DEVICE inline
 #define __global__ __attribute__((visibility("default")))
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define threadIdx ::cubinet::emulator::thread_index
 #define blockIdx ::cubinet::emulator::block_index
 #define gridDim ::cubinet::emulator::grid_size
@@ -107,17 +107,32 @@ void mma(float (&d)[4], Chunk a, uint32_t b0, uint32_t b1) {
 }
 
 inline void fence_async_proxy(Site site = Site()) { emulator::fence_async_proxy(site); }
-inline void fence_wgmma(Slabs&, Site site = Site()) { emulator::fence_wgmma(site); }
+
+template <typename Registers>
+void pin(Registers&) {}
+
+template <typename Sums>
+void fence_wgmma(Sums&, Site site = Site()) {
+  emulator::fence_wgmma(site);
+}
+
 using emulator::commit_wgmma;
 
-template <int Pending>
-void wait_for_wgmma(Slabs&, Site site = Site()) {
+template <int Pending, typename Sums>
+void wait_for_wgmma(Sums&, Site site = Site()) {
   emulator::wait_for_wgmma(Pending, site);
 }
 
 template <typename T, bool TransposeA, bool TransposeB>
 void wgmma(Slabs& d, uint64_t a, uint64_t b) {
-  emulator::wgmma(T::type, reinterpret_cast<float*>(&d), {a, TransposeA}, {b, TransposeB});
+  emulator::wgmma(
+      {T::type, 256, reinterpret_cast<float*>(&d), nullptr, {a, TransposeA}, {b, TransposeB}});
+}
+
+template <typename T, bool TransposeB, int Count>
+void wgmma(float (&d)[Count][4], const Chunk& a, uint64_t b, bool adds) {
+  emulator::wgmma(
+      {T::type, 8 * Count, reinterpret_cast<float*>(&d), &a, {}, {b, TransposeB}, adds});
 }
 
 }  // namespace cubinet::reference
