@@ -14,34 +14,23 @@ namespace {
 
 // The attribute that `__tile_global__` stands for.
 constexpr std::string_view tile_attribute = "tile_global";
+constexpr Version first_with_tile_attribute{13, 0};
 
-struct Mentions {
-  bool any = false;
-  Digest inputs;  // of all that decides what the preprocessor makes
-};
+bool may_have_tile_kernel(const CompileResult& compiled, const BuildSettings& settings) {
+  // Plain nvcc may have been given any flag by a wrapper.
+  const bool flags_are_known = !compiled.command.source.empty();
+  if (!flags_are_known) return settings.toolkit.version >= first_with_tile_attribute;
 
-Mentions find_mentions(const VariantPlan& variant, const CompileResult& compiled,
-                       const BuildSettings& settings) {
   constexpr std::string_view ignored_annotation = "#20360";
-  bool any = std::ranges::any_of(compiled.messages, [&](const std::string& message) {
-    return contains(message, ignored_annotation);
-  });
-  Hasher hasher;
-  hasher.add("no tile kernel 1").add(settings.toolkit.full_version).add(settings.host_compiler);
-  for (const Target& target : variant.targets) hasher.add(to_string(target));
-  for (const std::string& flag : describe_variant(variant.config, settings).flags) {
-    any |= contains(flag, tile_attribute) || contains(flag, "enable-tile");
-    hasher.add(flag);
-  }
-  const auto add_file = [&](const std::string& path) {
-    const std::string text = try_read_file(settings.directory / path).value_or("");
-    const bool defines_the_macro = path.ends_with("crt/host_defines.h");
-    any |= !defines_the_macro && search(text, tile_attribute);
-    hasher.add(text);
-  };
-  for (const Include& include : compiled.includes) add_file(include.path);
-  for (const std::string& path : compiled.command.response_files) add_file(path);
-  return {any, hasher.finish()};
+  const std::string flags = join(compiled.command.settings, " ");
+  return contains(join(compiled.messages, ""), ignored_annotation) ||
+         contains(flags, tile_attribute) || contains(flags, "enable-tile") ||
+         std::ranges::any_of(compiled.includes, [&](const Include& include) {
+           const bool defines_the_macro = include.path.ends_with("crt/host_defines.h");
+           return !defines_the_macro &&
+                  search(try_read_file(settings.directory / include.path).value_or(""),
+                         tile_attribute);
+         });
 }
 
 std::string place_of_token(const TokenizedSource& source, size_t token) {
@@ -86,8 +75,7 @@ Error tile_kernel_error(const VariantConfig& variant, const std::string& where) 
 
 void refuse_tile_kernels(const VariantPlan& variant, const CompileResult& compiled,
                          const BuildSettings& settings, Pipeline& pipeline) {
-  const Mentions mentions = find_mentions(variant, compiled, settings);
-  if (!mentions.any || pipeline.store().get(mentions.inputs)) return;
+  if (!may_have_tile_kernel(compiled, settings)) return;
 
   std::set<Target> architectures;
   for (const Target& target : variant.targets) architectures.insert(target.as(ImageKind::ptx));
@@ -96,9 +84,6 @@ void refuse_tile_kernels(const VariantPlan& variant, const CompileResult& compil
     if (const auto where = find_tile_definition(preprocess(variant, architecture, settings)))
       throw tile_kernel_error(variant.config, *where);
   }
-  // Not if a file was edited meanwhile.
-  if (find_mentions(variant, compiled, settings).inputs == mentions.inputs)
-    pipeline.store().put(mentions.inputs, "none");
 }
 
 }  // namespace cubinet

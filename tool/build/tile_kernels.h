@@ -2,7 +2,7 @@
 //
 // `nvcc -fatbin` leaves such kernels out, and with `--enable-tile` or `-w` says nothing. No trace
 // of them is in its output, so they are looked for in the preprocessed source. That is run only
-// for the few sources that mention them, and its answer is cached.
+// for the few sources that may have one.
 #pragma once
 
 #include "build/variant_job.h"

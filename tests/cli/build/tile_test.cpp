@@ -49,6 +49,18 @@ TEST_F(TileSource, ThatDefinesNoneIsBuiltUntilItDoes) {
   expect_refusal(build_source(source, {"--enable-tile", "-DTILES"}), 1, {"has a tile kernel"});
 }
 
+TEST_F(TileSource, IsRefusedOnceAWrapperAddsOne) {
+  const std::string source = "#ifdef KIND\nKIND void tiled() {}\n#endif\n";
+  const std::string command = "exec " + shell_quote(compiler.string()) + " \"$@\" --enable-tile";
+  for (const std::string first_line : {"", "true\n"}) {
+    compiler = write_script("nvcc", first_line + command);
+    ASSERT_THAT(build_source(source, {}), ExitsWith(0));
+    fs::remove(path("ops.cubinet"));
+    write_script("nvcc", first_line + command + " -DKIND=__tile_global__");
+    expect_refusal(build_source(source, {}), 1, {"has a tile kernel", "k.cu:3"});
+  }
+}
+
 TEST_F(TileSource, IsRefusedIfItCannotBeExamined) {
   const auto preprocess_with = [&](const std::string& commands) {
     compiler = write_script("nvcc", "for last; do :; done\ncase $last in *variant.ii) " + commands +
