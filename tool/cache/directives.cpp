@@ -40,8 +40,16 @@ size_t length_up_to(char closer, std::string_view text) {
   return 1;
 }
 
+// The quote in `1'000` opens no literal.
+size_t length_of_word(std::string_view text) {
+  const auto continues = [&](char c) {
+    return is_identifier_character(c) || (c == '\'' && is_digit(text[0]));
+  };
+  return std::ranges::find_if_not(text, continues) - text.begin();
+}
+
 std::string take_token(std::string_view& text, bool may_be_header) {
-  size_t length = std::ranges::find_if_not(text, is_identifier_character) - text.begin();
+  size_t length = length_of_word(text);
   if (text[0] == '"' || text[0] == '\'') length = length_up_to(text[0], text);
   if (text[0] == '<' && may_be_header) length = length_up_to('>', text);
   if (text.starts_with("##")) length = 2;

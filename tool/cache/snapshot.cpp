@@ -17,7 +17,7 @@ namespace {
 // Matches no real stamp, so that the contents are always compared.
 constexpr uint64_t no_stamp = 0;
 constexpr FileTime any_time = UINT64_MAX;
-constexpr std::string_view snapshot_format = "snapshot 2";
+constexpr std::string_view snapshot_format = "snapshot 3";
 // GCC takes `a.h.gch` in place of `a.h`.
 constexpr std::string_view precompiled_ending = ".gch";
 

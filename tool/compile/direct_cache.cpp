@@ -78,6 +78,14 @@ std::vector<std::string> programs_on_path(const CompileJob& job, const NvccComma
   return programs;
 }
 
+// A prefix map matches text, so one for the checkout `/src/app` also renames `/src/app-deps/a.h`,
+// which the same map in another checkout leaves alone.
+bool reads_beside_base(const Reads& reads, const std::string& base) {
+  return std::ranges::any_of(reads.sources, [&](const std::string& file) {
+    return file.starts_with(base) && !file.starts_with(base + '/');
+  });
+}
+
 Digest direct_key(const CompileJob& job, const NvccCommand& command, const PortablePaths& paths) {
   Hasher key;
   const auto add = [&](const std::vector<std::string>& texts) {
@@ -85,7 +93,7 @@ Digest direct_key(const CompileJob& job, const NvccCommand& command, const Porta
     for (const std::string& text : texts) key.add(paths.to_portable(text));
   };
   // Fast mode leaves some warnings out, so the modes do not share results.
-  key.add("direct 3").add(CUBINET_VERSION).add(to_string(job.mode)).add(job.module_id);
+  key.add("direct 4").add(CUBINET_VERSION).add(to_string(job.mode)).add(job.module_id);
   key.add(job.skips_ptx_check ? 1 : 0);
   for (const Target& target : job.left_out) key.add("without " + to_string(target));
   add({job.nvcc, job.directory, job.root});
@@ -125,6 +133,7 @@ std::optional<CompileResult> DirectCache::find() const {
     auto reads = check_snapshot(candidate.snapshot, site_);
     const auto stored = reads ? site_.store.get(candidate.result) : std::nullopt;
     if (!stored) continue;
+    if (candidate.location == anywhere && reads_beside_base(*reads, site_.paths.base())) continue;
     for (std::string& word : candidate.question) word = site_.paths.to_local(word);
     if (!candidate.question.empty() &&
         ask_again(candidate.question, job_, site_.paths) != candidate.answer)
@@ -155,6 +164,7 @@ void DirectCache::add(const CompileResult& result, const Reads& reads, const Hos
   const Digest result_key = Hasher().add("result 1").add(digest_of(encoded)).finish();
   site_.store.put(result_key, encoded);
 
+  portable = portable && !reads_beside_base(reads, site_.paths.base());
   Candidate newest{portable ? anywhere : location_, result_key, *snapshot, {}, host.answer};
   if (host.must_be_asked_again)
     for (const std::string& word : host.question)

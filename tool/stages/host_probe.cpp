@@ -61,12 +61,6 @@ std::vector<std::string_view> commands_in(std::string_view answer) {
   return commands;
 }
 
-Digest digest_of_answer(std::string_view answer, const PortablePaths& paths) {
-  Hasher hasher;
-  for (const std::string_view command : commands_in(answer)) hasher.add(paths.to_portable(command));
-  return hasher.finish();
-}
-
 // The dynamic loader lists them, and a static program only gives its version.
 std::vector<std::string> libraries_of(const std::string& program, Environment environment) {
   environment["LD_TRACE_LOADED_OBJECTS"] = "1";
@@ -92,19 +86,30 @@ std::optional<fs::path> program_behind_cache(const fs::path& link, std::string_v
   return std::nullopt;
 }
 
-// `-###` shows the flags that a script adds, but not its exports, nor what a flag reads.
-std::optional<Unwrapped> unwrap_host_compiler(const std::string& driver, const StagePlan& plan) {
+std::optional<Unwrapped> unwrap_host_compiler(const std::string& driver,
+                                              const Environment& environment) {
   const std::string placeholder = "-DARGUMENTS";
-  std::optional<Unwrapped> call = unwrap({driver, {placeholder}, plan.environment});
+  std::optional<Unwrapped> call = unwrap({driver, {placeholder}, environment});
   if (call && is_compiler_cache(call->program)) {
-    const auto next = program_behind_cache(call->program, plan.environment.at("PATH"));
+    const auto next =
+        program_behind_cache(call->program, variable_of("PATH", environment).value_or(""));
     if (!next) return std::nullopt;
     call->program = *next;
     call = unwrap(*call);
   }
-  const bool only_adds_flags = call && call->environment == plan.environment &&
-                               std::ranges::all_of(call->arguments, is_harmless_host_flag);
-  return only_adds_flags ? call : std::nullopt;
+  return call;
+}
+
+// With the route to the compiler, since PATH or a variable may lead a script to another wrapper.
+Digest digest_of_answer(std::string_view answer, const std::string& driver, const CompileJob& job,
+                        const PortablePaths& paths) {
+  Hasher hasher;
+  for (const std::string_view command : commands_in(answer)) hasher.add(paths.to_portable(command));
+  if (const auto call = unwrap_host_compiler(driver, job.environment)) {
+    for (const std::string& script : call->scripts) hasher.add(paths.to_portable(script));
+    hasher.add(paths.to_portable(call->program.native()));
+  }
+  return hasher.finish();
 }
 
 // Flags that a specs file or Clang's driver may add, and that read a file of their own.
@@ -122,7 +127,7 @@ class HostProber {
     probe_.search_path = ask_search_path(job_, plan_);
     probe_.question = question_for(plan_.stages.front());
     const std::string answer = run_in_english(probe_.question, plan_.environment, job_).err;
-    probe_.answer = digest_of_answer(answer, paths);
+    probe_.answer = digest_of_answer(answer, probe_.driver, job_, paths);
     read_answer(answer);
     if (probe_.is_gcc) add_system_folders();
     identify_driver();
@@ -169,10 +174,14 @@ class HostProber {
   }
 
   void identify_driver() {
-    const auto call = unwrap_host_compiler(probe_.driver, plan_);
+    const auto call = unwrap_host_compiler(probe_.driver, plan_.environment);
+    // `-###` shows the flags that a script adds, but not its exports, nor what a flag reads.
+    const bool only_adds_flags = call && call->environment == plan_.environment &&
+                                 std::ranges::all_of(call->arguments, is_harmless_host_flag);
     const bool is_real =
-        call && (probe_.is_gcc ? search(MappedFile(call->program).bytes(), "COLLECT_GCC_OPTIONS")
-                               : is_same_file(call->program, compiler_));
+        only_adds_flags &&
+        (probe_.is_gcc ? search(MappedFile(call->program).bytes(), "COLLECT_GCC_OPTIONS")
+                       : is_same_file(call->program, compiler_));
     if (!is_real) {
       probe_.unknown_part = probe_.driver;
       return;
@@ -209,7 +218,8 @@ HostProbe probe_host_compiler(const CompileJob& job, const StagePlan& plan,
 }
 
 Digest ask_again(const Arguments& question, const CompileJob& job, const PortablePaths& paths) {
-  return digest_of_answer(run_in_english(question, job.environment, job).err, paths);
+  const std::string answer = run_in_english(question, job.environment, job).err;
+  return digest_of_answer(answer, question[0], job, paths);
 }
 
 }  // namespace cubinet

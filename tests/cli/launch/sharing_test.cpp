@@ -69,6 +69,17 @@ TEST_F(Checkouts, ShareUnderAPrefixMapOnlyIfItHidesTheWholeCheckout) {
   EXPECT_EQ(compile_in("two", "-ffile-prefix-map=" + path("two").string()), Way::direct_hit);
 }
 
+TEST_F(Checkouts, DoNotShareWhatOnlyOnesPrefixMapRenames) {
+  for (const std::string deps : {"one-deps", "two-deps"}) {
+    write(deps + "/name.h", "__attribute__((device)) const char name[] = __FILE__;\n");
+    for (const std::string checkout : {"one", "two"})
+      expect_as_nvcc(
+          enter(checkout, "#include <name.h>\n" + kernel_storing("name[*p]")) +
+          Arguments{"-ptx", no_runtime, "-I", path(deps),
+                    "-Xcompiler=-ffile-prefix-map=" + path(checkout).string() + "=/src"});
+  }
+}
+
 struct Leak {
   std::string name;
   std::string source;

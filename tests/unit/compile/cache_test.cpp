@@ -50,6 +50,12 @@ TEST(HeaderNames, AreFoundWhereverASourceCouldAskForThem) {
     EXPECT_FALSE(add_header_names(text, names)) << text;
 }
 
+TEST(HeaderNames, AreFoundBetweenNumbersWithSeparators) {
+  Names names;
+  EXPECT_TRUE(add_header_names("#if V > 1'000 && __has_include(<a>) && V < 0x2'000 && 'b'", names));
+  EXPECT_THAT(names, UnorderedElementsAre("a"));
+}
+
 TEST(HeaderNames, AreFoundThroughMacrosOfOtherFilesAndOfTheCommandLine) {
   HeaderNames reader;
   reader.read("#if defined(__has_include) && OUTER(NAME)\n#define HAS_MEMBER(m) __has_##m\n");
