@@ -11,6 +11,7 @@
 #include "launch/help.h"
 #include "launch/output.h"
 #include "nvcc/depfile.h"
+#include "nvcc/wrapper.h"
 #include "stages/counters.h"
 #include "support/diagnostic.h"
 #include "support/interrupt.h"
@@ -88,9 +89,20 @@ std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
   return result.status;
 }
 
+bool leads_to_nvcc(const fs::path& program, const Arguments& arguments) {
+  if (program.filename() == "nvcc") return true;
+  const std::optional<Unwrapped> call = unwrap({program, arguments});
+  return call && call->program.filename() == "nvcc";
+}
+
 std::optional<int> try_pipeline(const Arguments& command) {
   const auto nvcc = find_program(command[0]);
-  if (!nvcc || nvcc->filename() != "nvcc") return std::nullopt;
+  const Arguments arguments(command.begin() + 1, command.end());
+  if (!nvcc) return std::nullopt;
+  if (!leads_to_nvcc(*nvcc, arguments)) {
+    log(fmt::format("running `{}` itself: it is not known to be nvcc", command[0]));
+    return std::nullopt;
+  }
 
   // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
   const Mode mode = choose_mode();
@@ -99,8 +111,7 @@ std::optional<int> try_pipeline(const Arguments& command) {
   try {
     // The path that nvcc is run by reaches the names of the toolkit's headers.
     const fs::path program = contains(command[0], "/") ? fs::path(command[0]) : *nvcc;
-    return compile(pipeline,
-                   {program, {command.begin() + 1, command.end()}, fs::current_path(), mode, root});
+    return compile(pipeline, {program, arguments, fs::current_path(), mode, root});
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
     if (cause.code == Code::modes_differ) throw;

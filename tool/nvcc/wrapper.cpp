@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
 #include "nvcc/command.h"
 #include "nvcc/not_understood.h"
@@ -28,6 +29,16 @@ bool starts_with_assignment(std::string_view text) {
   return !name.empty() && text.substr(name.size()).starts_with('=');
 }
 
+// The shell sets or reads these itself.
+bool belongs_to_shell(std::string_view name) {
+  return name.starts_with("BASH") ||
+         is_in(
+             " _ COMP_WORDBREAKS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD"
+             " HOSTNAME HOSTTYPE IFS LINENO MACHTYPE OLDPWD OPTERR OPTIND OSTYPE PIPESTATUS PPID"
+             " PS1 PS2 PS4 PWD RANDOM SECONDS SHELL SHELLOPTS SHLVL SRANDOM TERM UID ",
+             name);
+}
+
 // Acts on a call as its script would, or throws NotUnderstood.
 class ScriptReader {
  public:
@@ -38,9 +49,9 @@ class ScriptReader {
     for (skip_to_command(); !rest_.empty(); skip_to_command()) {
       if (skip("set ")) {
         read_options();
-      } else if (const bool exports = skip("export "); exports || starts_with_assignment(rest_)) {
-        read_assignment(exports);
-      } else {
+      } else if (skip("export ")) {
+        read_export();
+      } else if (!read_assignments()) {
         const bool replaces_shell = skip("exec ");
         const Arguments command = read_words();
         skip_to_command();
@@ -93,21 +104,46 @@ class ScriptReader {
     unset_is_error_ = unset_is_error_ || contains(options, "u");
   }
 
-  void read_assignment(bool exports) {
-    const std::string name(variable_name_at(rest_));
-    check_is_ordinary(name);
+  std::string read_name() {
+    const std::string_view name = variable_name_at(rest_);
+    if (name.empty() || belongs_to_shell(name)) beyond_the_subset();
     rest_.remove_prefix(name.size());
-    assigning_ = name;
-    const std::string value = skip("=") ? read_word() : locals_value(name);
-    assigning_.clear();
-    if (skip_to_word()) beyond_the_subset();
-    locals_[name] = value;
-    if (exports || variable_of(name, call_.environment)) call_.environment[name] = value;
+    return std::string(name);
   }
 
-  std::string locals_value(const std::string& name) const {
-    if (!locals_.contains(name)) beyond_the_subset();
-    return locals_.at(name);
+  void read_export() {
+    while (skip_to_word()) {
+      const std::string name = read_name();
+      const std::optional<std::string> value = skip("=") ? read_word() : value_of(name);
+      if (!value) beyond_the_subset();
+      on_this_line_[name] = *value;
+    }
+    if (on_this_line_.empty()) beyond_the_subset();
+    assign(/*exports=*/true);
+  }
+
+  // Returns false if a command follows them on the line.
+  bool read_assignments() {
+    while (skip_to_word() && starts_with_assignment(rest_)) {
+      const std::string name = read_name();
+      skip("=");
+      on_this_line_[name] = read_word();
+    }
+    if (skip_to_word()) return false;
+    assign(/*exports=*/false);
+    return true;
+  }
+
+  void assign(bool exports) {
+    for (const auto& [name, value] : std::exchange(on_this_line_, {}))
+      (exports || variable_of(name, call_.environment) ? call_.environment : locals_)[name] = value;
+  }
+
+  std::optional<std::string> value_of(const std::string& name) const {
+    // Shells differ on which value the rest of the line sees, and each has a PATH to fall back on.
+    const auto exported = variable_of(name, call_.environment);
+    if (on_this_line_.contains(name) || (name == "PATH" && !exported)) beyond_the_subset();
+    return exported || !locals_.contains(name) ? exported : locals_.at(name);
   }
 
   Arguments read_words() {
@@ -148,22 +184,33 @@ class ScriptReader {
     if (skip("$(dirname \"$0\")")) return call_.program.parent_path();
     const bool has_braces = skip("${");
     if (!has_braces && !skip("$")) beyond_the_subset();
-    const std::string name(variable_name_at(rest_));
-    check_is_ordinary(name);
-    rest_.remove_prefix(name.size());
-    if (has_braces && !skip("}")) beyond_the_subset();
-    if (locals_.contains(name)) return locals_.at(name);
-    // An unset name may be one of the shell's own, such as RANDOM, unless the script extends it.
-    const auto value = variable_of(name, call_.environment);
-    if (!value && (name != assigning_ || unset_is_error_)) beyond_the_subset();
+    std::optional<std::string> value = value_of(read_name());
+    if (has_braces && skip(":-")) {
+      const std::string_view otherwise = take_until("}");
+      if (!needs_no_quotes(otherwise)) beyond_the_subset();
+      if (value.value_or("").empty()) value = otherwise;
+    }
+    if ((has_braces && !skip("}")) || (!value && unset_is_error_)) beyond_the_subset();
     return value.value_or("");
   }
 
-  static void check_is_ordinary(const std::string& name) {
-    if (name.empty() || is_in(" _ IFS OLDPWD PWD SHLVL ", name)) beyond_the_subset();
+  bool is_env(const std::string& word) const {
+    const auto program = find_program(word, variable_of("PATH", call_.environment));
+    return program && program->filename() == "env" && is_same_file(*program, "/usr/bin/env");
   }
 
-  void pass_on(const Arguments& command) {
+  void pass_on(Arguments command) {
+    assign(/*exports=*/true);
+    if (!command.empty() && is_env(command[0])) {
+      const auto rest =
+          std::find_if_not(command.begin() + 1, command.end(), starts_with_assignment);
+      for (const std::string& word : std::span(command.begin() + 1, rest))
+        call_.environment[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+      command.erase(command.begin(), rest);
+      // `env` takes such a word for an option or an assignment.
+      if (!command.empty() && (command[0].starts_with('-') || contains(command[0], "=")))
+        beyond_the_subset();
+    }
     if (command.empty()) beyond_the_subset();
     const auto program = find_program(command[0], variable_of("PATH", call_.environment));
     const bool is_relative = contains(command[0], "/") && !command[0].starts_with('/');
@@ -175,7 +222,7 @@ class ScriptReader {
   std::string_view rest_;
   Unwrapped& call_;
   Environment locals_;
-  std::string assigning_;
+  Environment on_this_line_;  // assignments that have yet to take effect
   bool unset_is_error_ = false;
 };
 

@@ -6,7 +6,8 @@
 //
 // A dry run cannot show what a wrapper exports, nor what it does once the compiler has ended.
 // So a script is read instead, in a small part of the shell's language: assignments, `set -eu`
-// and one command. Its whole effect is then known. Any other wrapper must be run itself.
+// and one command, which `env` may start. Its whole effect is then known. Any other wrapper must
+// be run itself.
 #pragma once
 
 #include <optional>

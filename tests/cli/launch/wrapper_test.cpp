@@ -47,6 +47,16 @@ TEST_F(Wrappers, OfNvccThatDoMoreAreRunThemselves) {
   EXPECT_EQ(count("plain nvcc: nvcc is a wrapper whose effect is not known"), 3);
 }
 
+TEST_F(Wrappers, OfAnyNameAreCachedOrNamedInTheLog) {
+  compiler = write_script("cuda-cc", "exec env CPATH=1 " + real_nvcc + " \"$@\"");
+  warm({});
+  write_script("cuda-cc", "true\nexec env CPATH=1 " + real_nvcc + " \"$@\"");
+  environment["CUBINET_LOG"] = "info";
+  const Outcome outcome = launch(to_ptx);
+  EXPECT_THAT(outcome, ExitsWith(0));
+  EXPECT_THAT(outcome.err, HasSubstr("cuda-cc` itself: it is not known to be nvcc"));
+}
+
 TEST_F(Wrappers, ThatAreCompiledAreRunThemselvesEvenInsideAToolkit) {
   use_private_toolkit();
   fs::rename(compiler, path("toolkit/bin/nvcc.real"));
@@ -82,6 +92,14 @@ TEST_F(Wrappers, OfTheHostCompilerThatOnlyAddFlagsAreCached) {
   environment["SITE"] = "1";
   warm({"-ccbin", write_script("host/g++", "exec " + real_gcc + " -I$SITE \"$@\"")});
   environment["SITE"] = "2";
+  expect_new_output();
+}
+
+TEST_F(Wrappers, OfTheHostCompilerAreFollowedAnewAtEachHit) {
+  environment["CPATH"] = "1";
+  environment["NEXT"] = write_script("plain/g++", "exec " + real_gcc + " \"$@\"");
+  warm({"-ccbin", write_script("host/g++", R"(exec "$NEXT" "$@")")});
+  environment["NEXT"] = write_script("site/g++", "CPATH=2 " + real_gcc + " \"$@\"");
   expect_new_output();
 }
 

@@ -66,6 +66,21 @@ TEST_F(WrapperScript, ExportsWhatTheShellWould) {
   EXPECT_EQ(call.value().environment, (Environment{{"SET", "2"}, {"LATE", "3"}, {"NEW", ":4"}}));
 }
 
+TEST_F(WrapperScript, GivesItsCommandTheVariablesThatEachShellWould) {
+  for (const std::string shell : {"#!/bin/sh\n", "#!/bin/bash\n"})
+    for (const std::string body :
+         {"A=1 B='2 3' printenv A B", "A=0\nA=1 exec printenv A", "export A=1 B=2\nprintenv A B",
+          R"(exec env A=1=2 "B=$SET" printenv A B)", "A=1 SET=2 /usr/bin/env SET=3 printenv A SET",
+          "set -u\nE=\nA=${E:-1} B=\"${NEW:-/2}${SET:-3}\" printenv A B"}) {
+      const Unwrapped call = unwrapped(shell + body).value();
+      EXPECT_EQ(call.program.filename(), "printenv");
+      Arguments command = call.arguments;
+      command.insert(command.begin(), call.program);
+      EXPECT_EQ(must_run(command, call.environment), must_run({path("wrapper")}, {{"SET", "x y"}}))
+          << shell << body;
+    }
+}
+
 TEST_F(WrapperScript, IsNotReadBeyondTheSubset) {
   for (const std::string body : {"",
                                  "true \"$@\"\ntrue",
@@ -84,11 +99,16 @@ TEST_F(WrapperScript, IsNotReadBeyondTheSubset) {
                                  "true \"$PWD\"",
                                  "true `a`",
                                  "true \"$(a)\"",
-                                 "true \"${SET:-a}\"",
+                                 "true \"${SET:+a}\"",
+                                 "true \"${NEW:-$SET}\"",
+                                 "true \"${HOSTNAME:-a}\"",
                                  "true 'a",
                                  "true \"a",
-                                 "A=1 true",
-                                 "export A=1 B=2\ntrue",
+                                 "A=1 true \"x$A\"",
+                                 "export A=1 B=$A\ntrue",
+                                 "export NEW\ntrue",
+                                 "env -i true",
+                                 "env A=1",
                                  "IFS=/\ntrue",
                                  "set -u\nA=$A\ntrue",
                                  "set -x\ntrue",
