@@ -26,7 +26,7 @@ struct ImageTraits {
   Version ptx;      // `.version`, for PTX
   Compression compression = Compression::none;
   bool tile_cubin = false;  // machine code of tile kernels, which the driver launches differently
-  // Its fatbin has entries from `--concat`, at which a driver that does not know them may stop.
+  // Its fatbin has entries from `--concat`, which a driver that does not know them passes over.
   bool concatenated = false;
 
   auto operator<=>(const ImageTraits&) const = default;
