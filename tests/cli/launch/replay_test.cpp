@@ -188,6 +188,17 @@ TEST_F(HeaderReplay, MessagesAreNvccsAfterAnEdit) {
   EXPECT_EQ(count(counter::failed), 1);
 }
 
+TEST_F(HeaderReplay, ForgetsHeadersThatWereReadForAnotherTextOfTheSource) {
+  write("src/a.h", "#ifdef WIDE\n#define VALUE 8\n#else\n#define VALUE 4\n#endif\n");
+  write("src/k.cu", "\n#include \"a.h\"\n" + kernel_storing("VALUE"));
+  write("next.cu", "#define WIDE\n#include \"a.h\"\n" + kernel_storing("VALUE"));
+  arguments =
+      arguments + Arguments{"-ccbin", write_host_compiler("mv next.cu src/k.cu 2>/dev/null")};
+  ASSERT_THAT(launch(arguments + Arguments{"-MD"}), ExitsWith(0));
+  compile("\n#include \"a.h\"\n", "VALUE + 10");
+  EXPECT_EQ(replays(), 0);
+}
+
 TEST_F(HeaderReplay, IsNotForAHostCompilerBehindAWrapper) {
   write("src/a.h", "constexpr int value = VALUE;\n");
   const fs::path wrapper = write_script("host/g++", R"sh(exec g++ -DVALUE=$(cat value) "$@")sh");

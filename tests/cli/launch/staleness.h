@@ -32,13 +32,11 @@ class Staleness : public Compiling {
     EXPECT_EQ(expect_as_nvcc(arguments), Way::staged);
     EXPECT_FALSE(std::exchange(before, read("out")) == read("out")) << "the change had no effect";
   }
-  // Runs shell commands between the preprocessor and cicc. They stand in for sccache, whose failure
-  // does no harm; a wrapper around a compiler would keep any compile out of the direct lookup.
+  // Runs shell commands between the preprocessor and cicc.
   void expect_race_is_not_cached(const std::string& commands) {
-    environment["CUBINET_SCCACHE"] =
-        write_script("racer", "cd \"$(dirname \"$0\")\"; if rm race 2>/dev/null; then " + commands +
-                                  "; fi; false");
-    const Arguments racing{"-cubin", "-MD", no_runtime, "k.cu", "-Iinc"};
+    const fs::path host =
+        write_host_compiler(":", "if rm race 2>/dev/null; then " + commands + "; fi");
+    const Arguments racing{"-cubin", "-MD", no_runtime, "k.cu", "-Iinc", "-ccbin", host};
     environment["CUBINET_JOBS"] = "1";  // so that the device's pass comes first
     write("race", "");
     ASSERT_THAT(launch(racing), ExitsWith(0));
