@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nvcc/wrapper.h"
+#include "support/append.h"
 #include "support/text.h"
 
 namespace cubinet {
@@ -60,7 +61,7 @@ Toolset identify_tools(const CompileJob& job, const StagePlan& plan, const Site&
     files.push_back(program);
     Hasher hasher;
     if (is_hosts(stage.tool)) {
-      files.insert(files.end(), host.files.begin(), host.files.end());
+      append(files, host.files);
       hasher.add(host.answer).add(host.search_path);
       if (!host.unknown_part.empty()) toolset.wrapped[stage.tool] = host.unknown_part;
     } else if (!is_nvidias_own(program, site.store)) {
