@@ -81,7 +81,7 @@ function(_cubinet_build_planner out)
     endforeach()
     file(WRITE "${folder}/settings.cmake" "${settings}")
     _cubinet_run_planner_build(--fresh -C "${folder}/settings.cmake" -G "${CMAKE_GENERATOR}"
-      -S "${cubinet_SOURCE_DIR}/tool/planner" -B "${folder}")
+      -S "${cubinet_SOURCE_DIR}/tool/cli/planner" -B "${folder}")
   endif()
   set(jobs "$ENV{CMAKE_BUILD_PARALLEL_LEVEL}")
   if(NOT jobs)

@@ -10,9 +10,3 @@ cubinet_test_needs(audit_fixture audit_samples cubinet)
 
 cubinet_add_test(audit_unit_test unit
   SOURCES baseline_test.cpp damage_test.cpp formats_test.cpp LIBRARIES audit_fixture cubinet_audit)
-cubinet_add_test(audit_cli_test cli
-  SOURCES check_test.cpp concat_test.cpp inputs_test.cpp inspect_diff_test.cpp packages_test.cpp
-          tile_test.cpp
-  LIBRARIES audit_fixture)
-cubinet_add_test(audit_loader_test cli
-  SOURCES loader_test.cpp LIBRARIES audit_fixture ops cubinet_simulator)

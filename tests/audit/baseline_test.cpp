@@ -1,5 +1,5 @@
 // Baseline files are reviewed and merged by hand.
-#include "audit/baseline.h"
+#include "audit/judge/baseline.h"
 
 #include "fixture.h"
 #include "harness/saved_text.h"

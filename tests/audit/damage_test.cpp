@@ -3,9 +3,9 @@
 
 #include <random>
 
-#include "audit/check_report.h"
-#include "audit/inspect.h"
-#include "audit/scan.h"
+#include "audit/read/inputs.h"
+#include "audit/report/check_report.h"
+#include "audit/report/inspect.h"
 #include "fixture.h"
 #include "formats/elf.h"
 #include "formats/fatbin.h"

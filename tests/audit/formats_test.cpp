@@ -1,14 +1,14 @@
 // The readers, against cuobjdump and against what the sources declare.
 #include <fmt/core.h>
 
-#include "audit/scan.h"
-#include "audit/stable_names.h"
+#include "audit/judge/stable_names.h"
+#include "audit/read/inputs.h"
 #include "fixture.h"
 #include "formats/cubin.h"
 #include "formats/demangle.h"
 #include "formats/fatbin.h"
 #include "formats/ptx.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "placing.h"
 #include "servers.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "placing.h"
 #include "servers.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

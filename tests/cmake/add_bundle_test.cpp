@@ -1,5 +1,5 @@
 #include "project.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

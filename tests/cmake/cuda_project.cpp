@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 

@@ -1,7 +1,7 @@
 // What a release hands out: the tarball, the .deb files and the static auditor.
 
 #include "project.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

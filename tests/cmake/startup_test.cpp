@@ -1,7 +1,7 @@
 // The runtime's start-up check, in a program that cubinet_target built, on the simulated driver.
 #include "core/declaration.h"
 #include "cuda_project.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

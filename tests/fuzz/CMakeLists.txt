@@ -30,13 +30,13 @@ add_entry_points(binary_entry_points PARSERS elf fatbin cubin ptx tileir
 add_entry_points(bundle_entry_point PARSERS bundle
   SOURCES bundle.cpp LIBRARIES binary_entry_points cubinet::runtime)
 add_entry_points(plan_entry_point PARSERS plan SOURCES plan.cpp LIBRARIES cubinet_compile)
-add_entry_points(pruner_entry_point PARSERS pruner SOURCES pruner.cpp LIBRARIES cubinet_prune)
+add_entry_points(pruner_entry_point PARSERS pruner SOURCES pruner.cpp LIBRARIES cubinet_compile_slice)
 add_entry_points(fleet_entry_point PARSERS architectures
   SOURCES architectures.cpp LIBRARIES cubinet_fleet)
 
 add_executable(make_seeds make_seeds.cpp)
 target_link_libraries(make_seeds PRIVATE
-  cubinet_adopt cubinet_bundle cubinet_compile cubinet_formats cubinet_prune cubinet_testing)
+  cubinet_fleet_cmake cubinet_formats_bundle cubinet_compile cubinet_formats cubinet_compile_slice cubinet_testing)
 add_custom_command(OUTPUT seeds.stamp
   COMMAND "${CMAKE_COMMAND}" -E rm -rf seeds
   COMMAND make_seeds seeds

@@ -3,7 +3,7 @@
 
 #include "fleet/fleet.h"
 #include "fuzz/entry_points.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::fuzz {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "audit/check_report.h"
-#include "audit/diff.h"
-#include "audit/inspect.h"
-#include "audit/open_images.h"
+#include "audit/judge/diff.h"
+#include "audit/read/open_images.h"
+#include "audit/report/check_report.h"
+#include "audit/report/inspect.h"
 #include "formats/ar.h"
 #include "fuzz/entry_points.h"
 

@@ -1,7 +1,7 @@
 // The whole audit, on bytes in memory: AddressSanitizer cannot see the end of a mapped file.
 #pragma once
 
-#include "audit/sniff.h"
+#include "audit/read/sniff.h"
 
 namespace cubinet::fuzz {
 

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "bundle/manifest_json.h"
 #include "decoder/decode.h"
+#include "formats/bundle/manifest_json.h"
 #include "fuzz/auditing.h"
 #include "fuzz/entry_points.h"
 #include "fuzz/sealing.h"

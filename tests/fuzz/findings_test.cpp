@@ -1,9 +1,9 @@
 // One test for each kind of fault that a parser has had.
-#include "audit/scan.h"
+#include "audit/read/inputs.h"
+#include "compile/relocation.h"
 #include "core/expansion.h"
 #include "formats/fatbin.h"
 #include "harness/workspace.h"
-#include "nvcc/relocation.h"
 
 namespace cubinet::test {
 namespace {

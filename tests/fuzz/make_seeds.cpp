@@ -1,15 +1,15 @@
 // Writes FOLDER/PARSER/NAME: small, sound inputs that the real toolkits made from our sources.
 #include <fmt/core.h>
 
-#include "adopt/note_header.h"
-#include "bundle/embedding.h"
-#include "bundle/writer.h"
+#include "bundle/ship/embedding.h"
+#include "compile/slice/tokens.h"
+#include "fleet/cmake/note_header.h"
+#include "formats/bundle/writer.h"
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
 #include "harness/workspace.h"
-#include "nvcc/stage_plan.h"
-#include "prune/tokens.h"
-#include "support/text.h"
+#include "toolkit/dryrun.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <set>
 
-#include "fast/header_replay.h"
+#include "compile/relocation.h"
+#include "compile/slice/header_replay.h"
 #include "fuzz/entry_points.h"
 #include "fuzz/sealing.h"
-#include "nvcc/depfile.h"
-#include "nvcc/preprocessed.h"
-#include "nvcc/recorded_origins.h"
-#include "nvcc/relocation.h"
-#include "nvcc/shell_words.h"
+#include "toolkit/depfile.h"
+#include "toolkit/preprocessed.h"
+#include "toolkit/recorded_origins.h"
+#include "toolkit/shell_words.h"
 
 namespace cubinet::fuzz {
 namespace {

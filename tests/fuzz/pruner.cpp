@@ -1,6 +1,6 @@
 // The pruner, from its tokenizer to the text that it writes.
+#include "compile/slice/slice.h"
 #include "fuzz/entry_points.h"
-#include "prune/prune.h"
 
 namespace cubinet::fuzz {
 namespace {

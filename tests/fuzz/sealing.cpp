@@ -8,7 +8,7 @@
 #include "decoder/decode.h"
 #include "formats/bytes.h"
 #include "fuzz/entry_points.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 add_library(cubinet_testing STATIC workspace.cpp)
 target_include_directories(cubinet_testing PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
-target_link_libraries(cubinet_testing PUBLIC cubinet_support GTest::gmock)
+target_link_libraries(cubinet_testing PUBLIC cubinet_util GTest::gmock)
 target_compile_definitions(cubinet_testing PRIVATE
   "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\""
   "BINARY_DIR=\"${CUBINET_TEST_INPUTS}\""

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 

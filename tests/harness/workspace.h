@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "support/diagnostic.h"
-#include "support/files.h"
-#include "support/process.h"
+#include "util/diagnostic.h"
+#include "util/files.h"
+#include "util/process.h"
 
 namespace cubinet::test {
 

@@ -25,7 +25,7 @@ target_link_options(kernel_emulator PRIVATE LINKER:-Bsymbolic-functions)
 
 add_library(emulated_gpu STATIC emulated_gpu.cpp)
 target_link_libraries(emulated_gpu
-  PUBLIC kernel_emulator simulated_cuda_runtime PRIVATE cubinet_bundle ${CMAKE_DL_LIBS})
+  PUBLIC kernel_emulator simulated_cuda_runtime PRIVATE cubinet_formats_bundle ${CMAKE_DL_LIBS})
 target_compile_definitions(emulated_gpu PRIVATE ${bundles} "HOST_KERNELS=\"${host_kernels}\"")
 target_link_options(emulated_gpu INTERFACE -fsanitize=address)
 add_dependencies(emulated_gpu reference baselines)
@@ -86,7 +86,7 @@ target_compile_options(kernel_layout_test PRIVATE -Wno-unknown-pragmas)
 # The GPU kit's part.
 set(peeled "${CMAKE_CURRENT_BINARY_DIR}/peeled")
 add_executable(peel kit/peel.cpp)
-target_link_libraries(peel PRIVATE cubinet_bundle)
+target_link_libraries(peel PRIVATE cubinet_formats_bundle)
 add_custom_command(OUTPUT "${peeled}/reference-ptx.cubinet"
   COMMAND peel "$<TARGET_PROPERTY:reference,CUBINET_BUNDLE>" "${peeled}"
   DEPENDS peel reference VERBATIM)
@@ -107,7 +107,7 @@ add_executable(simulated_kernels kit/simulated.cpp)
 target_link_libraries(simulated_kernels PRIVATE kit_kernels_objects emulated_gpu)
 
 cubinet_add_test(kernel_programs_test kernels SOURCES machine_code_test.cpp programs_test.cpp
-  LIBRARIES cubinet_bundle cubinet_testing)
+  LIBRARIES cubinet_formats_bundle cubinet_testing)
 add_dependencies(kernel_programs_test
   simulated_kernels peeled_bundles cubinet_runtime_shared cubinet-launch)
 target_compile_definitions(kernel_programs_test PRIVATE ${bundles}

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "bundle/bundle_file.h"
+#include "formats/bundle/bundle_file.h"
 #include "simulator.h"
 
 // The leak checker fails under a debugger and in some containers, and kernels allocate nothing.

@@ -1,8 +1,8 @@
 // Reads the bundle's machine code with NVIDIA's disassembler, since the tests have no GPU.
 #include <sstream>
 
-#include "bundle/bundle_file.h"
 #include "core/selection.h"
+#include "formats/bundle/bundle_file.h"
 #include "harness/workspace.h"
 
 namespace cubinet::test {

@@ -4,7 +4,7 @@
 // files: a new format gets a new folder.
 
 #include "harness/workspace.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,3 +1,5 @@
+add_subdirectory(core)
+
 # Fixed toolkits, because the tests know which drivers their images need.
 foreach(version 12.0 12.4 13.2)
   set(bin_${version} "${CUBINET_TEST_PARTS}/cuda-${version}/bin")
@@ -15,7 +17,7 @@ target_compile_definitions(runtime_fixture PUBLIC "${ops_bundle}" "OLD_PTXAS=\"$
 
 cubinet_add_test(runtime_test runtime
   SOURCES abi_test.cpp bundle_test.cpp context_test.cpp launch_test.cpp selection_test.cpp
-  LIBRARIES runtime_fixture recent cubinet_support)
+  LIBRARIES runtime_fixture recent cubinet_util)
 
 # Alone, because it links the decoder.
 cubinet_add_bundle(compact_ops CONFIG kernels/cubinet.toml STORAGE compact NVCC "${bin_12.4}/nvcc"
@@ -24,7 +26,7 @@ cubinet_add_bundle(lowered ARCHITECTURES 80 SOURCES kernels/tiles.cu LOWER_PTX S
   NVCC "${bin_13.2}/nvcc" NO_SCAN)
 set(compact_bundle "COMPACT_BUNDLE=\"$<TARGET_PROPERTY:compact_ops,CUBINET_BUNDLE>\"")
 cubinet_add_test(runtime_compact_test runtime
-  SOURCES compact_test.cpp LIBRARIES runtime_fixture compact_ops lowered cubinet_support)
+  SOURCES compact_test.cpp LIBRARIES runtime_fixture compact_ops lowered cubinet_util)
 target_compile_definitions(runtime_compact_test PRIVATE "${compact_bundle}")
 
 # Alone, so that little is built for ThreadSanitizer.
@@ -57,4 +59,4 @@ target_compile_definitions(runtime_library_test PRIVATE
   "C_COMPILER=\"${CMAKE_C_COMPILER}\"")
 
 cubinet_add_test(runtime_search_test runtime
-  SOURCES search_test.cpp LIBRARIES runtime_fixture cubinet_package)
+  SOURCES search_test.cpp LIBRARIES runtime_fixture cubinet_bundle_ship)

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "fixture.h"
-#include "support/files.h"
+#include "util/files.h"
 
 namespace cubinet::test {
 namespace {

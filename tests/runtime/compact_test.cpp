@@ -5,7 +5,7 @@
 #include "core/bundle.h"
 #include "fixture.h"
 #include "lowered.cubinet.h"
-#include "support/files.h"
+#include "util/files.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,8 +1,8 @@
 // Per-pool bundles on a search path.
 #include <map>
 
+#include "bundle/ship/bundle_pruning.h"
 #include "fixture.h"
-#include "package/bundle_pruning.h"
 
 namespace cubinet::test {
 namespace {

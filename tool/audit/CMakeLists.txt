@@ -1,20 +1,22 @@
-pkg_check_modules(archive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
-pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
+cubinet_add_component(audit_code
+  SOURCES code/body.cpp code/ptx_program.cpp code/sass.cpp
+  USES cubinet_formats)
+
+cubinet_add_component(audit_read
+  SOURCES read/archives.cpp read/bundles.cpp read/declarations.cpp read/host_side.cpp
+          read/inputs.cpp read/inventory.cpp read/layers.cpp read/locate.cpp read/note_targets.cpp
+          read/open_images.cpp read/sniff.cpp read/stream.cpp read/walk.cpp
+  USES cubinet_audit_code cubinet_formats_bundle
+  PRIVATE PkgConfig::archive PkgConfig::zlib)
 
 cubinet_add_component(audit
-  SOURCES
-    # Reading inputs into the inventory
-    bundles.cpp declarations.cpp host_side.cpp inventory.cpp layers.cpp locate.cpp
-    note_targets.cpp open_images.cpp scan.cpp sniff.cpp stream.cpp unpack.cpp walk.cpp
-    # What a kernel does
-    body.cpp ptx_program.cpp sass.cpp
-    # Judging
-    baseline.cpp check.cpp diff.cpp exports.cpp pairing.cpp per_pool.cpp
-    stable_names.cpp stubs.cpp verdict.cpp
-    # Reports
-    check_json.cpp check_text.cpp diff_report.cpp inspect.cpp inspect_json.cpp inspect_text.cpp
-    inventory_report.cpp wording.cpp
-    # `extract`, for what is not a bundle file
-    extract_modules.cpp
-  USES cubinet_bundle cubinet_fleet cubinet_formats
-  PRIVATE PkgConfig::archive PkgConfig::zlib)
+  SOURCES judge/baseline.cpp judge/check.cpp judge/diff.cpp judge/exports.cpp judge/pairing.cpp
+          judge/per_pool.cpp judge/stable_names.cpp judge/stubs.cpp judge/verdict.cpp
+          report/check_json.cpp report/check_text.cpp report/diff_report.cpp
+          report/extract_modules.cpp report/inspect.cpp report/inspect_json.cpp
+          report/inspect_text.cpp report/inventory_report.cpp report/wording.cpp
+  USES cubinet_audit_read cubinet_fleet)
+
+cubinet_add_component(audit_place
+  SOURCES place/kubernetes.cpp place/place_report.cpp place/placement.cpp place/slurm.cpp
+  USES cubinet_audit)

@@ -1,5 +1,27 @@
-cubinet_add_component(bundle
-  SOURCES assembly.cpp bases.cpp bundle_file.cpp compaction.cpp embedding.cpp extraction.cpp
-          manifest_json.cpp writer.cpp "${PROJECT_SOURCE_DIR}/runtime/decoder/decode.cpp"
-  USES cubinet_support
-  PRIVATE cubinet_formats PkgConfig::lz4 PkgConfig::zstd)
+# Shared with cubinet-scan.
+cubinet_add_component(facts
+  SOURCES typed/facts.cpp
+  USES cubinet_util)
+target_compile_options(cubinet_facts PRIVATE -O1)
+
+cubinet_add_component(bundle_typed
+  SOURCES typed/cpp_text.cpp typed/findings.cpp typed/host_types.cpp typed/sightings.cpp
+          typed/typed_header.cpp
+  USES cubinet_facts cubinet_fleet_plan cubinet_formats)
+
+cubinet_add_component(bundle_build
+  SOURCES build/build_report.cpp build/bundle_builder.cpp build/bundle_checks.cpp
+          build/failure_causes.cpp build/feature_targets.cpp build/images.cpp build/ptx_lowering.cpp
+          build/scanner.cpp build/shard.cpp build/shard_record.cpp build/source_digests.cpp
+          build/source_scan.cpp build/target_probe.cpp build/tile_kernels.cpp build/variant_job.cpp
+  USES cubinet_bundle_typed cubinet_compile)
+set_source_files_properties(build/shard_record.cpp PROPERTIES
+  COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O1)
+
+cubinet_add_component(bundle_ship
+  SOURCES ship/agreement.cpp ship/archive_writer.cpp ship/bundle_pruning.cpp ship/consumer_files.cpp
+          ship/contents.cpp ship/embedding.cpp ship/merge.cpp ship/needed_images.cpp ship/pack.cpp
+          ship/package_manifest.cpp ship/package_reader.cpp ship/seal.cpp ship/shard_sets.cpp
+          ship/unpacking.cpp ship/verify.cpp
+  USES cubinet_fleet cubinet_formats_bundle cubinet_sha256
+  PRIVATE cubinet_bundle_build PkgConfig::archive)

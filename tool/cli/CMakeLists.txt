@@ -10,18 +10,8 @@ set_target_properties(cubinet_commands PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${reading} PROPERTIES UNITY_GROUP reading)
 set_source_files_properties(${making} PROPERTIES UNITY_GROUP making)
 target_link_libraries(cubinet_commands PUBLIC
-  cubinet_adopt
-  cubinet_audit
-  cubinet_build
-  cubinet_bundle
-  cubinet_doctor
-  cubinet_explain
-  cubinet_package
-  cubinet_place
-  cubinet_plan
-  cubinet_support
-  CLI11::CLI11
-)
+  cubinet_audit_place cubinet_bundle_build cubinet_bundle_ship cubinet_diagnose_logs
+  cubinet_diagnose_machine cubinet_fleet_cmake CLI11::CLI11)
 target_compile_definitions(cubinet_commands PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")
 # Parsing the command line is not worth a quarter of a minute of optimising.
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -29,3 +19,9 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(cubinet main.cpp)
 target_link_libraries(cubinet PRIVATE cubinet_commands)
 add_executable(cubinet::cubinet ALIAS cubinet)
+
+add_subdirectory(launcher)
+add_subdirectory(scanner)
+if(CUBINET_BUILD_AUDITOR)
+  add_subdirectory(auditor)
+endif()

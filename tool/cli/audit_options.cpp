@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet {
 

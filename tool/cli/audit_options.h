@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "audit/check.h"
-#include "audit/scan.h"
+#include "audit/judge/check.h"
+#include "audit/read/inputs.h"
 #include "cli/command.h"
 #include "cli/fleet_options.h"
 

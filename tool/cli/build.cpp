@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "build/build_report.h"
-#include "bundle/embedding.h"
-#include "bundle/writer.h"
-#include "cache/portable_paths.h"
+#include "bundle/build/build_report.h"
+#include "bundle/ship/embedding.h"
 #include "cli/commands.h"
 #include "cli/plan_options.h"
-#include "nvcc/depfile.h"
-#include "support/append.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "formats/bundle/writer.h"
+#include "toolkit/depfile.h"
+#include "util/append.h"
+#include "util/portable_paths.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

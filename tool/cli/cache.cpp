@@ -4,9 +4,9 @@
 
 #include "cli/commands.h"
 #include "compile/cache_report.h"
-#include "support/json.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

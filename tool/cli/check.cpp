@@ -2,14 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "audit/check_report.h"
-#include "audit/inventory_report.h"
-#include "audit/sniff.h"
-#include "audit/stream.h"
+#include "audit/read/sniff.h"
+#include "audit/read/stream.h"
+#include "audit/report/check_report.h"
+#include "audit/report/inventory_report.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "cli/completion.h"
 #include "cli/help.h"
-#include "support/interrupt.h"
-#include "support/json.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "util/interrupt.h"
+#include "util/json.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cli/usage.h"
-#include "support/diagnostic.h"
+#include "util/diagnostic.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;

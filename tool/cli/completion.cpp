@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

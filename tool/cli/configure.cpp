@@ -1,4 +1,4 @@
-#include "adopt/configure.h"
+#include "fleet/cmake/configure.h"
 
 #include "cli/commands.h"
 

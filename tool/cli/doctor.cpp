@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "doctor/doctor_report.h"
-#include "support/terminal.h"
+#include "diagnose/machine/doctor_report.h"
+#include "util/terminal.h"
 
 namespace cubinet {
 namespace {

@@ -1,4 +1,4 @@
-#include "bundle/embedding.h"
+#include "bundle/ship/embedding.h"
 #include "cli/commands.h"
 
 namespace cubinet {

@@ -4,14 +4,14 @@
 #include <array>
 
 #include "cli/commands.h"
-#include "explain/explanation.h"
+#include "diagnose/logs/explanation.h"
 #include "formats/elf.h"
-#include "support/append.h"
-#include "support/files.h"
-#include "support/interrupt.h"
-#include "support/json.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "util/append.h"
+#include "util/files.h"
+#include "util/interrupt.h"
+#include "util/json.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

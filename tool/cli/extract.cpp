@@ -1,13 +1,13 @@
 #include <nlohmann/json.hpp>
 
-#include "audit/extract_modules.h"
-#include "bundle/bundle_file.h"
-#include "bundle/extraction.h"
+#include "audit/report/extract_modules.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
-#include "support/json.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "formats/bundle/bundle_file.h"
+#include "formats/bundle/extraction.h"
+#include "util/json.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

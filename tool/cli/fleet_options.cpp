@@ -1,6 +1,6 @@
 #include "cli/fleet_options.h"
 
-#include "fleet/mistakes.h"
+#include "util/mistakes.h"
 
 namespace cubinet {
 

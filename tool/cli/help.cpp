@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "support/text.h"
-#include "support/wrap.h"
+#include "util/text.h"
+#include "util/wrap.h"
 
 namespace cubinet {
 namespace {

@@ -1,11 +1,11 @@
-#include "audit/inspect.h"
+#include "audit/report/inspect.h"
 
 #include <nlohmann/json.hpp>
 
-#include "audit/inventory_report.h"
+#include "audit/report/inventory_report.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
-#include "support/terminal.h"
+#include "util/terminal.h"
 
 namespace cubinet {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "support/interrupt.h"
+#include "util/interrupt.h"
 
 int main(int argc, char** argv) {
   using namespace cubinet;

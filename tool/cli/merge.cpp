@@ -1,13 +1,13 @@
-#include "package/merge.h"
+#include "bundle/ship/merge.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "support/json.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

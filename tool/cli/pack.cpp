@@ -1,13 +1,13 @@
-#include "package/pack.h"
+#include "bundle/ship/pack.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "support/json.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "audit/inventory_report.h"
+#include "audit/place/place_report.h"
+#include "audit/report/inventory_report.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "fleet/pool_fields.h"
-#include "place/place_report.h"
-#include "support/terminal.h"
+#include "util/terminal.h"
 
 namespace cubinet {
 namespace {

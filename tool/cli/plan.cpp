@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/plan_options.h"
-#include "plan/plan_report.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "fleet/plan/plan_report.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

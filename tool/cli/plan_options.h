@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/fleet_options.h"
-#include "plan/bundle_config.h"
-#include "toolchain/toolkit.h"
+#include "fleet/plan/bundle_config.h"
+#include "toolkit/toolkit.h"
 
 namespace cubinet {
 

@@ -3,12 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "bundle/ship/bundle_pruning.h"
 #include "cli/commands.h"
 #include "cli/fleet_options.h"
-#include "package/bundle_pruning.h"
-#include "support/json.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

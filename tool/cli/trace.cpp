@@ -1,7 +1,7 @@
 #include "compile/trace.h"
 
 #include "cli/commands.h"
-#include "support/terminal.h"
+#include "util/terminal.h"
 
 namespace cubinet {
 namespace {

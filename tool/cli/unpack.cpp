@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
+#include "bundle/ship/unpacking.h"
 #include "cli/commands.h"
-#include "package/unpacking.h"
-#include "support/json.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

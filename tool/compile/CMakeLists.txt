@@ -1,5 +1,23 @@
+cubinet_add_component(compile_cache
+  SOURCES cache/directives.cpp cache/file_identity.cpp cache/header_names.cpp cache/snapshot.cpp
+          cache/statistics.cpp cache/store.cpp
+  USES cubinet_util
+  PRIVATE PkgConfig::zstd)
+
+cubinet_add_component(compile_slice
+  SOURCES slice/authors.cpp slice/brackets.cpp slice/conditions.cpp slice/declarator.cpp
+          slice/header_replay.cpp slice/instantiators.cpp slice/outline.cpp slice/reachability.cpp
+          slice/slice.cpp slice/source_text.cpp slice/tokens.cpp
+  USES cubinet_util)
+
+cubinet_add_component(compile_kernels
+  SOURCES kernels/differences.cpp
+  USES cubinet_formats)
+
 cubinet_add_component(compile
-  SOURCES cache_report.cpp direct_cache.cpp pipeline.cpp trace.cpp
-  USES cubinet_fast cubinet_stages)
+  SOURCES budget.cpp cache_report.cpp cicc.cpp direct_cache.cpp job.cpp jobserver.cpp narrowing.cpp
+          path_masks.cpp pipeline.cpp preprocessor.cpp relocation.cpp sccache.cpp toolset.cpp
+          trace.cpp verify_mode.cpp workbench.cpp
+  USES cubinet_compile_cache cubinet_compile_kernels cubinet_compile_slice cubinet_toolkit)
 # A release may correct what an earlier one cached.
 target_compile_definitions(cubinet_compile PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")

@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "nvcc/stage_plan.h"
-#include "stages/counters.h"
-#include "support/json.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "compile/counters.h"
+#include "toolkit/dryrun.h"
+#include "util/json.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

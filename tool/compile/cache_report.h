@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cache/store.h"
+#include "compile/cache/store.h"
 
 namespace cubinet {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cache/record.h"
-#include "support/text.h"
+#include "compile/cache/record.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <optional>
 
-#include "cache/snapshot.h"
-#include "nvcc/job.h"
-#include "stages/host_probe.h"
+#include "compile/cache/snapshot.h"
+#include "compile/job.h"
+#include "toolkit/host_probe.h"
 
 namespace cubinet {
 

@@ -4,19 +4,19 @@
 #include <memory>
 #include <set>
 
+#include "compile/cicc.h"
+#include "compile/counters.h"
 #include "compile/direct_cache.h"
-#include "fast/cicc.h"
-#include "fast/preprocessor.h"
-#include "fast/verify.h"
-#include "nvcc/narrowing.h"
-#include "nvcc/preprocessed.h"
-#include "nvcc/recorded_origins.h"
-#include "nvcc/relocation.h"
-#include "nvcc/wrapper.h"
-#include "stages/counters.h"
-#include "stages/workbench.h"
-#include "support/append.h"
-#include "support/text.h"
+#include "compile/narrowing.h"
+#include "compile/preprocessor.h"
+#include "compile/relocation.h"
+#include "compile/verify_mode.h"
+#include "compile/workbench.h"
+#include "toolkit/preprocessed.h"
+#include "toolkit/recorded_origins.h"
+#include "toolkit/wrapper.h"
+#include "util/append.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

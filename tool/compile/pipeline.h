@@ -10,11 +10,11 @@
 #include <climits>
 #include <functional>
 
-#include "cache/store.h"
-#include "nvcc/job.h"
-#include "stages/budget.h"
-#include "stages/sccache.h"
-#include "support/jobs.h"
+#include "compile/budget.h"
+#include "compile/cache/store.h"
+#include "compile/job.h"
+#include "compile/sccache.h"
+#include "util/jobs.h"
 
 namespace cubinet {
 

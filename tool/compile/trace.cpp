@@ -9,9 +9,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/target.h"
-#include "support/json.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

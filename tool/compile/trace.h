@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nvcc/job.h"
+#include "compile/job.h"
 
 namespace cubinet {
 

@@ -2,7 +2,17 @@ include(product_table.cmake)
 
 cubinet_add_component(fleet
   SOURCES architectures.cpp fleet.cpp fleet_csv.cpp fleet_nodes.cpp fleet_toml.cpp pool_fields.cpp
-          pool_json.cpp products.cpp text_file.cpp toml_reader.cpp
-  USES cubinet_support
+          pool_json.cpp products.cpp
+  USES cubinet_readers
   PRIVATE tomlplusplus::tomlplusplus)
 target_include_directories(cubinet_fleet PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+cubinet_add_component(fleet_plan
+  SOURCES plan/bundle_config.cpp plan/bundle_plan.cpp plan/compression.cpp plan/coverage.cpp
+          plan/plan.cpp plan/plan_report.cpp plan/planner.cpp plan/toolkit_advice.cpp
+  USES cubinet_fleet cubinet_toolkit)
+
+# cli/planner builds these a second time, with no more of the tool than they need.
+cubinet_add_component(fleet_cmake
+  SOURCES cmake/configure.cpp cmake/note_header.cpp cmake/request.cpp cmake/target_plan.cpp
+  USES cubinet_fleet_plan cubinet_formats_bundle)

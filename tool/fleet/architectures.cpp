@@ -6,10 +6,10 @@
 #include <map>
 
 #include "core/gpu.h"
-#include "fleet/mistakes.h"
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
+#include "util/mistakes.h"
 
 namespace cubinet {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "fleet/mistakes.h"
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
-#include "fleet/text_file.h"
+#include "util/mistakes.h"
+#include "util/text_file.h"
 
 namespace cubinet {
 namespace {

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "core/compat.h"
-#include "support/diagnostic.h"
-#include "support/files.h"
+#include "util/diagnostic.h"
+#include "util/files.h"
 
 namespace cubinet {
 

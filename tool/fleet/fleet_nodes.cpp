@@ -9,12 +9,12 @@
 #include <tuple>
 
 #include "core/json_reader.h"
-#include "fleet/mistakes.h"
 #include "fleet/node_labels.h"
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
-#include "support/text.h"
+#include "util/mistakes.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "fleet/pool_fields.h"
 #include "fleet/readers.h"
-#include "fleet/toml_reader.h"
+#include "util/toml_reader.h"
 
 namespace cubinet {
 namespace {

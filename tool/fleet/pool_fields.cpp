@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "core/gpu.h"
-#include "fleet/mistakes.h"
 #include "fleet/products.h"
+#include "util/mistakes.h"
 
 namespace cubinet {
 namespace {

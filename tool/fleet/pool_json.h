@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fleet/fleet.h"
-#include "support/json.h"
+#include "util/json.h"
 
 namespace cubinet {
 

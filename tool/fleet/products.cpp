@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/target.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -1,5 +1,12 @@
 cubinet_add_component(formats
   SOURCES ar.cpp bytes.cpp cubin.cpp demangle.cpp elf.cpp fatbin.cpp ptx.cpp ptx_lines.cpp
           tile_ir.cpp
-  USES cubinet_support
+  USES cubinet_util
+  PRIVATE PkgConfig::lz4 PkgConfig::zstd)
+
+cubinet_add_component(formats_bundle
+  SOURCES bundle/bases.cpp bundle/bundle_file.cpp bundle/compaction.cpp bundle/extraction.cpp
+          bundle/manifest_json.cpp bundle/writer.cpp
+          "${PROJECT_SOURCE_DIR}/runtime/decoder/decode.cpp"
+  USES cubinet_formats
   PRIVATE PkgConfig::lz4 PkgConfig::zstd)

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

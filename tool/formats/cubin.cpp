@@ -9,7 +9,7 @@
 
 #include "core/gpu.h"
 #include "formats/demangle.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

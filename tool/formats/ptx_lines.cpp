@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "support/append.h"
-#include "support/line_marker.h"
-#include "support/text.h"
+#include "util/append.h"
+#include "util/line_marker.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "formats/elf.h"
 #include "harness/workspace.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

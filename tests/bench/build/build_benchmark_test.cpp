@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/workspace.h"
-#include "support/json.h"
+#include "util/json.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,8 +1,8 @@
 #include "checkout.h"
 
-#include "support/diagnostic.h"
-#include "support/interrupt.h"
-#include "support/text.h"
+#include "util/diagnostic.h"
+#include "util/interrupt.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include "support/diagnostic.h"
+#include "util/diagnostic.h"
 
 namespace cubinet::bench {
 namespace {

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "checkout.h"
-#include "nvcc/shell_words.h"
-#include "support/json.h"
-#include "support/text.h"
+#include "toolkit/shell_words.h"
+#include "util/json.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "formats/elf.h"
 #include "formats/fatbin.h"
-#include "support/hash.h"
-#include "support/text.h"
+#include "util/hash.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 

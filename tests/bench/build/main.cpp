@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "report.h"
-#include "support/interrupt.h"
-#include "support/terminal.h"
+#include "util/interrupt.h"
+#include "util/terminal.h"
 
 namespace cubinet::bench {
 namespace {

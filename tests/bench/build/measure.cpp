@@ -7,8 +7,8 @@
 #include <set>
 
 #include "checkout.h"
-#include "support/terminal.h"
-#include "support/text.h"
+#include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 namespace {

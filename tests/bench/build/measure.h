@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "compiler.h"
-#include "support/diagnostic.h"
 #include "units.h"
+#include "util/diagnostic.h"
 
 namespace cubinet::bench {
 

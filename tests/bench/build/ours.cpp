@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler.h"
-#include "support/json.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "support/json.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 namespace {

@@ -11,8 +11,8 @@
 #include <thread>
 
 #include "compiler.h"
-#include "support/diagnostic.h"
-#include "support/text.h"
+#include "util/diagnostic.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "cache/portable_paths.h"
 #include "checkout.h"
 #include "compiler.h"
 #include "database.h"
-#include "support/diagnostic.h"
-#include "support/text.h"
+#include "util/diagnostic.h"
+#include "util/portable_paths.h"
+#include "util/text.h"
 
 namespace cubinet::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "support/process.h"
+#include "util/process.h"
 
 namespace cubinet::bench {
 

@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
-#include "shipping/samples.h"
-#include "support/interrupt.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "cli/ship/samples.h"
+#include "util/interrupt.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

@@ -9,14 +9,14 @@
 #include <cmath>
 #include <ctime>
 
-#include "bundle/bundle_file.h"
-#include "bundle/writer.h"
+#include "formats/bundle/bundle_file.h"
+#include "formats/bundle/writer.h"
 #include "formats/elf.h"
 #include "formats/fatbin.h"
 #include "harness/workspace.h"
 #include "loader/storage.h"
-#include "support/table.h"
-#include "support/text.h"
+#include "util/table.h"
+#include "util/text.h"
 
 namespace cubinet {
 namespace {

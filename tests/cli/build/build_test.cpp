@@ -1,7 +1,7 @@
 // What `cubinet build` makes, judged by plain nvcc and cuobjdump.
 
 #include "cli/build/building.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

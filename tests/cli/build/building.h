@@ -1,8 +1,8 @@
 // Runs `cubinet build` for a small fleet, and reads what it wrote.
 #pragma once
 
-#include "bundle/bundle_file.h"
-#include "cli/launch/compiling.h"
+#include "cli/launcher/compiling.h"
+#include "formats/bundle/bundle_file.h"
 
 namespace cubinet::test {
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/build/building.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

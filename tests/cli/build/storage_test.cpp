@@ -1,8 +1,8 @@
 // `--storage compact`, and the commands that read what it gives.
 #include <nlohmann/json.hpp>
 
-#include "bundle/writer.h"
 #include "cli/build/building.h"
+#include "formats/bundle/writer.h"
 
 namespace cubinet::test {
 namespace {

@@ -14,7 +14,7 @@ add_custom_target(bundle_cli_samples DEPENDS sm_80.fatbin sm_90a.fatbin compute_
 
 cubinet_add_test(bundle_cli_test cli
   SOURCES embed_test.cpp extract_test.cpp sample_bundle.cpp
-  LIBRARIES cubinet_bundle cubinet_testing)
+  LIBRARIES cubinet_formats_bundle cubinet_testing)
 get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)
 target_compile_definitions(bundle_cli_test PRIVATE "STATIC_CUDART=\"${cudart}\"")
 add_dependencies(bundle_cli_test cubinet bundle_cli_samples)

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "sample_bundle.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

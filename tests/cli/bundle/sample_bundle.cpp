@@ -1,7 +1,7 @@
 #include "sample_bundle.h"
 
-#include "bundle/writer.h"
-#include "support/text.h"
+#include "formats/bundle/writer.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 

@@ -6,5 +6,5 @@ set_target_properties(broken_driver PROPERTIES
 
 cubinet_add_test(diagnostics_test cli
   SOURCES build_errors_test.cpp doctor_test.cpp explain_test.cpp
-  LIBRARIES cubinet_explain cubinet_testing CUDA::cudart_static)
+  LIBRARIES cubinet_diagnose_logs cubinet_testing CUDA::cudart_static)
 add_dependencies(diagnostics_test broken_driver cubinet cubinet_simulator)

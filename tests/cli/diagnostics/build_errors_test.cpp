@@ -3,7 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "cli/diagnostics/diagnostics.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

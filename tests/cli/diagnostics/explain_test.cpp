@@ -3,10 +3,10 @@
 #include <set>
 
 #include "cli/diagnostics/diagnostics.h"
-#include "explain/code_pages.h"
-#include "explain/cuda_errors.h"
-#include "explain/explanation.h"
-#include "support/text.h"
+#include "diagnose/logs/code_pages.h"
+#include "diagnose/logs/cuda_errors.h"
+#include "diagnose/logs/explanation.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {
@@ -22,7 +22,7 @@ void expect_explained(std::string_view log, size_t causes, const Phrases& phrase
 
 TEST_F(Explain, EveryCodeHasOneRowAndEveryRowACode) {
   std::multiset<int> codes;
-  const std::string header = read_file(source_path("tool/support/codes.h"));
+  const std::string header = read_file(source_path("tool/util/codes.h"));
   for (const std::string_view line : lines(header))
     if (const auto number = number_at_start(text_after(line, " = "))) codes.insert(*number);
   std::multiset<int> rows;

@@ -1,8 +1,8 @@
-#include "build/shard.h"
+#include "bundle/build/shard.h"
 
 #include <algorithm>
 
-#include "cache/statistics.h"
+#include "compile/cache/statistics.h"
 #include "sharding.h"
 
 namespace cubinet::test {

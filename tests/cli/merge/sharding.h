@@ -5,8 +5,8 @@
 
 #include <map>
 
-#include "bundle/bundle_file.h"
-#include "cli/launch/compiling.h"
+#include "cli/launcher/compiling.h"
+#include "formats/bundle/bundle_file.h"
 
 namespace cubinet::test {
 

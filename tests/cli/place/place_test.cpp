@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "placing.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/workspace.h"
-#include "support/json.h"
-#include "support/text.h"
+#include "util/json.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "cli/launch/compiling.h"
+#include "cli/launcher/compiling.h"
 #include "servers.h"
 
 namespace cubinet::test {

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "core/json_reader.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

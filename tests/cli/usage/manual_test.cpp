@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "harness/workspace.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,7 +1,7 @@
 // Help, completion and the terminal.
 
 #include "harness/workspace.h"
-#include "support/text.h"
+#include "util/text.h"
 
 namespace cubinet::test {
 namespace {

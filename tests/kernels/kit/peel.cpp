@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <functional>
 
-#include "bundle/bundle_file.h"
-#include "bundle/writer.h"
+#include "formats/bundle/bundle_file.h"
+#include "formats/bundle/writer.h"
 
 namespace cubinet {
 namespace {

@@ -1,0 +1,154 @@
+// The store, and the snapshots that decide whether an entry still holds.
+
+#include <thread>
+
+#include "compile/cache/header_names.h"
+#include "compile/cache/record.h"
+#include "compile/cache/snapshot.h"
+#include "harness/workspace.h"
+
+namespace cubinet::test {
+namespace {
+
+using testing::UnorderedElementsAre;
+
+TEST(Sizes, NeedAUnit) {
+  EXPECT_EQ(parse_cache_size("500M"), 500'000'000);
+  EXPECT_EQ(parse_cache_size("1.5 GB"), 1'500'000'000);
+  EXPECT_EQ(parse_cache_size("2KiB"), 2048);
+  EXPECT_EQ(parse_cache_size("7b"), 7);
+  EXPECT_EQ(parse_cache_size("0"), 0);
+  for (const char* text : {"", "5", "G", "-1G", "1e3k", "5X", "5GG", "nanG", "infG", "9999999T"})
+    EXPECT_FALSE(parse_cache_size(text)) << text;
+}
+
+TEST(PortablePaths, MoveOnlyWholePathsUnderTheBase) {
+  const PortablePaths here("/src/");
+  EXPECT_EQ(PortablePaths("/new").to_local(
+                here.to_portable("-I/src/a /src /src2/a /usr/src/a ../src '/src'")),
+            "-I/new/a /new /src2/a /usr/src/a ../src '/new'");
+  EXPECT_EQ(here.to_relative("-I/src/inc"), "-Iinc");
+  EXPECT_EQ(here.to_relative("-I/src"), "-I.");
+  EXPECT_EQ(here.to_relative("-I/usr/src/inc"), "-I/usr/src/inc");
+  EXPECT_EQ(PortablePaths("/").base(), "");
+  EXPECT_EQ(PortablePaths("/a\"b").base(), "");
+  EXPECT_EQ(common_folder("/a/b/c", "/a/bc"), "/a");
+}
+
+TEST(HeaderNames, AreFoundWhereverASourceCouldAskForThem) {
+  Names names;
+  EXPECT_TRUE(
+      add_header_names("# include <a/b>\n#if 0\n#include_next \"c d.h\"\n#elif HAS( \\\r\n <e.h>)\n"
+                       "#define F <f>\n#define GREETING \"hello\"\nputs(\"g.h\");\n#",
+                       names));
+  EXPECT_THAT(names, UnorderedElementsAre("a/b", "c d.h", "e.h", "f"));
+  for (const char* text :
+       {"#if __has_include(MADE(x))", "f(__TIME__);", "#embed <data>",
+        "#if __has_include(UNDEFINED)", "#define APPLY F(__has_include)",
+        "#define H(a, b) __has_include(b)", "#define H(x) __has_include(x)\n#if H(<linux/a.h>)",
+        "#pragma GCC dependency \"a\""})
+    EXPECT_FALSE(add_header_names(text, names)) << text;
+}
+
+TEST(HeaderNames, AreFoundBetweenNumbersWithSeparators) {
+  Names names;
+  EXPECT_TRUE(add_header_names("#if V > 1'000 && __has_include(<a>) && V < 0x2'000 && 'b'", names));
+  EXPECT_THAT(names, UnorderedElementsAre("a"));
+}
+
+TEST(HeaderNames, AreFoundThroughMacrosOfOtherFilesAndOfTheCommandLine) {
+  HeaderNames reader;
+  reader.read("#if defined(__has_include) && OUTER(NAME)\n#define HAS_MEMBER(m) __has_##m\n");
+  reader.read("#define OUTER(x) (INNER(x))\n#define INNER(y) __has_include_next(y)\n");
+  reader.read(directives_in({"-D", "NAME=OTHER", "-DOTHER=\"a\"", "-DOTHER=<b>", "-include", "c"}));
+  Names names;
+  EXPECT_TRUE(reader.add_to(names));
+  EXPECT_THAT(names, UnorderedElementsAre("a", "b", "c"));
+}
+
+class Cache : public Workspace {
+ protected:
+  fs::path file_of(const Digest& entry) const {
+    return cache_path() / "entries" / entry.hex().substr(0, 2) / entry.hex().substr(2);
+  }
+  // A time that every file so far is older than.
+  static FileTime settle() {
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    return file_time_now();
+  }
+
+  Store store{cache_path(), 1'000'000};
+  const Digest key = digest_of("key");
+  const Site site{path("one"), PortablePaths(path("one")), store};
+  const Reads reads{{"a.cu", path("one/inc/b.h")}, {"early", path("one/inc")}};
+};
+
+TEST_F(Cache, ReturnsWhatWasPut) {
+  EXPECT_FALSE(store.get(key));
+  for (const std::string& value :
+       {std::string(), std::string("a\0b", 3), std::string(100'000, 'x')}) {
+    store.put(key, value);
+    EXPECT_EQ(Store(cache_path(), 0).get(key), value);
+  }
+}
+
+TEST_F(Cache, MissesOnEveryCutOrAlteredEntryAndOnAMisplacedOne) {
+  store.put(key, "the value");
+  const std::string whole = read_file(file_of(key));
+  for (size_t at = 0; at < whole.size(); ++at) {
+    write(file_of(key), whole.substr(0, at));
+    EXPECT_FALSE(store.get(key));
+    write(file_of(key), std::string(whole).replace(at, 1, 1, static_cast<char>(~whole[at])));
+    EXPECT_FALSE(store.get(key));
+  }
+  write(file_of(digest_of("other")), whole);
+  EXPECT_FALSE(store.get(digest_of("other")));
+}
+
+TEST_F(Cache, AddsUpTheCountsOfSeveralUsers) {
+  for (const int amount : {1, 2}) Store(cache_path(), 1000).count("a reason", amount);
+  EXPECT_EQ(store.counters().at("a reason"), 3);
+}
+
+TEST_F(Cache, ASnapshotHoldsInACopyUntilAHeaderIsShadowedOrEdited) {
+  for (const fs::path checkout : {"one", "two"}) {
+    write(checkout / "a.cu", "#include <b.h>\n");
+    write(checkout / "inc/b.h", "1");
+  }
+  const std::string snapshot = take_snapshot(reads, settle(), site).value();
+  const Site copy{path("two"), PortablePaths(path("two")), store};
+  EXPECT_THAT(check_snapshot(snapshot, copy).value().sources,
+              UnorderedElementsAre("a.cu", path("two/inc/b.h")));
+  write("two/early/b.h", "1");
+  EXPECT_FALSE(check_snapshot(snapshot, copy));
+  EXPECT_TRUE(check_snapshot(snapshot, site));
+  write("one/inc/b.h", "2");
+  EXPECT_FALSE(check_snapshot(snapshot, site));
+}
+
+TEST_F(Cache, ASnapshotOfAnotherFormatDoesNotHold) {
+  RecordWriter empty;  // of no files, in the format that had no name
+  for (int field = 0; field < 7; ++field) empty.add(uint64_t{0});
+  EXPECT_FALSE(check_snapshot(empty.bytes(), site));
+}
+
+TEST_F(Cache, NoSnapshotIsTakenOfAFileThatIsNewerThanTheCompileOrGone) {
+  write("one/a.cu", "");
+  const FileTime started = settle();
+  EXPECT_FALSE(take_snapshot(reads, started, site));
+  write("one/inc/b.h", "");
+  EXPECT_FALSE(take_snapshot(reads, started, site));
+}
+
+TEST_F(Cache, TheRememberedDigestOfALargeFileFollowsItsEdits) {
+  for (const char letter : {'a', 'b'}) {
+    const std::string bytes(600'000, letter);
+    write("tool", bytes);
+    settle();
+    for (int call = 0; call < 2; ++call)
+      EXPECT_EQ(file_digest(path("tool"), store), digest_of(bytes));
+  }
+}
+
+}  // namespace
+}  // namespace cubinet::test

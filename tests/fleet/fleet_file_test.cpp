@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+
+#include "fleet/fleet.h"
+#include "harness/saved_text.h"
+#include "harness/workspace.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string pools_in(std::string_view file) {
+  std::vector<std::string> pools;
+  for (const Pool& pool : parse_fleet(file, "f").pools)
+    pools.push_back(fmt::format("{}|{}|{}|{}", pool.name, pool.sm, pool.driver_text,
+                                pool.memory_mib.value_or(0)));
+  return join(pools, " ");
+}
+
+std::string refusal(std::string_view file) {
+  return test::error_from([&] { parse_fleet(file, "f"); });
+}
+
+constexpr std::string_view toml = R"([pools.training]
+gpu = "H100"
+driver = "580.65.06"
+memory = "80 GiB"
+slurm_features = ["h100", "ib"]
+
+[pools.edge]
+gpu = "8.7"
+)";
+
+constexpr std::string_view csv = R"(name, compute_cap, driver_version, memory.total [MiB]
+NVIDIA H100 80GB HBM3, 9.0, 570.86.15, 81559 MiB
+NVIDIA H100 80GB HBM3, 9.0, 570.86.15, 81559 MiB
+NVIDIA GB10, 12.1, 580.142, [N/A]
+)";
+constexpr std::string_view csv_pools = "H100 80GB HBM3|90|570.86.15|81559 GB10|121|580.142|0";
+
+TEST(FleetFile, TomlKeepsItsPoolsInOrder) {
+  EXPECT_EQ(pools_in(toml), "training|90|580.65.06|81920 edge|87||0");
+  EXPECT_THAT(parse_fleet(toml, "f").pools[0].slurm_features, ElementsAre("h100", "ib"));
+}
+
+TEST(FleetFile, ReadsTheSameHoweverItWasSaved) {
+  for (const std::string_view clean : {toml, csv, std::string_view("80-real\n90\n")}) {
+    for (const std::string& saved : test::saved_forms(clean))
+      EXPECT_EQ(pools_in(saved), pools_in(clean)) << printable(saved);
+    EXPECT_EQ(pools_in("# A note, with = and [\r\n" + std::string(clean)), pools_in(clean));
+  }
+}
+
+TEST(FleetFile, TomlValuesMayHaveAnyLetterCase) {
+  EXPECT_EQ(pools_in(lowercase(toml)), pools_in(toml));
+  EXPECT_EQ(pools_in("[pools.a]\ngpu = 'SM_90A'\ndriver = 'R580'\n"), "a|90|580|0");
+}
+
+TEST(FleetFile, NumbersInTomlAreTakenAsWritten) {
+  EXPECT_EQ(pools_in("[pools]\n\"\u00e9t\u00e9\" = {gpu = 9.0, driver = 570.10}\nb = {gpu = 86, "
+                     "driver = 580}"),
+            "\u00e9t\u00e9|90|570.10|0 b|86|580|0");
+}
+
+TEST(FleetFile, TomlMistakesComeAllAtOnceWithTheirPlaces) {
+  const std::string error = refusal(
+      "[pools.a]\ngpu = \"H101\"\ndrivr = 580\n[pools.b]\ndriver = true\n"
+      "[pools.c]\nGPU = \"L4\"\nmemory = 80\n");
+  EXPECT_THAT(error, AllOf(HasSubstr("`H101` is not a GPU that cubinet knows\n  --> f:2:7"),
+                           HasSubstr("--> f:3:1\n  help: did you mean `driver`?"),
+                           HasSubstr("[pools.b] has no `gpu`"), HasSubstr("not true\n  --> f:5:10"),
+                           HasSubstr("did you mean `gpu`?"), Not(HasSubstr("[pools.c] has no")),
+                           HasSubstr("`memory` must be a whole number and a unit")));
+}
+
+TEST(FleetFile, RefusalsNameTheCause) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"[pools.a]\ngpu = \"L4\"\ndriver = 580.65.06\n", "put names and versions in quotes"},
+      {"[pools.a]\ngpu = \u201cL4\u201d\n", "curly quotes"},
+      {"[pools.a]\ngpu\u00a0= \"L4\"\n", "no-break space"},
+      {"Our fleet\n[pools.a]\ngpu = \"L4\"\n", "start a comment with `#`"},
+      {"[pools.a]\ngpu = \"L4\"\n[pools.a]\n", "once"},
+      {"[pools.a]\ngpu = \"L4\"\ndriver = 580;\n", "remove the semicolon"},
+      {"; Our fleet\n[pools.a]\ngpu = \"L4\"\n", "remove the semicolon"},
+      {"[Pools.a]\ngpu = \"L4\"\n", "did you mean `pools`?"},
+      {"name;driver_version\nL4;5806506\n", "`5806506` is not a driver version"},
+      {"[pool.a]\ngpu = \"L4\"\n", "did you mean `pools`?"},
+      {"[[pools]]\ngpu = \"L4\"\n", "[pools.training]"},
+      {"[pools]\ngpu = \"L4\"\n", "[pools.training]"},
+      {"[bundle]\nname = \"ops\"\n", "describes a bundle"},
+      {"", "lists no GPUs"},
+      {"name, compute_cap\n", "lists no GPUs"},
+      {"name, compute_cap\nL4\n", "the row has 1 cell, but the header has 2\n  --> f:2"},
+      {"name, compute_cap\nL4, high\n", "`high` is not a compute capability"},
+      {"name, compute_cap\nNew GPU, [N/A]\n", "`New GPU` is not a GPU"},
+      {"NVIDIA L4, 580.65.06, 700.00\n", "cannot be told apart"},
+      {"| NVIDIA-SMI 580.65.06 |\n", "not its CSV"},
+      {std::string("PK\3\4\0\0", 6), "is not text"},
+      {"\xff\xfe" + test::utf16("L4", true) + "x", "is not text"}};
+  for (const auto& [file, cause] : cases) EXPECT_THAT(refusal(file), HasSubstr(cause)) << file;
+}
+
+TEST(FleetFile, CsvReadsTheSameInEveryForm) {
+  const std::string text(csv);
+  const std::string rows = text.substr(text.find('\n') + 1);
+  for (const std::string& form :
+       {text, rows, replace_all(rows, " MiB", ""), text + text, lowercase(text), rows + text,
+        "[Inventory] site=north\n\n" + text, "sep=;\n" + replace_all(text, ", ", ";"),
+        replace_all(text, ", ", "\t"), replace_all(text, "\n", ",,\n") + ",,,\n",
+        std::string("Driver Version;index;Name;memory.total;Compute Cap\n"
+                    "570.86.15;0;\"NVIDIA H100 80GB HBM3\";81559;9\n580,142;1;NVIDIA GB10;;12,1\n"),
+        std::string("9.0, 0, 81559 MiB, NVIDIA H100 80GB HBM3, 570.86.15\n"
+                    "12.1, 1, [N/A], NVIDIA GB10, 580.142\n")})
+    EXPECT_EQ(pools_in(form), csv_pools) << form;
+}
+
+TEST(FleetFile, CsvNeedsOnlyANameOrAComputeCapability) {
+  EXPECT_EQ(pools_in("Tesla T4\nNVIDIA L4\n"), "T4|75||0 L4|89||0");
+  EXPECT_EQ(pools_in("NVIDIA R300, 13.0, 700.1\n"), "NVIDIA R300|130|700.1|0");
+  EXPECT_EQ(pools_in("8.0\n9.0\n8.0\n"), "sm_80|80||0 sm_90|90||0");
+  EXPECT_FALSE(parse_fleet("8.0\n9.0\n", "f").is_architecture_list());
+  EXPECT_TRUE(parse_fleet("8.0;9.0\n", "f").is_architecture_list());
+}
+
+TEST(FleetFile, ReportedComputeCapabilityOutranksTheNameWithAWarning) {
+  const Fleet fleet = parse_fleet("name, compute_cap\nNVIDIA A100, 8.6\n", "f");
+  EXPECT_EQ(fleet.pools.at(0).sm, 86);
+  EXPECT_THAT(fleet.diagnostics.at(0).problem, HasSubstr("known as compute capability 8.0"));
+}
+
+TEST(FleetFile, AMisspeltGpuAmongRowsIsNotTakenForATitle) {
+  EXPECT_THAT(refusal("NVIDIA L4\nNVIDIA H10O\nname, compute_cap\nTesla T4, 7.5\n"),
+              HasSubstr("H10O"));
+}
+
+TEST(FleetFile, ADriverInACsvIsNeverPassedOver) {
+  for (const std::string heading : {"driver_verison", "nvidia_driver", "GPU driver"})
+    EXPECT_THAT(refusal("name," + heading + "\nA100,535\n"), HasSubstr("call it `driver_version`"));
+  EXPECT_THAT(refusal("name,version\nA100,535.54.03\n"), HasSubstr("`version` seems to hold"));
+  EXPECT_THAT(refusal("A100, 8.0, driver 535.54\n"), HasSubstr("write the number alone"));
+  EXPECT_EQ(pools_in("A100, 8.0, v535.54.03\nH100, R570\n"), "A100|80|535.54.03|0 H100|90|570|0");
+  EXPECT_EQ(pools_in("node512, A100\n"), "A100|80||0");
+  EXPECT_EQ(pools_in("name, power.limit\nA100, 400.00\n"), "A100|80||0");
+  EXPECT_EQ(pools_in("GTX 750, 5.0, 2048 MiB\n"), "GTX 750|50||2048");
+}
+
+TEST(FleetFile, ACsvMayHaveTheKeysOfTomlAndItsOwnUnit) {
+  EXPECT_EQ(pools_in("gpu,driver,memory [GiB]\nA100,535,80\n"), "A100|80|535|81920");
+  EXPECT_EQ(pools_in("gpu,name\n0,A100\n"), "A100|80||0");
+  EXPECT_THAT(refusal("name,memory\nA100,80\n"), HasSubstr("such as `80 GiB`"));
+}
+
+TEST(FleetFile, ALaterSchemaAsksForAnUpgradeBeforeAnyUnknownKey) {
+  EXPECT_EQ(pools_in("schema = 1\n" + std::string(toml)), pools_in(toml));
+  EXPECT_THAT(refusal("schema = 2\n[racks.a]\ncard = 'H100'\n"),
+              AllOf(HasSubstr("upgrade cubinet"), Not(HasSubstr("unknown key"))));
+  EXPECT_THAT(refusal("schema = 'one'\n" + std::string(toml)), HasSubstr("must be 1"));
+}
+
+TEST(FleetFile, MisspeltCsvColumnIsWarnedOfAndOthersAreNot) {
+  EXPECT_EQ(parse_fleet("name, compute_cpa\nL4, 8.9\n", "f").diagnostics.size(), 1);
+  EXPECT_TRUE(
+      parse_fleet("name, memory.used, vbios_version, compute_mode, uuid\nL4, 1, 2, 3, 4\n", "f")
+          .diagnostics.empty());
+}
+
+}  // namespace
+}  // namespace cubinet

@@ -1,3 +1,0 @@
-cubinet_add_test(compile_test unit
-  SOURCES cache_test.cpp readers_test.cpp
-  LIBRARIES cubinet_compile cubinet_testing)

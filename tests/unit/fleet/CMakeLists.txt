@@ -1,3 +1,0 @@
-cubinet_add_test(fleet_test unit
-  SOURCES architectures_test.cpp fleet_file_test.cpp node_list_test.cpp products_test.cpp
-  LIBRARIES cubinet_fleet cubinet_testing)

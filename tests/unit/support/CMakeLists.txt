@@ -1,3 +1,0 @@
-cubinet_add_test(support_test unit
-  SOURCES support_test.cpp table_test.cpp
-  LIBRARIES cubinet_testing)

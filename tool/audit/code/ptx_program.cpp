@@ -1,0 +1,161 @@
+#include "audit/code/ptx_program.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+using Kind = Step::Kind;
+
+constexpr std::string_view inert_operations[] = {
+    "add",  "and",  "bar",    "barrier", "cvt", "cvta", "griddepcontrol",
+    "ld",   "mad",  "membar", "mov",     "mul", "not",  "or",
+    "selp", "setp", "shl",    "shr",     "sub", "xor"};
+
+constexpr std::string_view effects[] = {"cp",        "discard",  "mbarrier",  "multimem",
+                                        "nanosleep", "prefetch", "stmatrix",  "sured",
+                                        "sust",      "tcgen05",  "tensormap", "wmma"};
+
+Kind kind_of(std::string_view opcode) {
+  const std::string_view operation = opcode.substr(0, opcode.find('.'));
+  if (std::ranges::binary_search(inert_operations, operation)) return Kind::inert;
+  if (operation == "st") {
+    if (contains(opcode, ".global") || contains(opcode, ".shared")) return Kind::store;
+    return contains(opcode, ".local") || contains(opcode, ".param") ? Kind::inert : Kind::effect;
+  }
+  if (std::ranges::binary_search(effects, operation)) return Kind::effect;
+  if (operation == "atom" || operation == "red") return Kind::store;
+  if (operation == "trap" || operation == "brkpt") return Kind::trap;
+  if (operation == "exit") return Kind::exit;
+  if (operation == "ret") return Kind::leave;
+  if (operation == "bra") return Kind::branch;
+  if (operation == "call") return Kind::call;
+  return operation == "brx" ? Kind::opaque : Kind::unclear;
+}
+
+// Returns the operands, and leaves `text` after the statement's semicolon.
+std::string_view take_operands(std::string_view& text) {
+  const std::string_view start = text;
+  for (std::string_view token; !(token = take_ptx_token(text)).empty() && token != ";";) {
+  }
+  return start.substr(0, start.size() - text.size());
+}
+
+// Several times as quick as string_view::find on text as repetitive as PTX.
+bool mentions(std::string_view text, std::string_view word) {
+  return memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
+}
+
+// Labels are local to their block, and inlined assembly repeats them.
+class Labels {
+ public:
+  void open_block() { blocks_.emplace_back(); }
+  void define(std::string_view label, uint32_t at) { blocks_.back().defined[label] = at; }
+  void use(std::string_view label, size_t step) { blocks_.back().uses.emplace_back(label, step); }
+
+  void close_block(std::vector<Step>& steps) {
+    const Block block = std::move(blocks_.back());
+    blocks_.pop_back();
+    for (const auto& [label, step] : block.uses) {
+      if (const auto found = block.defined.find(label); found != block.defined.end())
+        steps[step].target.instruction = found->second;
+      else if (!blocks_.empty())
+        use(label, step);
+    }
+  }
+  size_t depth() const { return blocks_.size(); }
+
+ private:
+  struct Block {
+    std::unordered_map<std::string_view, uint32_t> defined;
+    std::vector<std::pair<std::string_view, size_t>> uses;
+  };
+  std::vector<Block> blocks_;
+};
+
+bool take_colon(std::string_view& text) {
+  std::string_view rest = text;
+  if (take_ptx_token(rest) != ":") return false;
+  text = rest;
+  return true;
+}
+
+}  // namespace
+
+PtxProgram::PtxProgram(std::string_view text)
+    : functions_(read_ptx_functions(text)), decoded_(functions_.size()) {
+  for (uint32_t i = 0; i < functions_.size(); ++i) by_symbol_.emplace(functions_[i].symbol, i);
+}
+
+Body PtxProgram::body_of(uint32_t function) {
+  // Most kernels are long and cannot fail, and need no decoding.
+  constexpr size_t long_body = 4096;
+  const std::string_view body = functions_[function].body;
+  if (body.size() > long_body && mentions(body, "st.global") && !mentions(body, "trap;") &&
+      !mentions(body, "brkpt") && !mentions(body, "call"))
+    return Body::works;
+  const Body result = classify(*this, {function, 0});
+  decoded_[function].reset();
+  return result;
+}
+
+Step PtxProgram::step(Place place) {
+  auto& steps = decoded_[place.function];
+  if (!steps) steps = decode(place.function);
+  return place.instruction < steps->size() ? (*steps)[place.instruction] : Step();
+}
+
+std::vector<Step> PtxProgram::decode(uint32_t function) const {
+  constexpr size_t deepest_block = 64;
+  std::vector<Step> steps;
+  Labels labels;
+  labels.open_block();
+  bool conditional = false;
+  std::string_view text = functions_[function].body;
+  for (std::string_view token; !(token = take_ptx_token(text)).empty();) {
+    if (token == "{") {
+      if (labels.depth() == deepest_block) return {};
+      labels.open_block();
+    } else if (token == "}") {
+      if (labels.depth() == 1) return {};
+      labels.close_block(steps);
+    } else if (token == "@") {
+      conditional = true;
+      if (take_ptx_token(text) == "!") take_ptx_token(text);
+    } else if (token == ".loc") {  // the one directive with no semicolon
+      text.remove_prefix(std::min(text.find('\n'), text.size()));
+    } else if (token.starts_with('.')) {
+      take_operands(text);
+    } else if (take_colon(text)) {
+      labels.define(token, static_cast<uint32_t>(steps.size()));
+    } else if (token != ";") {
+      Step step{kind_of(token), false, {function, INT32_MAX}};
+      std::string_view operands = take_operands(text);
+      if (step.kind == Kind::branch) labels.use(take_ptx_token(operands), steps.size());
+      if (step.kind == Kind::call) step = decode_call(operands);
+      step.conditional = std::exchange(conditional, false);
+      steps.push_back(step);
+    }
+  }
+  steps.push_back({Kind::leave});
+  labels.close_block(steps);
+  return steps;
+}
+
+Step PtxProgram::decode_call(std::string_view operands) const {
+  std::string_view callee = take_ptx_token(operands);
+  if (callee == "(") {  // the results
+    while (!callee.empty() && callee != ")") callee = take_ptx_token(operands);
+    take_ptx_token(operands);
+    callee = take_ptx_token(operands);
+  }
+  const auto found = by_symbol_.find(callee);
+  if (found == by_symbol_.end()) return {external_call(callee)};
+  return {Kind::call, false, {found->second, 0}};
+}
+
+}  // namespace cubinet

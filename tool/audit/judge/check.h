@@ -1,0 +1,77 @@
+// Holds an inventory against a fleet and a policy: the verdicts, the findings behind
+// them, and whether the whole passes. Every form of report is rendered from the result.
+//
+// A pool passes when each of its findings is allowed or accepted, so allowing its worst
+// verdict never hides a lesser one.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "audit/judge/baseline.h"
+#include "audit/judge/verdict.h"
+#include "fleet/fleet.h"
+
+namespace cubinet {
+
+struct CheckPolicy {
+  std::set<Verdict> allowed{Verdict::native, Verdict::jit};
+  Guards guards = Guards::doubted;
+  std::vector<std::string> accepted_kernels;  // globs, for a C++ name or a symbol
+  Baseline baseline;
+  bool tracks_baseline = false;  // one is given or is to be written; naming each kernel takes time
+  bool post_link = false;        // a build step, which has no baseline to suggest
+  // The pools are every known generation, and it is enough that one of them passes.
+  bool survey = false;
+};
+
+// One kernel of a finding, or a whole module whose kernels are not known.
+struct Subject {
+  const Choice* choice = nullptr;
+  const FoundKernel* kernel = nullptr;
+  const Stub* stub = nullptr;
+};
+
+struct Finding {
+  Code code = Code::internal;
+  std::optional<Verdict> verdict;  // none for a warning that counts against no pool
+  const FoundFile* file = nullptr;
+  std::vector<size_t> pools;      // all that have this same finding
+  std::vector<Subject> subjects;  // as the first of the pools to have each has it
+  bool fails_check = false;
+  Diagnostic diagnostic;
+};
+
+struct PoolResult {
+  Pool pool;
+  DeviceVerdict judged;
+  bool passes = true;
+};
+
+// Points into the inventory, and into itself: it can be moved but not copied.
+struct CheckResult {
+  CheckResult() = default;
+  CheckResult(CheckResult&&) = default;
+
+  const Inventory* inventory = nullptr;
+  bool survey = false;
+  bool post_link = false;
+  std::vector<std::string> file_names;  // short, one for each file
+  std::vector<PoolResult> pools;
+  std::vector<Finding> findings;  // gravest first, without those accepted
+  size_t accepted = 0;            // entries of the baseline that were used
+  Baseline to_accept;             // the baseline under which this check would pass
+  Exit status = Exit::fine;
+};
+
+// One pool for each known generation, with no driver.
+std::vector<Pool> survey_pools();
+// What ScanOptions needs for these pools.
+std::vector<Device> devices_of(const std::vector<Pool>& pools);
+
+CheckResult check(const Inventory& inventory, const std::vector<Pool>& pools,
+                  const CheckPolicy& policy);
+
+}  // namespace cubinet

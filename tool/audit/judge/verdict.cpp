@@ -1,0 +1,307 @@
+#include "audit/judge/verdict.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+
+#include "audit/judge/per_pool.h"
+#include "audit/read/declarations.h"
+#include "core/gpu.h"
+#include "core/selection.h"
+
+namespace cubinet {
+namespace {
+
+bool blames_driver(Reason reason) {
+  return newer_driver_helps(reason) || reason == Reason::driver_dropped_gpu;
+}
+
+Verdict verdict_of(const FoundImage& image, Judgement judgement) {
+  if (judgement.fit != Fit::yes)
+    return judgement.fit == Fit::no ? Verdict::fails : Verdict::unknown;
+  return image.needs_jit() ? Verdict::jit : Verdict::native;
+}
+
+// What a later link makes of an image, or a newer driver of a new kind, is out of sight.
+Judgement judge_image(const FoundImage& image, const FoundModule& module, const Device& device) {
+  if (!image.known_kind) return {Fit::unknown, Reason::compression_unknown};
+  const Target& target = image.traits.target;
+  if (module.link_leftover || (target.kind == ImageKind::lto && meets(device.sm, target)))
+    return worse({Fit::unknown, Reason::not_loadable}, judge_driver_has_gpu(device));
+  return judge(image.traits, device);
+}
+
+// Among images that do not fit, the nearest is one that only the driver keeps out.
+bool is_better(const Choice& a, const Choice& b, const Device& device) {
+  if (a.judgement.fit != b.judgement.fit) return a.judgement.fit < b.judgement.fit;
+  const ImageTraits& first = a.image->traits;
+  const ImageTraits& second = b.image->traits;
+  if (a.judgement.fit == Fit::no) {
+    const auto distance = [&](const ImageTraits& traits) {
+      return std::pair(judge_target(traits.target, device).fit, least_cuda(traits, device.sm));
+    };
+    if (distance(first) != distance(second)) return distance(first) < distance(second);
+  }
+  return is_preferred(first.target, second.target);
+}
+
+Choice choose_in_fatbin(const FoundModule& module, const Device& device) {
+  Choice best{.module = &module, .judgement = {Fit::no, Reason::not_loadable}};
+  for (const FoundImage& image : module.images) {
+    const Judgement judgement = judge_image(image, module, device);
+    const Choice choice{&module, &image, judgement, verdict_of(image, judgement)};
+    if (!best.image || is_better(choice, best, device)) best = choice;
+  }
+  best.kernels.resize(module.kernels.size());
+  std::iota(best.kernels.begin(), best.kernels.end(), 0);
+  return best;
+}
+
+class BundleChooser {
+ public:
+  BundleChooser(const FoundModule& module, const Device& device)
+      : module_(module), manifest_(*module.manifest), device_(device) {
+    auto found = module.images.begin();
+    for (const Variant& variant : manifest_.variants)
+      for (const Image& image : variant.images) found_[&image] = &*found++;
+  }
+
+  std::vector<Choice> choose() const {
+    const Choice whole = best_of(rank_images(manifest_, device_));
+    if (module_.kernels.empty()) return {whole};
+    std::map<std::pair<const FoundImage*, Verdict>, Choice> by_image;
+    for (uint32_t kernel = 0; kernel < module_.kernels.size(); ++kernel) {
+      Choice own = best_of(rank_images(manifest_, module_.kernels[kernel].symbol, device_));
+      // The module loads, and the kernel is only in images for other GPUs: it is absent.
+      if (own.verdict == Verdict::fails && own.launch_obstacle.empty() &&
+          whole.verdict != Verdict::fails && whole.image->body_of(kernel) == Body::absent &&
+          !is_drivers_fault(own))
+        own = whole;
+      by_image.try_emplace({own.image, own.verdict}, own).first->second.kernels.push_back(kernel);
+    }
+    std::vector<Choice> choices;
+    choices.reserve(by_image.size());
+    for (auto& [key, choice] : by_image) choices.push_back(std::move(choice));
+    return choices;
+  }
+
+ private:
+  Choice best_of(const std::vector<Candidate>& ranked) const {
+    Choice best{.module = &module_, .judgement = {Fit::no, Reason::not_loadable}};
+    for (const Candidate& candidate : ranked) {
+      const FoundImage& image = *found_.at(candidate.image);
+      // The loader believes the manifest; the driver sees the image.
+      const Judgement judgement = worse(candidate.judgement, judge_image(image, module_, device_));
+      Choice choice{&module_, &image, judgement, verdict_of(image, judgement)};
+      if (judgement.reason == Reason::needs_shared_memory ||
+          judgement.reason == Reason::needs_clusters)
+        choice.launch_obstacle = explain(candidate, device_);
+      if (judgement.fit != Fit::no) return choice;
+      if (!best.image || is_better(choice, best, device_)) best = choice;
+    }
+    return best;
+  }
+
+  const FoundModule& module_;
+  const Module& manifest_;
+  const Device& device_;
+  std::unordered_map<const Image*, const FoundImage*> found_;
+};
+
+bool is_usable(const Choice& choice) { return choice.verdict <= Verdict::jit; }
+
+std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) {
+  // With no device link beside it, relocatable code is all that the file has.
+  const bool was_linked = !std::ranges::all_of(file.modules, &FoundModule::link_leftover);
+  std::vector<Choice> choices;
+  for (const FoundModule& module : file.modules) {
+    if (module.lacks_kernels() || (module.link_leftover && was_linked)) continue;
+    if (module.declared && is_declared_gap(*module.declared, device.sm)) continue;
+    if (!module.manifest)
+      choices.push_back(choose_in_fatbin(module, device));
+    else if (!is_declared_gap(*module.manifest, device.sm))
+      std::ranges::move(BundleChooser(module, device).choose(), std::back_inserter(choices));
+  }
+  if (const FoundModule* link = find_emptied_link(file, device))
+    choices.push_back(choose_in_fatbin(*link, device));
+  StubFinder finder(device.sm);
+  for (const Choice& choice : choices)
+    if (is_usable(choice)) finder.add_chosen(*choice.module, *choice.image);
+  for (Choice& choice : choices)
+    if (is_usable(choice) && choice.image->opened)
+      choice.stubs = finder.find(*choice.module, *choice.image, choice.kernels);
+  apply_declarations(file, device.sm, choices);
+  return choices;
+}
+
+// Blackwell is one generation with three major versions, and Ada shares Ampere's.
+bool are_one_generation(int a, int b) {
+  const Generation* first = find_generation(a);
+  const Generation* second = find_generation(b);
+  return a / 10 == b / 10 || (first != nullptr && second != nullptr && first->name == second->name);
+}
+
+// Host code can only steer a GPU away from a module if it has somewhere else to send it.
+void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_file_serves) {
+  const bool file_serves = std::ranges::any_of(choices, is_usable);
+  const bool loaded_by_hand = file.kind == FileKind::cubin || file.kind == FileKind::fatbin ||
+                              file.kind == FileKind::ptx || file.kind == FileKind::tile_ir ||
+                              file.kind == FileKind::other;
+  for (Choice& choice : choices) {
+    const std::vector<FoundImage>& images = choice.module->images;
+    if (choice.verdict != Verdict::fails || is_drivers_fault(choice) || images.empty() ||
+        choice.module->manifest || is_planned(*choice.module, file))
+      continue;
+    const bool one_generation = std::ranges::all_of(images, [&](const FoundImage& image) {
+      return are_one_generation(image.traits.target.sm, images[0].traits.target.sm);
+    });
+    const bool all_specific = std::ranges::all_of(
+        images, [](const FoundImage& image) { return image.traits.target.suffix != Suffix::none; });
+    choice.guarded = (one_generation && (file_serves || (loaded_by_hand && any_file_serves))) ||
+                     (all_specific && any_file_serves);
+  }
+}
+
+class Tally {
+ public:
+  explicit Tally(Guards guards) : doubted_(guards == Guards::doubted) {}
+
+  void add(const FoundFile& file, const std::vector<Choice>& choices) {
+    if (!file.flaws.empty()) worst_ = std::max(worst_, Verdict::unknown);
+    for (const Choice& choice : choices) {
+      if (choice.verdict == Verdict::fails) {
+        any_fails_ |= doubted_ || !choice.guarded;
+        continue;
+      }
+      any_may_run_ = true;
+      worst_ = std::max(worst_, choice.verdict);
+      if (std::ranges::any_of(choice.stubs, [&](const Stub& s) { return doubted_ || !s.guarded; }))
+        worst_ = Verdict::stub;
+    }
+  }
+
+  Verdict verdict() const {
+    if (!any_fails_) return worst_;
+    return any_may_run_ ? std::max(worst_, Verdict::partial) : Verdict::fails;
+  }
+
+ private:
+  bool doubted_;
+  bool any_may_run_ = false;
+  bool any_fails_ = false;
+  Verdict worst_ = Verdict::native;
+};
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+  constexpr std::string_view names[] = {"native", "jit", "unknown", "partial", "stub", "fails"};
+  return names[static_cast<size_t>(verdict)];
+}
+
+std::optional<Verdict> parse_verdict(std::string_view text) {
+  for (const Verdict verdict : all_verdicts)
+    if (to_string(verdict) == text) return verdict;
+  return std::nullopt;
+}
+
+bool is_drivers_fault(const Choice& choice) {
+  return choice.judgement.fit == Fit::no && blames_driver(choice.judgement.reason);
+}
+
+std::vector<std::string> explain(const Choice& choice, const Device& device) {
+  if (!choice.image) return {"no image is left in the module, as after nvprune"};
+  if (!choice.launch_obstacle.empty()) return {choice.launch_obstacle};
+  if (choice.module->link_leftover)
+    return {"the code is relocatable, and no device link was made of it"};
+  if (!choice.image->known_kind) return {"an image is of a kind that this release does not know"};
+  if (choice.verdict == Verdict::unknown || is_drivers_fault(choice))
+    return {explain(choice.judgement.reason, choice.image->traits, device)};
+
+  // The cubins on either side of the GPU, and every PTX, say all that the rest would.
+  const FoundImage* below = nullptr;
+  const FoundImage* above = nullptr;
+  std::vector<const FoundImage*> telling;
+  for (const FoundImage& image : choice.module->images) {
+    const int sm = image.traits.target.sm;
+    if (!image.is(ImageKind::cubin))
+      telling.push_back(&image);
+    else if (sm <= device.sm && (!below || sm > below->traits.target.sm))
+      below = &image;
+    else if (sm > device.sm && (!above || sm < above->traits.target.sm))
+      above = &image;
+  }
+  if (below || above) telling.insert(telling.begin(), below ? below : above);
+  std::vector<std::string> clauses;
+  clauses.reserve(telling.size());
+  for (const FoundImage* image : telling)
+    clauses.push_back(explain(judge(image->traits, device).reason, image->traits, device));
+  return clauses;
+}
+
+Device with_newest_driver(Device device) {
+  const Generation* generation = find_generation(device.sm);
+  if (!device.driver.stated() && generation && generation->last_branch != 0)
+    device.driver = Driver::from_branch(generation->last_branch);
+  return device;
+}
+
+bool DeviceVerdict::has_nothing_to_launch() const {
+  return verdict == Verdict::native &&
+         std::ranges::all_of(files, [](const FileVerdict& file) { return file.choices.empty(); });
+}
+
+DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device, Guards guards) {
+  DeviceVerdict result{.device = device};
+  bool any_file_serves = false;
+  const std::set<const FoundFile*> passed_over = files_passed_over(inventory, device);
+  for (const FoundFile& file : inventory.files) {
+    result.files.push_back({.passed_over = passed_over.contains(&file)});
+    if (!result.files.back().passed_over)
+      result.files.back().choices = choose_in_file(file, device);
+    any_file_serves |= std::ranges::any_of(result.files.back().choices, is_usable);
+  }
+
+  Tally overall(guards);
+  for (size_t i = 0; i < inventory.files.size(); ++i) {
+    const FoundFile& file = inventory.files[i];
+    std::vector<Choice>& choices = result.files[i].choices;
+    mark_guarded(file, choices, any_file_serves);
+    Tally own(guards);
+    own.add(file, choices);
+    overall.add(file, choices);
+    result.files[i].verdict = own.verdict();
+    for (const Choice& choice : choices)
+      if (is_usable(choice))
+        result.least_cuda =
+            std::max(result.least_cuda, least_cuda(choice.image->traits, device.sm));
+  }
+  result.verdict = overall.verdict();
+  return result;
+}
+
+void ModuleCounts::add(const FileVerdict& file) {
+  for (const Choice& choice : file.choices) {
+    if (choice.verdict == Verdict::native) {
+      ++native;
+    } else if (choice.verdict == Verdict::jit) {
+      ++jit;
+      jit_bytes += choice.image->expanded_size;
+      jit_has_tile_ir |= choice.image->is(ImageKind::tile);
+    } else if (choice.verdict == Verdict::unknown) {
+      ++unknown;
+    } else {
+      ++(choice.guarded ? other_generation : missing);
+    }
+    for (const Stub& stub : choice.stubs) ++(stub.guarded ? guarded_stub_kernels : stub_kernels);
+  }
+}
+
+ModuleCounts count_modules(const DeviceVerdict& judged) {
+  ModuleCounts counts;
+  for (const FileVerdict& file : judged.files) counts.add(file);
+  return counts;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,86 @@
+// Judges an inventory for one kind of device: module by module, then by file and in all.
+//
+// runtime/core says whether an image fits and which is preferred. This adds what only
+// the kernels can show: stubs, and modules that have nothing to launch. The results
+// point into the inventory, which must have been scanned for the same device.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "audit/judge/stubs.h"
+#include "audit/read/inventory.h"
+
+namespace cubinet {
+
+// Best first.
+enum class Verdict { native, jit, unknown, partial, stub, fails };
+inline constexpr Verdict all_verdicts[] = {Verdict::native,  Verdict::jit,  Verdict::unknown,
+                                           Verdict::partial, Verdict::stub, Verdict::fails};
+
+std::string_view to_string(Verdict verdict);
+std::optional<Verdict> parse_verdict(std::string_view text);
+
+// The image that serves a module. A bundle's loader chooses for each kernel, so one of
+// its modules can have several.
+struct Choice {
+  const FoundModule* module = nullptr;
+  const FoundImage* image = nullptr;  // if none fits, the nearest; null if there is none
+  Judgement judgement;
+  Verdict verdict = Verdict::fails;  // native, jit, unknown or fails; stubs are apart
+  std::vector<uint32_t> kernels;
+  std::vector<Stub> stubs;
+  // It fails, but is built for one generation alone, in code that serves this one otherwise.
+  bool guarded = false;
+  std::string launch_obstacle;  // as a clause, if a kernel's launch needs are not met
+};
+
+// Whether the GPU would do, with another driver.
+bool is_drivers_fault(const Choice& choice);
+// Why the choice is not simply usable, as clauses.
+std::vector<std::string> explain(const Choice& choice, const Device& device);
+
+struct FileVerdict {
+  Verdict verdict = Verdict::native;
+  std::vector<Choice> choices;  // none for a module without kernels or a declared gap
+  bool passed_over = false;     // a per-pool file, where another serves the device better
+};
+
+struct DeviceVerdict {
+  Device device;
+  Verdict verdict = Verdict::native;
+  Version least_cuda;              // of a driver that runs every chosen image; unknown if none
+  std::vector<FileVerdict> files;  // as in the inventory
+
+  // Whether it is `native` only because no module counts: each is a gap or has no kernels.
+  bool has_nothing_to_launch() const;
+};
+
+// Whether guarded modules and stubs count against the device.
+enum class Guards { doubted, trusted };
+
+// An unstated driver is any that is new enough, but a dropped GPU has a last one.
+Device with_newest_driver(Device device);
+
+DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device,
+                              Guards guards = Guards::doubted);
+
+// How a pool's modules fare.
+struct ModuleCounts {
+  size_t native = 0;
+  size_t jit = 0;
+  size_t unknown = 0;
+  size_t missing = 0;
+  size_t other_generation = 0;
+  size_t stub_kernels = 0;
+  size_t guarded_stub_kernels = 0;
+  uint64_t jit_bytes = 0;
+  bool jit_has_tile_ir = false;
+
+  void add(const FileVerdict& file);
+};
+
+ModuleCounts count_modules(const DeviceVerdict& judged);
+
+}  // namespace cubinet

@@ -1,0 +1,276 @@
+#include "audit/place/kubernetes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "fleet/node_labels.h"
+#include "util/append.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+using Tests = std::vector<LabelTest>;
+using Pools = std::vector<const PlacedPool*>;
+
+constexpr size_t greatest_weight = 100;
+
+LabelTest compare(const char* key, const char* op, uint64_t value) {
+  return {key, op, {std::to_string(value)}};
+}
+
+Tests operator+(Tests tests, const Tests& more) {
+  append(tests, more);
+  return tests;
+}
+
+Tests gpu_tests(int sm) {
+  return {compare(label::compute_major, "In", sm / 10),
+          compare(label::compute_minor, "In", sm % 10)};
+}
+
+Tests driver_tests(const BranchRange& range) {
+  if (range.least == range.last) return {compare(label::branch, "In", range.least)};
+  Tests tests{compare(label::branch, "Gt", range.least - 1)};
+  if (range.last) tests.push_back(compare(label::branch, "Lt", *range.last + 1));
+  return tests;
+}
+
+// Any of these will do. The label has the whole GPU's memory however many jobs share it, and
+// a comparison fails on a node that lacks its label.
+std::vector<Tests> memory_tests(const Pool& pool, const Placement& placement) {
+  if (!placement.memory_mib) return {Tests()};
+  const Tests enough{compare(label::memory, "Gt", *placement.memory_mib * pool.replicas - 1)};
+  if (pool.replicas > 1) return {enough + Tests{compare(label::replicas, "In", pool.replicas)}};
+  const Tests unshared = enough + Tests{{label::sharing, "NotIn", {"mps", "time-slicing"}}};
+  return {unshared + Tests{compare(label::replicas, "Lt", 2)},
+          unshared + Tests{{label::replicas, "DoesNotExist"}}};
+}
+
+// Follows each term that tests the driver with one for nodes that have only the old label.
+std::vector<NodeTerm> in_both_spellings(const std::vector<NodeTerm>& terms) {
+  std::vector<NodeTerm> both;
+  for (NodeTerm term : terms) {
+    both.push_back(term);
+    if (std::ranges::count(term.tests, label::branch, &LabelTest::key) == 0) continue;
+    for (LabelTest& test : term.tests)
+      if (test.key == label::branch) test.key = label::old_branch;
+    term.tests.push_back({label::branch, "DoesNotExist"});
+    both.push_back(std::move(term));
+  }
+  return both;
+}
+
+std::vector<NodeTerm> required_terms(const Pools& pools, const Placement& placement) {
+  std::vector<NodeTerm> terms;
+  for (const PlacedPool* placed : pools) {
+    for (const Tests& memory : memory_tests(placed->pool, placement)) {
+      const Tests tests = gpu_tests(placed->pool.sm) + driver_tests(*placed->branches) + memory;
+      auto term = std::ranges::find(terms, tests, &NodeTerm::tests);
+      if (term == terms.end()) term = terms.insert(term, {tests});
+      term->pools.push_back(placed->pool.name);
+    }
+  }
+  return terms;
+}
+
+// Divides the nodes of one compute capability by label, until each part has one rank.
+class Preferences {
+ public:
+  explicit Preferences(const Pools& pools) {
+    std::map<int, Pools> by_gpu;
+    for (const PlacedPool* placed : pools) {
+      by_gpu[placed->pool.sm].push_back(placed);
+      ranks_.insert(placed->rank);
+    }
+    if (ranks_.size() == 1) return;
+    for (const auto& [sm, group] : by_gpu) divide(group, gpu_tests(sm), 0);
+  }
+
+  std::vector<NodeTerm> heaviest_first() const {
+    std::vector<NodeTerm> terms;
+    for (const auto& [rank, term] : terms_) terms.push_back(term);
+    return terms;
+  }
+
+ private:
+  // The verdict depends on the driver, so that comes first.
+  static constexpr const char* keys[] = {label::branch, label::replicas, label::memory};
+
+  static std::optional<uint64_t> value_of(const PlacedPool& placed, std::string_view key) {
+    const Pool& pool = placed.pool;
+    if (key == label::replicas) return pool.replicas;
+    if (key == label::memory) return pool.memory_mib;
+    return pool.driver.stated() ? pool.driver.branch : placed.branches->least;
+  }
+
+  static Tests tests_for(const char* key, const std::vector<uint64_t>& values, size_t own) {
+    if (key == std::string_view(label::replicas)) {
+      if (values[own] > 1) return {compare(key, "In", values[own])};
+      LabelTest unshared{key, "NotIn"};
+      for (size_t i = 1; i < values.size(); ++i)
+        unshared.values.push_back(std::to_string(values[i]));
+      return {unshared};
+    }
+    // A fleet's "80 GiB" is 81559 on the label, so sizes are divided halfway.
+    const auto start_of = [&](size_t i) {
+      return key == std::string_view(label::memory) ? (values[i - 1] + values[i] + 1) / 2
+                                                    : values[i];
+    };
+    Tests tests;
+    if (own > 0) tests.push_back(compare(key, "Gt", start_of(own) - 1));
+    if (own + 1 < values.size()) tests.push_back(compare(key, "Lt", start_of(own + 1)));
+    return tests;
+  }
+
+  // The pools are in order of rank. Those that no label tells apart get the worst of theirs.
+  void divide(const Pools& pools, const Tests& tests, size_t depth) {
+    if (pools.front()->rank == pools.back()->rank || depth == std::size(keys)) {
+      add(pools, tests);
+      return;
+    }
+    std::map<uint64_t, Pools> parts;
+    for (const PlacedPool* placed : pools)
+      parts[value_of(*placed, keys[depth]).value_or(0)].push_back(placed);
+    if (parts.size() == 1) {
+      divide(pools, tests, depth + 1);
+    } else if (parts.contains(0)) {
+      add(pools, tests);  // one does not state its memory
+    } else {
+      std::vector<uint64_t> values;
+      values.reserve(parts.size());
+      for (const auto& [value, part] : parts) values.push_back(value);
+      for (size_t i = 0; i < values.size(); ++i)
+        divide(parts[values[i]], tests + tests_for(keys[depth], values, i), depth + 1);
+    }
+  }
+
+  void add(const Pools& pools, const Tests& tests) {
+    const size_t rank = pools.back()->rank;
+    const auto worse = static_cast<size_t>(std::distance(ranks_.upper_bound(rank), ranks_.end()));
+    NodeTerm term{.tests = tests,
+                  .weight = 1 + (greatest_weight - 1) * worse / (ranks_.size() - 1)};
+    for (const PlacedPool* placed : pools) term.pools.push_back(placed->pool.name);
+    terms_.emplace(rank, std::move(term));
+  }
+
+  std::set<size_t> ranks_;
+  std::multimap<size_t, NodeTerm> terms_;
+};
+
+std::optional<Diagnostic> why_left_out(const PlacedPool& placed) {
+  Diagnostic warning{.code = Code::pool_left_out,
+                     .problem = "the node affinity leaves out " + describe(placed.pool),
+                     .location = placed.pool.location,
+                     .severity = Severity::warning};
+  if (placed.pool.lacks_labels) {
+    warning.notes = {"its nodes have no label for the compute capability, or none for the driver"};
+    warning.helps = {"run NVIDIA's GPU feature discovery on them"};
+  } else if (!placed.branches) {
+    warning.notes = {"it states no driver, and which driver branches run the code is not known"};
+    warning.helps = {"state its `driver`"};
+  } else {
+    return std::nullopt;
+  }
+  return warning;
+}
+
+// A "16 GB" T4 reports 15360 MiB.
+std::optional<Diagnostic> doubt_memory(const Pool& pool, std::optional<uint64_t> needed) {
+  if (!needed || !pool.nodes.empty() || *pool.memory_mib % 1024 != 0 ||
+      *needed * 10 <= *pool.memory_mib * 9)
+    return std::nullopt;
+  return Diagnostic{
+      .code = Code::cannot_constrain,
+      .problem =
+          fmt::format("the nodes of {} may report less than {} MiB", describe(pool), *needed),
+      .location = pool.location,
+      .notes = {"the affinity tests their label, which is often below the product's nominal size"},
+      .helps = {"state `memory` as nvidia-smi reports it, or ask for less"},
+      .severity = Severity::warning};
+}
+
+Json to_json(const LabelTest& test) {
+  Json json = {{"key", test.key}, {"operator", test.op}};
+  if (!test.values.empty()) json["values"] = test.values;
+  return json;
+}
+
+Json to_json(const NodeTerm& term) {
+  Json tests = Json::array();
+  for (const LabelTest& test : term.tests) tests.push_back(to_json(test));
+  return {{"matchExpressions", tests}};
+}
+
+// As JSON in ASCII, so that nothing in a name can end a string or a comment.
+std::string quoted_list(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = std::string(trim(to_text(text)));
+  return replace_all(join(texts, ", "), "\x7f", "\\u007f");
+}
+
+std::string yaml_of(const Tests& tests, size_t indent) {
+  std::string yaml;
+  for (const LabelTest& test : tests)
+    yaml += fmt::format("{:{}}- {{key: {}, operator: {}{}}}\n", "", indent, test.key, test.op,
+                        test.values.empty() ? "" : ", values: [" + quoted_list(test.values) + ']');
+  return yaml;
+}
+
+}  // namespace
+
+Constraint<NodeAffinity> node_affinity(const Placement& placement) {
+  Constraint<NodeAffinity> result;
+  Pools pools;
+  for (const PlacedPool* placed : placement.eligible_by_rank()) {
+    auto warning = why_left_out(*placed);
+    if (!warning) {
+      pools.push_back(placed);
+      warning = doubt_memory(placed->pool, placement.memory_mib);
+    }
+    if (warning) result.diagnostics.push_back(*warning);
+  }
+  if (pools.empty())
+    result.diagnostics.push_back({.code = Code::cannot_constrain,
+                                  .problem = "no node affinity can select an eligible pool",
+                                  .helps = {"see why each is left out, above"}});
+  else
+    result.value = {in_both_spellings(required_terms(pools, placement)),
+                    in_both_spellings(Preferences(pools).heaviest_first())};
+  return result;
+}
+
+Json to_json(const NodeAffinity& affinity) {
+  Json json;
+  for (const NodeTerm& term : affinity.required)
+    json["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"].push_back(
+        to_json(term));
+  for (const NodeTerm& term : affinity.preferred)
+    json["preferredDuringSchedulingIgnoredDuringExecution"].push_back(
+        {{"weight", term.weight}, {"preference", to_json(term)}});
+  return {{"nodeAffinity", json}};
+}
+
+std::string to_yaml(const NodeAffinity& affinity) {
+  std::string yaml =
+      "affinity:\n"
+      "  nodeAffinity:\n"
+      "    requiredDuringSchedulingIgnoredDuringExecution:\n"
+      "      nodeSelectorTerms:\n";
+  for (const NodeTerm& term : affinity.required)
+    yaml += fmt::format("        - matchExpressions:  # {}\n{}", quoted_list(term.pools),
+                        yaml_of(term.tests, 12));
+  if (!affinity.preferred.empty()) yaml += "    preferredDuringSchedulingIgnoredDuringExecution:\n";
+  for (const NodeTerm& term : affinity.preferred)
+    yaml += fmt::format(
+        "      - weight: {}  # {}\n"
+        "        preference:\n"
+        "          matchExpressions:\n{}",
+        term.weight, quoted_list(term.pools), yaml_of(term.tests, 12));
+  return yaml;
+}
+
+}  // namespace cubinet

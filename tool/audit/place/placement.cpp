@@ -1,0 +1,168 @@
+#include "audit/place/placement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <tuple>
+
+#include "audit/report/inventory_report.h"
+#include "core/gpu.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+std::vector<Pool> with_any_driver(const std::vector<Pool>& pools) {
+  std::vector<Pool> gpus;
+  for (const Pool& pool : pools)
+    if (std::ranges::count(gpus, pool.sm, &Pool::sm) == 0)
+      gpus.push_back({.name = pool.name, .gpu = pool.gpu, .sm = pool.sm});
+  return gpus;
+}
+
+// No policy or baseline sends a job where nothing is known to run.
+bool runs_on(const PoolResult& result) {
+  return result.passes && result.judged.verdict != Verdict::unknown &&
+         result.judged.verdict != Verdict::fails && !result.judged.has_nothing_to_launch();
+}
+
+std::string code_obstacle(const CheckResult& audit, size_t pool) {
+  const PoolResult& result = audit.pools[pool];
+  if (runs_on(result)) return {};
+  if (result.judged.has_nothing_to_launch()) return "there is nothing to launch on this GPU";
+  for (const Finding& finding : audit.findings)
+    if (finding.fails_check && std::ranges::count(finding.pools, pool) != 0)
+      return fmt::format("{} [{}]", finding.diagnostic.problem, to_string(finding.code));
+  return fmt::format("its verdict is `{}`", to_string(result.judged.verdict));
+}
+
+uint64_t share_of_memory(const Pool& pool) { return pool.memory_mib.value_or(0) / pool.replicas; }
+
+std::string memory_obstacle(const Pool& pool, uint64_t needed) {
+  if (!pool.memory_mib) return "the fleet does not state its memory";
+  if (share_of_memory(pool) >= needed) return {};
+  const std::string shared = pool.replicas > 1 ? fmt::format(" for {} jobs", pool.replicas) : "";
+  return fmt::format("it has {} MiB{}, and the job needs {} MiB", *pool.memory_mib, shared, needed);
+}
+
+// The images chosen for the newest driver are chosen for every driver that can load them.
+// An older driver has other images, and vouches for no branch but its own.
+std::optional<BranchRange> branches_for(const Pool& pool, const PoolResult& newest,
+                                        const CheckResult& audit) {
+  const int own = pool.driver.branch;
+  const auto own_alone = own == 0 ? std::nullopt : std::optional(BranchRange{own, own});
+  const std::optional<int> least = first_branch_with(newest.judged.least_cuda);
+  if (!runs_on(newest) || !least) return own_alone;
+
+  BranchRange range{*least};
+  if (const Driver& last = newest.judged.device.driver; last.stated()) range.last = last.branch;
+  // As when an image does not say which toolkit built it, which only a stated driver minds.
+  const auto contradicts = [&](const PoolResult& other) {
+    return other.pool.sm == pool.sm && range.contains(other.pool.driver.branch) && !runs_on(other);
+  };
+  const bool holds =
+      (own == 0 || range.contains(own)) && std::ranges::none_of(audit.pools, contradicts);
+  return holds ? range : own_alone;
+}
+
+// Less is cheaper. Where no cost is stated, size stands in for it; shared memory tells the
+// large GPUs (A100, H100) from the small (A10, L4) of any generation.
+std::tuple<double, uint64_t, uint32_t, int> price_of(const Pool& pool, bool by_memory) {
+  if (pool.cost) return {*pool.cost, 0, 0, 0};
+  const Generation* generation = find_generation(pool.sm);
+  return {std::numeric_limits<double>::infinity(), by_memory ? share_of_memory(pool) : 0,
+          generation ? generation->shared_memory_kib : UINT32_MAX, pool.sm};
+}
+
+void rank(Placement& placement) {
+  const std::vector<const PlacedPool*> eligible = placement.eligible_by_rank();
+  const bool by_memory = std::ranges::all_of(
+      eligible, [](const PlacedPool* placed) { return placed->pool.memory_mib.has_value(); });
+  const auto key = [&](const PlacedPool& placed) {
+    return std::pair(placed.verdict, price_of(placed.pool, by_memory));
+  };
+  std::set<decltype(key(PlacedPool()))> keys;
+  for (const PlacedPool* placed : eligible) keys.insert(key(*placed));
+  for (PlacedPool& placed : placement.pools)
+    if (placed.eligible()) placed.rank = 1 + std::distance(keys.begin(), keys.find(key(placed)));
+}
+
+void warn_of_missing_costs(Placement& placement) {
+  const std::vector<const PlacedPool*> eligible = placement.eligible_by_rank();
+  std::vector<std::string> names;
+  for (const PlacedPool* placed : eligible)
+    if (!placed->pool.cost) names.push_back('`' + placed->pool.name + '`');
+  if (names.empty() || names.size() == eligible.size()) return;
+  placement.diagnostics.push_back(
+      {.code = Code::cannot_constrain,
+       .problem = "pools without a `cost` count as the dearest: " + list_in_words(names, 8),
+       .helps = {"give every pool a `cost`, or none"},
+       .severity = Severity::warning});
+}
+
+void refuse_damaged_inputs(const Inventory& inventory) {
+  std::vector<Diagnostic> damage;
+  for (const FoundFile& file : inventory.files)
+    for (const Flaw& flaw : file.flaws)
+      if (flaw.is_fatal()) damage.push_back(diagnose(file, flaw));
+  if (!damage.empty()) throw Error(damage);
+}
+
+}  // namespace
+
+std::vector<const PlacedPool*> Placement::eligible_by_rank() const {
+  std::vector<const PlacedPool*> eligible;
+  for (const PlacedPool& placed : pools)
+    if (placed.eligible()) eligible.push_back(&placed);
+  std::ranges::sort(eligible, {},
+                    [](const PlacedPool* placed) { return std::pair(placed->rank, placed); });
+  return eligible;
+}
+
+std::vector<Device> devices_to_place(const std::vector<Pool>& pools) {
+  std::vector<Device> devices = devices_of(pools);
+  for (const Device& device : devices_of(with_any_driver(pools))) devices.push_back(device);
+  return devices;
+}
+
+Placement place(const Inventory& inventory, const std::vector<Pool>& pools,
+                const CheckPolicy& policy, std::optional<uint64_t> memory_mib) {
+  refuse_damaged_inputs(inventory);
+  const CheckResult audit = check(inventory, pools, policy);
+  const CheckResult newest = check(inventory, with_any_driver(pools), policy);
+
+  Placement placement{.memory_mib = memory_mib};
+  for (size_t i = 0; i < pools.size(); ++i) {
+    const Pool& pool = pools[i];
+    PlacedPool placed{pool, audit.pools[i].judged.verdict, code_obstacle(audit, i)};
+    if (placed.eligible() && memory_mib) placed.obstacle = memory_obstacle(pool, *memory_mib);
+    if (placed.eligible()) {
+      const auto sm_of = [](const PoolResult& result) { return result.pool.sm; };
+      placed.least_cuda = audit.pools[i].judged.least_cuda;
+      placed.branches = branches_for(pool, *std::ranges::find(newest.pools, pool.sm, sm_of), audit);
+    }
+    placement.pools.push_back(std::move(placed));
+  }
+  rank(placement);
+  warn_of_missing_costs(placement);
+  if (const auto note = note_inputs_without_code(inventory)) placement.diagnostics.push_back(*note);
+  if (const auto warning = warn_of_hollow_files(inventory))
+    placement.diagnostics.push_back(*warning);
+  return placement;
+}
+
+std::optional<Diagnostic> no_eligible_pool(const Placement& placement) {
+  if (std::ranges::any_of(placement.pools, &PlacedPool::eligible)) return std::nullopt;
+  Diagnostic error{.code = Code::no_eligible_pool,
+                   .problem = "no pool of the fleet can run this job",
+                   .helps = {"`cubinet check`, with the same files and fleet, says what to build"}};
+  for (const PlacedPool& placed : placement.pools)
+    error.notes.push_back(describe(placed.pool) + ": " + placed.obstacle);
+  if (placement.memory_mib)
+    error.helps.emplace_back("`--memory` passes only pools that state enough `memory`");
+  return error;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,126 @@
+#include "audit/place/slurm.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "util/mistakes.h"
+
+namespace cubinet {
+namespace {
+
+using Features = std::set<std::string>;
+
+Features features_of(const PlacedPool& placed) {
+  return {placed.pool.slurm_features.begin(), placed.pool.slurm_features.end()};
+}
+
+// Slurm's grammar has no escapes. An ineligible pool's names count too: a mistaken
+// "a100,old" would hide that its nodes have `a100`.
+void refuse_syntax_in_names(const Placement& placement) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-.:=+@/", {&c, 1});
+  };
+  Mistakes mistakes;
+  for (const PlacedPool& placed : placement.pools)
+    for (const std::string& name : placed.pool.slurm_features)
+      if (!std::ranges::all_of(name, is_plain))
+        mistakes.add(
+            {.code = Code::bad_value,
+             .problem = fmt::format("`{}` cannot be a feature in a Slurm constraint", name),
+             .location = placed.pool.location,
+             .helps = {"give one feature to a string, of letters, digits and `_-.:=+@/`"}});
+  mistakes.throw_if_any();
+}
+
+// Nodes of the same GPU are likely to have the same features, unless the fleet says otherwise.
+bool may_have_all(const PlacedPool& other, const PlacedPool& placed) {
+  if (other.pool.slurm_features.empty()) return other.pool.sm == placed.pool.sm;
+  return std::ranges::includes(features_of(other), features_of(placed));
+}
+
+std::optional<Diagnostic> why_left_out(const PlacedPool& placed, const Placement& placement) {
+  Diagnostic warning{.code = Code::pool_left_out,
+                     .problem = "the Slurm constraint leaves out " + describe(placed.pool),
+                     .location = placed.pool.location,
+                     .severity = Severity::warning};
+  if (placed.pool.slurm_features.empty()) {
+    warning.notes = {"it has no `slurm_features`"};
+    return warning;
+  }
+  for (const PlacedPool& other : placement.pools)
+    if (!other.eligible() && may_have_all(other, placed))
+      warning.notes.push_back(describe(other.pool) + " is not eligible, and has " +
+                              (other.pool.slurm_features.empty()
+                                   ? "the same compute capability and no `slurm_features`"
+                                   : "all the same features"));
+  if (warning.notes.empty()) return std::nullopt;
+  warning.helps = {"list the features of both, with one that only this pool has, such as `r580`"};
+  return warning;
+}
+
+// What the constraint is right only if.
+void warn_of_assumptions(const std::vector<const PlacedPool*>& admitted, const Placement& placement,
+                         std::vector<Diagnostic>& warnings) {
+  const auto warn = [&](const Pool& pool, const std::string& assumption, const char* key) {
+    warnings.push_back({.code = Code::cannot_constrain,
+                        .problem = fmt::format("the Slurm constraint assumes that {} {}",
+                                               describe(pool), assumption),
+                        .location = pool.location,
+                        .helps = {fmt::format("state its `{}`", key)},
+                        .severity = Severity::warning});
+  };
+  for (const PlacedPool* placed : admitted)
+    if (!placed->pool.driver.stated())
+      warn(placed->pool, "has " + describe_driver_for(placed->least_cuda) + " or later", "driver");
+  for (const PlacedPool& placed : placement.pools)
+    if (!placed.eligible() && placed.pool.slurm_features.empty())
+      warn(placed.pool, "lacks the features that it asks for", "slurm_features");
+}
+
+std::string any_of(const std::vector<const PlacedPool*>& pools) {
+  std::vector<Features> choices;
+  for (const PlacedPool* placed : pools)
+    if (std::ranges::count(choices, features_of(*placed)) == 0)
+      choices.push_back(features_of(*placed));
+  // Slurm reads `&` and `|` from left to right.
+  std::vector<std::string> terms;
+  for (const Features& features : choices) {
+    const std::string all = join({features.begin(), features.end()}, "&");
+    terms.push_back(features.size() > 1 && choices.size() > 1 ? '(' + all + ')' : all);
+  }
+  return join(terms, "|");
+}
+
+}  // namespace
+
+Constraint<SlurmConstraint> slurm_constraint(const Placement& placement) {
+  refuse_syntax_in_names(placement);
+  Constraint<SlurmConstraint> result;
+  std::vector<const PlacedPool*> admitted;
+  for (const PlacedPool* placed : placement.eligible_by_rank()) {
+    if (const auto warning = why_left_out(*placed, placement))
+      result.diagnostics.push_back(*warning);
+    else
+      admitted.push_back(placed);
+  }
+  if (admitted.empty()) {
+    result.diagnostics.push_back(
+        {.code = Code::cannot_constrain,
+         .problem = "no Slurm constraint can select only eligible pools",
+         .helps = {"in a fleet.toml, give each pool the `slurm_features` that tell it from the "
+                   "rest; `sinfo -o '%N %f'` lists them"}});
+    return result;
+  }
+  warn_of_assumptions(admitted, placement, result.diagnostics);
+
+  result.value = {any_of(admitted)};
+  const size_t best = admitted[0]->rank;
+  std::erase_if(admitted, [&](const PlacedPool* placed) { return placed->rank != best; });
+  if (any_of(admitted) != result.value->required) result.value->preferred = any_of(admitted);
+  return result;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,88 @@
+#include "audit/read/declarations.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "audit/read/note_targets.h"
+#include "core/bundle.h"
+#include "core/declaration.h"
+#include "core/selection.h"
+
+namespace cubinet {
+namespace {
+
+bool is_declaration(const ElfNote& note) {
+  return note.owner == bundle_format::note_owner && note.type == declaration_format::note_type;
+}
+
+bool is_planned_input(const FoundModule& module) { return module.link_leftover && module.declared; }
+
+}  // namespace
+
+void attach_declarations(const Elf& elf, const std::vector<ElfNote>& notes,
+                         std::vector<LocatedModule>& modules) {
+  if (std::ranges::none_of(notes, is_declaration)) return;
+  std::map<uint64_t, FoundModule*> by_offset;
+  for (LocatedModule& module : modules) by_offset[module.found.offset] = &module.found;
+  const NoteTargets targets(elf);
+
+  for (const ElfNote& note : notes) {
+    const auto declaration =
+        is_declaration(note) ? read_declaration(note.descriptor.view()) : std::nullopt;
+    if (!declaration || !declaration->compiled()) continue;
+    const auto offset = targets.offset_of(note);
+    if (!offset || !by_offset.contains(*offset)) continue;
+    FoundModule& module = *by_offset[*offset];
+    module.declared = *declaration->compiled();
+    if (module.name.empty()) module.name = module.declared->name;
+  }
+}
+
+bool is_planned(const FoundModule& module, const FoundFile& file) {
+  return module.declared ||
+         (module.section == ".nv_fatbin" && std::ranges::any_of(file.modules, is_planned_input));
+}
+
+const FoundModule* find_emptied_link(const FoundFile& file, const Device& device) {
+  std::unordered_set<std::string_view> expected;
+  for (const FoundModule& module : file.modules)
+    if (is_planned_input(module) && !is_declared_gap(*module.declared, device.sm))
+      for (const FoundKernel& kernel : module.kernels) expected.insert(kernel.symbol);
+  if (expected.empty()) return nullptr;
+
+  const auto is_expected = [&](const FoundKernel& kernel) {
+    return expected.contains(kernel.symbol);
+  };
+  const auto is_for_other_gpus = [&](const FoundImage& image) {
+    return judge_target(image.traits.target, device).fit == Fit::no;
+  };
+  const FoundModule* link = nullptr;
+  for (const FoundModule& module : file.modules) {
+    if (module.section != ".nv_fatbin" || module.declared) continue;
+    if (std::ranges::any_of(module.kernels, is_expected)) return nullptr;
+    if (module.lacks_kernels() && std::ranges::all_of(module.images, is_for_other_gpus))
+      link = &module;
+  }
+  return link;
+}
+
+void apply_declarations(const FoundFile& file, int sm, std::vector<Choice>& choices) {
+  std::unordered_set<std::string_view> left_out;
+  for (const FoundModule& module : file.modules)
+    if (module.declared && is_declared_gap(*module.declared, sm))
+      for (const FoundKernel& kernel : module.kernels) left_out.insert(kernel.symbol);
+
+  for (Choice& choice : choices) {
+    const FoundModule& module = *choice.module;
+    // A device link has no note of its own.
+    if (!module.declared && !module.manifest)
+      std::erase_if(choice.stubs, [&](const Stub& stub) {
+        return stub.body == Body::absent && left_out.contains(module.kernels[stub.kernel].symbol);
+      });
+    if (!choice.stubs.empty() && is_planned(module, file))
+      for (Stub& stub : choice.stubs) stub.guarded = false;
+  }
+}
+
+}  // namespace cubinet

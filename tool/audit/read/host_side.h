@@ -1,0 +1,11 @@
+// What a file's host code says about its kernels. Call once the images are open.
+#pragma once
+
+#include "audit/read/locate.h"
+
+namespace cubinet {
+
+// Sets `exported` and `orphan` on each kernel. Throws FormatError.
+void read_host_side(LocatedFile& file);
+
+}  // namespace cubinet

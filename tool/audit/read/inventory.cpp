@@ -1,0 +1,106 @@
+#include "audit/read/inventory.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "core/gpu.h"
+#include "formats/demangle.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+int newest_sm_named(std::string_view symbol) {
+  int newest = 0;
+  for (size_t at = 0; at + 4 <= symbol.size(); ++at) {
+    if (std::tolower(static_cast<unsigned char>(symbol[at])) != 's' ||
+        std::tolower(static_cast<unsigned char>(symbol[at + 1])) != 'm')
+      continue;
+    // In a symbol, the next name's length can follow at once.
+    const size_t start = at + (symbol[at + 2] == '_' ? 3 : 2);
+    const std::string_view digits = symbol.substr(start, symbol[start] == '1' ? 3 : 2);
+    if (digits.find_first_not_of("0123456789") != std::string_view::npos) continue;
+    if (const int sm = std::stoi(std::string(digits)); find_generation(sm))
+      newest = std::max(newest, sm);
+  }
+  return newest;
+}
+
+}  // namespace
+
+FoundKernel::FoundKernel(std::string_view kernel_symbol)
+    : symbol(kernel_symbol),
+      family(brief_name(symbol)),
+      named_sm(newest_sm_named(symbol)),
+      is_template(family.ends_with('>')) {
+  family.erase(std::min(family.find_first_of("0123456789"), family.size()));
+}
+
+Body FoundImage::body_of(uint32_t kernel) const {
+  const auto found = std::ranges::lower_bound(kernels, kernel, {}, &KernelCopy::kernel);
+  return found != kernels.end() && found->kernel == kernel ? found->body : Body::absent;
+}
+
+std::string_view FoundImage::kind_name() const {
+  return known_kind ? to_string(traits.target.kind) : "unknown";
+}
+
+uint64_t FoundModule::stored_size() const {
+  uint64_t size = 0;
+  for (const FoundImage& image : images) size += image.stored_size;
+  return size;
+}
+
+bool FoundModule::is_compact() const {
+  return manifest && std::ranges::any_of(manifest->variants, [](const Variant& variant) {
+           return !variant.images.empty() && variant.images[0].expansion;
+         });
+}
+
+std::vector<std::string> FoundModule::target_names() const {
+  std::set<Target> targets;
+  for (const FoundImage& image : images)
+    if (image.known_kind) targets.insert(image.traits.target);
+  std::vector<std::string> names;
+  names.reserve(targets.size());
+  for (const Target& target : targets) names.push_back(to_string(target));
+  return names;
+}
+
+bool FoundModule::lacks_kernels() const {
+  return kernels.empty() && std::ranges::any_of(images, &FoundImage::opened);
+}
+
+std::string_view to_string(FileKind kind) {
+  constexpr std::string_view names[] = {"program or library",
+                                        "object",
+                                        "static archive",
+                                        "fatbin",
+                                        "cubin",
+                                        "PTX",
+                                        "Tile IR",
+                                        "bundle",
+                                        "data"};
+  return names[static_cast<size_t>(kind)];
+}
+
+std::string FoundFile::path() const { return join(trail, "!"); }
+
+std::string FoundFile::base_name() const {
+  return trail.back().substr(trail.back().rfind('/') + 1);
+}
+
+uint64_t FoundFile::device_code_size() const {
+  uint64_t total = 0;
+  for (const FoundModule& module : modules) total += module.stored_size();
+  return total;
+}
+
+bool Inventory::has_fatal_flaw() const {
+  return std::ranges::any_of(files, [](const FoundFile& file) {
+    return std::ranges::any_of(file.flaws, &Flaw::is_fatal);
+  });
+}
+
+}  // namespace cubinet

@@ -1,0 +1,306 @@
+#include "audit/read/locate.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "audit/read/bundles.h"
+#include "audit/read/declarations.h"
+#include "formats/cubin.h"
+#include "formats/ptx.h"
+#include "formats/tile_ir.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t npos = std::string_view::npos;
+
+std::string machine_name(uint16_t machine) {
+  if (machine == EM_X86_64) return "x86-64";
+  if (machine == EM_AARCH64) return "aarch64";
+  return machine == EM_PPC64 ? "ppc64le" : fmt::format("machine {}", machine);
+}
+
+// A signature in ordinary data may be a constant of code that reads fatbins.
+bool is_followed_by_an_entry(Bytes bytes) {
+  return bytes.holds("\1\1", fatbin_header_size + 2) && bytes.u64(8) != 0 &&
+         bytes.u8(fatbin_header_size + 1) < 0x10;
+}
+
+// Python's installers leave small launchers in every environment.
+bool is_windows_program_without_cuda(Bytes bytes) {
+  constexpr uint16_t library_flag = 0x2000;
+  const uint64_t header = bytes.has(0x3c, 4) ? bytes.u32(0x3c) : 0;
+  return bytes.holds({"PE\0\0", 4}, header) && bytes.has(header, 24) &&
+         (bytes.u16(header + 22) & library_flag) == 0 && find_signature(bytes.view()) == npos &&
+         !contains(bytes.view(), ".nv_fatb") && !contains(bytes.view(), "nvcuda");
+}
+
+void refuse_if_it_registers_kernels(Bytes names) {
+  if (contains(names.view(), "__cudaRegister"))
+    throw UnknownFormat(
+        "its fatbins are inside the host compiler's link-time code until it is linked");
+}
+
+// Each wrapper that host code registers points to a fatbin.
+size_t count_wrappers(Bytes section) {
+  constexpr uint32_t magic = 0x466243b1;
+  size_t count = 0;
+  for (uint64_t at = 0; section.has(at, 8); at += 8)
+    if (section.u32(at) == magic) ++count;
+  return count;
+}
+
+std::vector<ElfNote> notes_beside_ours(const Elf& elf) {
+  std::vector<ElfNote> notes;
+  const auto add_notes = [&](Bytes bytes, uint64_t alignment) {
+    if (contains(bytes.view(), bundle_format::note_owner))
+      std::ranges::copy(read_notes(bytes, alignment), std::back_inserter(notes));
+  };
+  for (const ElfSection& section : elf.sections())
+    if (section.type == SHT_NOTE) add_notes(section.bytes, section.alignment);
+  if (elf.sections().empty())
+    for (const ElfSegment& segment : elf.segments())
+      if (segment.type == PT_NOTE) add_notes(segment.bytes, segment.alignment);
+  return notes;
+}
+
+class Locator {
+ public:
+  Locator(Contents whole, LocatedFile& file, ExpansionBudget& budget, const std::string& member)
+      : whole_(whole), file_(file), budget_(budget), member_(member) {}
+
+  std::vector<LocatedModule> take() { return std::move(modules_); }
+
+  void read_elf() {
+    const Elf elf(whole_.bytes);
+    const bool linked = elf.type() != ET_REL;
+    file_.found.machine = machine_name(elf.machine());
+    if (member_.empty()) file_.found.kind = linked ? FileKind::program : FileKind::object;
+    if (member_.empty() && elf.type() == ET_DYN) file_.shared_library = whole_.bytes;
+
+    uint64_t bytes_in_sections = 0;
+    for (const ElfSection& section : elf.sections()) {
+      bytes_in_sections += section.bytes.size();
+      if (bytes_in_sections > whole_.bytes.size()) throw FormatError("its sections overlap");
+    }
+    const std::vector<ElfNote> notes = notes_beside_ours(elf);
+    bundles_ = find_embedded_bundles(elf, notes);
+    for (const ElfSection& section : elf.sections()) read_section(section, linked);
+    section_ = {};
+    if (elf.sections().empty())
+      search(whole_.bytes.from(1));
+    else
+      read_appended(whole_.bytes.from(elf.extent()));
+    check_complete(elf);
+    attach_declarations(elf, notes, modules_);
+    for (const EmbeddedBundle& bundle : bundles_) {
+      if (bundle.frames)
+        add_compact(BundleView(bundle.head.bytes, bundle.frames->view()), bundle.section);
+      else
+        adopt_embedded_bundle(bundle.head, modules_, file_);
+    }
+  }
+
+  void read_fatbins(Bytes bytes) {
+    PageSweeper sweeper(whole_.part(bytes));
+    padding_ += bytes.size();
+    for (size_t at = 0; (at = bytes.view().find_first_not_of('\0', at)) != npos;) {
+      const uint64_t size = add_fatbin(bytes.from(at));
+      padding_ -= size;
+      sweeper.reach(at += size);
+    }
+  }
+
+  void search(Bytes bytes) {
+    constexpr size_t window = size_t{1} << 20;
+    PageSweeper sweeper(whole_.part(bytes));
+    for (size_t at = 0; at < bytes.size(); sweeper.reach(at)) {
+      const size_t end = at + window + fatbin_signature.size();
+      const size_t found = find_signature(bytes.view().substr(0, end), at);
+      at = found == npos ? at + window : found + add_embedded(bytes.from(found));
+    }
+  }
+
+  void add_bare(Bytes bytes, const ImageTraits& traits) {
+    add({.known_kind = true,
+         .traits = traits,
+         .bytes = bytes,
+         .stored = bytes,
+         .expanded_size = bytes.size()},
+        add_module(bytes));
+  }
+
+ private:
+  void read_section(const ElfSection& section, bool linked) {
+    section_ = section.name;
+    link_leftover_ = linked && section.name == "__nv_relfatbin";
+    if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin") {
+      const size_t first = modules_.size();
+      read_fatbins(section.bytes);
+      for (size_t i = first; i < modules_.size(); ++i) modules_[i].host = whole_;
+    } else if (section.type == SHT_PROGBITS && !section.name.starts_with(".debug")) {
+      search(section.bytes);
+    }
+    link_leftover_ = false;
+  }
+
+  // A packager may have added a payload, as in an AppImage or a self-extracting zip.
+  void read_appended(Bytes bytes) {
+    const Format format = sniff(bytes.view().substr(0, ByteStream::chunk_size));
+    if (format == Format::zip || format == Format::gzip || format == Format::compressed ||
+        format == Format::sealed)
+      file_.add_flaw(Code::unknown_format,
+                     "an archive is appended to it, which this release cannot open there");
+    else
+      search(bytes);
+  }
+
+  void check_complete(const Elf& elf) {
+    size_t registered = 0;
+    for (const ElfSection& section : elf.sections()) {
+      const bool is_for_tiles = section.name == ".nvFatBinSegmentAlt";
+      file_.registers_tile_code |= is_for_tiles;
+      if (is_for_tiles || section.name == ".nvFatBinSegment")
+        registered += count_wrappers(section.bytes);
+      if (modules_.empty() && section.name.starts_with(".gnu.lto_.symtab"))
+        refuse_if_it_registers_kernels(section.bytes);
+    }
+    // Fewer fatbins alone may mean that `__nv_relfatbin` was stripped, which is harmless.
+    if (registered > modules_.size() && (padding_ >= fatbin_header_size || modules_.empty()))
+      throw FormatError(fmt::format("its host code registers {}, and it holds {}",
+                                    count_of(registered, "fatbin"), modules_.size()));
+  }
+
+  void add_compact(const BundleView& bundle, std::string_view section) {
+    for (LocatedModule& module : locate_compact(bundle, whole_, file_, budget_)) {
+      module.found.section = section;
+      module.found.member = member_;
+      modules_.push_back(std::move(module));
+    }
+  }
+
+  // Returns how far to move on.
+  uint64_t add_embedded(Bytes bytes) {
+    // A frame can hold a signature among its literals.
+    for (const EmbeddedBundle& bundle : bundles_)
+      if (bundle.frames && bundle.frames->offset_of(bytes) < bundle.frames->size())
+        return bundle.frames->size() - bundle.frames->offset_of(bytes);
+    if (const std::optional<BundleView> bundle = compact_bundle_at(bytes)) {
+      add_compact(*bundle, section_);
+      return bundle->head().bytes.size() + bundle->payload().size();
+    }
+    if (is_fatbin(bytes)) return is_followed_by_an_entry(bytes) ? add_fatbin(bytes) : 1;
+    if (!is_cubin(bytes)) return 1;
+    try {
+      const Cubin cubin(bytes);
+      add_bare(bytes.slice(0, cubin.elf().extent()), cubin.traits());
+      return cubin.elf().extent();
+    } catch (const FormatError& error) {
+      // With no table, it is only a header that some tool fills in.
+      if (bytes.has(0, sizeof(Elf64_Ehdr)) && bytes.u64(40) != 0)
+        file_.add_flaw(Code::unknown_format,
+                       fmt::format("what looks like a cubin at offset {} cannot be read: {}",
+                                   whole_.bytes.offset_of(bytes), error.what()));
+      return 1;
+    }
+  }
+
+  uint64_t add_fatbin(Bytes bytes) {
+    const Fatbin fatbin = read_fatbin(bytes);
+    LocatedModule& module = add_module(fatbin.bytes);
+    module.fatbins = {fatbin.bytes};
+    for (const FatbinEntry& entry : fatbin.entries) add(entry, module);
+    return fatbin.bytes.size();
+  }
+
+  LocatedModule& add_module(Bytes bytes) {
+    modules_.push_back({.found = {.section = std::string(section_),
+                                  .member = member_,
+                                  .offset = whole_.bytes.offset_of(bytes),
+                                  .link_leftover = link_leftover_},
+                        .mapped = whole_.mapped});
+    return modules_.back();
+  }
+
+  static void add(const FatbinEntry& entry, LocatedModule& module) {
+    if (module.found.name.empty()) module.found.name = trim(entry.identifier);
+    module.entries.push_back(entry);
+    module.found.images.push_back(image_of(entry));
+  }
+
+  Contents whole_;
+  LocatedFile& file_;
+  ExpansionBudget& budget_;
+  const std::string& member_;
+  std::vector<EmbeddedBundle> bundles_;
+  std::string_view section_;
+  bool link_leftover_ = false;
+  uint64_t padding_ = 0;  // zeros between fatbins
+  std::vector<LocatedModule> modules_;
+};
+
+}  // namespace
+
+void LocatedFile::add_flaw(Code code, const std::string& clause) {
+  constexpr size_t enough = 5;
+  if (std::ranges::count(found.flaws, code, &Flaw::code) < static_cast<ptrdiff_t>(enough) &&
+      std::ranges::count(found.flaws, clause, &Flaw::clause) == 0)
+    found.flaws.push_back({code, clause});
+}
+
+FoundImage image_of(const FatbinEntry& entry) {
+  return {.known_kind = entry.known_kind,
+          .kind_number = entry.kind_number,
+          .traits = entry.traits,
+          .stored_with_others = entry.part.has_value(),
+          .stored_size = entry.stored_size(),
+          .expanded_size = entry.expanded_size};
+}
+
+void locate_modules(Contents contents, Format format, LocatedFile& file, ExpansionBudget& budget,
+                    const std::string& member) {
+  const Bytes bytes = contents.bytes;
+  Locator locator(contents, file, budget, member);
+  switch (format) {
+    case Format::elf:
+      locator.read_elf();
+      break;
+    case Format::fatbin:
+      file.found.kind = FileKind::fatbin;
+      locator.read_fatbins(bytes);
+      break;
+    case Format::cubin:
+      file.found.kind = FileKind::cubin;
+      locator.add_bare(bytes, Cubin(bytes).traits());
+      break;
+    case Format::ptx:
+      file.found.kind = FileKind::ptx;
+      locator.add_bare(bytes, read_ptx_traits(bytes.view()));
+      break;
+    case Format::tile_ir:
+      file.found.kind = FileKind::tile_ir;
+      locator.add_bare(bytes, read_tile_ir_traits(bytes));
+      break;
+    case Format::bundle:
+      file.found.kind = FileKind::bundle;
+      locate_bundle(contents, file, budget);
+      break;
+    case Format::windows:
+      if (is_windows_program_without_cuda(bytes)) break;
+      throw UnknownFormat("it is a Windows binary, and only ELF files are read");
+    case Format::sealed:
+      throw UnknownFormat(
+          fmt::format("it is {}, which this release cannot open", sealed_format_name(bytes)));
+    case Format::bitcode:
+      refuse_if_it_registers_kernels(bytes);
+      break;
+    default:
+      locator.search(bytes);
+  }
+  std::ranges::move(locator.take(), std::back_inserter(file.modules));
+}
+
+}  // namespace cubinet

@@ -1,0 +1,121 @@
+#include "audit/read/stream.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "util/interrupt.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr uint64_t sweep_interval = uint64_t{4} << 20;
+constexpr size_t largest_in_memory = size_t{16} << 20;
+
+bool is_all_zero(std::string_view bytes) {
+  return bytes[0] == '\0' && bytes.substr(1) == bytes.substr(0, bytes.size() - 1);
+}
+
+}  // namespace
+
+void ExpansionBudget::require(uint64_t bytes) const {
+  if (bytes > limit_ || spent_ > limit_ - bytes)
+    throw LimitExceeded("it expands to more than the limit of " + format_bytes(limit_));
+}
+
+void ExpansionBudget::spend(uint64_t bytes) {
+  require(bytes);
+  spent_ += bytes;
+}
+
+void Contents::release() const {
+  if (!mapped || bytes.empty()) return;
+  static const auto page_size = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const char* start = bytes.view().data();
+  const uintptr_t into_page = reinterpret_cast<uintptr_t>(start) % page_size;
+  madvise(const_cast<char*>(start - into_page), into_page + bytes.size(), MADV_DONTNEED);
+}
+
+void PageSweeper::reach(uint64_t offset) {
+  released_ = std::min(released_, offset);
+  if (offset < released_ + sweep_interval) return;
+  throw_if_interrupted();
+  release_up_to(offset);
+}
+
+void PageSweeper::release_up_to(uint64_t offset) {
+  contents_.part(contents_.bytes.view().substr(released_, offset - released_)).release();
+  released_ = std::min(offset, contents_.bytes.size());
+}
+
+std::string_view ByteStream::peek() {
+  if (ahead_) return *ahead_;
+  throw_if_interrupted();
+  size_t size = std::exchange(unread_, 0);
+  failed_ = true;  // until the loop is through
+  while (!ended_ && size < chunk_size) {
+    const size_t count = fill(buffer_.get() + size, chunk_size - size);
+    ended_ = count == 0;
+    size += count;
+  }
+  failed_ = false;
+  return ahead_.emplace(buffer_.get(), size);
+}
+
+std::string_view ByteStream::next() {
+  const std::string_view chunk = peek();
+  ahead_.reset();
+  return chunk;
+}
+
+void ByteStream::unread(std::string_view tail) {
+  std::string_view::traits_type::move(buffer_.get(), tail.data(), tail.size());
+  unread_ = tail.size();
+}
+
+void ByteStream::drain() {
+  while (!next().empty()) {
+  }
+}
+
+size_t ContentsStream::fill(char* buffer, size_t size) {
+  const size_t count = bytes_.view().copy(buffer, size, at_);
+  sweeper_.reach(at_ += count);
+  return count;
+}
+
+DescriptorStream::DescriptorStream(const fs::path& path)
+    : path_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (!file_) throw_read_error(path, errno);
+}
+
+size_t DescriptorStream::fill(char* buffer, size_t size) {
+  const ssize_t count = read(file_.get(), buffer, size);
+  throw_if_interrupted();
+  if (count < 0) throw_read_error(path_, errno);
+  return static_cast<size_t>(count);
+}
+
+Spool::Spool(ByteStream& stream, std::string start) : memory_(std::move(start)) {
+  while (memory_.size() < largest_in_memory && !stream.peek().empty()) memory_ += stream.next();
+  if (stream.peek().empty()) return;
+
+  // The mapping outlasts the folder, so nothing is left behind however the process ends.
+  const TemporaryDirectory folder;
+  const fs::path path = folder / "member";
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  bool fine = file && write_all(file.get(), memory_);
+  memory_ = std::string();
+  for (std::string_view chunk; fine && !(chunk = stream.next()).empty();) {
+    fine = is_all_zero(chunk) ? lseek(file.get(), static_cast<off_t>(chunk.size()), SEEK_CUR) >= 0
+                              : write_all(file.get(), chunk);
+  }
+  if (!fine || ftruncate(file.get(), lseek(file.get(), 0, SEEK_CUR)) != 0)
+    throw_write_error(path, errno);
+  file_.emplace(path);
+}
+
+}  // namespace cubinet

@@ -1,0 +1,131 @@
+// The two ways that a file's contents are held: whole, or passing by once.
+//
+// Inputs run to tens of gigabytes, so neither keeps more in memory than is in use.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "formats/bytes.h"
+#include "util/files.h"
+
+namespace cubinet {
+
+// what() is a clause about the input.
+class LimitExceeded : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The bytes that one input may expand to. Safe from any thread. Throws LimitExceeded.
+class ExpansionBudget {
+ public:
+  explicit ExpansionBudget(uint64_t limit) : limit_(limit) {}
+
+  void require(uint64_t bytes) const;
+  void spend(uint64_t bytes);
+
+ private:
+  uint64_t limit_;
+  std::atomic<uint64_t> spent_ = 0;
+};
+
+struct Contents {
+  Bytes bytes;
+  bool mapped = false;
+
+  Contents part(Bytes slice) const { return {slice, mapped}; }
+  // Takes the pages out of this process's memory; they come back if read again.
+  void release() const;
+};
+
+// Releases the pages behind a reader that mostly moves forward.
+class PageSweeper {
+ public:
+  explicit PageSweeper(Contents contents) : contents_(contents) {}
+  PageSweeper(const PageSweeper&) = delete;
+  PageSweeper& operator=(const PageSweeper&) = delete;
+  ~PageSweeper() { release_up_to(contents_.bytes.size()); }
+
+  void reach(uint64_t offset);
+
+ private:
+  void release_up_to(uint64_t offset);
+
+  Contents contents_;
+  uint64_t released_ = 0;
+};
+
+class ByteStream {
+ public:
+  static constexpr size_t chunk_size = size_t{64} * 1024;
+
+  virtual ~ByteStream() = default;
+
+  // The next chunk, which is whole unless it is the last, and empty at the end.
+  // It lasts until the next call. Throws FormatError.
+  std::string_view next();
+  // The same, without moving on.
+  std::string_view peek();
+  // Takes back the end of the chunk that next() gave last, to start the next one.
+  void unread(std::string_view tail);
+  // Reads to the end, where formats keep their checksums.
+  void drain();
+  // Whether an exception has come from this stream, rather than from what it holds.
+  bool failed() const { return failed_; }
+
+ protected:
+  // Returns zero only at the end.
+  virtual size_t fill(char* buffer, size_t size) = 0;
+
+ private:
+  std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(chunk_size);
+  std::optional<std::string_view> ahead_;
+  size_t unread_ = 0;
+  bool ended_ = false;
+  bool failed_ = false;
+};
+
+class ContentsStream : public ByteStream {
+ public:
+  explicit ContentsStream(Contents contents) : bytes_(contents.bytes), sweeper_(contents) {}
+
+ protected:
+  size_t fill(char* buffer, size_t size) override;
+
+ private:
+  Bytes bytes_;
+  PageSweeper sweeper_;
+  uint64_t at_ = 0;
+};
+
+// For pipes.
+class DescriptorStream : public ByteStream {
+ public:
+  explicit DescriptorStream(const fs::path& path);
+
+ protected:
+  size_t fill(char* buffer, size_t size) override;
+
+ private:
+  fs::path path_;
+  Descriptor file_;
+};
+
+// The rest of a stream, after `start`: in memory if it is small, or else in a temporary file.
+class Spool {
+ public:
+  explicit Spool(ByteStream& stream, std::string start = {});
+
+  Contents contents() const { return file_ ? Contents{file_->bytes(), true} : Contents{memory_}; }
+
+ private:
+  std::string memory_;
+  std::optional<MappedFile> file_;
+};
+
+}  // namespace cubinet

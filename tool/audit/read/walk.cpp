@@ -1,0 +1,306 @@
+#include "audit/read/walk.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <deque>
+#include <set>
+#include <unordered_map>
+
+#include "audit/read/open_images.h"
+#include "core/bundle.h"
+#include "formats/ar.h"
+#include "formats/cubin.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+int64_t now_in_milliseconds() {
+  using namespace std::chrono;
+  return duration_cast<milliseconds>(steady_clock::now().time_since_epoch()).count();
+}
+
+uint64_t limit_for(const fs::path& path, const ScanOptions& options) {
+  std::error_code not_a_file;
+  const uint64_t size = fs::file_size(path, not_a_file);
+  return options.expansion_limit.value_or(expansion_allowance +
+                                          (not_a_file ? 0 : size * expansion_factor));
+}
+
+Glimpse glimpse_of_text(std::string_view head) {
+  const std::string_view text = trim(head);
+  const bool is_json =
+      head.size() < ByteStream::chunk_size && (text.starts_with('{') || text.starts_with('['));
+  return {.json = std::string(is_json ? text : "")};
+}
+
+// Host programs are often embedded in other data, and are of no interest for themselves.
+bool has_device_signature(std::string_view bytes) {
+  for (size_t at = 0; (at = find_signature(bytes, at)) != std::string_view::npos; ++at)
+    if (is_fatbin(bytes.substr(at)) || is_cubin(bytes.substr(at)) ||
+        bytes.substr(at).starts_with(bundle_format::magic))
+      return true;
+  return false;
+}
+
+std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+Code code_of(const FormatError& error) {
+  return dynamic_cast<const UnknownFormat*>(&error) ? Code::unknown_format : Code::damaged_input;
+}
+
+}  // namespace
+
+Ticker::Ticker() : next_millisecond_(now_in_milliseconds() + 300) {}
+
+bool Ticker::due() {
+  const int64_t now = now_in_milliseconds();
+  int64_t next = next_millisecond_;
+  return now >= next && next_millisecond_.compare_exchange_strong(next, now + 100);
+}
+
+bool matches_any(const std::string& path, const std::vector<std::string>& globs) {
+  const char* last_part = path.c_str() + (path.find_last_of("/!") + 1);
+  return std::ranges::any_of(globs, [&](const std::string& glob) {
+    return fnmatch(glob.c_str(), path.c_str(), 0) == 0 || fnmatch(glob.c_str(), last_part, 0) == 0;
+  });
+}
+
+bool is_named_like_library(std::string_view path) {
+  std::string_view name = last_part_of(path);
+  if (name.starts_with(".wh.")) return false;  // how a container's layer deletes a file
+  name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+  return std::ranges::any_of(
+      std::array{".so", ".a", ".o", ".cubin", ".fatbin", ".ptx", ".cubinet", ".whl", ".conda"},
+      [&](const char* ending) { return name.ends_with(ending); });
+}
+
+FoundFile hollow_file(std::vector<std::string> trail, std::string clause) {
+  return {.trail = std::move(trail), .flaws = {{Code::no_cuda_code, std::move(clause)}}};
+}
+
+bool is_hollow(const FoundFile& file) {
+  return !file.flaws.empty() && file.flaws[0].code == Code::no_cuda_code;
+}
+
+void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t first, size_t level,
+                  const std::string& prefix) {
+  if (first == files.size() || !image.read_manifests()) return;
+  const auto is_hidden = [&](const FoundFile& file) {
+    if (file.trail.size() < level + 2) return false;
+    const std::string layer = file.trail[level].substr(prefix.size());
+    return image.is_layer(layer) && image.hides(layer, file.trail[level + 1]);
+  };
+  files.erase(std::remove_if(files.begin() + static_cast<ptrdiff_t>(first), files.end(), is_hidden),
+              files.end());
+}
+
+class Walker::Deeper {
+ public:
+  explicit Deeper(Walker& walker) : depth_(walker.depth_) {
+    if (depth_ == deepest_nesting)
+      throw LimitExceeded(
+          fmt::format("its archives are nested more than {} deep", deepest_nesting));
+    ++depth_;
+  }
+  Deeper(const Deeper&) = delete;
+  Deeper& operator=(const Deeper&) = delete;
+  ~Deeper() { --depth_; }
+
+ private:
+  int& depth_;
+};
+
+Walker::Walker(const fs::path& path, const ScanOptions& options, Ticker& ticker)
+    : path_(path), options_(options), ticker_(ticker), budget_(limit_for(path, options)) {}
+
+Glimpse Walker::run() {
+  Glimpse glimpse;
+  try {
+    within(path_.string(), nullptr, [&] {
+      if (fs::is_regular_file(path_)) {
+        const MappedFile file(path_);
+        glimpse = visit(Contents{file.bytes(), true});
+      } else {
+        DescriptorStream pipe(path_);
+        glimpse = visit(pipe);
+      }
+    });
+  } catch (const LimitExceeded& error) {
+    files_.push_back({.trail = {path_.string()}, .flaws = {{Code::input_too_large, error.what()}}});
+  }
+  return glimpse;
+}
+
+void Walker::within(const std::string& member, const ByteStream* source,
+                    const std::function<void()>& read) {
+  const size_t level = trail_.size();
+  trail_.push_back(member);
+  try {
+    tick();
+    if (options_.excluded.empty() || !matches_any(join(trail_, "!"), options_.excluded)) read();
+  } catch (const FormatError& error) {
+    trail_.resize(level + 1);
+    if (source && source->failed()) throw;  // the fault is in the archive around the member
+    files_.push_back({.trail = trail_, .flaws = {{code_of(error), error.what()}}});
+  }
+  trail_.resize(level);
+}
+
+Glimpse Walker::visit(Contents contents) {
+  const std::string_view head = contents.bytes.view().substr(0, ByteStream::chunk_size);
+  const Format format = sniff(head);
+  if (format == Format::gzip || format == Format::compressed || format == Format::tar) {
+    ContentsStream stream(contents);
+    return visit(stream);
+  }
+  if (format == Format::zip)
+    return visit_members([&](const auto& each) { for_each_zip_member(contents, budget_, each); });
+  if (format == Format::other) notice_cut(head);
+  if (format == Format::ar)
+    visit_ar(contents);
+  else
+    visit_leaf(contents, format);
+  return glimpse_of_text(head);
+}
+
+Glimpse Walker::visit(ByteStream& stream) {
+  const Format format = sniff(stream.peek());
+  if (format == Format::gzip || format == Format::compressed) {
+    const Deeper deeper(*this);
+    return visit(*decompress(stream, format, budget_));
+  }
+  if (format == Format::tar)
+    return visit_members([&](const auto& each) { for_each_tar_member(stream, budget_, each); });
+  if (format != Format::other) return visit(Spool(stream).contents());
+  Glimpse glimpse = glimpse_of_text(stream.peek());
+  notice_cut(stream.peek());
+  visit_unknown(stream);
+  return glimpse;
+}
+
+bool Walker::is_chosen() const {
+  return options_.only.empty() || matches_any(join(trail_, "!"), options_.only);
+}
+
+// For a file that is too short to show its format.
+void Walker::notice_cut(std::string_view head) {
+  constexpr std::string_view elf_magic = "\177ELF";
+  constexpr size_t longest_magic = 8;
+  if (head.size() >= longest_magic) return;
+  const bool is_library = is_named_like_library(trail_.back());
+  if (head.starts_with(elf_magic) || (is_library && !head.empty() && elf_magic.starts_with(head)))
+    throw FormatError("it stops within its ELF header");
+  if (is_library)
+    files_.push_back(hollow_file(
+        trail_, head.empty() ? "is empty" : "has only " + count_of(head.size(), "byte")));
+}
+
+// The way to a target can lead through linked folders, so any member of its name will do.
+void Walker::notice_dangling(const std::vector<Member>& links, const Glimpse& archive) {
+  if (links.empty()) return;
+  std::unordered_map<std::string_view, size_t> uses;
+  for (const std::string& name : archive.names) ++uses[last_part_of(name)];
+  for (const Member& link : links) {
+    const std::string_view target = last_part_of(link.symbolic_link);
+    const size_t itself = target == last_part_of(link.name) ? 1 : 0;
+    if (uses[target] > itself) continue;
+    within(link.name, nullptr,
+           [&] { files_.push_back(hollow_file(trail_, "is a link to nothing in its archive")); });
+  }
+}
+
+// Most data has no device code, and passes by without being kept.
+void Walker::visit_unknown(ByteStream& stream) {
+  constexpr size_t overlap = 32;
+  std::string window;
+  for (std::string_view chunk; !(chunk = stream.next()).empty(); tick()) {
+    window += chunk;
+    if (has_device_signature(window)) {
+      visit_leaf(Spool(stream, std::move(window)).contents(), Format::other);
+      return;
+    }
+    window.erase(0, window.size() - std::min(window.size(), overlap));
+  }
+}
+
+Glimpse Walker::visit_members(const std::function<void(const MemberVisitor&)>& for_each_member) {
+  const Deeper deeper(*this);
+  const size_t first = files_.size();
+  Glimpse glimpse;
+  ContainerImage image;
+  std::vector<Member> links;
+  for_each_member([&](const Member& member) {
+    glimpse.names.insert(member.name);
+    if (!member.hard_link.empty()) glimpse.hard_links.emplace(member.hard_link, member.name);
+    if (!member.symbolic_link.empty() && is_named_like_library(member.name))
+      links.push_back(member);
+    if (member.contents)
+      within(member.name, member.contents,
+             [&] { image.add(member.name, visit(*member.contents)); });
+  });
+  notice_dangling(links, glimpse);
+  apply_layers(image, files_, first, trail_.size());
+  return glimpse;
+}
+
+// The objects of a static archive are judged as one file, as a link would make them.
+void Walker::visit_ar(Contents archive) {
+  const bool thin = is_thin_ar(archive.bytes);
+  if (thin && depth_ != 0)
+    throw UnknownFormat("it is a thin archive, whose objects are not packed with it");
+  const Deeper deeper(*this);
+  LocatedFile file{.found = {.kind = FileKind::static_archive, .size = archive.bytes.size()}};
+  std::deque<MappedFile> outside;
+  std::set<std::string_view> outside_names;
+  PageSweeper sweeper(archive);
+  ArReader reader(archive.bytes);
+  const bool chosen = is_chosen();
+  for (ArMember member; reader.next(member);) {
+    const std::string name(member.name);
+    Contents contents = archive.part(member.bytes);
+    if (thin) {
+      if (!outside_names.insert(member.name).second) continue;
+      contents = {outside.emplace_back(fs::canonical(path_).parent_path() / name).bytes(), true};
+    } else {
+      sweeper.reach(archive.bytes.offset_of(member.bytes));
+    }
+    within(name, nullptr, [&] {
+      if (sniff(contents.bytes.view().substr(0, ByteStream::chunk_size)) != Format::elf)
+        visit(contents);
+      else if (chosen)
+        locate_modules(contents, Format::elf, file, budget_, name);
+    });
+  }
+  finish(file);
+}
+
+void Walker::visit_leaf(Contents contents, Format format) {
+  // What cannot be opened may hold a chosen file.
+  if (format != Format::sealed && !is_chosen()) return;
+  LocatedFile file{.found = {.size = contents.bytes.size()}};
+  locate_modules(contents, format, file, budget_);
+  finish(file);
+}
+
+void Walker::finish(LocatedFile& file) {
+  if (file.modules.empty() && file.found.flaws.empty()) return;
+  file.found.trail = trail_;
+  open_images(file, options_, budget_, [&](size_t done) {
+    tick(fmt::format(": module {} of {}", done, file.modules.size()));
+  });
+  if (options_.on_file) options_.on_file(file);
+  file.found.modules.reserve(file.modules.size());
+  for (LocatedModule& module : file.modules) file.found.modules.push_back(std::move(module.found));
+  files_.push_back(std::move(file.found));
+}
+
+void Walker::tick(std::string_view detail) {
+  if (ticker_.due()) ticker_.show(fmt::format("Reading {}{}", trail_.back(), detail));
+}
+
+}  // namespace cubinet

@@ -1,0 +1,109 @@
+#include "audit/report/inspect.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "audit/report/inventory_report.h"
+#include "formats/demangle.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+// Host code reaches its data through signed 32-bit offsets, and the fatbins lie in between.
+constexpr uint64_t link_limit = uint64_t{1} << 31;
+constexpr uint64_t near_link_limit = link_limit / 4 * 3;
+
+Diagnostic warn_of_link_limit(const FoundFile& file) {
+  const uint64_t size = file.device_code_size();
+  return {
+      .code = Code::near_link_limit,
+      .problem = fmt::format("`{}` has {} of device code, {}% of the 2 GB that one link can hold",
+                             file.base_name(), format_bytes(size), size * 100 / link_limit),
+      .location = file.path(),
+      .notes = {"beyond that, linking fails with `relocation truncated to fit`"},
+      .helps = {"compress with `-Xfatbin -compress-all`, drop targets that `cubinet plan` does not "
+                "ask for, or split the library"},
+      .severity = Severity::warning};
+}
+
+}  // namespace
+
+std::vector<const FoundFile*> all_files(const Inventory& inventory) {
+  std::vector<const FoundFile*> files;
+  files.reserve(inventory.files.size());
+  for (const FoundFile& file : inventory.files) files.push_back(&file);
+  return files;
+}
+
+std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& files) {
+  // Link input and unknown kinds come last, each in one row: neither is coverage.
+  enum class Group { loadable, link_leftover, unknown };
+  std::map<std::pair<Group, Target>, TargetTotal> totals;
+  const auto add = [&](const FoundModule& module, const FoundImage& image) {
+    Group group = module.link_leftover ? Group::link_leftover : Group::loadable;
+    if (!image.known_kind) group = Group::unknown;
+    TargetTotal& total = totals[{group, group == Group::loadable ? image.traits.target : Target()}];
+    ++total.images;
+    total.stored_size += image.stored_size;
+    total.expanded_size += image.expanded_size;
+    if (group == Group::loadable && !image.is(ImageKind::lto))
+      total.least_cuda = std::max(total.least_cuda, least_cuda(image.traits));
+  };
+  for (const FoundFile* file : files)
+    for (const FoundModule& module : file->modules)
+      for (const FoundImage& image : module.images) add(module, image);
+
+  std::vector<TargetTotal> sorted;
+  for (auto& [key, total] : totals) {
+    total.name = key.first == Group::unknown ? "(unknown)" : "(link input)";
+    if (key.first == Group::loadable) total.name = to_string(key.second);
+    sorted.push_back(std::move(total));
+  }
+  return sorted;
+}
+
+bool is_wanted(std::string_view symbol, const InspectOptions& options) {
+  return contains(symbol, options.match) || contains(demangle(symbol), options.match);
+}
+
+std::vector<KernelTotal> largest_kernels(const Inventory& inventory,
+                                         const InspectOptions& options) {
+  std::vector<KernelTotal> largest;
+  for (const FoundFile& file : inventory.files) {
+    std::map<std::string_view, KernelTotal> totals;
+    for (const FoundModule& module : file.modules) {
+      for (const FoundImage& image : module.images) {
+        for (const KernelCopy& copy : image.kernels) {
+          const std::string_view symbol = module.kernels[copy.kernel].symbol;
+          KernelTotal& total = totals[symbol];
+          total = {&file, symbol, total.copies + 1, total.size + copy.size};
+        }
+      }
+    }
+    for (const auto& [symbol, total] : totals)
+      if (is_wanted(symbol, options)) largest.push_back(total);
+  }
+  std::ranges::stable_sort(largest, std::greater(), &KernelTotal::size);
+  largest.resize(std::min(largest.size(), options.largest));
+  return largest;
+}
+
+std::vector<Diagnostic> inspect_diagnostics(const Inventory& inventory) {
+  std::vector<Diagnostic> diagnostics;
+  for (const FoundFile& file : inventory.files) {
+    for (const Flaw& flaw : file.flaws) {
+      diagnostics.push_back(diagnose(file, flaw));
+      if (!flaw.is_fatal()) diagnostics.back().severity = Severity::warning;
+    }
+    if (file.kind != FileKind::other && file.device_code_size() >= near_link_limit)
+      diagnostics.push_back(warn_of_link_limit(file));
+  }
+  if (const auto note = note_inputs_without_code(inventory)) diagnostics.push_back(*note);
+  if (const auto warning = warn_of_hollow_files(inventory)) diagnostics.push_back(*warning);
+  return diagnostics;
+}
+
+}  // namespace cubinet

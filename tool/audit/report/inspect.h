@@ -1,0 +1,49 @@
+// Says what is inside: a one-screen summary, with modules and kernels on request.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "audit/read/inventory.h"
+#include "util/json.h"
+
+namespace cubinet {
+
+struct InspectOptions {
+  bool modules = false;
+  bool kernels = false;  // this and `largest` need Detail::resources
+  size_t largest = 0;
+  std::string match;  // keeps the kernels whose name or symbol has this in it
+};
+
+// All the images of one target.
+struct TargetTotal {
+  std::string name;
+  size_t images = 0;
+  uint64_t stored_size = 0;
+  uint64_t expanded_size = 0;
+  Version least_cuda;  // of a driver that can use all of them; unknown if none loads them
+};
+
+// In order of sm, with cubins first.
+std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& files);
+std::vector<const FoundFile*> all_files(const Inventory& inventory);
+
+// A kernel, with its copies in every image of every module of one file.
+struct KernelTotal {
+  const FoundFile* file = nullptr;
+  std::string_view symbol;
+  size_t copies = 0;
+  uint64_t size = 0;
+};
+
+std::vector<KernelTotal> largest_kernels(const Inventory& inventory, const InspectOptions& options);
+bool is_wanted(std::string_view symbol, const InspectOptions& options);
+
+// Flaws, inputs without code, and files whose device code nears the link limit.
+std::vector<Diagnostic> inspect_diagnostics(const Inventory& inventory);
+
+std::string inspect_text(const Inventory& inventory, const InspectOptions& options, bool colour);
+Json inspect_json(const Inventory& inventory, const InspectOptions& options);
+
+}  // namespace cubinet

@@ -1,0 +1,117 @@
+#include "audit/report/inventory_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+bool is_unbuilt_bundle(const FoundFile& file) {
+  return file.flaws.empty() && std::ranges::all_of(file.modules, [](const FoundModule& module) {
+           return module.manifest && module.manifest->optional && module.images.empty();
+         });
+}
+
+}  // namespace
+
+Diagnostic diagnose(const FoundFile& file, const Flaw& flaw) {
+  const auto make = [&](std::string_view state, std::string help) {
+    return Diagnostic{.code = flaw.code,
+                      .problem = fmt::format("`{}` {}: {}", file.base_name(), state, flaw.clause),
+                      .location = file.path(),
+                      .helps = {std::move(help)}};
+  };
+  switch (flaw.code) {
+    case Code::unknown_format:
+      return make("cannot be judged",
+                  "if it does not matter here, leave it out with `--exclude GLOB`");
+    case Code::manifest_mismatch:
+      return make("disagrees with its manifest",
+                  "build the bundle again, for fewer GPUs if it must be smaller: nvprune and "
+                  "the like do not update a manifest");
+    case Code::input_too_large:
+      return make("is refused",
+                  "if you trust it, unpack it yourself and give the folder, or raise "
+                  "`--max-expanded`");
+    case Code::partial_bundle:
+      return make("cannot be judged", "join all the shards with `cubinet merge`");
+    case Code::cannot_read:
+      return make("cannot be read", "check the path and permissions");
+    default:
+      return make("is cut short or damaged",
+                  "download or build it again; `--exclude GLOB` leaves out one that is meant to "
+                  "be so");
+  }
+}
+
+std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory) {
+  std::vector<std::string> names;
+  names.reserve(inventory.inputs_without_code.size());
+  for (const std::string& input : inventory.inputs_without_code) names.push_back("`" + input + "`");
+  if (names.empty()) return std::nullopt;
+  return Diagnostic{.code = Code::no_cuda_code,
+                    .problem = "found no CUDA code in " + list_in_words(names, 5),
+                    .severity = Severity::note};
+}
+
+std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory) {
+  const std::vector<FoundFile>& files = inventory.hollow_files;
+  if (files.empty()) return std::nullopt;
+  Diagnostic warning{
+      .code = Code::no_cuda_code,
+      .problem = fmt::format("found nothing to read in {} named like a library",
+                             count_of(files.size(), "file")),
+      .helps = {"restore any that should hold kernels; `--exclude GLOB` leaves out the others"},
+      .severity = Severity::warning};
+  constexpr size_t most = 10;
+  for (size_t i = 0; i < std::min(files.size(), most); ++i)
+    warning.notes.push_back(fmt::format("`{}` {}", files[i].path(), files[i].flaws[0].clause));
+  if (files.size() > most) warning.notes.push_back(fmt::format("and {} more", files.size() - most));
+  return warning;
+}
+
+void require_cuda_code(const Inventory& inventory) {
+  if (!std::ranges::all_of(inventory.files, is_unbuilt_bundle)) return;
+  if (!inventory.files.empty())
+    throw Error({.code = Code::no_cuda_code,
+                 .problem = fmt::format("found no CUDA code in `{}`", inventory.files[0].path()),
+                 .notes = {"every module of the bundle is optional, and none was built"},
+                 .helps = {"build it for a fleet with a GPU that one of its modules serves"}});
+  throw Error({.code = Code::no_cuda_code,
+               .problem = note_inputs_without_code(inventory).value_or(Diagnostic()).problem,
+               .notes = {"looked for fatbins, cubins, PTX and bundles, within archives too"},
+               .helps = {"give the library or package that holds the kernels; a program that "
+                         "only calls CUDA libraries has none of its own"}});
+}
+
+std::vector<std::string> short_names(const Inventory& inventory) {
+  std::vector<std::string> paths;
+  std::unordered_map<std::string_view, size_t> uses;
+  const auto for_each_ending = [](std::string_view path, const auto& visit) {
+    for (size_t end = path.size(); end != 0;) {
+      const size_t mark = path.find_last_of("/!", end - 1);
+      if (!visit(path.substr(mark + 1)) || mark == std::string_view::npos) return;
+      end = mark;
+    }
+  };
+  paths.reserve(inventory.files.size());
+  for (const FoundFile& file : inventory.files) paths.push_back(file.path());
+  for (const std::string& path : paths)
+    for_each_ending(path, [&](std::string_view ending) { return ++uses[ending] != 0; });
+
+  std::vector<std::string> names;
+  for (const std::string& path : paths) {
+    names.push_back(path);
+    for_each_ending(path, [&](std::string_view ending) {
+      if (uses[ending] == 1) names.back() = ending;
+      return uses[ending] != 1;
+    });
+  }
+  return names;
+}
+
+}  // namespace cubinet

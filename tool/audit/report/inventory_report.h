@@ -1,0 +1,17 @@
+// What every command says about its inputs themselves: their names, flaws and lack of code.
+#pragma once
+
+#include "audit/read/inventory.h"
+
+namespace cubinet {
+
+Diagnostic diagnose(const FoundFile& file, const Flaw& flaw);
+std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory);
+std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory);
+// Throws an Error if there is nothing to report on.
+void require_cuda_code(const Inventory& inventory);
+
+// Each file's shortest name that no other file has, for tables.
+std::vector<std::string> short_names(const Inventory& inventory);
+
+}  // namespace cubinet

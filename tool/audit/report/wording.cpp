@@ -1,0 +1,374 @@
+#include "audit/report/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <unordered_set>
+
+#include "core/gpu.h"
+#include "formats/demangle.h"
+#include "formats/tile_ir.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t few = 4;
+constexpr uint64_t jit_cache_size = uint64_t{1} << 30;
+
+class Counter {
+ public:
+  void add(const std::string& item) { ++counts_[item]; }
+
+  std::vector<std::pair<std::string, size_t>> most_common() const {
+    std::vector<std::pair<std::string, size_t>> sorted(counts_.begin(), counts_.end());
+    std::ranges::stable_sort(sorted, std::greater(), [](const auto& item) { return item.second; });
+    return sorted;
+  }
+
+  // `a (3), b and 5 more`, counting every occurrence among the rest.
+  std::string summary(size_t limit = few) const {
+    std::vector<std::string> shown;
+    size_t rest = 0;
+    for (const auto& [item, count] : most_common()) {
+      if (shown.size() == limit)
+        rest += count;
+      else
+        shown.push_back(count == 1 ? item : fmt::format("{} ({})", item, count));
+    }
+    if (rest != 0) shown.push_back(fmt::format("{} more", rest));
+    return list_in_words(shown);
+  }
+
+ private:
+  std::map<std::string, size_t> counts_;
+};
+
+std::string_view what_it_does(Body body) {
+  switch (body) {
+    case Body::absent:
+      return "absent from";
+    case Body::empty:
+      return "empty in";
+    case Body::prints:
+      return "only printing in";
+    case Body::traps:
+      return "always trapping in";
+    default:
+      return "always asserting in";
+  }
+}
+
+bool is_tile_code(const Choice* choice) {
+  return choice->image != nullptr &&
+         (choice->image->is(ImageKind::tile) || choice->image->traits.tile_cubin);
+}
+
+class Describer {
+ public:
+  Describer(Finding& finding, const CheckResult& result)
+      : finding_(finding),
+        result_(result),
+        out_(finding.diagnostic),
+        first_(result.pools[finding.pools[0]]) {
+    for (const Subject& subject : finding.subjects) {
+      if (choices_.empty() || choices_.back() != subject.choice) choices_.push_back(subject.choice);
+      if (subject.kernel) symbols_.push_back(subject.kernel->symbol);
+    }
+  }
+
+  void run() {
+    out_.code = finding_.code;
+    out_.location = finding_.file->path();
+    if (!finding_.fails_check || result_.survey)
+      out_.severity = finding_.code == Code::needs_jit ? Severity::note : Severity::warning;
+    if (finding_.code == Code::needs_jit) {
+      describe_jit();
+      return;
+    }
+    if (!symbols_.empty()) out_.notes.push_back("kernels: " + name_kernels(symbols_));
+    note_origins();
+    if (finding_.code == Code::no_usable_image)
+      describe_missing();
+    else if (finding_.code == Code::other_generation)
+      describe_other_generation();
+    else if (finding_.code == Code::driver_obstacle)
+      describe_driver();
+    else if (finding_.code == Code::undecided)
+      describe_undecided();
+    else
+      describe_stubs();
+  }
+
+ private:
+  size_t file_index() const { return finding_.file - result_.inventory->files.data(); }
+  std::string file() const { return "`" + result_.file_names[file_index()] + "`"; }
+  const FileVerdict& judged_for(size_t pool) const {
+    return result_.pools[pool].judged.files[file_index()];
+  }
+
+  std::string pools() const {
+    if (finding_.pools.size() == 1 && !result_.survey) return describe(first_.pool);
+    std::vector<std::string> names;
+    for (const size_t pool : finding_.pools) {
+      const std::string& name = result_.pools[pool].pool.name;
+      names.push_back(result_.survey ? name : "`" + name + "`");
+    }
+    return (result_.survey ? "" : "pools ") + list_in_words(names, 8);
+  }
+
+  size_t choices_in_file() const { return judged_for(finding_.pools[0]).choices.size(); }
+
+  // "`libattn.so`", or "3 of the 40 modules in `libattn.so`".
+  std::string share() const {
+    if (choices_.size() == choices_in_file()) return file();
+    return fmt::format("{} of the {} modules in {}", choices_.size(), choices_in_file(), file());
+  }
+
+  bool in_bundle() const { return choices_[0]->module->manifest.has_value(); }
+
+  void note_origins() {
+    std::vector<std::string> names;
+    std::unordered_set<std::string_view> seen;
+    for (const Choice* choice : choices_) {
+      const FoundModule& module = *choice->module;
+      const std::string& name =
+          module.member.empty() || module.manifest ? module.name : module.member;
+      if (!name.empty() && seen.insert(name).second) names.push_back("`" + name + "`");
+    }
+    if (!names.empty()) out_.notes.push_back("from " + list_in_words(names, few));
+  }
+
+  void note_target_lists() {
+    Counter lists;
+    for (const Choice* choice : choices_)
+      if (!choice->module->images.empty())
+        lists.add("[" + join(choice->module->target_names(), " ") + "]");
+    if (const std::string text = lists.summary(); !text.empty())
+      out_.notes.push_back("built for " + text);
+  }
+
+  void note_causes() {
+    std::unordered_set<const FoundModule*> modules;
+    for (const Choice* choice : choices_) modules.insert(choice->module);
+    Counter causes;
+    for (const size_t pool : finding_.pools) {
+      for (const Choice& choice : judged_for(pool).choices)
+        if (choice.verdict == choices_[0]->verdict && modules.contains(choice.module))
+          for (const std::string& clause : explain(choice, result_.pools[pool].judged.device))
+            causes.add(clause);
+    }
+    const auto common = causes.most_common();
+    for (size_t i = 0; i < std::min(common.size(), few); ++i) out_.notes.push_back(common[i].first);
+  }
+
+  std::string add_targets() const {
+    if (in_bundle()) return "add the GPU to the bundle's fleet, and build it again";
+    if (first_.pool.sm < oldest_tile_sm && std::ranges::all_of(choices_, is_tile_code))
+      return fmt::format(
+          "keep tile kernels off this pool: they need compute capability {} or later",
+          capability_name(oldest_tile_sm));
+    std::set<int> sms;
+    for (const size_t pool : finding_.pools) sms.insert(result_.pools[pool].pool.sm);
+    std::vector<std::string> cmake;
+    std::vector<std::string> torch;
+    for (const int sm : sms) {
+      cmake.push_back(fmt::format("{}-real", sm));
+      torch.push_back(capability_name(sm));
+    }
+    return fmt::format(
+        "rebuild with `{}` added to CUDA_ARCHITECTURES (`{}` to TORCH_CUDA_ARCH_LIST)",
+        join(cmake, ";"), join(torch, ";"));
+  }
+
+  void describe_missing() {
+    out_.problem = choices_.size() == choices_in_file()
+                       ? fmt::format("{} has no image that runs on {}", file(), pools())
+                       : fmt::format("no image runs on {} for {}", pools(), share());
+    note_target_lists();
+    note_causes();
+    if (std::ranges::any_of(finding_.file->modules, &FoundModule::link_leftover))
+      out_.notes.emplace_back(
+          "images in `__nv_relfatbin` were input to the device link, and do not count");
+    out_.helps.push_back(add_targets());
+    const Generation* generation = find_generation(first_.pool.sm);
+    if (generation && generation->last_toolkit.known() && generation->sm != thor_old_sm)
+      out_.helps.push_back(fmt::format("that takes an older toolkit: CUDA {} cannot build for {}",
+                                       newest_known_cuda().major, generation->name));
+  }
+
+  // "`A100` (120) and `H100` (14)"
+  std::string per_pool(size_t ModuleCounts::* count) const {
+    if (finding_.pools.size() == 1) return pools();
+    std::vector<std::string> parts;
+    for (const size_t pool : finding_.pools) {
+      ModuleCounts counts;
+      counts.add(judged_for(pool));
+      parts.push_back(fmt::format("`{}` ({})", result_.pools[pool].pool.name, counts.*count));
+    }
+    return list_in_words(parts, 8);
+  }
+
+  void describe_other_generation() {
+    out_.problem =
+        fmt::format("{} has {} built for particular generations, of no use to {}", file(),
+                    count_of(choices_.size(), "module"), per_pool(&ModuleCounts::other_generation));
+    note_target_lists();
+    out_.notes.emplace_back(
+        "host code probably picks such modules by GPU, and other modules do fit");
+    if (finding_.fails_check)
+      out_.helps.emplace_back("if it does, pass `--trust-guards`; if not, " + add_targets());
+  }
+
+  void describe_driver() {
+    const Device& device = first_.judged.device;
+    out_.problem =
+        fmt::format("{} keeps {} from running {}", describe(device.driver), pools(), share());
+    note_causes();
+    Version needed;
+    std::set<Reason> reasons;
+    for (const Choice* choice : choices_) {
+      needed = std::max(needed, least_cuda(choice->image->traits, device.sm));
+      reasons.insert(choice->judgement.reason);
+    }
+    if (reasons.contains(Reason::driver_dropped_gpu)) {
+      out_.helps.push_back(
+          fmt::format("keep this pool on driver {}", find_generation(device.sm)->last_branch));
+      return;
+    }
+    if (with_newest_driver({device.sm}).driver.cuda >= needed ||
+        !with_newest_driver({device.sm}).driver.stated())
+      out_.helps.push_back("move the pool to " + describe_driver_for(needed) + " or later");
+    if (reasons.contains(Reason::toolkit_too_new))
+      out_.helps.push_back(
+          fmt::format("or rebuild with a CUDA {} toolkit", device.driver.cuda.major));
+    else if (reasons.contains(Reason::ptx_too_new))
+      out_.helps.push_back("or " + add_targets());
+    if (reasons.contains(Reason::compression_too_new))
+      out_.helps.emplace_back("or rebuild with `--compress-mode=speed`, which every driver reads");
+  }
+
+  void describe_undecided() {
+    out_.problem = fmt::format("cannot tell whether {} can run {}", pools(), share());
+    note_causes();
+    const Reason reason = choices_[0]->judgement.reason;
+    if (reason == Reason::not_loadable)
+      out_.helps.emplace_back("check what the link produces; a link at run time is out of sight");
+    else if (reason == Reason::tegra || reason == Reason::thor_renamed)
+      out_.helps.push_back(add_targets());
+    else if (reason == Reason::least_driver_unknown)
+      out_.helps.push_back(
+          "to be certain, move the pool to " +
+          describe_driver_for(least_cuda(choices_[0]->image->traits, first_.pool.sm)) +
+          " or later");
+    if (finding_.fails_check)
+      out_.helps.emplace_back("once it has run on such a machine, pass `--allow unknown`");
+  }
+
+  void describe_stubs() {
+    const bool guarded = finding_.code == Code::guarded_stubs;
+    out_.problem =
+        fmt::format("{} has {}{} on {}", file(), count_of(symbols_.size(), "stub kernel"),
+                    guarded ? ", probably never launched," : "",
+                    guarded ? per_pool(&ModuleCounts::guarded_stub_kernels) : pools());
+    Counter sorts;
+    bool lacks_own_target = false;
+    for (const Subject& subject : finding_.subjects) {
+      const Stub& stub = *subject.stub;
+      const FoundImage& chosen = *subject.choice->image;
+      sorts.add(fmt::format(
+          "{} {}, {}", what_it_does(stub.body),
+          finding_.pools.size() == 1 ? to_string(chosen.traits.target) : "the chosen image",
+          stub.witness ? "with a body in " + to_string(stub.witness->traits.target)
+                       : "with a body in no image"));
+      const int sm = first_.pool.sm;
+      const auto shows_no_gain = [&](const FoundImage& image) {
+        return image.source_sm >= sm && image.body_of(stub.kernel) == stub.body;
+      };
+      lacks_own_target |= chosen.source_sm < sm &&
+                          (stub.witness == nullptr || stub.witness->source_sm > chosen.source_sm) &&
+                          std::ranges::none_of(subject.choice->module->images, shows_no_gain);
+    }
+    const auto common = sorts.most_common();
+    for (size_t i = 0; i < std::min(common.size(), few); ++i)
+      out_.notes.push_back(fmt::format("{} {}", common[i].second, common[i].first));
+    if (guarded) {
+      if (finding_.fails_check)
+        out_.helps.emplace_back(
+            "they are meant for other generations, or blank on all; if host code avoids them, pass "
+            "`--trust-guards`");
+      return;
+    }
+    if (lacks_own_target)
+      out_.helps.push_back("`__CUDA_ARCH__` was that of an older GPU: " + add_targets());
+    out_.helps.emplace_back("look for a `__CUDA_ARCH__` test around the body");
+    if (!result_.post_link)
+      out_.helps.back() +=
+          "; if host code never launches it here, accept it with `--write-baseline`";
+  }
+
+  void describe_jit() {
+    uint64_t bytes = 0;
+    Counter targets;
+    std::set<std::string> languages;
+    for (const Choice* choice : choices_) {
+      bytes += choice->image->expanded_size;
+      const ImageTraits& traits = choice->image->traits;
+      const bool is_tile = traits.target.kind == ImageKind::tile;
+      const char* language = is_tile ? "Tile IR" : "PTX";
+      languages.insert(language);
+      targets.add(fmt::format("{} ({} {})", to_string(traits.target), language,
+                              to_string(is_tile ? traits.toolkit : traits.ptx)));
+    }
+    out_.problem =
+        fmt::format("{} must compile {} of {} from {}: {} in {}", pools(), format_bytes(bytes),
+                    list_in_words({languages.begin(), languages.end()}), file(),
+                    count_of(symbols_.size(), "kernel"), count_of(choices_.size(), "module"));
+    out_.notes.push_back("the driver compiles " + targets.summary() +
+                         " at first use, on each machine");
+    if (bytes > jit_cache_size / 2)
+      out_.notes.emplace_back(
+          "the results may overflow its cache of 1 GiB (CUDA_CACHE_MAXSIZE), and be compiled at "
+          "every start");
+    out_.helps.push_back("to avoid that, " + add_targets());
+  }
+
+  Finding& finding_;
+  const CheckResult& result_;
+  Diagnostic& out_;
+  const PoolResult& first_;
+  std::vector<const Choice*> choices_;
+  std::vector<std::string_view> symbols_;
+};
+
+}  // namespace
+
+std::string name_kernels(const std::vector<std::string_view>& symbols) {
+  constexpr size_t longest = 80;
+  Counter names;
+  for (const std::string_view symbol : symbols) {
+    std::string name = symbols.size() <= few ? qualified_name(symbol) : "";
+    if (name.empty() || name.size() > longest) name = brief_name(symbol);
+    names.add("`" + name + "`");
+  }
+  return names.summary();
+}
+
+std::string driver_name(Version cuda) {
+  const auto branch = first_branch_with(cuda);
+  return branch ? std::to_string(*branch) : "CUDA " + to_string(cuda);
+}
+
+void add_least_driver(Json& json, Version cuda) {
+  const std::optional<int> branch = cuda.known() ? first_branch_with(cuda) : std::nullopt;
+  json["least_cuda"] = cuda.known() ? Json(to_string(cuda)) : Json();
+  json["least_driver"] = or_null(branch);
+}
+
+void describe_finding(Finding& finding, const CheckResult& result) {
+  Describer(finding, result).run();
+}
+
+}  // namespace cubinet

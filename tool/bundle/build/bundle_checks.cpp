@@ -1,0 +1,196 @@
+#include "bundle/build/bundle_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/selection.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t most_names = 5;
+
+std::string to_string(const Extent& extent) {
+  return fmt::format("{}x{}x{}", extent[0], extent[1], extent[2]);
+}
+
+std::string quoted_list(const std::set<std::string>& names) {
+  std::vector<std::string> quoted;
+  quoted.reserve(names.size());
+  for (const std::string& name : names) quoted.push_back('`' + name + '`');
+  return list_in_words(quoted, most_names);
+}
+
+// From the most exact spelling to the least: the symbol, the C++ name, its template.
+std::vector<std::string> spellings_of(const Kernel& kernel) {
+  return {kernel.symbol, kernel.name, kernel.name.substr(0, kernel.name.find('<'))};
+}
+
+std::string contradiction_in(const Kernel& kernel) {
+  const LaunchNeeds& needs = kernel.launch;
+  const auto differs = [](const Extent& a, const Extent& b) {
+    return volume(a) != 0 && volume(b) != 0 && a != b;
+  };
+  if (kernel.max_threads != 0 && volume(needs.block) > kernel.max_threads)
+    return fmt::format("its block of {} threads exceeds its __launch_bounds__ of {}",
+                       volume(needs.block), kernel.max_threads);
+  if (differs(needs.block, kernel.required_block))
+    return fmt::format("its block is {}, and its source requires {}", to_string(needs.block),
+                       to_string(kernel.required_block));
+  if (differs(needs.cluster, kernel.required_cluster))
+    return fmt::format("its cluster is {}, and its source requires {}", to_string(needs.cluster),
+                       to_string(kernel.required_cluster));
+  return {};
+}
+
+std::string describe_parameters(const Variant& variant, const Image& image, const Kernel& kernel) {
+  std::vector<std::string> sizes;
+  sizes.reserve(kernel.parameters.size());
+  for (const Parameter& parameter : kernel.parameters)
+    sizes.push_back(std::to_string(parameter.size));
+  return fmt::format("`{}` for {} takes ({}) bytes", variant.source,
+                     cubinet::to_string(image.traits.target), join(sizes, ", "));
+}
+
+// The host passes the same arguments whichever image is chosen.
+void check_parameters(const Module& module, std::vector<Diagnostic>& diagnostics) {
+  struct First {
+    const Variant* variant;
+    const Image* image;
+    const Kernel* kernel;
+  };
+  std::map<std::string_view, First> firsts;
+  std::set<std::string_view> reported;
+  for (const Variant& variant : module.variants) {
+    for (const Image& image : variant.images) {
+      for (const Kernel& kernel : image.kernels) {
+        const First& first =
+            firsts.emplace(kernel.symbol, First{&variant, &image, &kernel}).first->second;
+        if (std::ranges::equal(first.kernel->parameters, kernel.parameters, {}, &Parameter::size,
+                               &Parameter::size) ||
+            !reported.insert(kernel.symbol).second)
+          continue;
+        diagnostics.push_back(
+            {.code = Code::parameters_differ,
+             .problem =
+                 fmt::format("kernel `{}` of module `{}` does not always have the same parameters",
+                             kernel.name, module.name),
+             .notes = {describe_parameters(*first.variant, *first.image, *first.kernel),
+                       describe_parameters(variant, image, kernel)},
+             .helps = {
+                 "declare the kernel in one header, with types that do not depend on the target"}});
+      }
+    }
+  }
+}
+
+void check_pool(const Module& module, const PlannedPool& pool,
+                const std::map<std::string, std::string>& kernels,
+                std::vector<Diagnostic>& diagnostics) {
+  if (is_declared_gap(module, pool.sm)) return;
+  const Device device{pool.sm, parse_driver(pool.driver).value_or(Driver())};
+  const std::string where = fmt::format("pool `{}` (sm_{})", pool.name, pool.sm);
+
+  const std::vector<Candidate> images = rank_images(module, device);
+  if (images.empty() || images.front().judgement.fit == Fit::no) {
+    Diagnostic error{
+        .code = Code::unserved_pool,
+        .problem = fmt::format("module `{}` has no image that runs on {}", module.name, where),
+        .helps = {"add a variant for that GPU, or mark the module `optional = true`"}};
+    for (const Candidate& image : images) error.notes.push_back(explain(image, device));
+    diagnostics.push_back(std::move(error));
+    return;
+  }
+
+  std::set<std::string_view> present;
+  for (const Kernel& kernel : images.front().image->kernels) present.insert(kernel.symbol);
+  std::set<std::string> missing;
+  for (const auto& [symbol, name] : kernels) {
+    if (present.contains(symbol)) continue;
+    const std::vector<Candidate> candidates = rank_images(module, symbol, device);
+    if (candidates.empty() || candidates.front().judgement.fit == Fit::no) missing.insert(name);
+  }
+  if (missing.empty() || module.optional) return;
+  diagnostics.push_back(
+      {.code = Code::missing_kernel,
+       .problem =
+           fmt::format("on {}, module `{}` lacks {}", where, module.name, quoted_list(missing)),
+       .notes = {"the module's other images have it, and a launch there would fail"},
+       .helps = {"define it for every target, or move it to a module with `optional = true`"},
+       .severity = Severity::warning});
+}
+
+}  // namespace
+
+std::vector<Diagnostic> apply_launch_needs(Variant& variant, const VariantConfig& config) {
+  std::map<std::string, std::string> contradictions;
+  for (Image& image : variant.images) {
+    for (Kernel& kernel : image.kernels) {
+      const std::vector<std::string> spellings = spellings_of(kernel);
+      const auto named =
+          std::ranges::find_if(spellings, [&](auto& s) { return config.kernels.contains(s); });
+      kernel.launch = named == spellings.end() ? config.launch : config.kernels.at(*named);
+      if (std::string text = contradiction_in(kernel); !text.empty())
+        contradictions.emplace(kernel.name, std::move(text));
+    }
+  }
+
+  std::vector<Diagnostic> errors;
+  errors.reserve(contradictions.size());
+  for (const auto& [kernel, contradiction] : contradictions)
+    errors.push_back(
+        {.code = Code::bad_launch_needs,
+         .problem = fmt::format("kernel `{}` could never launch: {}", kernel, contradiction),
+         .location = config.location,
+         .helps = {"change the launch needs, or give this kernel its own under [module.kernels]"}});
+  return errors;
+}
+
+std::vector<Diagnostic> check_named_kernels(const Variant& variant,
+                                            const std::vector<std::string>& names,
+                                            const std::string& location) {
+  if (names.empty()) return {};
+  std::set<std::string> known;
+  for (const Image& image : variant.images)
+    for (const Kernel& kernel : image.kernels)
+      for (std::string& spelling : spellings_of(kernel)) known.insert(std::move(spelling));
+
+  std::vector<Diagnostic> errors;
+  for (const std::string& name : names) {
+    if (known.contains(name)) continue;
+    const auto near = suggestions(name, {known.begin(), known.end()});
+    errors.push_back({.code = Code::bad_launch_needs,
+                      .problem = fmt::format("`{}` has no kernel `{}`", variant.source, name),
+                      .location = location,
+                      .helps = {near.empty() ? "name a kernel by its symbol or its C++ name"
+                                             : fmt::format("did you mean `{}`?", near[0])}});
+  }
+  return errors;
+}
+
+std::vector<Diagnostic> check_module(const Module& module, const std::vector<PlannedPool>& pools) {
+  std::vector<Diagnostic> diagnostics;
+  std::map<std::string, std::string> kernels;
+  for (const Variant& variant : module.variants) {
+    bool is_empty = true;
+    for (const Image& image : variant.images) {
+      for (const Kernel& kernel : image.kernels) kernels.emplace(kernel.symbol, kernel.name);
+      is_empty = is_empty && image.kernels.empty();
+    }
+    if (is_empty)
+      diagnostics.push_back(
+          {.code = Code::missing_kernel,
+           .problem = fmt::format("`{}` has no kernels", variant.source),
+           .helps = {"a kernel template is compiled only where it is instantiated"},
+           .severity = Severity::warning});
+  }
+  check_parameters(module, diagnostics);
+  for (const PlannedPool& pool : pools) check_pool(module, pool, kernels, diagnostics);
+  return diagnostics;
+}
+
+}  // namespace cubinet

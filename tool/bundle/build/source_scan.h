@@ -1,0 +1,66 @@
+// Scans a bundle's sources beside their compile, in the same pool and budget.
+//
+// A parse costs more than compiling for one target, so each source is parsed once, and
+// again only for a target that gives the user's own code other tokens. Nothing here fails
+// a build: whatever cannot be parsed is left to the untyped API, under one warning.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bundle/build/scanner.h"
+#include "bundle/build/target_probe.h"
+#include "bundle/typed/sightings.h"
+
+namespace cubinet {
+
+struct SurveyResult {
+  std::vector<Diagnostic> diagnostics;
+  std::string header;
+};
+
+// The findings that need a whole module, and the header. `views` has each variant's, in the
+// manifest's order; the sources were parsed in `directory`. A variant that failed has no
+// images in the manifest. With an empty `header_name` there is no header.
+SurveyResult judge_bundle(const Manifest& manifest,
+                          const std::vector<std::vector<SharedView>>& views,
+                          const fs::path& directory, const std::string& header_name);
+
+class Survey {
+ public:
+  Survey(Pipeline& pipeline, const Toolkit& toolkit) : pipeline_(pipeline), toolkit_(toolkit) {}
+
+  const std::optional<fs::path>& scanner() const { return program_; }
+
+  // Before the pipeline runs. Both must outlive the survey.
+  void add(const VariantPlan& variant, const CompileJob& job);
+
+  // The rest are for after it has run. `target` is the one that failed, if that is known.
+  void note_failure(const VariantPlan& variant, std::string_view target);
+  // The findings about single sources.
+  std::vector<Diagnostic> finish();
+  // Empty if there is no scanner.
+  std::vector<SharedView> take_views(const VariantPlan& variant);
+
+ private:
+  struct Source {
+    const VariantPlan& plan;
+    const CompileJob& job;
+    std::optional<Scanner> scanner;
+    std::vector<SharedView> views;
+    bool failed = false;
+    std::deque<TargetProbe> probes;
+  };
+
+  void scan(Source& source);
+  Source& source_of(const VariantPlan& variant);
+
+  Pipeline& pipeline_;
+  const Toolkit& toolkit_;
+  std::optional<fs::path> program_ = find_scanner();
+  std::deque<Source> sources_;
+};
+
+}  // namespace cubinet

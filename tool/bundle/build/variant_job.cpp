@@ -1,0 +1,114 @@
+#include "bundle/build/variant_job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "toolkit/depfile.h"
+#include "util/append.h"
+#include "util/hash.h"
+#include "util/portable_paths.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+// In the shape of nvcc's own. Variants share it, so that their internal kernels share names.
+std::string module_id_for(const std::string& module) {
+  return fmt::format("_{}_7_cubinet", digest_of(module).hex().substr(0, 8));
+}
+
+// nvcc gives its arguments and the folder's name to a shell, inside double quotes.
+void refuse_shell_syntax(const CompileJob& job) {
+  Arguments texts = job.arguments;
+  texts.push_back(job.directory);
+  for (const std::string& text : texts) {
+    if (text.find_first_of("$`\n") == std::string::npos &&
+        (text.starts_with("-D") || !contains(text, "\"")))
+      continue;
+    throw Error(
+        {.code = Code::plain_nvcc,
+         .problem = fmt::format("plain nvcc is needed, and would let a shell interpret `{}`", text),
+         .helps = {"rename it without `$`, quotes, backquotes or line breaks"}});
+  }
+}
+
+}  // namespace
+
+CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant,
+                            Compression compression, const BuildSettings& settings) {
+  const std::string& source = variant.config.source;
+  Arguments arguments{"-fatbin", "-x", "cu", "-Wno-deprecated-gpu-targets"};
+  append(arguments, gencode_flags(variant.targets));
+  append(arguments, settings.toolkit.compression_flags(compression));
+  if (!settings.host_compiler.empty()) append(arguments, {"-ccbin", settings.host_compiler});
+  append(arguments, variant.config.flags);
+  append(arguments, {source.starts_with('-') ? "./" + source : source, "-o", "variant.fatbin"});
+  return {.nvcc = settings.toolkit.nvcc,
+          .arguments = std::move(arguments),
+          .directory = settings.directory,
+          .mode = settings.mode,
+          .root = settings.root,
+          .module_id = module_id_for(module.name),
+          .literal_arguments = true};
+}
+
+CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit) {
+  refuse_shell_syntax(job);
+  const TemporaryDirectory scratch;
+  Arguments arguments = job.arguments;
+  arguments.back() = scratch / "variant.fatbin";
+  arguments.insert(arguments.begin(),
+                   {job.nvcc, "-MD", "-MT", "variant", "-MF", scratch / "variant.d"});
+  const Outcome outcome = run({arguments, {{"TMPDIR", scratch.path()}}, job.directory});
+
+  CompileResult result{.status = outcome.status, .out = outcome.out};
+  if (!outcome.err.empty()) result.messages = {outcome.err};
+  if (!outcome.ok()) return result;
+  result.product = read_file(arguments.back());
+  for (std::string& path : read_depfile(read_file(scratch / "variant.d")))
+    result.includes.push_back({std::move(path)});
+  result.tools = {job.nvcc, toolkit.bin / "ptxas"};
+  return result;
+}
+
+std::string preprocess(VariantPlan variant, const Target& architecture,
+                       const BuildSettings& settings) {
+  variant.targets = {architecture};
+  CompileJob job = make_variant_job({}, variant, Compression::none, settings);
+  refuse_shell_syntax(job);
+  const TemporaryDirectory scratch;
+  const fs::path output = scratch / "variant.ii";
+  job.arguments.front() = "-E";
+  job.arguments.back() = output;
+  job.arguments.insert(job.arguments.begin(), job.nvcc);
+  const Outcome outcome = run({job.arguments, {{"TMPDIR", scratch.path()}}, job.directory});
+  if (!outcome.ok())
+    throw Error({.code = Code::compile_failed,
+                 .problem = fmt::format("`{}` cannot be preprocessed for {}", variant.config.source,
+                                        to_string(architecture)),
+                 .location = variant.config.location,
+                 .output = outcome.err},
+                Exit::finding);
+  return read_file(output);
+}
+
+Variant describe_variant(const VariantConfig& config, const BuildSettings& settings) {
+  Variant variant{.requirement = config.requirement, .toolkit = settings.toolkit.full_version};
+  const fs::path source = (settings.directory / config.source).lexically_normal();
+  const fs::path from_root = source.lexically_relative(settings.root);
+  variant.source = *from_root.begin() == ".." ? fs::path(config.source) : from_root;
+
+  const auto add_flags_of = [&](const char* variable) {
+    const std::string flags = environment_variable(variable).value_or("");
+    for (const std::string_view flag : split(flags, " \t\n")) variant.flags.emplace_back(flag);
+  };
+  add_flags_of("NVCC_PREPEND_FLAGS");
+  append(variant.flags, config.flags);
+  add_flags_of("NVCC_APPEND_FLAGS");
+  const PortablePaths checkout(settings.root);
+  for (std::string& flag : variant.flags) flag = checkout.to_relative(flag);
+  return variant;
+}
+
+}  // namespace cubinet

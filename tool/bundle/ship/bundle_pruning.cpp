@@ -1,0 +1,154 @@
+#include "bundle/ship/bundle_pruning.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bundle/ship/contents.h"
+#include "bundle/ship/needed_images.h"
+#include "core/alternatives.h"
+#include "core/selection.h"
+#include "formats/bundle/extraction.h"
+#include "formats/bundle/writer.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+Diagnostic unserved(const Module& module, const Pool& pool) {
+  Diagnostic diagnostic{
+      .code = Code::cannot_prune,
+      .problem = fmt::format("module `{}` has no image for {}", module.name, describe(pool)),
+      .location = pool.location,
+      .helps = {"build the bundle for this pool, or take the pool out of the fleet"}};
+  for (const Candidate& candidate : rank_images(module, pool.device()))
+    diagnostic.notes.push_back(explain(candidate, pool.device()));
+  return diagnostic;
+}
+
+void require_every_pool_served(const Manifest& manifest, const Fleet& fleet) {
+  std::vector<Diagnostic> diagnostics;
+  for (const Pool& pool : fleet.pools)
+    for (const Module& module : manifest.modules)
+      if (service_of(module, pool.device()) == Service::missing)
+        diagnostics.push_back(unserved(module, pool));
+  if (!diagnostics.empty()) throw Error(std::move(diagnostics), Exit::finding);
+}
+
+// Returns whether the pool has anything to launch.
+bool review(const Manifest& manifest, const Pool& pool, std::vector<Diagnostic>& diagnostics) {
+  bool is_served = false;
+  for (const Module& module : manifest.modules) {
+    if (service_of(module, pool.device()) != Service::served) continue;
+    is_served = true;
+    const Candidate best = rank_images(module, pool.device())[0];
+    if (best.judgement.fit == Fit::unknown)
+      diagnostics.push_back(
+          {.code = Code::undecided,
+           .problem = fmt::format("module `{}` may not run on {}", module.name, describe(pool)),
+           .notes = {explain(best, pool.device()), "every image that may fit is kept"},
+           .severity = Severity::warning});
+  }
+  if (!is_served)
+    diagnostics.push_back(
+        {.code = Code::nothing_kept,
+         .problem = "there is nothing to launch on " + describe(pool),
+         .notes = {"each module has no kernels, or leaves the GPU out on purpose"},
+         .severity = Severity::warning});
+  return is_served;
+}
+
+// An architecture list is taken literally, so it keeps the targets that it names.
+ImageSet asked_for(const Module& module, const PruneRequest& request) {
+  ImageSet images;
+  for (const Variant& variant : module.variants) {
+    for (const Image& image : variant.images) {
+      const Target& target = image.traits.target;
+      const bool is_listed = std::ranges::count(request.fleet.targets, target) != 0;
+      if ((request.keep_ptx && target.kind == ImageKind::ptx) || (is_listed && !request.per_pool))
+        images.insert(&image);
+    }
+  }
+  return images;
+}
+
+Manifest pruned_for(const Manifest& whole, const std::vector<Pool>& pools,
+                    const PruneRequest& request) {
+  Manifest manifest = whole;
+  manifest.pools.clear();
+  for (const Pool& pool : pools) manifest.pools.push_back({pool.name, pool.sm, pool.driver_text});
+  for (Module& module : manifest.modules)
+    module = with_only(module, needed_images(module, pools, asked_for(module, request)));
+  return manifest;
+}
+
+void refuse_to_overwrite(const fs::path& output, const BundleFile& input, bool is_our_name) {
+  const auto refuse = [&](const std::string& what) {
+    misuse(fmt::format("`{}` is {}, and would be overwritten", output.string(), what),
+           "name another output");
+  };
+  if (is_same_file(input.path(), output)) refuse("the input");
+  if (!is_our_name || !fs::is_regular_file(output)) return;
+  try {
+    const MappedFile file(output);
+    const std::string name = read_bundle_head(file.bytes()).manifest.name;
+    if (name != input.manifest().name) refuse("a file of the bundle `" + name + '`');
+  } catch (const BundleError&) {
+    refuse("not a bundle");
+  }
+}
+
+// The search path would go on offering them beside the new files.
+void warn_of_other_files(const fs::path& folder, const std::string& name, Pruning& pruning) {
+  std::vector<std::string> others;
+  for (const fs::path& path : list_folder(folder))
+    if (is_file_name_of(path.filename().native(), name) &&
+        std::ranges::count(pruning.bundles, path, &PrunedBundle::path) == 0)
+      others.push_back('`' + path.filename().string() + '`');
+  if (others.empty()) return;
+  pruning.diagnostics.push_back(
+      {.code = Code::cannot_prune,
+       .problem = fmt::format("`{}` also holds {}", folder.string(), list_in_words(others, 6)),
+       .helps = {"a search of the folder may choose such a file: remove it if it is out of date"},
+       .severity = Severity::warning});
+}
+
+}  // namespace
+
+Pruning prune_bundle(const BundleFile& bundle, const PruneRequest& request) {
+  const Manifest& whole = bundle.manifest();
+  require_every_pool_served(whole, request.fleet);
+  if (request.per_pool) require_plain_name(whole.name, "the bundle's name", "build --name");
+
+  Pruning pruning;
+  FileNamer namer;
+  bool any_is_served = false;
+  for (const Pool& pool : request.fleet.pools) {
+    if (!review(whole, pool, pruning.diagnostics)) continue;
+    any_is_served = true;
+    if (request.per_pool)
+      pruning.bundles.push_back(
+          {request.output / (whole.name + '.' + namer.name(pool.name, "cubinet")),
+           pruned_for(whole, {pool}, request)});
+  }
+  if (!any_is_served)
+    throw Error({.code = Code::nothing_kept,
+                 .problem = fmt::format("`{}` has nothing to launch on any pool of the fleet",
+                                        bundle.path().string()),
+                 .helps = {"see what it was built for with `cubinet inspect`"}},
+                Exit::finding);
+  if (!request.per_pool)
+    pruning.bundles.push_back({request.output, pruned_for(whole, request.fleet.pools, request)});
+
+  for (const PrunedBundle& pruned : pruning.bundles)
+    refuse_to_overwrite(pruned.path, bundle, request.per_pool);
+  for (const PrunedBundle& pruned : pruning.bundles) {
+    const std::vector<const Image*> images = images_of(pruned.manifest);
+    write_bundle(pruned.path, pruned.manifest,
+                 [&](size_t index) { return bundle.fatbin(*images[index]); });
+  }
+  if (request.per_pool) warn_of_other_files(request.output, whole.name, pruning);
+  return pruning;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,138 @@
+#include "bundle/ship/needed_images.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/selection.h"
+#include "util/interrupt.h"
+
+namespace cubinet {
+namespace {
+
+std::vector<const Image*> images_in(const Module& module) {
+  std::vector<const Image*> images;
+  for (const Variant& variant : module.variants)
+    for (const Image& image : variant.images) images.push_back(&image);
+  return images;
+}
+
+// The levels at which a judgement can change: those of known drivers, and of the images.
+std::set<Version> cuda_levels(const Module& module, const Pool& pool) {
+  constexpr int first_with_runtime = 12;
+  const Version newest = newest_known_cuda();
+  std::set<Version> levels{{newest.major, newest.minor + 1}, pool.driver.cuda};
+  for (const CudaRelease& release : known_releases()) levels.insert(release.cuda);
+  for (const Image* image : images_in(module))
+    levels.insert({least_cuda(image->traits, pool.sm), image->traits.toolkit});
+  std::erase_if(levels, [](Version level) { return level.major < first_with_runtime; });
+  return levels;
+}
+
+bool may_have(const Pool& pool, Version level) {
+  if (pool.driver.stated()) return pool.driver.cuda <= level && level <= pool.driver.cuda_limit;
+  const std::optional<int> branch = first_branch_with(level);
+  const Driver driver = branch ? Driver::from_branch(*branch) : Driver::from_cuda(level);
+  return judge_driver_has_gpu({pool.sm, driver}).fit != Fit::no;
+}
+
+// Each pool as reports see it, and as the loader does, which knows the driver's exact level.
+// Of the devices that judge every image alike, one is enough.
+std::vector<Device> devices_for(const Module& module, const std::vector<Pool>& pools) {
+  std::vector<Device> devices;
+  std::set<std::pair<int, std::vector<Fit>>> seen;
+  const auto add = [&](const Device& device) {
+    std::vector<Fit> fits;
+    for (const Image* image : images_in(module)) fits.push_back(judge(image->traits, device).fit);
+    if (seen.emplace(device.sm, std::move(fits)).second) devices.push_back(device);
+  };
+  for (const Pool& pool : pools) {
+    add(pool.device());
+    for (const Version level : cuda_levels(module, pool))
+      if (may_have(pool, level)) add({pool.sm, Driver::from_cuda(level)});
+  }
+  return devices;
+}
+
+// One choice that must not change: for a kernel, or for the module as a whole.
+struct Question {
+  Device device;
+  std::optional<std::string_view> symbol;
+
+  // The images that could be tried, best first.
+  std::vector<Candidate> ask(const Module& module) const {
+    throw_if_interrupted();
+    auto ranked = symbol ? rank_images(module, *symbol, device) : rank_images(module, device);
+    std::erase_if(ranked, [](const Candidate& each) { return each.judgement.fit == Fit::no; });
+    return ranked;
+  }
+};
+
+std::vector<Question> questions_for(const Module& module, const std::vector<Pool>& pools) {
+  std::set<std::optional<std::string_view>> symbols{std::nullopt};
+  for (const Image* image : images_in(module))
+    for (const Kernel& kernel : image->kernels) symbols.emplace(kernel.symbol);
+  std::vector<Question> questions;
+  for (const Device& device : devices_for(module, pools))
+    for (const auto& symbol : symbols) questions.push_back({device, symbol});
+  return questions;
+}
+
+// Where the best image only may fit, the loader needs the others too. And a GPU newer than
+// our table may turn out to have the shared memory for a better variant.
+void keep_choices(const std::vector<Candidate>& ranked, ImageSet& kept) {
+  for (const Candidate& candidate : ranked)
+    if (&candidate == ranked.data() || ranked[0].judgement.fit == Fit::unknown ||
+        candidate.judgement.reason == Reason::needs_shared_memory)
+      kept.insert(candidate.image);
+}
+
+// An image also matters by what it lacks: a variant's best image hides the kernels that only
+// its other images have. Returns one such image that is not kept yet, if a choice shows it.
+const Image* lost_image(const Module& module, const std::vector<Question>& questions,
+                        const std::vector<const Image*>& answers, const ImageSet& kept) {
+  const Module pruned = with_only(module, kept);
+  const std::vector<const Image*> copies = images_in(pruned);
+  std::vector<const Image*> originals = images_in(module);
+  std::erase_if(originals, [&](const Image* image) { return !kept.contains(image); });
+
+  for (size_t i = 0; i < questions.size(); ++i) {
+    const std::vector<Candidate> ranked = questions[i].ask(pruned);
+    if (ranked.empty()) continue;
+    const Image* chosen = originals[std::ranges::find(copies, ranked[0].image) - copies.begin()];
+    if (chosen == answers[i]) continue;
+    const std::vector<Candidate> all = rank_images(module, questions[i].device);
+    const Variant* variant = std::ranges::find(all, chosen, &Candidate::image)->variant;
+    for (const Candidate& candidate : all)
+      if (candidate.variant == variant && !kept.contains(candidate.image)) return candidate.image;
+    for (const Candidate& candidate : all)
+      if (!kept.contains(candidate.image)) return candidate.image;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+ImageSet needed_images(const Module& module, const std::vector<Pool>& pools, ImageSet kept) {
+  const std::vector<Question> questions = questions_for(module, pools);
+  std::vector<const Image*> answers;
+  for (const Question& question : questions) {
+    const std::vector<Candidate> ranked = question.ask(module);
+    answers.push_back(ranked.empty() ? nullptr : ranked[0].image);
+    keep_choices(ranked, kept);
+  }
+  while (const Image* image = lost_image(module, questions, answers, kept)) kept.insert(image);
+  return kept;
+}
+
+Module with_only(const Module& module, const ImageSet& kept) {
+  Module pruned = module;
+  for (size_t i = 0; i < module.variants.size(); ++i) {
+    pruned.variants[i].images.clear();
+    for (const Image& image : module.variants[i].images)
+      if (kept.contains(&image)) pruned.variants[i].images.push_back(image);
+  }
+  std::erase_if(pruned.variants, [](const Variant& variant) { return variant.images.empty(); });
+  return pruned;
+}
+
+}  // namespace cubinet

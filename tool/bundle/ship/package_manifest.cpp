@@ -1,0 +1,59 @@
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "bundle/ship/generated_files.h"
+#include "util/json.h"
+
+namespace cubinet {
+namespace {
+
+Json describe_module(const Module& module) {
+  std::set<std::string> kernels;
+  Json images = Json::array();
+  for (const Variant& variant : module.variants) {
+    for (const Image& image : variant.images) {
+      for (const Kernel& kernel : image.kernels) kernels.insert(kernel.name);
+      Json& entry = images.emplace_back(Json{{"target", to_string(image.traits.target)},
+                                             {"source", variant.source},
+                                             {"toolkit", variant.toolkit}});
+      if (const auto branch = first_branch_with(least_cuda(image.traits)))
+        entry["least_driver"] = *branch;
+    }
+  }
+  return {{"name", module.name},
+          {"optional", module.optional},
+          {"kernels", kernels},
+          {"images", images}};
+}
+
+Json describe_bundle(const PackedBundle& bundle) {
+  const Manifest& manifest = bundle.file->manifest();
+  Json pools = Json::array();
+  for (const PlannedPool& pool : manifest.pools)
+    pools.push_back({{"name", pool.name},
+                     {"gpu", to_string(Target{ImageKind::cubin, pool.sm})},
+                     {"driver", pool.driver}});
+  Json modules = Json::array();
+  for (const Module& module : manifest.modules) modules.push_back(describe_module(module));
+  return {{"name", manifest.name},
+          {"file", bundle.path()},
+          {"storage", to_string(manifest.storage)},
+          {"pools", pools},
+          {"modules", modules}};
+}
+
+}  // namespace
+
+std::string package_manifest(const PackageDescription& package,
+                             const std::vector<std::string>& paths) {
+  Json bundles = Json::array();
+  for (const auto& [name, alternatives] : package.bundles)
+    for (const PackedBundle& bundle : alternatives) bundles.push_back(describe_bundle(bundle));
+  return to_text({{"schema", 1},
+                  {"name", package.name},
+                  {"version", package.version},
+                  {"files", paths},
+                  {"bundles", bundles}});
+}
+
+}  // namespace cubinet

@@ -1,0 +1,38 @@
+// Sorts the inputs of `merge` into whole builds: a bundle is one, and so are all the shards of one.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bundle/build/source_scan.h"
+#include "formats/bundle/bundle_file.h"
+
+namespace cubinet {
+
+struct StoredImage {
+  const BundleFile* file = nullptr;
+  const Image* image = nullptr;
+};
+
+struct WholeVariant {
+  const Variant* described = nullptr;  // its own images may be only some
+  std::vector<StoredImage> images;
+  std::vector<std::string> named_kernels;
+  std::vector<SharedView> views;
+};
+
+struct WholeBuild {
+  const BundleFile* file = nullptr;    // the bundle, or its first shard
+  std::vector<WholeVariant> variants;  // in the order of that file's manifest
+  bool scanned = false;
+};
+
+// Throws Error with Exit::finding for a shard that is missing, repeated or of another build.
+std::vector<WholeBuild> find_whole_builds(const std::deque<BundleFile>& files);
+
+// "`ops.cubinet`"
+std::string quoted_name(const BundleFile& file);
+
+}  // namespace cubinet

@@ -1,0 +1,109 @@
+#include "bundle/ship/unpacking.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "bundle/ship/package_reader.h"
+#include "util/diagnostic.h"
+#include "util/interrupt.h"
+
+namespace cubinet {
+namespace {
+
+// Removes the folders that it had to make, if they are still empty.
+class MadeFolders {
+ public:
+  explicit MadeFolders(const fs::path& folder) {
+    std::error_code error;
+    for (fs::path at = folder; at.has_relative_path() && !fs::exists(at, error);
+         at = at.parent_path())
+      made_.push_back(at);
+    fs::create_directories(folder, error);  // using the folder reports a failure
+  }
+  MadeFolders(const MadeFolders&) = delete;
+  MadeFolders& operator=(const MadeFolders&) = delete;
+  ~MadeFolders() {
+    for (const fs::path& folder : made_) rmdir(folder.c_str());
+  }
+
+ private:
+  std::vector<fs::path> made_;
+};
+
+// A new folder that only its owner can enter, and in which nothing makes a link. A plain
+// relative path therefore stays inside it.
+class StagingFolder {
+ public:
+  explicit StagingFolder(const fs::path& parent) : parent_(parent), made_(parent) {
+    std::string name = parent / ".cubinet-XXXXXX";
+    if (!mkdtemp(name.data())) throw_write_error(parent, errno);
+    path_ = name;
+  }
+  StagingFolder(const StagingFolder&) = delete;
+  StagingFolder& operator=(const StagingFolder&) = delete;
+  ~StagingFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  PieceSink create(const std::string& member) {
+    refuse_to_replace(parent_ / *fs::path(member).begin());
+    close_file();
+    member_ = member;
+    std::error_code ignored;  // opening the file reports it better
+    fs::create_directories((path_ / member).parent_path(), ignored);
+    file_ =
+        Descriptor(open((path_ / member).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    check(static_cast<bool>(file_));
+    return [this](std::string_view piece) { check(write_all(file_.get(), piece)); };
+  }
+
+  fs::path publish(const std::string& folder) {
+    close_file();
+    throw_if_interrupted();
+    fs::path target = parent_ / folder;
+    // If something has appeared there since, this replaces only an empty folder.
+    if (rename((path_ / folder).c_str(), target.c_str()) != 0) throw_write_error(target, errno);
+    return target;
+  }
+
+ private:
+  static void refuse_to_replace(const fs::path& target) {
+    std::error_code ignored;
+    if (!fs::exists(fs::symlink_status(target, ignored))) return;
+    throw Error({.code = Code::cannot_write,
+                 .problem = fmt::format("`{}` exists already", target.string()),
+                 .helps = {"remove it, or unpack into another folder with `-o`"}});
+  }
+
+  void check(bool worked) const {
+    if (worked) return;
+    const int error_number = errno;
+    throw_write_error(parent_ / member_, error_number);
+  }
+
+  void close_file() {
+    if (file_) check(fdatasync(file_.get()) == 0 && close(file_.release()) == 0);
+  }
+
+  fs::path parent_;
+  MadeFolders made_;
+  fs::path path_;
+  std::string member_;
+  Descriptor file_;
+};
+
+}  // namespace
+
+fs::path unpack_package(const fs::path& package, const fs::path& parent) {
+  const PackageReader reader(package);
+  StagingFolder stage(parent);
+  return stage.publish(
+      reader.read([&](const std::string& member) { return stage.create(member); }).folder);
+}
+
+}  // namespace cubinet

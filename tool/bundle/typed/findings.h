@@ -1,0 +1,18 @@
+// What a module's sources show and its images cannot: where a kernel's signature or layout
+// parts ways, and which guard leaves a pool with a kernel that does nothing.
+//
+// Only kernels that both compilers saw, with parameters of the same sizes, are judged.
+#pragma once
+
+#include <vector>
+
+#include "bundle/typed/sightings.h"
+#include "util/diagnostic.h"
+
+namespace cubinet {
+
+// Warnings. The sources were parsed in `directory`.
+std::vector<Diagnostic> judge_sources(const SeenModule& seen, const std::vector<PlannedPool>& pools,
+                                      const fs::path& directory);
+
+}  // namespace cubinet

@@ -1,0 +1,31 @@
+#include "cli/launcher/help.h"
+
+#include "util/table.h"
+#include "util/text.h"
+#include "util/wrap.h"
+
+namespace cubinet {
+
+std::string launcher_help(Stream stream) {
+  const size_t width = terminal_width(stream);
+  Table variables({"Variable", "Meaning"});
+  variables.add({"CUBINET_MODE", "exact (default), fast or verify"});
+  variables.add({"CUBINET_JOBS", "stages that may run at once, over all launchers"});
+  variables.add({"CUBINET_CACHE_DIR", "default: ~/.cache/cubinet"});
+  variables.add({"CUBINET_CACHE_SIZE", "default: 10G"});
+  variables.add(
+      {"CUBINET_BASE_DIR", "make paths under this folder relative, so that checkouts share more"});
+  variables.add({"CUBINET_SCCACHE", "`sccache`, or its path, to run cicc and ptxas through it"});
+  variables.add({"CUBINET_TRACE", "add this compile to a Chrome trace"});
+  variables.add({"CUBINET_LOG", "`info` says what was done with each command, and why"});
+  constexpr std::string_view summary =
+      "Compiles as nvcc would, with each stage cached and the targets in parallel.";
+  return "Usage: cubinet-launch nvcc ARGS...\n\n" + join(wrap(summary, width), "\n") + "\n\n" +
+         variables.render(wants_colour(stream), width) + R"(
+Example:
+  cmake -B build -DCMAKE_CUDA_COMPILER_LAUNCHER=cubinet-launch
+  cubinet cache stats
+)";
+}
+
+}  // namespace cubinet

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "util/terminal.h"
+
+namespace cubinet {
+
+// Wrapped to fit that stream's terminal.
+std::string launcher_help(Stream stream);
+
+}  // namespace cubinet

@@ -1,0 +1,370 @@
+#include "compile/cache/snapshot.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "compile/cache/record.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+// Matches no real stamp, so that the contents are always compared.
+constexpr uint64_t no_stamp = 0;
+constexpr FileTime any_time = UINT64_MAX;
+constexpr std::string_view snapshot_format = "snapshot 3";
+// GCC takes `a.h.gch` in place of `a.h`.
+constexpr std::string_view precompiled_ending = ".gch";
+
+std::string locate(std::string_view path, const Site& site) {
+  return path.starts_with('/') ? std::string(path)
+                               : site.directory.native() + '/' + std::string(path);
+}
+
+std::string_view folder_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string_view::npos ? "" : path.substr(0, std::max<size_t>(slash, 1));
+}
+
+// Where a path leads, through any links; empty if nowhere.
+std::string destination_of(const std::string& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+// The entries of a folder that have one of the names, with their types. The names are in lower
+// case, since some file systems ignore it.
+struct Listing {
+  std::map<std::string, unsigned char> types;
+  bool is_forbidden = false;  // though its files may be open to us
+
+  Listing(const std::string& folder, const Names& names) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
+    is_forbidden = !stream && errno == EACCES && access(folder.c_str(), X_OK) == 0;
+    while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
+      std::string name = lowercase(entry->d_name);
+      if (name.ends_with(precompiled_ending)) name.resize(name.size() - precompiled_ending.size());
+      if (names.contains(name)) types.emplace(entry->d_name, entry->d_type);
+    }
+  }
+
+  Digest digest() const {
+    Hasher hasher;
+    for (const auto& [name, type] : types) hasher.add(name).add(type);
+    return hasher.add(is_forbidden ? 1 : 0).finish();
+  }
+};
+
+// Which files of equal contents `#pragma once` would take for the same file.
+class Likeness {
+ public:
+  void add(const Digest& contents, const Stamp& stamp) {
+    constexpr uint64_t nanoseconds = 1'000'000'000;
+    const size_t index = count_++;
+    hasher_.add(by_inode_.try_emplace({contents, stamp.inode}, index).first->second);
+    hasher_.add(
+        by_time_.try_emplace({contents, stamp.modified / nanoseconds}, index).first->second);
+  }
+  Digest digest() const { return hasher_.finish(); }
+
+ private:
+  std::map<std::pair<Digest, uint64_t>, size_t> by_inode_;
+  std::map<std::pair<Digest, uint64_t>, size_t> by_time_;
+  size_t count_ = 0;
+  Hasher hasher_;
+};
+
+// Every spelling that could have led to one of the sources, and every folder that
+// such a spelling is looked up from.
+struct Lookups {
+  Names roots;
+  Names headers;
+
+  void add(const Reads& reads) {
+    headers.insert(reads.wanted.begin(), reads.wanted.end());
+    for (const std::string& folder : reads.search_path) {
+      roots.insert(folder);
+      // GCC spells a system header without links, if that is shorter.
+      if (folder.starts_with('/')) roots.insert(destination_of(folder));
+    }
+    roots.erase("");
+    roots.emplace(".");  // `-include` looks here first
+    for (const std::string& source : reads.sources)
+      if (const std::string_view folder = folder_of(source); !folder.empty()) roots.emplace(folder);
+    for (const std::string_view source : reads.sources) {
+      if (!source.starts_with('/')) headers.emplace(source);
+      for (size_t slash = 0; (slash = source.find('/', slash + 1)) != std::string_view::npos;) {
+        const std::string_view root = source.substr(0, slash);
+        if (roots.contains(root) || roots.contains(source.substr(0, slash + 1)))
+          headers.emplace(source.substr(slash + 1));
+      }
+    }
+  }
+
+  Names names() const {
+    Names all;
+    for (const std::string& header : headers)
+      for (const std::string_view name : split(header, "/")) all.insert(lowercase(name));
+    all.erase(".");
+    all.erase("..");
+    return all;
+  }
+
+  // A folder that does not exist is watched through its parent, unless it is a root.
+  Names folders(const Site& site) const {
+    Names below;
+    Names all = roots;
+    for (const std::string& header : headers) {
+      if (header.starts_with('/')) all.emplace(folder_of(header));
+      for (auto folder = folder_of(header); !header.starts_with('/') && !folder.empty();) {
+        below.emplace(folder);
+        folder = folder_of(folder);
+      }
+    }
+    for (const std::string& root : roots) {
+      // In order, a folder comes after its parent.
+      for (const std::string& folder : below) {
+        const std::string path = root + '/' + folder;
+        if (!all.contains(folder_of(path))) continue;
+        const auto stamp = stamp_of(locate(path, site).c_str());
+        if (stamp && stamp->is_folder) all.insert(path);
+      }
+    }
+    return all;
+  }
+};
+
+class Recorder {
+ public:
+  Recorder(const Reads& reads, FileTime started, const Site& site)
+      : reads_(reads), started_(started), site_(site) {}
+
+  std::optional<std::string> take() {
+    if (!add_sources() || !add_files(reads_.tools, nullptr)) return std::nullopt;
+    lookups_.add(reads_);
+    links_.insert(reads_.search_path.begin(), reads_.search_path.end());
+    if (!reads_.driver.empty()) links_.insert(reads_.driver);
+    if (!add_folders() || !add_files(stand_ins_, &likeness_) || !add_links() || !add_watched())
+      return std::nullopt;
+    record_.add(likeness_.digest());
+    return RecordWriter().add(snapshot_format).add(names_base_ ? site_.paths.base() : "").bytes() +
+           record_.bytes();
+  }
+
+ private:
+  // Stamped after reading, so that an edit at any moment until now shows.
+  std::optional<Stamp> add_file(const std::string& file, const Digest& digest, bool is_dated) {
+    const std::string path = locate(file, site_);
+    const auto stamp = stamp_of(path.c_str());
+    if (!stamp || stamp->changed_since(started_) || route_changed_since(path, started_))
+      return std::nullopt;
+    record_.add(site_.paths.to_portable(file)).add(stamp->hash());
+    record_.add(digest).add(is_dated ? stamp->modified : any_time);
+    return stamp;
+  }
+
+  // A copy of such a source elsewhere would still include this checkout's file.
+  bool names_base(std::string_view text) const {
+    const std::string& base = site_.paths.base();
+    return !base.empty() && (search(text, '"' + base + '/') || search(text, '<' + base + '/'));
+  }
+
+  bool add_sources() {
+    HeaderNames names;
+    names.read(reads_.preamble);
+    record_.add(reads_.sources.size());
+    for (const std::string& file : reads_.sources) {
+      const std::string path = locate(file, site_);
+      const auto text = try_read_file(path);
+      if (!text) return false;
+      const Digest digest = digest_of(*text);
+      const auto stamp = add_file(file, digest, reads_.dated);
+      if (!stamp) return false;
+      names.read(*text);
+      names_base_ = names_base_ || names_base(*text);
+      likeness_.add(digest, *stamp);
+      by_size_.emplace(stamp->size, Source{path, stamp->inode, digest});
+    }
+    return names.add_to(lookups_.headers);
+  }
+
+  bool add_files(const std::vector<std::string>& files, Likeness* likeness) {
+    record_.add(files.size());
+    return std::ranges::all_of(files, [&](const std::string& file) {
+      const auto digest = file_digest(locate(file, site_), site_.store);
+      const auto stamp = digest ? add_file(file, *digest, false) : std::nullopt;
+      if (stamp && likeness) likeness->add(*digest, *stamp);
+      return stamp.has_value();
+    });
+  }
+
+  bool add_folders() {
+    const Names folders = lookups_.folders(site_);
+    const Names names = lookups_.names();
+    record_.add(join({names.begin(), names.end()}, "/")).add(folders.size());
+    for (const std::string& folder : folders) {
+      const std::string path = locate(folder, site_);
+      const Listing listing(path, names);
+      if (listing.is_forbidden) return false;
+      for (const auto& [name, type] : listing.types)
+        if (!examine_entry(folder + '/' + name, type)) return false;
+      const auto stamp = stamp_of(path.c_str());
+      const bool settled = stamp && !stamp->changed_since(started_);
+      record_.add(site_.paths.to_portable(folder)).add(settled ? stamp->hash() : no_stamp);
+      record_.add(listing.digest());
+    }
+    return true;
+  }
+
+  // Returns false for a file that the compile may or may not have seen.
+  bool examine_entry(const std::string& entry, unsigned char type) {
+    const std::string path = locate(entry, site_);
+    if (std::error_code ignored;
+        type == DT_LNK || (type == DT_UNKNOWN && fs::is_symlink(path, ignored)))
+      links_.insert(entry);
+    const auto stamp = stamp_of(path.c_str());
+    if (!stamp) return true;
+    const bool is_precompiled = entry.ends_with(precompiled_ending);
+    if (stamp->is_folder) return !is_precompiled;
+    if (is_precompiled || is_copy_of_a_source(path, *stamp)) stand_ins_.push_back(entry);
+    return !stamp->changed_since(started_);
+  }
+
+  // A hard link is a copy, since an editor parts the two. Another spelling of a source is not.
+  bool is_copy_of_a_source(const std::string& path, const Stamp& stamp) const {
+    const auto [first, last] = by_size_.equal_range(stamp.size);
+    const bool is_a_source = std::any_of(first, last, [&](const auto& entry) {
+      const Source& source = entry.second;
+      return source.inode == stamp.inode &&
+             (source.path == path || destination_of(source.path) == destination_of(path));
+    });
+    if (first == last || is_a_source) return false;
+    const auto digest = file_digest(path, site_.store);
+    return std::any_of(first, last,
+                       [&](const auto& entry) { return entry.second.digest == digest; });
+  }
+
+  // The names of the sources do not always show the links that led to them.
+  bool add_links() {
+    record_.add(links_.size());
+    return std::ranges::all_of(links_, [&](const std::string& link) {
+      const std::string path = locate(link, site_);
+      const auto stamp = stamp_of(path.c_str());
+      // Two installations may share the driver's inode.
+      const bool stamp_suffices = stamp && link != reads_.driver;
+      record_.add(site_.paths.to_portable(link)).add(stamp_suffices ? stamp->hash() : no_stamp);
+      record_.add(site_.paths.to_portable(destination_of(path)));
+      return !route_changed_since(path, started_);
+    });
+  }
+
+  bool add_watched() {
+    record_.add(reads_.watched.size());
+    return std::ranges::all_of(reads_.watched, [&](const std::string& file) {
+      const auto stamp = stamp_of(locate(file, site_).c_str());
+      record_.add(site_.paths.to_portable(file)).add(stamp.value_or(Stamp()).hash());
+      return !stamp || !stamp->changed_since(started_);
+    });
+  }
+
+  struct Source {
+    std::string path;
+    uint64_t inode;
+    Digest digest;
+  };
+
+  const Reads& reads_;
+  FileTime started_;
+  const Site& site_;
+  RecordWriter record_;
+  Lookups lookups_;
+  bool names_base_ = false;
+  std::multimap<uint64_t, Source> by_size_;
+  std::vector<std::string> stand_ins_;  // copies of sources, and precompiled headers
+  Likeness likeness_;
+  Names links_;
+};
+
+bool has_stamp(const std::string& path, uint64_t expected) {
+  const auto stamp = stamp_of(path.c_str());
+  return stamp && stamp->hash() == expected;
+}
+
+bool check_files(RecordReader& record, const Site& site, std::vector<std::string>& files,
+                 Likeness* likeness) {
+  for (uint64_t count = record.number(); count > 0; --count) {
+    files.push_back(site.paths.to_local(record.view()));
+    const std::string path = locate(files.back(), site);
+    const uint64_t expected_stamp = record.number();
+    const Digest digest = record.digest();
+    const FileTime time = record.number();
+    const auto stamp = stamp_of(path.c_str());
+    if (!stamp || (time != any_time && time != stamp->modified)) return false;
+    if (stamp->hash() != expected_stamp && file_digest(path, site.store) != digest) return false;
+    if (likeness) likeness->add(digest, *stamp);
+  }
+  return true;
+}
+
+bool check_folders(RecordReader& record, const Site& site) {
+  const std::string_view joined_names = record.view();
+  Names names;
+  for (uint64_t count = record.number(); count > 0; --count) {
+    const std::string path = locate(site.paths.to_local(record.view()), site);
+    const uint64_t stamp = record.number();
+    const Digest digest = record.digest();
+    if (has_stamp(path, stamp)) continue;
+    if (names.empty())
+      for (const std::string_view name : split(joined_names, "/"))
+        names.emplace_hint(names.end(), name);
+    if (Listing(path, names).digest() != digest) return false;
+  }
+  return true;
+}
+
+bool check_links(RecordReader& record, const Site& site) {
+  for (uint64_t count = record.number(); count > 0; --count) {
+    const std::string path = locate(site.paths.to_local(record.view()), site);
+    const uint64_t stamp = record.number();
+    const std::string destination = site.paths.to_local(record.view());
+    if (!has_stamp(path, stamp) && destination_of(path) != destination) return false;
+  }
+  return true;
+}
+
+bool check_watched(RecordReader& record, const Site& site) {
+  for (uint64_t count = record.number(); count > 0; --count) {
+    const std::string path = locate(site.paths.to_local(record.view()), site);
+    if (stamp_of(path.c_str()).value_or(Stamp()).hash() != record.number()) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::string> take_snapshot(const Reads& reads, FileTime started, const Site& site) {
+  return Recorder(reads, started, site).take();
+}
+
+std::optional<Reads> check_snapshot(std::string_view snapshot, const Site& site) {
+  RecordReader record(snapshot);
+  if (record.view() != snapshot_format) return std::nullopt;
+  if (const std::string_view base = record.view(); !base.empty() && base != site.paths.base())
+    return std::nullopt;
+  Reads reads;
+  std::vector<std::string> stand_ins;
+  Likeness likeness;
+  if (check_files(record, site, reads.sources, &likeness) &&
+      check_files(record, site, reads.tools, nullptr) && check_folders(record, site) &&
+      check_files(record, site, stand_ins, &likeness) && check_links(record, site) &&
+      check_watched(record, site) && record.digest() == likeness.digest())
+    return reads;
+  return std::nullopt;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,69 @@
+// The cache on disk: values under 128-bit keys, within a size limit.
+//
+// Nothing here can fail a build or change its result. An entry appears by rename,
+// so it is whole or absent. Its checksum covers the key too, so a damaged or
+// misplaced one is a miss. A cache that cannot be written is simply not written.
+// Any number of threads and processes may share a folder.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "compile/cache/statistics.h"
+#include "util/hash.h"
+
+namespace cubinet {
+
+// Reads `500M` or `5 GB`, in powers of 1000, or of 1024 as `5GiB`.
+std::optional<uint64_t> parse_cache_size(std::string_view text);
+
+class Store {
+ public:
+  struct Usage {
+    uint64_t entries = 0;
+    uint64_t bytes = 0;
+  };
+
+  // From CUBINET_CACHE_DIR and CUBINET_CACHE_SIZE. Throws Error for a bad size.
+  Store();
+  // An empty folder gives a store that keeps nothing.
+  Store(fs::path folder, uint64_t size_limit);
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store() { flush(); }
+
+  const fs::path& folder() const { return folder_; }
+  uint64_t size_limit() const { return size_limit_; }
+
+  std::optional<std::string> get(const Digest& key);
+  void put(const Digest& key, std::string_view value);
+
+  void count(const std::string& counter, uint64_t amount = 1);
+  // Saves the counts, and evicts the entries used longest ago if over the limit.
+  void flush() noexcept;
+
+  Counters counters() const;
+  void reset_counters();
+  Usage usage() const;
+  // Returns what was removed.
+  Usage shrink_to(uint64_t bytes);
+
+ private:
+  fs::path entry_path(const Digest& key) const;
+  Usage evict(uint64_t bytes, Counters& counters) const;
+
+  fs::path folder_;
+  uint64_t size_limit_;
+  std::mutex mutex_;
+  Counters unsaved_;
+};
+
+namespace counter {
+inline constexpr const char* stored_bytes = "stored bytes";
+inline constexpr const char* damaged = "damaged entries";
+inline constexpr const char* write_failed = "failed writes";
+inline constexpr const char* evicted = "evicted entries";
+}  // namespace counter
+
+}  // namespace cubinet

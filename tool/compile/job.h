@@ -1,0 +1,87 @@
+// One nvcc command line going into the pipeline, and what comes out.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/target.h"
+#include "toolkit/command.h"
+
+namespace cubinet {
+
+enum class Mode {
+  exact,   // nvcc's own stages on nvcc's own inputs
+  fast,    // cicc sees only what device code can reach
+  verify,  // both, and they must agree
+};
+
+std::string_view to_string(Mode mode);
+// `setting` if it is not empty, else CUBINET_MODE, else exact. Throws Error.
+Mode choose_mode(std::string_view setting = {});
+// CUBINET_BASE_DIR, as a job's root; or empty. Throws Error.
+fs::path configured_root();
+
+struct StageTiming {
+  std::string source;
+  std::string tool;      // `cicc`
+  std::string target;    // `compute_80`, `sm_80` or `host`
+  uint64_t started = 0;  // microseconds since the epoch
+  uint64_t ended = 0;
+  double cpu_seconds = 0;
+  bool cached = false;
+};
+
+struct CompileJob {
+  fs::path nvcc;        // absolute, unless `directory` is our own
+  Arguments arguments;  // after the program's name
+  fs::path directory;   // absolute
+  Mode mode = Mode::exact;
+
+  // If set, paths under this folder reach the code only as relative ones. The code is
+  // then the same in any checkout, but its names and strings are not quite nvcc's.
+  fs::path root;
+  // If set, replaces the text that nvcc makes internal names unique with, which can
+  // hold a process id.
+  std::string module_id;
+  // Takes `$` and backquotes in arguments as text, where nvcc lets a shell expand them.
+  bool literal_arguments = false;
+  // Targets of a `-fatbin` command that another machine compiles. Needs `module_id`.
+  std::vector<Target> left_out;
+
+  // For a caller that assembles the PTX itself: ptxas does not check the output of `-ptx`.
+  bool skips_ptx_check = false;
+  // What a wrapper of nvcc has exported.
+  Environment environment;
+
+  // Called from any thread, with the stages done and the stages in all.
+  std::function<void(const StageTiming&, size_t, size_t)> on_stage;
+};
+
+struct Include {
+  std::string path;  // as the preprocessor spelled it
+  bool is_system = false;
+};
+
+struct CompileResult {
+  // If set, nothing else is: the job needs plain nvcc, for this reason.
+  std::optional<std::string> not_understood;
+
+  NvccCommand command;
+  int status = 0;
+  std::string out;
+  std::vector<std::string> messages;  // standard error, a piece for each stage that spoke
+  std::string failed_target;
+
+  std::string product;            // the bytes of the output, which the caller writes
+  std::vector<Include> includes;  // the source first, as in nvcc's depfile
+  std::vector<std::string> tools;
+  bool preprocessed = true;  // so the includes are known, even after an error
+  bool cached = false;       // found without running anything
+  // A wrapper around one of nvcc's tools, for which that tool's stages were not cached.
+  std::string wrapper;
+  bool wrote_output = false;  // a host compiler's wrapper did, and `product` is empty
+};
+
+}  // namespace cubinet

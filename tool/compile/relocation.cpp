@@ -1,0 +1,100 @@
+#include "compile/relocation.h"
+
+#include <algorithm>
+
+#include "util/line_marker.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr std::string_view file_directive = "\n\t.file\t";
+
+// The root as arguments may spell it: absolute, through its links, or from the job's folder.
+std::vector<std::string> spellings_of_root(const CompileJob& job) {
+  std::error_code ignored;
+  std::vector<std::string> spellings;
+  for (const fs::path& path : {job.root.lexically_relative(job.directory),
+                               fs::weakly_canonical(job.root, ignored), job.root}) {
+    std::string text = path;
+    if (text.ends_with('/')) text.pop_back();
+    if (!text.empty() && std::ranges::count(spellings, text) == 0) spellings.push_back(text);
+  }
+  return spellings;
+}
+
+std::string from_root(const std::string& path, const CompileJob& job) {
+  std::error_code ignored;
+  return fs::proximate(job.directory / path, job.root, ignored);
+}
+
+void relocate_stage(Stage& stage, const CompileJob& job) {
+  Arguments& arguments = stage.arguments;
+  if (stage.tool == Tool::preprocessor || stage.tool == Tool::host_compiler) {
+    // The last map that matches wins, so the user's own come after these.
+    Arguments maps{"-fdebug-prefix-map=" + job.root.string() + "=."};
+    for (const std::string& root : spellings_of_root(job))
+      maps.push_back("-fmacro-prefix-map=" + root + "/=");
+    arguments.insert(arguments.begin() + 1, maps.begin(), maps.end());
+    return;
+  }
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    constexpr std::string_view ident = "--ident=";
+    if (arguments[i - 1].starts_with("--orig_src_"))
+      arguments[i] = from_root(arguments[i], job);
+    else if (arguments[i].starts_with(ident))
+      arguments[i] = std::string(ident) + from_root(arguments[i].substr(ident.size()), job);
+  }
+}
+
+void take_module_id_as_input(Stage& stage) {
+  if (std::erase(stage.arguments, "--gen_module_id_file") == 0) return;
+  const std::string file = stage.file_of("--module_id_file_name");
+  if (std::erase(stage.outputs, file) > 0) stage.inputs.push_back(file);
+}
+
+// The next `.file` line from its name's opening quote on, or empty; `at` goes to that quote.
+// Inline assembly can write such a line too, in any shape.
+std::string_view next_file_line(std::string_view ptx, size_t& at) {
+  while ((at = ptx.find(file_directive, at)) != std::string_view::npos) {
+    const std::string_view line = ptx.substr(at + 1, ptx.find('\n', at + 1) - at - 1);
+    ++at;
+    if (std::ranges::count(line, '"') < 2) continue;
+    at += line.find('"');
+    return line.substr(line.find('"'));
+  }
+  return {};
+}
+
+}  // namespace
+
+void relocate_plan(StagePlan& plan, const CompileJob& job) {
+  for (Stage& stage : plan.stages) {
+    if (!job.root.empty()) relocate_stage(stage, job);
+    if (!job.module_id.empty()) take_module_id_as_input(stage);
+  }
+}
+
+std::string relocate_ptx(std::string ptx, const CompileJob& job) {
+  if (job.root.empty()) return ptx;
+  const std::string root = job.root.string() + '/';
+  for (size_t at = 0; !next_file_line(ptx, at).empty();) {
+    const size_t open = at + 1;
+    const size_t close = ptx.find('"', open);
+    // ptxas looks up a file's time and size unless they are given, and not zero.
+    ptx.replace(close + 1, ptx.find('\n', close) - close - 1, ", 1, 1");
+    const std::string path = fs::path(ptx.substr(open, close - open)).lexically_normal();
+    if (path.starts_with(root)) ptx.replace(open, close - open, path.substr(root.size()));
+  }
+  return ptx;
+}
+
+std::vector<std::string> files_dated_by_ptxas(std::string_view ptx) {
+  std::vector<std::string> files;
+  size_t at = 0;
+  for (std::string_view quoted; !(quoted = next_file_line(ptx, at)).empty();)
+    if (quoted.ends_with('"')) files.push_back(LineMarker{.quoted_file = quoted}.file());
+  return files;
+}
+
+}  // namespace cubinet

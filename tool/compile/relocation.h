@@ -1,0 +1,23 @@
+// Keeps the checkout's location out of the code, for a job that has a root.
+//
+// The location gets in four ways: `__FILE__`, debug information, the hash in nvcc's
+// module id, and the source's name in a fatbin. Only `-G` keeps it regardless.
+#pragma once
+
+#include <string>
+
+#include "toolkit/dryrun.h"
+
+namespace cubinet {
+
+// Also takes the making of the module id out of the plan, if the job has its own.
+void relocate_plan(StagePlan& plan, const CompileJob& job);
+
+// For the `.file` lines of `-lineinfo`, which no option of cicc changes. They also get
+// a fixed time and size.
+std::string relocate_ptx(std::string ptx, const CompileJob& job);
+
+// With line numbers, ptxas writes the time and size of each source into the cubin.
+std::vector<std::string> files_dated_by_ptxas(std::string_view ptx);
+
+}  // namespace cubinet

@@ -1,0 +1,2 @@
+add_subdirectory(logs)
+add_subdirectory(machine)

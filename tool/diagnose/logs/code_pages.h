@@ -1,0 +1,26 @@
+// What each diagnostic code means, from docs/diagnostics.md as it was at build time.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "util/diagnostic.h"
+
+namespace cubinet {
+
+struct CodePage {
+  Code code = Code::internal;
+  std::string meaning;
+  std::string fix;
+};
+
+const std::vector<CodePage>& code_pages();
+// Null for a number that is not a code.
+const CodePage* find_page(Code code);
+
+// The code's meaning and fix.
+Diagnostic from_page(Code code);
+
+}  // namespace cubinet

@@ -1,0 +1,209 @@
+#include "diagnose/logs/explanation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "diagnose/logs/causes.h"
+#include "diagnose/logs/code_pages.h"
+#include "diagnose/logs/rules.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+constexpr size_t longest_evidence = 400;
+
+std::optional<Diagnostic> cause_of_code(std::string_view digits) {
+  const auto code = static_cast<Code>(whole_number(digits).value_or(0));
+  return find_page(code) ? std::optional(from_page(code)) : std::nullopt;
+}
+
+std::optional<Diagnostic> look_up(std::string_view word) {
+  if (lowercase(word).starts_with("cb")) return cause_of_code(word.substr(2));
+  if (word.size() == 4 && word.starts_with('0')) return cause_of_code(word);
+  const auto number = whole_number(word);
+  if (const CudaError* error =
+          number ? find_cuda_error(static_cast<int>(*number)) : find_cuda_error(word))
+    return cause_of(*error, {});
+  return cause_of_status(word);
+}
+
+// Not counting paths: a file under /usr/local/cuda can be missing like any other.
+bool speaks_of_cuda(std::string_view line) {
+  const std::string folded = lowercase(line);
+  return std::ranges::any_of(split(folded, " "), [](std::string_view word) {
+    return contains(word, "cuda") && !contains(word, "/");
+  });
+}
+
+std::string_view first_word(std::string_view text) {
+  return text.substr(0, text.find_first_of(" \"'`,.:;()[]<>="));
+}
+
+class Reading {
+ public:
+  explicit Reading(std::string_view text) : log_(text), facts_(read_facts(log_)) {
+    read_codes();
+    for (const LogRule& rule : build_rules()) apply(rule);
+    for (const LogRule& rule : run_rules()) apply(rule);
+    // Names before numbers, which CUDA 10.1 changed.
+    read_error_names();
+    read_error_messages();
+    read_error_numbers();
+  }
+
+  std::vector<Diagnostic> causes(std::string_view origin) const {
+    std::vector<Diagnostic> all;
+    std::set<std::string> problems;
+    for (const auto& [line, cause] : causes_) {
+      if (!problems.insert(cause.problem).second) continue;
+      all.push_back(cause);
+      if (!origin.empty()) all.back().location = fmt::format("{}:{}", origin, line + 1);
+    }
+    std::ranges::stable_sort(all, {}, &Diagnostic::severity);
+    return all;
+  }
+
+ private:
+  void add(const Mention& mention, Diagnostic cause) {
+    if (!explained_.insert(mention.line).second) return;
+    for (size_t index = mention.line; index <= mention.last_line; ++index) {
+      explained_.insert(index);
+      cause.output += shortened(log_.line(index)) + '\n';
+    }
+    take_own_advice(mention.last_line + 1, cause);
+    causes_.emplace(mention.line, std::move(cause));
+  }
+
+  static std::string shortened(std::string_view line) {
+    line = trim(line);
+    if (line.size() <= longest_evidence) return std::string(line);
+    return fmt::format("{} ... {}", line.substr(0, longest_evidence / 2),
+                       line.substr(line.size() - longest_evidence / 2));
+  }
+
+  // cubinet and its loader knew more than the log shows, and what they quote is explained.
+  void take_own_advice(size_t index, Diagnostic& cause) {
+    std::vector<std::string> notes;
+    std::vector<std::string> helps;
+    size_t end = index;
+    for (; end < log_.line_count(); ++end) {
+      const std::string_view line = log_.line(end);
+      if (contains(line, "  note: "))
+        notes.push_back(shortened(text_after(line, "  note: ")));
+      else if (contains(line, "  help: "))
+        helps.push_back(shortened(text_after(line, "  help: ")));
+      else if (!contains(line, "  --> ") && !contains(line, "   |"))
+        break;
+    }
+    if (helps.empty()) return;
+    cause.notes.insert(cause.notes.begin(), notes.begin(), notes.end());
+    cause.helps = std::move(helps);
+    for (; index < end; ++index) explained_.insert(index);
+  }
+
+  void apply(const LogRule& rule) {
+    for (Mention& mention : log_.find(rule.phrase)) {
+      Diagnostic cause = rule.cause ? rule.cause(mention.parts, facts_) : from_page(rule.code);
+      if (const auto& parts = mention.parts; !rule.problem.empty()) {
+        mention.parts.resize(3);
+        cause.problem = fmt::format(fmt::runtime(rule.problem), parts[0], parts[1], parts[2]);
+      }
+      add(mention, std::move(cause));
+    }
+  }
+
+  void read_codes() {
+    for (const Mention& mention : log_.find("cb0{}"))
+      if (const auto digits = first_word(mention.parts[0]); digits.size() == 3)
+        if (auto cause = cause_of_code(digits)) {
+          const std::string_view line = log_.line(mention.line);
+          if (contains(line, "warning[")) cause->severity = Severity::warning;
+          if (contains(line, "note[")) cause->severity = Severity::note;
+          add(mention, std::move(*cause));
+        }
+  }
+
+  void add_error(const Mention& mention, const CudaError* error) {
+    if (error && error->number != 0) add(mention, cause_of(*error, facts_));
+  }
+
+  void read_error_names() {
+    for (const std::string_view phrase : {"cuda_error_{}", "cudaerror{}"})
+      for (const Mention& mention : log_.find(phrase))
+        add_error(mention, find_cuda_error(first_word(mention.parts[0])));
+    for (const Mention& mention : log_.find("cubinet_error_{}"))
+      if (auto cause =
+              cause_of_status(fmt::format("cubinet_error_{}", first_word(mention.parts[0]))))
+        add(mention, std::move(*cause));
+  }
+
+  void read_error_messages() {
+    // One message can be the start of another.
+    std::vector<CudaError> errors = cuda_errors();
+    std::ranges::stable_sort(errors, std::greater(), [](auto& e) { return e.message.size(); });
+    for (const CudaError& error : errors) {
+      const std::string message = lowercase(error.message);
+      // Any program can say "out of memory".
+      const bool is_unmistakable = split(message, " ").size() > 4 ||
+                                   contains(message, "invalid device") ||
+                                   contains(message, "launch");
+      for (const Mention& mention : log_.find(replace_all(message, "'", " ")))
+        if (const std::string_view line = log_.line(mention.line);
+            is_unmistakable || speaks_of_cuda(line) ||
+            (log_.line_count() == 1 && lowercase(trim(line)) == message))
+          add_error(mention, &error);
+    }
+  }
+
+  void read_error_numbers() {
+    for (const std::string_view phrase :
+         {"cuda error {}", "cuda error : {}", "cuda error = {}", "cuda error code {}",
+          "cuda error code : {}", "cuda error ({})", "cuda runtime error ({})",
+          "cuda driver error : {}", "cuda failure {}", "cuda failure : {}", "curesult {}",
+          "cuinit returned {}", "cuinit failed : {}", "cudagetdevicecount returned {}"})
+      for (const Mention& mention : log_.find(phrase))
+        if (const auto number = whole_number(first_word(mention.parts[0])))
+          add_error(mention, find_cuda_error(static_cast<int>(*number)));
+  }
+
+  PastedLog log_;
+  LogFacts facts_;
+  std::set<size_t> explained_;           // lines
+  std::map<size_t, Diagnostic> causes_;  // by line
+};
+
+Diagnostic not_recognized(std::string_view text) {
+  Diagnostic diagnostic = from_page(Code::not_recognized);
+  diagnostic.problem = text.empty() ? "the input is empty"
+                                    : "nothing in this text is a failure that cubinet recognises";
+  if (text.empty() || text.size() > 80 || text.find_first_of(" \n") != std::string_view::npos)
+    return diagnostic;
+  diagnostic.problem = fmt::format("`{}` is not a code or a CUDA error that cubinet knows", text);
+  std::vector<std::string> names;
+  for (const CudaError& error : cuda_errors())
+    names.insert(names.end(), {std::string(error.driver_name), std::string(error.runtime_name)});
+  std::erase(names, "");
+  const auto near = suggestions(text, names);
+  diagnostic.helps = {near.empty() ? "give a code such as CB0303, a number such as 209, a name "
+                                     "such as cudaErrorInvalidPtx, or a log"
+                                   : "did you mean `" + near[0] + "`?"};
+  return diagnostic;
+}
+
+}  // namespace
+
+std::vector<Diagnostic> explain_text(std::string_view text, std::string_view origin) {
+  std::string_view word = trim(text);
+  if (lowercase(word.substr(0, 6)) == "error ") word = trim(word.substr(6));
+  if (word.size() < 80 && word.find_first_of(" \n") == std::string_view::npos)
+    if (auto cause = look_up(word)) return {std::move(*cause)};
+  std::vector<Diagnostic> causes = Reading(text).causes(origin);
+  if (causes.empty()) throw Error(not_recognized(trim(text)), Exit::finding);
+  return causes;
+}
+
+}  // namespace cubinet

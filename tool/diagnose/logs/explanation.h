@@ -1,0 +1,18 @@
+// Gives cause and fix for a code, a CUDA error's number or name, or a log.
+//
+// The answer comes from the text alone. A pasted log is usually from another machine,
+// so nothing here looks at this one.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "util/diagnostic.h"
+
+namespace cubinet {
+
+// One for each distinct cause, in the log's order, with the log's own lines as `output`.
+// `origin` names the log in locations. Throws an Error if nothing is recognised.
+std::vector<Diagnostic> explain_text(std::string_view text, std::string_view origin = {});
+
+}  // namespace cubinet

@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/gpu.h"
+#include "diagnose/logs/causes.h"
+#include "fleet/plan/plan.h"
+#include "fleet/plan/toolkit_advice.h"
+#include "fleet/pool_fields.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+std::string toolkit_name(const LogFacts& facts) {
+  return facts.toolkit.known() ? "CUDA " + to_string(facts.toolkit) : "this toolkit";
+}
+
+Diagnostic misspelt(std::string_view word) {
+  Diagnostic diagnostic{.code = Code::bad_architecture,
+                        .problem = fmt::format("`{}` is not how nvcc spells a target", word)};
+  std::string list = lowercase(word);
+  if (list.starts_with("compute_") || list.starts_with("sm_")) list.erase(0, list.find('_') + 1);
+  if (list.empty() || list == "no" || list == "native") {
+    diagnostic.problem = "the build looked for a GPU to take its target from, and found none";
+    diagnostic.helps = {"name the targets; `cubinet plan --gpu NAME --format cmake` writes them"};
+    return diagnostic;
+  }
+  try {
+    const std::vector<Target> targets = parse_architectures(list).targets;
+    diagnostic.helps = {fmt::format("write `{}`, or `{}` in CMAKE_CUDA_ARCHITECTURES",
+                                    join(gencode_flags(targets), " "),
+                                    cmake_architectures(targets))};
+  } catch (const Error& error) {
+    diagnostic.helps = error.diagnostics()[0].helps;
+  }
+  return diagnostic;
+}
+
+Diagnostic renamed(const Target& target) {
+  const Target other{ImageKind::cubin, target.sm == thor_sm ? thor_old_sm : thor_sm, target.suffix};
+  return {.code = Code::target_changed,
+          .problem = "Thor is sm_101 in CUDA 12.8 and 12.9, and sm_110 from CUDA 13.0",
+          .helps = {fmt::format("with CUDA {}, write {}; cubinet uses each toolkit's own name",
+                                target.sm == thor_sm ? "12.8 or 12.9" : "13", to_string(other))}};
+}
+
+Diagnostic removed(const Target& target, Version last, const LogFacts& facts) {
+  const std::string name = to_string(target);
+  return {.code = Code::target_removed,
+          .problem = fmt::format("{} cannot compile for {}, which was removed in CUDA {}.0",
+                                 toolkit_name(facts), name, last.major + 1),
+          .notes = {to_string(last) + " is the last toolkit with it"},
+          .helps = {fmt::format("if no such GPU must run the code, take {} out of the list of "
+                                "architectures",
+                                capability_name(target.sm)),
+                    "otherwise build with CUDA " + to_string(last)}};
+}
+
+Diagnostic too_new(const Target& target, std::optional<Version> first, const LogFacts& facts) {
+  const std::string name = to_string(target);
+  Diagnostic diagnostic{.code = Code::toolkit_too_old};
+  if (!first) {
+    diagnostic.problem = fmt::format("{} does not know {}", toolkit_name(facts), name);
+    diagnostic.notes = {"neither does this release of cubinet: it is very new, or a slip"};
+    diagnostic.helps = {"see `nvcc --list-gpu-code` of the newest toolkit"};
+    return diagnostic;
+  }
+  const bool shown_has_it = facts.toolkit >= *first;
+  diagnostic.problem = fmt::format("{} is too old for {}, which needs CUDA {} or later",
+                                   shown_has_it ? "the nvcc that ran" : toolkit_name(facts), name,
+                                   to_string(*first));
+  if (shown_has_it)
+    diagnostic.notes = {fmt::format("the log also shows {}, which has it, so two are installed",
+                                    toolkit_name(facts))};
+  diagnostic.helps = {fmt::format(
+      "build with CUDA {} or later; an older nvcc may be first on PATH, as `cubinet doctor` shows",
+      to_string(*first))};
+  if (target.suffix == Suffix::none)
+    diagnostic.helps.emplace_back(
+        "or build PTX for an older target, which the GPU's driver compiles; cubinet does so with "
+        "`--allow-jit`");
+  return diagnostic;
+}
+
+// nvcc stops at the first, and its command line often has more.
+void add_other_targets(Diagnostic& diagnostic, const Target& refused, const LogFacts& facts) {
+  std::vector<std::string> also;
+  Lifetime all = lifetime_of(refused);
+  bool has_others = false;
+  for (const Target& target : facts.targets) {
+    if (target.kind != ImageKind::cubin || target == refused) continue;
+    has_others = true;
+    const Lifetime life = lifetime_of(target);
+    if (!life.first && !life.last) return;
+    if (facts.toolkit.known() && !life.includes(facts.toolkit)) also.push_back(to_string(target));
+    all.first = std::max(all.first, life.first);
+    if (life.last) all.last = std::min(all.last.value_or(*life.last), *life.last);
+  }
+  if (!also.empty())
+    diagnostic.notes.push_back(
+        fmt::format("{} will refuse {} too", toolkit_name(facts), list_in_words(also)));
+  if (!has_others || !all.first) return;
+  diagnostic.notes.push_back(
+      !all.includes(*all.first)
+          ? "no one toolkit has all the targets in the log"
+          : fmt::format("CUDA {} {} has all the targets in the log", to_string(*all.first),
+                        all.last ? "to " + to_string(*all.last) : "or later"));
+}
+
+}  // namespace
+
+std::string ways_to_name(const Target& target) {
+  const std::vector targets{target.as(ImageKind::cubin)};
+  return fmt::format(
+      "`{}` for nvcc, `{}` in CMAKE_CUDA_ARCHITECTURES or `{}` in "
+      "TORCH_CUDA_ARCH_LIST",
+      join(gencode_flags(targets), " "), cmake_architectures(targets),
+      torch_architectures(targets));
+}
+
+Diagnostic refused_target(std::string_view word, const LogFacts& facts) {
+  const auto parsed = parse_target(lowercase(word));
+  if (!parsed) return misspelt(word);
+  const Target target = parsed->as(ImageKind::cubin);
+  const Lifetime life = lifetime_of(target);
+  try {
+    if (target.sm >= known_generations().front().sm || target.sm < 20) check_exists(target, {});
+  } catch (const Error& error) {
+    return error.diagnostics()[0];
+  }
+  const bool predates = facts.toolkit.known() && facts.toolkit < first_toolkit_with(target);
+  if (current_sm(target.sm) == thor_sm && !predates) return renamed(target);
+  Diagnostic diagnostic = life.last && !predates ? removed(target, *life.last, facts)
+                                                 : too_new(target, life.first, facts);
+  if (life.first || life.last) add_other_targets(diagnostic, target, facts);
+  return diagnostic;
+}
+
+}  // namespace cubinet

@@ -1,0 +1,23 @@
+// Says whether a binary runs on this machine: `check`, with the GPUs here as the fleet,
+// and with what the environment does to the driver.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "audit/judge/verdict.h"
+#include "diagnose/machine/examination.h"
+
+namespace cubinet {
+
+struct LocalVerdict {
+  std::string path;
+  Fit runs = Fit::no;             // on every GPU here
+  std::vector<Verdict> verdicts;  // for each of the machine's pools
+  std::vector<Diagnostic> diagnostics;
+};
+
+// Takes anything that `check` does. Throws Error if it cannot be read or has no CUDA code.
+LocalVerdict judge_here(const std::string& path, const Examination& machine);
+
+}  // namespace cubinet

@@ -1,0 +1,18 @@
+// Renders an examination for a terminal, and as JSON.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diagnose/machine/binaries.h"
+
+namespace cubinet {
+
+// Without the diagnostics, which go to standard error.
+std::string machine_text(const Examination& machine);
+std::string verdicts_text(const Examination& machine, const std::vector<LocalVerdict>& files);
+
+void print_doctor_json(const Examination& machine, const std::vector<LocalVerdict>& files,
+                       const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace cubinet

@@ -1,0 +1,33 @@
+// Starts the driver exactly as the runtime's loader does, and says what it saw.
+//
+// People ask when the driver is broken, so it is started in a child process: a crash,
+// an exit or a hang in there is one more finding.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/compat.h"
+#include "util/diagnostic.h"
+#include "util/files.h"
+
+namespace cubinet {
+
+struct SeenGpu {
+  std::string name;
+  Device device;
+};
+
+struct DriverProbe {
+  fs::path library;  // the libcuda.so.1 that loaded, or empty
+  Version cuda;      // unknown if it did not say
+  std::vector<SeenGpu> gpus;
+  std::optional<Diagnostic> problem;  // whenever there are no GPUs
+};
+
+// Forks, so call it while no other thread runs.
+DriverProbe probe_driver(std::chrono::seconds patience);
+
+}  // namespace cubinet

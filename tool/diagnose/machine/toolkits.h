@@ -1,0 +1,24 @@
+// Finds the CUDA toolkits that are installed, and whether each can compile here.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "toolkit/host_compiler.h"
+
+namespace cubinet {
+
+struct InstalledToolkit {
+  Toolkit toolkit;
+  HostFit host;
+  bool is_default = false;  // the one that cubinet would use
+};
+
+// Folders that may hold a toolkit, or only its libraries.
+std::vector<fs::path> toolkit_roots();
+
+// The default first. Adds what is wrong with any of them to `diagnostics`.
+std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
+                                            std::vector<Diagnostic>& diagnostics);
+
+}  // namespace cubinet

@@ -1,5 +1,0 @@
-cubinet_add_component(doctor
-  SOURCES binaries.cpp doctor_report.cpp driver_copies.cpp driver_probe.cpp examination.cpp
-          toolkits.cpp variables.cpp
-  USES cubinet_audit cubinet_toolchain
-  PRIVATE cubinet_loader_objects cubinet_plan ${CMAKE_DL_LIBS})

@@ -1,0 +1,141 @@
+#include "fleet/cmake/target_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "fleet/plan/planner.h"
+#include "toolkit/reserved_flags.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+std::optional<Fleet> narrowed_fleet(const TargetRequest& request, const Toolkit& toolkit) {
+  if (request.pool.empty()) return std::nullopt;
+  Fleet fleet = request.fleet;
+  if (fleet.shorthand != Fleet::Shorthand::none)
+    fleet = fleet_of_targets(expand(fleet.shorthand, toolkit.targets));
+
+  const auto found = std::ranges::find(fleet.pools, request.pool, &Pool::name);
+  if (found == fleet.pools.end()) return std::nullopt;
+  std::erase_if(fleet.targets, [&](const Target& target) { return target.sm != found->sm; });
+  std::erase_if(fleet.pools, [&](const Pool& pool) { return pool.name != request.pool; });
+  return fleet;
+}
+
+// The check cannot see this loss: a kernel that is empty on every target is no stub.
+void warn_of_lost_features(const TargetRequest& request, const TargetPlan& plan, Planner& planner) {
+  std::vector<Target> kept = plan.targets;
+  for (const DeclaredSource& source : request.sources) kept.push_back(source.requirement);
+  for (const Target& own : request.replaced) {
+    const auto has_its_features = [&](const Target& target) {
+      return target.suffix >= own.suffix && meets(target.sm, own);
+    };
+    if (own.suffix == Suffix::none || std::ranges::any_of(kept, has_its_features) ||
+        (plan.is_narrowed && !meets(plan.pools.front().sm, own)))
+      continue;
+    planner.add(
+        {.code = Code::target_changed,
+         .problem = fmt::format("`{}` had {} in its CUDA_ARCHITECTURES, and the plan lacks it",
+                                request.name, architecture_name(own)),
+         .notes = {"a kernel that tests for its features may now be empty, and pass the check"},
+         .helps = {fmt::format("name the files that need it: cubinet_sources({} SOURCES <file> "
+                               "REQUIRES {})",
+                               request.name, to_string(own.as(ImageKind::cubin)))},
+         .severity = Severity::warning});
+  }
+}
+
+void warn_of_unassembled_ptx(const std::vector<Target>& targets, Planner& planner) {
+  for (const Target& target : targets) {
+    const Target cubin = target.as(ImageKind::cubin);
+    if (target.kind != ImageKind::ptx || std::ranges::count(targets, cubin) != 0) continue;
+    planner.add({.code = Code::uncertain_pool,
+                 .problem = fmt::format("{} is listed without {}, so the build never assembles it",
+                                        to_string(target), to_string(cubin)),
+                 .notes = {"an instruction that it lacks fails only when a driver compiles it"},
+                 .helps = {fmt::format("list {} as well", to_string(cubin))},
+                 .severity = Severity::warning});
+  }
+}
+
+// A device link for sm_90 leaves out what was compiled for sm_90a, while one for sm_90a takes
+// both. So a narrower target replaces a wider one whose pools it serves.
+class LinkTargets {
+ public:
+  explicit LinkTargets(const std::vector<Pool>& pools) : pools_(pools) {}
+
+  void add(const std::vector<PlannedTarget>& planned) {
+    for (const PlannedTarget& entry : planned)
+      served_[entry.target].insert(entry.pools.begin(), entry.pools.end());
+  }
+
+  std::vector<Target> list() const {
+    std::vector<Target> targets;
+    for (const auto& entry : served_)
+      if (std::ranges::none_of(served_,
+                               [&](auto& other) { return replaces(other.first, entry.first); }))
+        targets.push_back(entry.first);
+    return targets;
+  }
+
+ private:
+  bool replaces(const Target& narrow, const Target& wide) const {
+    if (narrow.kind != ImageKind::cubin || wide.kind != ImageKind::cubin || narrow.sm != wide.sm ||
+        narrow.suffix <= wide.suffix)
+      return false;
+    return std::ranges::all_of(pools_, [&](const Pool& pool) {
+      return !served_.at(wide).contains(pool.name) ||
+             judge_target(narrow, pool.device()).fit == judge_target(wide, pool.device()).fit;
+    });
+  }
+
+  const std::vector<Pool>& pools_;
+  std::map<Target, std::set<std::string>> served_;
+};
+
+}  // namespace
+
+TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
+  const std::optional<Fleet> narrowed = narrowed_fleet(request, toolkit);
+  Planner planner(narrowed.value_or(request.fleet), toolkit, request.policy);
+  LinkTargets link(planner.pools());
+  const auto plan_for = [&](const CodeNeeds& needs) {
+    const std::vector<PlannedTarget> planned = planner.plan(needs);
+    link.add(planned);
+    return targets_of(planned);
+  };
+
+  TargetPlan plan{
+      .pools = planner.pools(), .is_narrowed = narrowed.has_value(), .targets = plan_for({})};
+  for (const DeclaredSource& source : request.sources)
+    plan.sources.push_back({source, plan_for({source.requirement})});
+  for (const Target& requirement : request.linked_requirements) plan_for({requirement});
+  plan.link_targets = link.list();
+
+  const std::vector<std::string_view> words = split(request.flags, " \t;:=>\"'");
+  if (std::ranges::none_of(words, picks_compression)) plan.compression = planner.compression();
+  if (const auto flag = std::ranges::find_if(words, picks_targets); flag != words.end())
+    planner.add(
+        {.code = Code::reserved_flag,
+         .problem = fmt::format("the project's own `{}` adds to the planned targets of `{}`", *flag,
+                                request.name),
+         .helps = {"remove it from the target's compile options or CMAKE_CUDA_FLAGS",
+                   "if another package puts it there: string(REGEX REPLACE \"-(gencode|arch)[ "
+                   "=]+[^ ]+\" \"\" CMAKE_CUDA_FLAGS \"${CMAKE_CUDA_FLAGS}\")"},
+         .severity = Severity::warning});
+
+  warn_of_lost_features(request, plan, planner);
+  if (request.fleet.is_architecture_list()) warn_of_unassembled_ptx(plan.targets, planner);
+
+  plan.diagnostics = planner.finish();
+  // Leaving GPUs out is the purpose of narrowing.
+  if (plan.is_narrowed)
+    std::erase_if(plan.diagnostics, [](auto& told) { return told.code == Code::uncovered_gpus; });
+  return plan;
+}
+
+}  // namespace cubinet

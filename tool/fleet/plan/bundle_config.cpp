@@ -1,0 +1,286 @@
+#include "fleet/plan/bundle_config.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/gpu.h"
+#include "fleet/pool_fields.h"
+#include "toolkit/reserved_flags.h"
+#include "util/append.h"
+#include "util/text.h"
+#include "util/text_file.h"
+#include "util/toml_reader.h"
+
+namespace cubinet {
+namespace {
+
+using Value = const TomlValue&;
+
+constexpr uint64_t most_threads_in_block = 1024;
+constexpr uint64_t most_blocks_in_cluster = 16;
+
+// Unlike lexically_normal(), keeps `..`, whose meaning depends on symbolic links.
+fs::path absolute_path(const fs::path& path) {
+  fs::path result;
+  for (const fs::path& part : fs::absolute(path))
+    if (part != ".") result /= part;
+  return result;
+}
+
+void check_source(const fs::path& directory, const std::string& source,
+                  const std::string& location) {
+  const fs::path path = directory / source;
+  std::error_code error;
+  if (fs::is_regular_file(path, error)) return;
+  Diagnostic diagnostic{
+      .code = Code::missing_source,
+      .problem = fmt::format("the source `{}` {}", source,
+                             fs::exists(path, error) ? "is not a file" : "does not exist"),
+      .location = location,
+      .notes = {"looked for " + path.string()}};
+  std::vector<std::string> neighbours;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path(), error))
+    if (entry.is_regular_file(error)) neighbours.push_back(entry.path().filename());
+  if (const auto near = suggestions(path.filename().string(), neighbours); !near.empty())
+    diagnostic.helps.push_back(did_you_mean({fs::path(source).replace_filename(near[0])}));
+  throw Error(diagnostic);
+}
+
+Extent read_extent(Value value, uint64_t most = UINT64_MAX) {
+  const std::vector<TomlValue> numbers =
+      value.kind == TomlValue::Kind::array ? value.items : std::vector{value};
+  if (numbers.empty() || numbers.size() > 3) value.must_be("one to three numbers");
+  Extent extent{1, 1, 1};
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const std::string& text = numbers[i].text;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), extent[i]);
+    if (error != std::errc() || end != text.data() + text.size() || extent[i] == 0)
+      numbers[i].must_be("a whole number from 1 up");
+  }
+  if (std::ranges::max(extent) > most || volume(extent) > most)
+    throw Error(
+        {.code = Code::bad_value,
+         .problem = fmt::format("`{}` is {} x {} x {}, but no GPU allows more than {} in all",
+                                value.key, extent[0], extent[1], extent[2], most),
+         .location = value.location});
+  return extent;
+}
+
+uint32_t read_bytes(Value value) {
+  const auto bytes = parse_size(value.string_or_number(), 1);
+  if (!bytes || *bytes > UINT32_MAX)
+    value.must_be(R"(a number of bytes or a size such as "96 KiB")");
+  return static_cast<uint32_t>(*bytes);
+}
+
+std::vector<TomlKey> launch_keys(LaunchNeeds& launch) {
+  return {{"block", [&](Value v) { launch.block = read_extent(v, most_threads_in_block); }},
+          {"cluster", [&](Value v) { launch.cluster = read_extent(v, most_blocks_in_cluster); }},
+          {"tile", [&](Value v) { launch.tile = read_extent(v); }},
+          {"shared_memory", [&](Value v) { launch.shared_memory = read_bytes(v); }}};
+}
+
+Target read_requirement(Value value) {
+  const auto target = parse_architecture(value.string_or_number());
+  if (!target) value.must_be(R"(one target, such as "sm_80" or "sm_90a")");
+  check_exists(*target, value.location);
+  return target->as(ImageKind::cubin);
+}
+
+bool has_same_requirement(const VariantConfig& a, const VariantConfig& b) {
+  const Target x = a.requirement.value_or(Target{});
+  const Target y = b.requirement.value_or(Target{});
+  return current_sm(x.sm) == current_sm(y.sm) && x.suffix == y.suffix;
+}
+
+class ConfigReader {
+ public:
+  ConfigReader(fs::path path, std::optional<Fleet> fleet)
+      : path_(std::move(path)), fleet_is_given_(fleet.has_value()) {
+    config_.files_read = {absolute_path(path_)};
+    config_.directory = config_.files_read[0].parent_path();
+    if (fleet) config_.fleet = std::move(*fleet);
+  }
+
+  BundleConfig read() {
+    const TomlValue root = parse_toml(decode_text(read_file(path_), path_), path_);
+    const std::string title = "`" + path_.string() + "`";
+    if (root.find("pools") && !root.find("bundle"))
+      throw Error({.code = Code::usage,
+                   .problem = title + " describes a fleet, not a bundle",
+                   .helps = {"give it as `--fleet " + path_.string() + "`"}});
+    read_table(root, title,
+               {{"bundle", [&](Value v) { read_bundle(v); }, true},
+                {"module", [&](Value v) { read_modules(v); }, true}},
+               mistakes_);
+    mistakes_.throw_if_any();
+    return std::move(config_);
+  }
+
+ private:
+  void read_bundle(Value table) {
+    Policy& policy = config_.policy;
+    read_table(
+        table, "[bundle]",
+        {{"name", [&](Value v) { read_name(v); }, true},
+         {"fleet", [&](Value v) { read_fleet_file(v); }},
+         {"architectures", [&](Value v) { read_architectures(v); }},
+         {"flags", [&](Value v) { read_flags(v, config_.flags); }},
+         {"cover",
+          [&](Value v) { policy.cover = static_cast<Policy::Cover>(v.choice(cover_names())); }},
+         {"ptx", [&](Value v) { policy.ptx = static_cast<Policy::Ptx>(v.choice(ptx_names())); }},
+         {"allow_jit", [&](Value v) { policy.allow_jit = v.boolean(); }},
+         {"lower_ptx", [&](Value v) { policy.lower_ptx = v.boolean(); }},
+         {"storage",
+          [&](Value v) { policy.storage = static_cast<Storage>(v.choice(storage_names())); }}},
+        mistakes_);
+    if (table.find("fleet") && table.find("architectures"))
+      mistakes_.add({.code = Code::bad_value,
+                     .problem = "[bundle] has both `fleet` and `architectures`",
+                     .location = table.find("architectures")->key_location,
+                     .helps = {"keep one of them"}});
+    if (!fleet_is_given_ && !table.find("fleet") && !table.find("architectures"))
+      mistakes_.add({.code = Code::no_fleet,
+                     .problem = "[bundle] has no `fleet` or `architectures`",
+                     .location = table.location,
+                     .helps = {"add one, or give `--fleet`, `--gpu` or `--arch`"}});
+  }
+
+  void read_name(Value value) {
+    config_.name = value.string();
+    if (as_bundle_name(config_.name) != config_.name)
+      value.must_be("letters, digits, `_`, `-` and `.`, with no digit first");
+  }
+
+  void read_fleet_file(Value value) {
+    const fs::path file = path_.parent_path() / value.string();
+    if (fleet_is_given_) return;
+    config_.files_read.push_back(absolute_path(file));
+    config_.fleet = read_fleet(file);
+  }
+
+  void read_architectures(Value value) {
+    std::string list;
+    for (Value item : value.kind == TomlValue::Kind::array ? value.items : std::vector{value})
+      list += item.string_or_number() + ' ';
+    if (!fleet_is_given_) config_.fleet = parse_architectures(list, value.location);
+  }
+
+  void read_flags(Value value, std::vector<std::string>& all) {
+    const std::vector<std::string> flags = value.strings();
+    std::vector<std::string> locations(flags.size());
+    std::ranges::transform(value.items, locations.begin(), &TomlValue::location);
+    check_flags(flags, locations, mistakes_);
+    append(all, flags);
+  }
+
+  void read_modules(Value value) {
+    if (value.kind != TomlValue::Kind::array || value.items.empty())
+      value.must_be("one or more `[[module]]` tables, with double brackets");
+    for (Value table : value.items) read_module(table);
+  }
+
+  void read_module(Value table) {
+    ModuleConfig module;
+    VariantConfig variant{.flags = config_.flags, .location = table.location};
+    const auto read_source = [&](Value v) {
+      variant.source = v.string();
+      module.name = fs::path(variant.source).stem();
+      check_source(config_.directory, variant.source, v.location);
+    };
+    const auto read_kernels = [&](Value kernels) {
+      for (Value kernel : kernels.entries())
+        read_table(kernel, "[module.kernels." + kernel.key + "]",
+                   launch_keys(variant.kernels[kernel.key] = variant.launch), mistakes_);
+    };
+    std::vector<TomlKey> keys = launch_keys(variant.launch);
+    keys.insert(keys.end(),
+                {{"source", read_source, true},
+                 {"name", [&](Value v) { module.name = v.string(); }},
+                 {"requires", [&](Value v) { variant.requirement = read_requirement(v); }},
+                 {"flags", [&](Value v) { read_flags(v, variant.flags); }},
+                 {"optional", [&](Value v) { module.optional = v.boolean(); }},
+                 {"kernels", read_kernels}});
+    read_table(table, "[[module]]", keys, mistakes_);
+    const bool unreadable =
+        module.name.empty() || (table.find("requires") != nullptr && !variant.requirement);
+    if (!unreadable) add_variant(module, std::move(variant));
+  }
+
+  void add_variant(const ModuleConfig& of, VariantConfig variant) {
+    auto module = std::ranges::find(config_.modules, of.name, &ModuleConfig::name);
+    if (module == config_.modules.end()) module = config_.modules.insert(module, of);
+    module->optional |= of.optional;
+    for (const VariantConfig& other : module->variants)
+      if (has_same_requirement(other, variant))
+        mistakes_.add(
+            {.code = Code::same_variant,
+             .problem =
+                 fmt::format("module `{}` has two variants {}", of.name,
+                             variant.requirement ? "that require " + to_string(*variant.requirement)
+                                                 : "with no requirement"),
+             .location = variant.location,
+             .notes = {fmt::format("the other is `{}`, at {}", other.source, other.location)},
+             .helps = {"give one a different `requires`, or its own `name`"}});
+    module->variants.push_back(std::move(variant));
+  }
+
+  fs::path path_;
+  bool fleet_is_given_;
+  BundleConfig config_;
+  Mistakes mistakes_;
+};
+
+std::string module_name_for(const fs::path& source, const std::vector<std::string>& sources,
+                            const std::vector<ModuleConfig>& earlier) {
+  const auto stem_of = [](const fs::path& path) { return path.stem().string(); };
+  std::string name = stem_of(source);
+  const fs::path folder = source.lexically_normal().parent_path().filename();
+  if (std::ranges::count(sources, name, stem_of) > 1 && !folder.empty() && folder != "..")
+    name = folder.string() + '_' + name;
+  std::string unique = name;
+  for (int number = 2; std::ranges::count(earlier, unique, &ModuleConfig::name) != 0; ++number)
+    unique = fmt::format("{}_{}", name, number);
+  return unique;
+}
+
+}  // namespace
+
+BundleConfig read_bundle_config(const fs::path& path, std::optional<Fleet> fleet) {
+  return ConfigReader(path, std::move(fleet)).read();
+}
+
+std::string as_bundle_name(std::string name) {
+  for (char& c : name) {
+    const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (!letter && !is_digit(c) && c != '-' && c != '.') c = '_';
+  }
+  return name.empty() || is_digit(name[0]) ? '_' + name : name;
+}
+
+BundleConfig make_bundle_config(const std::string& name, const std::vector<std::string>& sources,
+                                const std::vector<std::string>& flags, Fleet fleet) {
+  BundleConfig config{.name = as_bundle_name(name),
+                      .directory = fs::current_path(),
+                      .fleet = std::move(fleet),
+                      .flags = flags};
+  Mistakes mistakes;
+  check_flags(flags, {}, mistakes);
+  std::map<fs::path, std::string> seen;
+  for (const std::string& source : sources) {
+    if (!mistakes.attempt([&] { check_source(config.directory, source, {}); })) continue;
+    if (const auto [first, is_new] = seen.emplace(fs::canonical(source), source); !is_new)
+      mistakes.add(
+          {.code = Code::usage,
+           .problem = fmt::format("`{}` is the same source as `{}`", source, first->second),
+           .helps = {"name each source once"}});
+    config.modules.push_back({.name = module_name_for(source, sources, config.modules),
+                              .variants = {{.source = source, .flags = flags}}});
+  }
+  mistakes.throw_if_any();
+  return config;
+}
+
+}  // namespace cubinet

@@ -1,3 +1,0 @@
-cubinet_add_component(place
-  SOURCES kubernetes.cpp place_report.cpp placement.cpp slurm.cpp
-  USES cubinet_audit)

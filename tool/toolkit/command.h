@@ -1,0 +1,50 @@
+// Reads an nvcc command line far enough to look it up in the cache.
+//
+// What the options mean is left to nvcc, whose plan is checked in its turn. Here
+// they are only sorted: known to be harmless, naming an output, or not understood.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "toolkit/not_understood.h"
+#include "util/process.h"
+
+namespace cubinet {
+
+struct DepfileRequest {
+  std::string path;
+  std::string target;
+  bool system_headers = true;  // -MD rather than -MMD
+  bool phony_targets = false;  // -MP
+};
+
+struct NvccCommand {
+  std::string source;
+  std::string output;
+  bool makes_object = false;
+  std::optional<DepfileRequest> depfile;
+
+  // The arguments without `--threads`, since the pipeline does its own scheduling.
+  Arguments arguments;
+  // What nvcc makes its plan from: the arguments but for the names of outputs, the text
+  // of response files, and the NVCC_ variables.
+  std::vector<std::string> settings;
+  // What the stages see beyond their arguments: variables, and the CPU under `-march=native`.
+  std::vector<std::string> surroundings;
+  std::vector<std::string> response_files;
+  std::string host_compiler;  // from -ccbin or NVCC_CCBIN, or empty
+};
+
+// Throws NotUnderstood unless the command compiles one file to one output.
+NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory,
+                              const Environment& added = {});
+
+// A variable of our environment, as it is once `added` has been set.
+std::optional<std::string> variable_of(const std::string& name, const Environment& added);
+
+// Whether the path is a pipe or one of our descriptors, which only nvcc may read.
+bool is_stream(const fs::path& path);
+
+}  // namespace cubinet

@@ -1,0 +1,225 @@
+#include "toolkit/host_probe.h"
+
+#include <algorithm>
+
+#include "toolkit/host_flags.h"
+#include "toolkit/shell_words.h"
+#include "toolkit/wrapper.h"
+#include "util/append.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+[[noreturn]] void unknown_host_compiler() { throw NotUnderstood("an unknown host compiler"); }
+
+Outcome run_in_english(Arguments arguments, Environment environment, const CompileJob& job) {
+  environment["LC_ALL"] = "C";
+  return run({std::move(arguments), std::move(environment), job.directory});
+}
+
+// The preprocessor's command, less its input and output.
+Arguments command_without_files(const Stage& preprocessor) {
+  return {preprocessor.arguments.begin(), std::ranges::find(preprocessor.arguments, "-o") - 1};
+}
+
+std::vector<std::string> ask_search_path(const CompileJob& job, const StagePlan& plan) {
+  Arguments arguments = command_without_files(plan.stages.front());
+  for (auto at = arguments.begin(); at < arguments.end() - 1;)
+    at = *at == "-include" || *at == "-imacros" ? arguments.erase(at, at + 2) : at + 1;
+  append(arguments, {"-v", "/dev/null"});
+  const Outcome outcome = run_in_english(arguments, plan.environment, job);
+  if (!outcome.ok() || !contains(outcome.err, "\nEnd of search list.")) unknown_host_compiler();
+  if (contains(outcome.err, " (headermap)\n")) throw NotUnderstood("a header map");
+
+  std::vector<std::string> folders;
+  bool in_search_list = false;
+  for (const std::string_view line : lines(outcome.err)) {
+    if (line == "End of search list.") break;
+    if (line.ends_with("search starts here:"))
+      in_search_list = true;
+    else if (line.starts_with("ignoring ") && line.ends_with('"'))  // missing, or a duplicate
+      folders.emplace_back(line.substr(0, line.size() - 1).substr(line.find('"') + 1));
+    else if (in_search_list)
+      folders.emplace_back(line.substr(1));
+  }
+  return folders;
+}
+
+// With `-pipe`, the commands name no temporary file.
+Arguments question_for(const Stage& preprocessor) {
+  Arguments arguments = command_without_files(preprocessor);
+  std::erase(arguments, "-E");
+  append(arguments, {"-###", "-c", "-pipe", "/dev/null", "-o", "/dev/null"});
+  return arguments;
+}
+
+std::vector<std::string_view> commands_in(std::string_view answer) {
+  std::vector<std::string_view> commands = lines(answer);
+  std::erase_if(commands,
+                [](auto line) { return !line.starts_with(' ') || line.starts_with(" ("); });
+  return commands;
+}
+
+// The dynamic loader lists them, and a static program only gives its version.
+std::vector<std::string> libraries_of(const std::string& program, Environment environment) {
+  environment["LD_TRACE_LOADED_OBJECTS"] = "1";
+  const std::string listing = run({{program, "--version"}, std::move(environment)}).out;
+  std::vector<std::string> libraries;
+  for (const std::string_view line : lines(listing))
+    if (const std::string_view found = text_after(line, " => "); found.starts_with('/'))
+      libraries.emplace_back(found.substr(0, found.rfind(" (")));
+  return libraries;
+}
+
+bool is_compiler_cache(const fs::path& program) {
+  std::error_code ignored;
+  return is_in(" ccache sccache ", fs::canonical(program, ignored).filename().native());
+}
+
+// A link to ccache stands for the next program of its name.
+std::optional<fs::path> program_behind_cache(const fs::path& link, std::string_view path) {
+  for (const std::string_view folder : split(path, ":"))
+    if (auto next = find_program(link.filename(), std::string(folder));
+        next && !is_compiler_cache(*next))
+      return next;
+  return std::nullopt;
+}
+
+std::optional<Unwrapped> unwrap_host_compiler(const std::string& driver,
+                                              const Environment& environment) {
+  const std::string placeholder = "-DARGUMENTS";
+  std::optional<Unwrapped> call = unwrap({driver, {placeholder}, environment});
+  if (call && is_compiler_cache(call->program)) {
+    const auto next =
+        program_behind_cache(call->program, variable_of("PATH", environment).value_or(""));
+    if (!next) return std::nullopt;
+    call->program = *next;
+    call = unwrap(*call);
+  }
+  return call;
+}
+
+// With the route to the compiler, since PATH or a variable may lead a script to another wrapper.
+Digest digest_of_answer(std::string_view answer, const std::string& driver, const CompileJob& job,
+                        const PortablePaths& paths) {
+  Hasher hasher;
+  for (const std::string_view command : commands_in(answer)) hasher.add(paths.to_portable(command));
+  if (const auto call = unwrap_host_compiler(driver, job.environment)) {
+    for (const std::string& script : call->scripts) hasher.add(paths.to_portable(script));
+    hasher.add(paths.to_portable(call->program.native()));
+  }
+  return hasher.finish();
+}
+
+// Flags that a specs file or Clang's driver may add, and that read a file of their own.
+bool loads_more_than_headers(std::string_view flag) {
+  return is_in(" -load -include-pch ", flag) || flag.starts_with("-fplugin") ||
+         flag.starts_with("-fpass-plugin") || flag.starts_with("-fprofile-use");
+}
+
+class HostProber {
+ public:
+  HostProber(const CompileJob& job, const StagePlan& plan) : job_(job), plan_(plan) {}
+
+  HostProbe probe(const PortablePaths& paths) {
+    probe_.driver = plan_.stages.front().arguments[0];
+    probe_.search_path = ask_search_path(job_, plan_);
+    probe_.question = question_for(plan_.stages.front());
+    const std::string answer = run_in_english(probe_.question, plan_.environment, job_).err;
+    probe_.answer = digest_of_answer(answer, probe_.driver, job_, paths);
+    read_answer(answer);
+    if (probe_.is_gcc) add_system_folders();
+    identify_driver();
+    if (!probe_.must_be_asked_again) find_absent_files(std::string(text_after(answer, "Target:")));
+    if (const auto flag = std::ranges::find_if(probe_.flags, loads_more_than_headers);
+        flag != probe_.flags.end())
+      probe_.unknown_part = *flag;
+    return std::move(probe_);
+  }
+
+ private:
+  void read_answer(std::string_view answer) {
+    for (const std::string_view command : commands_in(answer)) {
+      const Arguments words = split_shell_words(command, /*literal=*/true);
+      const auto program =
+          words.empty() ? std::nullopt : find_program(words[0], plan_.environment.at("PATH"));
+      if (!program) unknown_host_compiler();
+      if (compiler_.empty()) {
+        compiler_ = *program;
+        probe_.flags = words;
+      }
+      probe_.files.push_back(*program);
+      if (is_script(*program))
+        probe_.unknown_part = *program;
+      else
+        append(probe_.files, libraries_of(*program, plan_.environment));
+    }
+    if (compiler_.empty()) unknown_host_compiler();
+    probe_.is_gcc = compiler_.filename() == "cc1plus";
+    for (const std::string_view line : lines(answer))
+      if (line.starts_with("Reading specs from "))
+        probe_.files.push_back(job_.directory / text_after(line, " from "));
+  }
+
+  // `-v` gives GCC's own folders by their real paths, which hides a link such as the sysroot.
+  void add_system_folders() {
+    const Stage compiler{.arguments = probe_.flags};
+    for (const char* folder : {"/usr/local/include", "/usr/include"}) {
+      const std::string path = compiler.value_of("-isysroot") + folder;
+      probe_.search_path.push_back(path);
+      if (compiler.has("-imultiarch"))
+        probe_.search_path.push_back(path + '/' + compiler.value_of("-imultiarch"));
+    }
+  }
+
+  void identify_driver() {
+    const auto call = unwrap_host_compiler(probe_.driver, plan_.environment);
+    // `-###` shows the flags that a script adds, but not its exports, nor what a flag reads.
+    const bool only_adds_flags = call && call->environment == plan_.environment &&
+                                 std::ranges::all_of(call->arguments, is_harmless_host_flag);
+    const bool is_real =
+        only_adds_flags &&
+        (probe_.is_gcc ? search(MappedFile(call->program).bytes(), "COLLECT_GCC_OPTIONS")
+                       : is_same_file(call->program, compiler_));
+    if (!is_real) {
+      probe_.unknown_part = probe_.driver;
+      return;
+    }
+    append(probe_.files, call->scripts);
+    probe_.files.push_back(call->program);
+    probe_.must_be_asked_again = !probe_.is_gcc || call->program != probe_.driver;
+  }
+
+  void find_absent_files(const std::string& machine) {
+    const std::string listing =
+        run_in_english({probe_.driver, "-print-search-dirs"}, plan_.environment, job_).out;
+    const auto look_for = [&](const Arguments& names, std::string_view heading) {
+      for (const fs::path folder : split(text_after(listing, heading), ":"))
+        for (const std::string& name : names)
+          if (std::error_code ignored; !fs::exists(job_.directory / folder / name, ignored))
+            probe_.absent.push_back(folder / name);
+    };
+    look_for({"specs", "cc1plus", "as", machine + "-as"}, "programs: =");
+    look_for({"specs"}, "libraries: =");
+  }
+
+  const CompileJob& job_;
+  const StagePlan& plan_;
+  HostProbe probe_;
+  fs::path compiler_;  // cc1plus, or Clang itself
+};
+
+}  // namespace
+
+HostProbe probe_host_compiler(const CompileJob& job, const StagePlan& plan,
+                              const PortablePaths& paths) {
+  return HostProber(job, plan).probe(paths);
+}
+
+Digest ask_again(const Arguments& question, const CompileJob& job, const PortablePaths& paths) {
+  const std::string answer = run_in_english(question, job.environment, job).err;
+  return digest_of_answer(answer, question[0], job, paths);
+}
+
+}  // namespace cubinet

@@ -1,0 +1,42 @@
+// Asks the host compiler what it would run and where it would look.
+//
+// `gcc` is only a driver. It can stay the same while cc1plus, a specs file or a shared library
+// changes, and Clang looks for the newest GCC's headers each time that it starts. `-###` prints
+// the commands that come of all this, and `-v` the search path.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "toolkit/dryrun.h"
+#include "util/hash.h"
+#include "util/portable_paths.h"
+
+namespace cubinet {
+
+struct HostProbe {
+  std::string driver;               // as nvcc runs it
+  std::vector<std::string> files;   // programs, their libraries, and specs files
+  std::vector<std::string> absent;  // files that GCC would use if they appeared
+  std::vector<std::string> search_path;
+  Arguments flags;  // of the compiler proper, with those that scripts and specs files add
+
+  // The `-###` command, and the digest of its answer.
+  Arguments question;
+  Digest answer;
+  // False for GCC itself, whose answer only `files` and `absent` can change.
+  bool must_be_asked_again = true;
+
+  bool is_gcc = false;
+  // Set if a wrapper or a plugin takes part, whose effect cannot be known.
+  std::string unknown_part;
+};
+
+// Throws NotUnderstood for a compiler that does not answer as GCC and Clang do.
+HostProbe probe_host_compiler(const CompileJob& job, const StagePlan& plan,
+                              const PortablePaths& paths);
+
+// The digest of today's answer to a probe's question. Throws Error if it cannot be run.
+Digest ask_again(const Arguments& question, const CompileJob& job, const PortablePaths& paths);
+
+}  // namespace cubinet

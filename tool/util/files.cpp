@@ -1,0 +1,209 @@
+#include "util/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "util/diagnostic.h"
+#include "util/interrupt.h"
+#include "util/process.h"
+
+namespace cubinet {
+namespace {
+
+std::string remedy_for(int error_number) {
+  switch (error_number) {
+    case ENOSPC:
+    case EDQUOT:
+      return "free some space on that file system, or choose another path";
+    case EFBIG:
+      return "raise the file size limit (`ulimit -f`), or choose another file system";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return "check the permissions, or choose another path";
+    case EISDIR:
+      return "give the path of a file, not of a folder";
+    default:
+      return "check the path";
+  }
+}
+
+[[noreturn]] void fail(Code code, std::string_view verb, const fs::path& path, int error_number) {
+  throw Error({.code = code,
+               .problem = fmt::format("cannot {} `{}`: {}", verb, path.string(),
+                                      std::generic_category().message(error_number)),
+               .helps = {remedy_for(error_number)}});
+}
+
+// Unique across machines and containers that share a folder, unlike a process id.
+std::string random_name() {
+  uint64_t value = 0;
+  if (getrandom(&value, sizeof value, 0) != sizeof value) value = getpid();
+  return fmt::format("{:016x}", value);
+}
+
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int i = 0; i < most_links && fs::is_symlink(path, error); ++i)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  return path;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  const int error_number = errno;
+  if (number_ >= 0) close(number_);
+  errno = error_number;
+}
+
+void throw_read_error(const fs::path& path, int error_number) {
+  fail(Code::cannot_read, "read", path, error_number);
+}
+
+void throw_write_error(const fs::path& path, int error_number) {
+  fail(Code::cannot_write, "write", path, error_number);
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+std::optional<std::string> try_read_file(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
+  // One spare byte lets a regular file end without the buffer growing.
+  std::string bytes(status.st_size + 1, '\0');
+  size_t size = 0;
+  while (true) {
+    if (size == bytes.size()) bytes.resize(2 * size + 4096);
+    const ssize_t count = read(file.get(), &bytes[size], bytes.size() - size);
+    if (count == 0) break;
+    if (count > 0)
+      size += count;
+    else if (errno == EINTR)
+      throw_if_interrupted();
+    else
+      return std::nullopt;
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+std::string read_file(const fs::path& path) {
+  auto bytes = try_read_file(path);
+  if (!bytes) throw_read_error(path, errno);
+  return std::move(*bytes);
+}
+
+std::vector<fs::path> list_folder(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error), end; at != end; at.increment(error))
+    paths.push_back(at->path());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) throw_read_error(path, errno);
+  if (!S_ISREG(status.st_mode)) throw_read_error(path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  if (status.st_size == 0) return;
+  const void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED) throw_read_error(path, errno);
+  bytes_ = {static_cast<const char*>(address), static_cast<size_t>(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::release(std::string_view part) const {
+  // A fault maps the neighbouring pages too, up to a huge page.
+  constexpr size_t around = size_t{2} << 20;
+  const size_t offset = part.data() - bytes_.data();
+  const size_t start = (offset - std::min(offset, around)) / around * around;
+  const std::string_view pages = bytes_.substr(start, offset - start + part.size() + around);
+  if (!pages.empty()) madvise(const_cast<char*>(pages.data()), pages.size(), MADV_DONTNEED);
+}
+
+AtomicFile::AtomicFile(fs::path path, Durability durability)
+    : path_(std::move(path)), durability_(durability) {
+  struct stat status{};
+  if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  } else {
+    path_ = follow_links(path_);
+    std::error_code ignored;  // opening the file reports it better
+    fs::create_directories(path_.parent_path(), ignored);
+    temporary_ = path_.parent_path() / (".cubinet-" + random_name() + ".tmp");
+    file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  }
+  if (!file_) throw_write_error(path_, errno);
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  if (!write_all(file_.get(), bytes)) throw_write_error(path_, errno);
+}
+
+void AtomicFile::commit() {
+  throw_if_interrupted();
+  if (temporary_.empty()) return;
+  if ((durability_ == Durability::durable && fdatasync(file_.get()) != 0) ||
+      close(file_.release()) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0)
+    throw_write_error(path_, errno);
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view bytes, AtomicFile::Durability durability) {
+  AtomicFile file(path, durability);
+  file.write(bytes);
+  file.commit();
+}
+
+void write_file_if_changed(const fs::path& path, std::string_view bytes) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored) || try_read_file(path) != bytes) write_file(path, bytes);
+}
+
+TemporaryDirectory::TemporaryDirectory() {
+  const std::string parent = environment_variable("TMPDIR").value_or("");
+  path_ = fs::absolute(parent.empty() ? "/tmp" : parent).lexically_normal() /
+          ("cubinet-" + random_name());
+  if (mkdir(path_.c_str(), 0700) != 0) throw_write_error(path_, errno);
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code error;
+  if (fs::exists(a, error)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
+  const auto real = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  return real(a) == real(b) && !error;
+}
+
+}  // namespace cubinet

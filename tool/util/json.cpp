@@ -1,0 +1,43 @@
+#include "util/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "util/terminal.h"
+
+namespace cubinet {
+
+Json to_json(const Diagnostic& diagnostic) {
+  Json json = {{"code", to_string(diagnostic.code)},
+               {"severity", to_string(diagnostic.severity)},
+               {"message", diagnostic.problem},
+               {"notes", diagnostic.notes},
+               {"help", diagnostic.helps}};
+  if (!diagnostic.location.empty()) json["location"] = diagnostic.location;
+  if (!diagnostic.output.empty()) json["output"] = diagnostic.output;
+  return json;
+}
+
+Json to_json(const std::vector<Diagnostic>& diagnostics) {
+  Json all = Json::array();
+  for (const Diagnostic& diagnostic : diagnostics) all.push_back(to_json(diagnostic));
+  return all;
+}
+
+std::string to_text(const Json& json) {
+  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+void print_json(const Json& fields) {
+  Json document = {{"schema", 1}};
+  document.update(fields);
+  document.emplace("diagnostics", Json::array());
+  print(to_text(document));
+}
+
+void print_json(const std::vector<Diagnostic>& diagnostics) {
+  print_json(Json{{"diagnostics", to_json(diagnostics)}});
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace cubinet

@@ -1,0 +1,64 @@
+#include "util/portable_paths.h"
+
+#include <algorithm>
+
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+// No path or argument can hold a NUL.
+constexpr std::string_view placeholder{"\0base", 5};
+
+bool continues_a_name(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("._-+", {&c, 1});
+}
+
+// In `/usr/src` and `../src`, the base `/src` is only the end of another path.
+bool ends_in_a_path(std::string_view text) {
+  if (text.ends_with('.')) return true;
+  while (!text.empty() && continues_a_name(text.back())) text.remove_suffix(1);
+  return text.ends_with('/');
+}
+
+}  // namespace
+
+PortablePaths::PortablePaths(const fs::path& base) : base_(base.lexically_normal()) {
+  if (base_.ends_with('/')) base_.pop_back();
+  const auto is_escaped = [](char c) { return c == '\\' || c == '"' || (c >= 0 && c < ' '); };
+  if (std::ranges::any_of(base_, is_escaped)) base_.clear();
+}
+
+std::string PortablePaths::to_portable(std::string_view text) const {
+  std::string result;
+  for (size_t at = 0; !base_.empty() && (at = text.find(base_)) != std::string_view::npos;) {
+    const size_t end = at + base_.size();
+    if ((end < text.size() && continues_a_name(text[end])) || ends_in_a_path(text.substr(0, at)))
+      result += text.substr(0, end);
+    else
+      result.append(text.substr(0, at)).append(placeholder);
+    text.remove_prefix(end);
+  }
+  result += text;
+  return result;
+}
+
+std::string PortablePaths::to_local(std::string_view text) const {
+  return replace_all(text, placeholder, base_);
+}
+
+std::string PortablePaths::to_relative(std::string_view text) const {
+  const std::string inside = std::string(placeholder) + '/';
+  const std::string portable = to_portable(text);
+  return replace_all(portable.ends_with(inside) ? portable : replace_all(portable, inside, ""),
+                     placeholder, ".");
+}
+
+fs::path common_folder(const fs::path& a, const fs::path& b) {
+  fs::path common;
+  for (auto i = a.begin(), j = b.begin(); i != a.end() && j != b.end() && *i == *j; ++i, ++j)
+    common /= *i;
+  return common;
+}
+
+}  // namespace cubinet

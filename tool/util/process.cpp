@@ -1,0 +1,184 @@
+#include "util/process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <sstream>
+
+#include "util/diagnostic.h"
+#include "util/interrupt.h"
+#include "util/text.h"
+
+namespace cubinet {
+namespace {
+
+[[noreturn]] void cannot_run(const std::string& program, int error_number) {
+  throw Error({.code = Code::cannot_run,
+               .problem = fmt::format("cannot run `{}`: {}", program,
+                                      std::generic_category().message(error_number)),
+               .helps = {"check that it is installed, executable and on PATH"}});
+}
+
+struct Pipe {
+  Pipe() {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) cannot_run("pipe", errno);
+    reader = Descriptor(ends[0]);
+    writer = Descriptor(ends[1]);
+  }
+
+  Descriptor reader;
+  Descriptor writer;
+};
+
+std::vector<std::string> child_environment(const Invocation& invocation) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string_view text = *entry;
+    const std::string name(text.substr(0, text.find('=')));
+    if (!invocation.environment.contains(name) && std::ranges::count(invocation.unset, name) == 0)
+      entries.emplace_back(text);
+  }
+  for (const auto& [name, value] : invocation.environment) entries.push_back(name + '=' + value);
+  return entries;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  std::ranges::transform(strings, pointers.begin(),
+                         [](const std::string& s) { return const_cast<char*>(s.c_str()); });
+  return pointers;
+}
+
+fs::path resolve_program(const Invocation& invocation) {
+  const std::string& name = invocation.arguments.at(0);
+  if (contains(name, "/")) return name;
+  const auto path = invocation.environment.find("PATH");
+  const auto found =
+      path == invocation.environment.end() ? find_program(name) : find_program(name, path->second);
+  if (!found) cannot_run(name, ENOENT);
+  return *found;
+}
+
+pid_t spawn(const Invocation& invocation, Descriptor out, Descriptor err) {
+  const fs::path program = resolve_program(invocation);
+  const std::vector<std::string> environment = child_environment(invocation);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, out.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, err.get(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!invocation.directory.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, invocation.directory.c_str());
+  pid_t child = 0;
+  const int error =
+      posix_spawn(&child, program.c_str(), &actions, nullptr,
+                  pointers_to(invocation.arguments).data(), pointers_to(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) cannot_run(invocation.arguments[0], error);
+  return child;
+}
+
+// Returns false if an interrupt came first.
+bool drain(int out, int err, Outcome& outcome) {
+  std::array<pollfd, 3> polled{{{out, POLLIN}, {err, POLLIN}, {interrupt_descriptor(), POLLIN}}};
+  const std::array sinks{&outcome.out, &outcome.err};
+  std::array<char, 16384> buffer;
+  while (polled[0].fd >= 0 || polled[1].fd >= 0) {
+    if (poll(polled.data(), polled.size(), -1) < 0) continue;
+    if (polled[2].revents != 0) return false;
+    for (size_t i = 0; i < sinks.size(); ++i) {
+      if (polled[i].revents == 0) continue;
+      const ssize_t count = read(polled[i].fd, buffer.data(), buffer.size());
+      if (count > 0)
+        sinks[i]->append(buffer.data(), count);
+      else if (count == 0 || errno != EINTR)
+        polled[i].fd = -1;
+    }
+  }
+  return true;
+}
+
+// gcc and nvcc do not pass the signal on to the programs that do their work. A process
+// group would reach those, but would also hide them from Ctrl-Z and from `timeout`.
+void terminate_with_descendants(pid_t process) {
+  std::istringstream children(
+      try_read_file(fmt::format("/proc/{0}/task/{0}/children", process)).value_or(""));
+  kill(process, SIGTERM);
+  for (pid_t child = 0; children >> child;) terminate_with_descendants(child);
+}
+
+double seconds(timeval time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+}  // namespace
+
+Outcome run(const Invocation& invocation) {
+  throw_if_interrupted();
+  Pipe out;
+  Pipe err;
+  const pid_t child = spawn(invocation, std::move(out.writer), std::move(err.writer));
+
+  Outcome outcome;
+  if (!drain(out.reader.get(), err.reader.get(), outcome)) terminate_with_descendants(child);
+  out.reader = Descriptor();
+  err.reader = Descriptor();
+  int status = 0;
+  rusage usage{};
+  while (wait4(child, &status, 0, &usage) < 0)
+    if (errno != EINTR) cannot_run(invocation.arguments[0], errno);
+  throw_if_interrupted();
+
+  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  outcome.cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime);
+  outcome.peak_memory = static_cast<uint64_t>(usage.ru_maxrss) * 1024;
+  return outcome;
+}
+
+std::optional<std::string> environment_variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value ? std::optional<std::string>(value) : std::nullopt;
+}
+
+std::optional<fs::path> find_program(const std::string& name,
+                                     const std::optional<std::string>& search_path) {
+  const auto is_program = [](const fs::path& path) {
+    std::error_code ignored;
+    return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+  };
+  if (contains(name, "/"))
+    return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
+  const std::string folders =
+      search_path ? *search_path : environment_variable("PATH").value_or("/usr/bin:/bin");
+  // As in a shell, an empty entry is the working folder.
+  const std::string spelled_out = replace_all(':' + folders + ':', "::", ":.:");
+  for (const std::string_view folder : split(spelled_out, ":"))
+    if (const fs::path path = fs::path(folder) / name; is_program(path)) return fs::absolute(path);
+  return std::nullopt;
+}
+
+std::string shell_quote(std::string_view word) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-+=./,:@%", {&c, 1});
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  return '\'' + replace_all(word, "'", "'\\''") + '\'';
+}
+
+std::string shell_quote(const Arguments& arguments) {
+  Arguments quoted;
+  for (const std::string& argument : arguments) quoted.push_back(shell_quote(argument));
+  return join(quoted, " ");
+}
+
+}  // namespace cubinet
