@@ -10,13 +10,13 @@ namespace {
 class BaselineFile : public Workspace {
  protected:
   static std::string written() {
-    Baseline baseline;
-    baseline.add({"CB0201", "libOps.so", "sm_80@535"}, Baseline::kernel_entry("_Z5ScalePf"));
+    audit::Baseline baseline;
+    baseline.add({"CB0201", "libOps.so", "sm_80@535"}, audit::Baseline::kernel_entry("_Z5ScalePf"));
     return baseline.text();
   }
 
   std::string reread(std::string_view bytes) const {
-    return Baseline::read(write("base.json", bytes)).text();
+    return audit::Baseline::read(write("base.json", bytes)).text();
   }
 
   const std::string clean = written();
@@ -50,9 +50,11 @@ TEST_F(BaselineFile, RefusalsNameTheCause) {
 }
 
 TEST(BaselineEntry, IsTheSameWhateverTargetsCubPutsInItsNamespace) {
-  const std::string entry = Baseline::kernel_entry("_ZN3cub17CUB_200200_800_NS11EmptyKernelIvEEvv");
+  const std::string entry =
+      audit::Baseline::kernel_entry("_ZN3cub17CUB_200200_800_NS11EmptyKernelIvEEvv");
   EXPECT_THAT(entry, testing::StartsWith("cub::EmptyKernel<...> "));
-  EXPECT_EQ(Baseline::kernel_entry("_ZN3cub21CUB_200500_800_900_NS11EmptyKernelIvEEvv"), entry);
+  EXPECT_EQ(audit::Baseline::kernel_entry("_ZN3cub21CUB_200500_800_900_NS11EmptyKernelIvEEvv"),
+            entry);
 }
 
 }  // namespace

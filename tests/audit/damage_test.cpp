@@ -18,12 +18,13 @@ class Damage : public Audit {
   // Goes as far as the reports, which must cope with whatever was read.
   bool passes(std::string_view bytes) const {
     write_file(path("input"), bytes, AtomicFile::Durability::quick);
-    const std::vector<Pool> pools{{.name = "a", .sm = 80}};
-    const Inventory inventory = scan({path("input")}, {Detail::verdicts, devices_of(pools)});
-    const CheckResult result =
-        cubinet::check(inventory, pools, {.allowed = {Verdict::native, Verdict::jit}});
-    EXPECT_THAT(check_text(result, Length::complete, false), Not(IsEmpty()));
-    inspect_text(inventory, {.modules = true}, false);
+    const std::vector<fleet::Pool> pools{{.name = "a", .sm = 80}};
+    const audit::Inventory inventory =
+        audit::scan({path("input")}, {audit::Detail::verdicts, audit::devices_of(pools)});
+    const audit::CheckResult result = cubinet::audit::check(
+        inventory, pools, {.allowed = {audit::Verdict::native, audit::Verdict::jit}});
+    EXPECT_THAT(audit::check_text(result, audit::Length::complete, false), Not(IsEmpty()));
+    audit::inspect_text(inventory, {.modules = true}, false);
     return !inventory.files.empty() && result.status == Exit::fine;
   }
 
@@ -89,8 +90,9 @@ TEST_F(Damage, AnArchivesChecksumIsVerified) {
 
 TEST_F(Damage, AFatbinThatWasWipedIsMissed) {
   std::string library = read_file(sample("one-object-lacks-the-gpu.so"));
-  const Bytes last = read_fatbins(Elf(library).find_section(".nv_fatbin")->bytes).back().bytes;
-  std::fill_n(library.data() + Bytes(library).offset_of(last), last.size(), '\0');
+  const formats::Bytes last =
+      formats::read_fatbins(formats::Elf(library).find_section(".nv_fatbin")->bytes).back().bytes;
+  std::fill_n(library.data() + formats::Bytes(library).offset_of(last), last.size(), '\0');
   EXPECT_FALSE(passes(library));
 }
 

@@ -13,13 +13,13 @@ namespace {
 using testing::UnorderedElementsAre;
 
 TEST(Sizes, NeedAUnit) {
-  EXPECT_EQ(parse_cache_size("500M"), 500'000'000);
-  EXPECT_EQ(parse_cache_size("1.5 GB"), 1'500'000'000);
-  EXPECT_EQ(parse_cache_size("2KiB"), 2048);
-  EXPECT_EQ(parse_cache_size("7b"), 7);
-  EXPECT_EQ(parse_cache_size("0"), 0);
+  EXPECT_EQ(compile::parse_cache_size("500M"), 500'000'000);
+  EXPECT_EQ(compile::parse_cache_size("1.5 GB"), 1'500'000'000);
+  EXPECT_EQ(compile::parse_cache_size("2KiB"), 2048);
+  EXPECT_EQ(compile::parse_cache_size("7b"), 7);
+  EXPECT_EQ(compile::parse_cache_size("0"), 0);
   for (const char* text : {"", "5", "G", "-1G", "1e3k", "5X", "5GG", "nanG", "infG", "9999999T"})
-    EXPECT_FALSE(parse_cache_size(text)) << text;
+    EXPECT_FALSE(compile::parse_cache_size(text)) << text;
 }
 
 TEST(PortablePaths, MoveOnlyWholePathsUnderTheBase) {
@@ -36,32 +36,34 @@ TEST(PortablePaths, MoveOnlyWholePathsUnderTheBase) {
 }
 
 TEST(HeaderNames, AreFoundWhereverASourceCouldAskForThem) {
-  Names names;
-  EXPECT_TRUE(
-      add_header_names("# include <a/b>\n#if 0\n#include_next \"c d.h\"\n#elif HAS( \\\r\n <e.h>)\n"
-                       "#define F <f>\n#define GREETING \"hello\"\nputs(\"g.h\");\n#",
-                       names));
+  compile::Names names;
+  EXPECT_TRUE(compile::add_header_names(
+      "# include <a/b>\n#if 0\n#include_next \"c d.h\"\n#elif HAS( \\\r\n <e.h>)\n"
+      "#define F <f>\n#define GREETING \"hello\"\nputs(\"g.h\");\n#",
+      names));
   EXPECT_THAT(names, UnorderedElementsAre("a/b", "c d.h", "e.h", "f"));
   for (const char* text :
        {"#if __has_include(MADE(x))", "f(__TIME__);", "#embed <data>",
         "#if __has_include(UNDEFINED)", "#define APPLY F(__has_include)",
         "#define H(a, b) __has_include(b)", "#define H(x) __has_include(x)\n#if H(<linux/a.h>)",
         "#pragma GCC dependency \"a\""})
-    EXPECT_FALSE(add_header_names(text, names)) << text;
+    EXPECT_FALSE(compile::add_header_names(text, names)) << text;
 }
 
 TEST(HeaderNames, AreFoundBetweenNumbersWithSeparators) {
-  Names names;
-  EXPECT_TRUE(add_header_names("#if V > 1'000 && __has_include(<a>) && V < 0x2'000 && 'b'", names));
+  compile::Names names;
+  EXPECT_TRUE(compile::add_header_names("#if V > 1'000 && __has_include(<a>) && V < 0x2'000 && 'b'",
+                                        names));
   EXPECT_THAT(names, UnorderedElementsAre("a"));
 }
 
 TEST(HeaderNames, AreFoundThroughMacrosOfOtherFilesAndOfTheCommandLine) {
-  HeaderNames reader;
+  compile::HeaderNames reader;
   reader.read("#if defined(__has_include) && OUTER(NAME)\n#define HAS_MEMBER(m) __has_##m\n");
   reader.read("#define OUTER(x) (INNER(x))\n#define INNER(y) __has_include_next(y)\n");
-  reader.read(directives_in({"-D", "NAME=OTHER", "-DOTHER=\"a\"", "-DOTHER=<b>", "-include", "c"}));
-  Names names;
+  reader.read(compile::directives_in(
+      {"-D", "NAME=OTHER", "-DOTHER=\"a\"", "-DOTHER=<b>", "-include", "c"}));
+  compile::Names names;
   EXPECT_TRUE(reader.add_to(names));
   EXPECT_THAT(names, UnorderedElementsAre("a", "b", "c"));
 }
@@ -72,15 +74,15 @@ class Cache : public Workspace {
     return cache_path() / "entries" / entry.hex().substr(0, 2) / entry.hex().substr(2);
   }
   // A time that every file so far is older than.
-  static FileTime settle() {
+  static compile::FileTime settle() {
     std::this_thread::sleep_for(std::chrono::milliseconds(30));
-    return file_time_now();
+    return compile::file_time_now();
   }
 
-  Store store{cache_path(), 1'000'000};
+  compile::Store store{cache_path(), 1'000'000};
   const Digest key = digest_of("key");
-  const Site site{path("one"), PortablePaths(path("one")), store};
-  const Reads reads{{"a.cu", path("one/inc/b.h")}, {"early", path("one/inc")}};
+  const compile::Site site{path("one"), PortablePaths(path("one")), store};
+  const compile::Reads reads{{"a.cu", path("one/inc/b.h")}, {"early", path("one/inc")}};
 };
 
 TEST_F(Cache, ReturnsWhatWasPut) {
@@ -88,7 +90,7 @@ TEST_F(Cache, ReturnsWhatWasPut) {
   for (const std::string& value :
        {std::string(), std::string("a\0b", 3), std::string(100'000, 'x')}) {
     store.put(key, value);
-    EXPECT_EQ(Store(cache_path(), 0).get(key), value);
+    EXPECT_EQ(compile::Store(cache_path(), 0).get(key), value);
   }
 }
 
@@ -106,7 +108,7 @@ TEST_F(Cache, MissesOnEveryCutOrAlteredEntryAndOnAMisplacedOne) {
 }
 
 TEST_F(Cache, AddsUpTheCountsOfSeveralUsers) {
-  for (const int amount : {1, 2}) Store(cache_path(), 1000).count("a reason", amount);
+  for (const int amount : {1, 2}) compile::Store(cache_path(), 1000).count("a reason", amount);
   EXPECT_EQ(store.counters().at("a reason"), 3);
 }
 
@@ -115,29 +117,29 @@ TEST_F(Cache, ASnapshotHoldsInACopyUntilAHeaderIsShadowedOrEdited) {
     write(checkout / "a.cu", "#include <b.h>\n");
     write(checkout / "inc/b.h", "1");
   }
-  const std::string snapshot = take_snapshot(reads, settle(), site).value();
-  const Site copy{path("two"), PortablePaths(path("two")), store};
-  EXPECT_THAT(check_snapshot(snapshot, copy).value().sources,
+  const std::string snapshot = compile::take_snapshot(reads, settle(), site).value();
+  const compile::Site copy{path("two"), PortablePaths(path("two")), store};
+  EXPECT_THAT(compile::check_snapshot(snapshot, copy).value().sources,
               UnorderedElementsAre("a.cu", path("two/inc/b.h")));
   write("two/early/b.h", "1");
-  EXPECT_FALSE(check_snapshot(snapshot, copy));
-  EXPECT_TRUE(check_snapshot(snapshot, site));
+  EXPECT_FALSE(compile::check_snapshot(snapshot, copy));
+  EXPECT_TRUE(compile::check_snapshot(snapshot, site));
   write("one/inc/b.h", "2");
-  EXPECT_FALSE(check_snapshot(snapshot, site));
+  EXPECT_FALSE(compile::check_snapshot(snapshot, site));
 }
 
 TEST_F(Cache, ASnapshotOfAnotherFormatDoesNotHold) {
-  RecordWriter empty;  // of no files, in the format that had no name
+  compile::RecordWriter empty;  // of no files, in the format that had no name
   for (int field = 0; field < 7; ++field) empty.add(uint64_t{0});
-  EXPECT_FALSE(check_snapshot(empty.bytes(), site));
+  EXPECT_FALSE(compile::check_snapshot(empty.bytes(), site));
 }
 
 TEST_F(Cache, NoSnapshotIsTakenOfAFileThatIsNewerThanTheCompileOrGone) {
   write("one/a.cu", "");
-  const FileTime started = settle();
-  EXPECT_FALSE(take_snapshot(reads, started, site));
+  const compile::FileTime started = settle();
+  EXPECT_FALSE(compile::take_snapshot(reads, started, site));
   write("one/inc/b.h", "");
-  EXPECT_FALSE(take_snapshot(reads, started, site));
+  EXPECT_FALSE(compile::take_snapshot(reads, started, site));
 }
 
 TEST_F(Cache, TheRememberedDigestOfALargeFileFollowsItsEdits) {
@@ -146,7 +148,7 @@ TEST_F(Cache, TheRememberedDigestOfALargeFileFollowsItsEdits) {
     write("tool", bytes);
     settle();
     for (int call = 0; call < 2; ++call)
-      EXPECT_EQ(file_digest(path("tool"), store), digest_of(bytes));
+      EXPECT_EQ(compile::file_digest(path("tool"), store), digest_of(bytes));
   }
 }
 

@@ -10,12 +10,13 @@ using testing::HasSubstr;
 
 std::string targets_in(std::string_view list) {
   std::vector<std::string> names;
-  for (const Target& target : parse_architectures(list).targets) names.push_back(to_string(target));
+  for (const Target& target : fleet::parse_architectures(list).targets)
+    names.push_back(to_string(target));
   return join(names, " ");
 }
 
 std::string list_refusal(std::string_view list) {
-  return test::error_from([&] { parse_architectures(list); });
+  return test::error_from([&] { fleet::parse_architectures(list); });
 }
 
 TEST(Architectures, CMakeNumberMeansCubinAndPtx) {
@@ -47,14 +48,15 @@ TEST(Architectures, NvccOptionsMeanWhatTheyMeanToNvcc) {
 
 TEST(Architectures, WhatCannotBeKeptExactlyIsWarnedOf) {
   EXPECT_EQ(targets_in("-arch=compute_80 -code=sm_80,sm_86"), "sm_80 sm_86");
-  EXPECT_THAT(parse_architectures("-arch=compute_80 -code=sm_80,sm_86").diagnostics.at(0).problem,
-              HasSubstr("not from compute_80"));
-  EXPECT_THAT(parse_architectures("-arch=sm_80 -arch=sm_90").diagnostics.at(0).problem,
+  EXPECT_THAT(
+      fleet::parse_architectures("-arch=compute_80 -code=sm_80,sm_86").diagnostics.at(0).problem,
+      HasSubstr("not from compute_80"));
+  EXPECT_THAT(fleet::parse_architectures("-arch=sm_80 -arch=sm_90").diagnostics.at(0).problem,
               HasSubstr("sm_80 is dropped"));
 }
 
 TEST(Architectures, GiveOnePoolForEachComputeCapability) {
-  const Fleet fleet = parse_architectures("90a;80;90-real");
+  const fleet::Fleet fleet = fleet::parse_architectures("90a;80;90-real");
   ASSERT_EQ(fleet.pools.size(), 2);
   EXPECT_EQ(fleet.pools[0].name, "sm_80");
   EXPECT_EQ(fleet.pools[1].name, "sm_90");

@@ -15,14 +15,14 @@ using testing::Not;
 
 std::string pools_in(std::string_view file) {
   std::vector<std::string> pools;
-  for (const Pool& pool : parse_fleet(file, "f").pools)
+  for (const fleet::Pool& pool : fleet::parse_fleet(file, "f").pools)
     pools.push_back(fmt::format("{}|{}|{}|{}", pool.name, pool.sm, pool.driver_text,
                                 pool.memory_mib.value_or(0)));
   return join(pools, " ");
 }
 
 std::string refusal(std::string_view file) {
-  return test::error_from([&] { parse_fleet(file, "f"); });
+  return test::error_from([&] { fleet::parse_fleet(file, "f"); });
 }
 
 constexpr std::string_view toml = R"([pools.training]
@@ -44,7 +44,7 @@ constexpr std::string_view csv_pools = "H100 80GB HBM3|90|570.86.15|81559 GB10|1
 
 TEST(FleetFile, TomlKeepsItsPoolsInOrder) {
   EXPECT_EQ(pools_in(toml), "training|90|580.65.06|81920 edge|87||0");
-  EXPECT_THAT(parse_fleet(toml, "f").pools[0].slurm_features, ElementsAre("h100", "ib"));
+  EXPECT_THAT(fleet::parse_fleet(toml, "f").pools[0].slurm_features, ElementsAre("h100", "ib"));
 }
 
 TEST(FleetFile, ReadsTheSameHoweverItWasSaved) {
@@ -122,12 +122,12 @@ TEST(FleetFile, CsvNeedsOnlyANameOrAComputeCapability) {
   EXPECT_EQ(pools_in("Tesla T4\nNVIDIA L4\n"), "T4|75||0 L4|89||0");
   EXPECT_EQ(pools_in("NVIDIA R300, 13.0, 700.1\n"), "NVIDIA R300|130|700.1|0");
   EXPECT_EQ(pools_in("8.0\n9.0\n8.0\n"), "sm_80|80||0 sm_90|90||0");
-  EXPECT_FALSE(parse_fleet("8.0\n9.0\n", "f").is_architecture_list());
-  EXPECT_TRUE(parse_fleet("8.0;9.0\n", "f").is_architecture_list());
+  EXPECT_FALSE(fleet::parse_fleet("8.0\n9.0\n", "f").is_architecture_list());
+  EXPECT_TRUE(fleet::parse_fleet("8.0;9.0\n", "f").is_architecture_list());
 }
 
 TEST(FleetFile, ReportedComputeCapabilityOutranksTheNameWithAWarning) {
-  const Fleet fleet = parse_fleet("name, compute_cap\nNVIDIA A100, 8.6\n", "f");
+  const fleet::Fleet fleet = fleet::parse_fleet("name, compute_cap\nNVIDIA A100, 8.6\n", "f");
   EXPECT_EQ(fleet.pools.at(0).sm, 86);
   EXPECT_THAT(fleet.diagnostics.at(0).problem, HasSubstr("known as compute capability 8.0"));
 }
@@ -162,10 +162,10 @@ TEST(FleetFile, ALaterSchemaAsksForAnUpgradeBeforeAnyUnknownKey) {
 }
 
 TEST(FleetFile, MisspeltCsvColumnIsWarnedOfAndOthersAreNot) {
-  EXPECT_EQ(parse_fleet("name, compute_cpa\nL4, 8.9\n", "f").diagnostics.size(), 1);
-  EXPECT_TRUE(
-      parse_fleet("name, memory.used, vbios_version, compute_mode, uuid\nL4, 1, 2, 3, 4\n", "f")
-          .diagnostics.empty());
+  EXPECT_EQ(fleet::parse_fleet("name, compute_cpa\nL4, 8.9\n", "f").diagnostics.size(), 1);
+  EXPECT_TRUE(fleet::parse_fleet(
+                  "name, memory.used, vbios_version, compute_mode, uuid\nL4, 1, 2, 3, 4\n", "f")
+                  .diagnostics.empty());
 }
 
 }  // namespace

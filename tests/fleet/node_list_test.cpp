@@ -28,18 +28,18 @@ std::string list(const std::vector<std::string>& nodes) {
 
 std::vector<std::string> pools_of_nodes(std::string_view file) {
   std::vector<std::string> pools;
-  for (const Pool& pool : parse_fleet(file, "f").pools)
+  for (const fleet::Pool& pool : fleet::parse_fleet(file, "f").pools)
     pools.push_back(fmt::format("{}|{}|{}|{}/{}|{}", pool.name, pool.sm, pool.driver_text,
                                 pool.memory_mib.value_or(0), pool.replicas, join(pool.nodes, ",")));
   return pools;
 }
 
 std::string remarks_on(std::string_view file) {
-  return Error(parse_fleet(file, "f").diagnostics).what();
+  return Error(fleet::parse_fleet(file, "f").diagnostics).what();
 }
 
 std::string node_refusal(std::string_view file) {
-  return test::error_from([&] { parse_fleet(file, "f"); });
+  return test::error_from([&] { fleet::parse_fleet(file, "f"); });
 }
 
 constexpr char a100[] = "gpu.product=A100 gpu.compute.major=8 gpu.compute.minor=0 ";
@@ -86,7 +86,7 @@ TEST(NodeList, AProductNameAloneGivesAPoolWithAWarning) {
   const std::string file = node("gke", "cloud.google.com/gke-accelerator=nvidia-tesla-t4");
   EXPECT_THAT(pools_of_nodes(file), ElementsAre("nvidia-tesla-t4|75||0/1|gke"));
   EXPECT_THAT(remarks_on(file), AllOf(HasSubstr("CB0110"), HasSubstr("no driver label")));
-  EXPECT_TRUE(parse_fleet(file, "f").pools[0].lacks_labels);
+  EXPECT_TRUE(fleet::parse_fleet(file, "f").pools[0].lacks_labels);
 }
 
 TEST(NodeList, AGpuNewerThanTheTablesIsKnownByItsNumbers) {

@@ -12,9 +12,9 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-int sm_of(std::string_view name) { return find_product(name).value_or(Product{}).sm; }
+int sm_of(std::string_view name) { return fleet::find_product(name).value_or(fleet::Product{}).sm; }
 std::string name_refusal(const std::vector<std::string>& gpus) {
-  return test::error_from([&] { parse_gpus(gpus); });
+  return test::error_from([&] { fleet::parse_gpus(gpus); });
 }
 
 TEST(Products, EveryNameInTheTableGivesItsOwnComputeCapability) {
@@ -67,13 +67,13 @@ TEST(Products, UnknownNameGetsSuggestions) {
 
 TEST(Gpus, TakeTargetsAndCapabilitiesToo) {
   for (const char* name : {"sm_86", "SM86", "sm_8.6", "8.6", "86"})
-    EXPECT_EQ(parse_gpus({name}).pools.at(0).gpu, "sm_86") << name;
-  EXPECT_EQ(parse_gpus({"10.0f"}).pools.at(0).target(), parse_target("sm_100f"));
-  EXPECT_EQ(parse_gpus({"sm_140"}).pools.at(0).sm, 140);
+    EXPECT_EQ(fleet::parse_gpus({name}).pools.at(0).gpu, "sm_86") << name;
+  EXPECT_EQ(fleet::parse_gpus({"10.0f"}).pools.at(0).target(), parse_target("sm_100f"));
+  EXPECT_EQ(fleet::parse_gpus({"sm_140"}).pools.at(0).sm, 140);
 }
 
 TEST(Gpus, RepeatsMergeAndDifferentDriversStayApart) {
-  const Fleet fleet = parse_gpus({"A100@535", "A100@580.65.06", "A100@535", "H100"});
+  const fleet::Fleet fleet = fleet::parse_gpus({"A100@535", "A100@580.65.06", "A100@535", "H100"});
   ASSERT_EQ(fleet.pools.size(), 3);
   EXPECT_EQ(fleet.pools[0].name, "A100@535");
   EXPECT_EQ(fleet.pools[1].driver.branch, 580);

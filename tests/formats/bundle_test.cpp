@@ -76,17 +76,17 @@ class Bundle : public test::Workspace {
   std::string written(const Manifest& manifest = full_manifest(),
                       const std::vector<std::string_view>& images = {fatbins[0], fatbins[1],
                                                                      fatbins[2]}) {
-    write_bundle(path("ops.cubinet"), manifest, images);
+    formats::write_bundle(path("ops.cubinet"), manifest, images);
     return read("ops.cubinet");
   }
 
   std::string error_opening(std::string_view bytes) {
-    return test::error_from([&] { BundleFile(write("given.cubinet", bytes)).view(); });
+    return test::error_from([&] { formats::BundleFile(write("given.cubinet", bytes)).view(); });
   }
 };
 
 TEST_F(Bundle, ManifestReadsBackEqual) {
-  EXPECT_TRUE(parse_manifest(manifest_json(full_manifest())) == full_manifest());
+  EXPECT_TRUE(parse_manifest(formats::manifest_json(full_manifest())) == full_manifest());
 }
 
 TEST_F(Bundle, GivesEachImageItsOwnFatbin) {
@@ -118,7 +118,7 @@ TEST_F(Bundle, AlignsEveryImageWhateverTheSizesBeforeIt) {
 }
 
 TEST_F(Bundle, StatesEachImagesLeastDriver) {
-  const JsonValue json = JsonValue::parse(manifest_json(full_manifest()));
+  const JsonValue json = JsonValue::parse(formats::manifest_json(full_manifest()));
   std::vector<std::string> needs;
   for (const JsonValue& variant : json["modules"].items().at(0)["variants"].items())
     for (const JsonValue& image : variant["images"].items())
@@ -191,7 +191,7 @@ TEST_F(Bundle, AShardIsRefusedUnlessItIsAskedFor) {
   manifest.modules[0].variants[0].source_digest = "0123456789abcdef0123456789abcdef";
   EXPECT_THAT(error_opening(written(manifest)),
               AllOf(HasSubstr("CB0604"), HasSubstr("shard 2 of 4"), HasSubstr("cubinet merge")));
-  const BundleFile shard(path("ops.cubinet"), Shards::accept);
+  const formats::BundleFile shard(path("ops.cubinet"), Shards::accept);
   EXPECT_TRUE(shard.manifest().shard == manifest.shard);
   EXPECT_EQ(shard.manifest().modules[0].variants[0].source_digest,
             manifest.modules[0].variants[0].source_digest);
@@ -213,14 +213,14 @@ TEST_F(Bundle, AnImageThatChangesWhileItIsWrittenIsRefused) {
         .storage = storage};
     int calls = 0;
     const auto source = [&](size_t) { return std::to_string(++calls); };
-    EXPECT_THAT(test::error_from([&] { write_bundle(path("out"), manifest, source); }),
+    EXPECT_THAT(test::error_from([&] { formats::write_bundle(path("out"), manifest, source); }),
                 HasSubstr("changed while it was being read"));
     EXPECT_FALSE(fs::exists(path("out")));
   }
 }
 
 TEST(FileNamer, GivesNoPathDotFileOrOption) {
-  FileNamer namer;
+  formats::FileNamer namer;
   EXPECT_EQ(namer.name("../../a b\n", "fatbin"), "_._.._a_b_.fatbin");
   EXPECT_EQ(namer.name("-rf", "fatbin"), "_rf.fatbin");
   EXPECT_EQ(namer.name("", "fatbin"), "_.fatbin");
@@ -228,7 +228,7 @@ TEST(FileNamer, GivesNoPathDotFileOrOption) {
 }
 
 TEST(FileNamer, NeverRepeatsANameEvenIgnoringCase) {
-  FileNamer namer;
+  formats::FileNamer namer;
   EXPECT_EQ(namer.name("gemm", "fatbin"), "gemm.fatbin");
   EXPECT_EQ(namer.name("gemm-2", "fatbin"), "gemm-2.fatbin");
   EXPECT_EQ(namer.name("GEMM", "fatbin"), "GEMM-3.fatbin");

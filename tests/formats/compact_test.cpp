@@ -37,7 +37,7 @@ class Compact : public test::Workspace {
   Compact() {
     for (const int sm : {75, 80, 86, 89, 90, 100, 120, 86, 120})
       fatbins.push_back(noise(1).replace(sm, 3, std::to_string(1000 + sm).substr(1)));
-    write_bundle(path("ops.cubinet"), manifest, {fatbins.begin(), fatbins.end()});
+    formats::write_bundle(path("ops.cubinet"), manifest, {fatbins.begin(), fatbins.end()});
     bytes = read("ops.cubinet");
   }
 
@@ -57,7 +57,7 @@ class Compact : public test::Workspace {
 
   std::string error_reading(std::string_view content) const {
     return test::error_from(
-        [&] { BundleFile(write("given.cubinet", content)).verify_expansions(); });
+        [&] { formats::BundleFile(write("given.cubinet", content)).verify_expansions(); });
   }
 
   Manifest manifest{.name = "ops",
@@ -69,7 +69,7 @@ class Compact : public test::Workspace {
 };
 
 TEST_F(Compact, GivesEveryFatbinBack) {
-  const BundleFile bundle(path("ops.cubinet"));
+  const formats::BundleFile bundle(path("ops.cubinet"));
   EXPECT_EQ(bundle.storage(), Storage::compact);
   for (size_t i = 0; i < fatbins.size(); ++i)
     EXPECT_TRUE(bundle.fatbin(*bundle.view().images().at(i)) == fatbins[i]) << i;
@@ -99,11 +99,11 @@ TEST_F(Compact, FramesAreZstdWithTheBaseAsPrefixAsTheSpecificationSays) {
 
 TEST_F(Compact, WritingWhatWasReadGivesTheSameBytesThroughEitherStorage) {
   const auto rewrite = [&](const fs::path& from, const fs::path& to, Storage storage) {
-    const BundleFile bundle(path(from));
+    const formats::BundleFile bundle(path(from));
     Manifest copy = bundle.manifest();
     copy.storage = storage;
-    write_bundle(path(to), copy,
-                 [&](size_t i) { return bundle.fatbin(*bundle.view().images()[i]); });
+    formats::write_bundle(path(to), copy,
+                          [&](size_t i) { return bundle.fatbin(*bundle.view().images()[i]); });
     return read(to);
   };
   EXPECT_TRUE(rewrite("ops.cubinet", "again", Storage::compact) == bytes);
@@ -179,7 +179,7 @@ std::vector<size_t> chain_lengths(const std::vector<int>& sms, uint64_t size) {
     image->expansion = {size};
     originals.push_back(originals.size());
   }
-  const auto bases = choose_bases(manifest, originals);
+  const auto bases = formats::choose_bases(manifest, originals);
   std::vector<size_t> lengths(sms.size(), 1);
   for (size_t i = 0; i < sms.size(); ++i)
     for (auto base = bases[i]; base; base = bases[*base]) ++lengths[i];

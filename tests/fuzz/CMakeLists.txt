@@ -36,7 +36,7 @@ add_entry_points(fleet_entry_point PARSERS architectures
 
 add_executable(make_seeds make_seeds.cpp)
 target_link_libraries(make_seeds PRIVATE
-  cubinet_fleet_cmake cubinet_formats_bundle cubinet_compile cubinet_formats cubinet_compile_slice cubinet_testing)
+  cubinet_bundle_ship cubinet_compile cubinet_fleet_cmake cubinet_testing)
 add_custom_command(OUTPUT seeds.stamp
   COMMAND "${CMAKE_COMMAND}" -E rm -rf seeds
   COMMAND make_seeds seeds

@@ -12,62 +12,71 @@
 namespace cubinet::fuzz {
 namespace {
 
-const std::vector<Pool>& pools() {
-  static const std::vector<Pool> all =
-      parse_gpus({"sm_61", "sm_80@535", "sm_90", "sm_120@580"}).pools;
+const std::vector<fleet::Pool>& pools() {
+  static const std::vector<fleet::Pool> all =
+      fleet::parse_gpus({"sm_61", "sm_80@535", "sm_90", "sm_120@580"}).pools;
   return all;
 }
 
-Inventory read(std::string_view input, Format format, Detail detail) try {
-  LocatedFile file{.found = {.trail = {"input"}, .size = input.size()}};
-  ExpansionBudget budget(expansion_limit);
-  if (format == Format::ar) {
-    ArReader reader(input);
-    for (ArMember member; reader.next(member);)
-      locate_modules({member.bytes}, Format::elf, file, budget, std::string(member.name));
+audit::Inventory read(std::string_view input, audit::Format format, audit::Detail detail) try {
+  audit::LocatedFile file{.found = {.trail = {"input"}, .size = input.size()}};
+  audit::ExpansionBudget budget(expansion_limit);
+  if (format == audit::Format::ar) {
+    formats::ArReader reader(input);
+    for (formats::ArMember member; reader.next(member);)
+      audit::locate_modules({member.bytes}, audit::Format::elf, file, budget,
+                            std::string(member.name));
   } else {
-    locate_modules({input}, format, file, budget);
+    audit::locate_modules({input}, format, file, budget);
   }
   if (file.modules.empty() && file.found.flaws.empty()) return {};
 
-  open_images(file, {detail, devices_of(pools())}, budget, [](size_t) {});
-  for (LocatedModule& module : file.modules) file.found.modules.push_back(std::move(module.found));
+  audit::open_images(file, {detail, audit::devices_of(pools())}, budget, [](size_t) {});
+  for (audit::LocatedModule& module : file.modules)
+    file.found.modules.push_back(std::move(module.found));
   return {.files = {std::move(file.found)}};
-} catch (const FormatError&) {
+} catch (const formats::FormatError&) {
   return {};
-} catch (const LimitExceeded&) {
+} catch (const audit::LimitExceeded&) {
   return {};
 }
 
-CheckResult checked(const Inventory& inventory) {
-  CheckResult result = check(inventory, pools(), {.tracks_baseline = true});
+audit::CheckResult checked(const audit::Inventory& inventory) {
+  audit::CheckResult result = audit::check(inventory, pools(), {.tracks_baseline = true});
   require(!inventory.has_fatal_flaw() || result.status != Exit::fine, "damage never passes");
   return result;
 }
 
 struct Command {
-  Detail detail;
-  std::string (*report)(const Inventory&);
+  audit::Detail detail;
+  std::string (*report)(const audit::Inventory&);
 };
 
-using In = const Inventory&;
+using In = const audit::Inventory&;
 constexpr Command commands[] = {
-    {Detail::outline, [](In in) { return inspect_text(in, {.modules = true}, false); }},
-    {Detail::resources, [](In in) { return inspect_text(in, {true, true, 3}, false); }},
-    {Detail::resources, [](In in) { return to_text(inspect_json(in, {true, true, 3})); }},
-    {Detail::verdicts, [](In in) { return check_text(checked(in), Length::brief, false); }},
-    {Detail::verdicts, [](In in) { return check_markdown(checked(in), Length::complete); }},
-    {Detail::verdicts, [](In in) { return to_text(check_json(checked(in), Length::brief)); }},
-    {Detail::verdicts, [](In in) { return to_text(check_sarif(checked(in), "1")); }},
-    {Detail::verdicts,
-     [](In in) { return diff_text(diff(in, in, pools(), {}, Guards::doubted), false); }}};
+    {audit::Detail::outline,
+     [](In in) { return audit::inspect_text(in, {.modules = true}, false); }},
+    {audit::Detail::resources,
+     [](In in) { return audit::inspect_text(in, {true, true, 3}, false); }},
+    {audit::Detail::resources,
+     [](In in) { return to_text(audit::inspect_json(in, {true, true, 3})); }},
+    {audit::Detail::verdicts,
+     [](In in) { return audit::check_text(checked(in), audit::Length::brief, false); }},
+    {audit::Detail::verdicts,
+     [](In in) { return audit::check_markdown(checked(in), audit::Length::complete); }},
+    {audit::Detail::verdicts,
+     [](In in) { return to_text(audit::check_json(checked(in), audit::Length::brief)); }},
+    {audit::Detail::verdicts, [](In in) { return to_text(audit::check_sarif(checked(in), "1")); }},
+    {audit::Detail::verdicts, [](In in) {
+       return audit::diff_text(audit::diff(in, in, pools(), {}, audit::Guards::doubted), false);
+     }}};
 
 }  // namespace
 
-bool audit(std::string_view input, Format format) {
+bool audit(std::string_view input, audit::Format format) {
   // One command for each input keeps runs short; the input's mutations reach the others.
   const Command& command = commands[checksum(input) % std::size(commands)];
-  const Inventory inventory = read(input, format, command.detail);
+  const audit::Inventory inventory = read(input, format, command.detail);
   if (inventory.files.empty()) return false;
   require(command.report(inventory).find('\033') == std::string::npos,
           "no escape sequence of the input reaches a report");

@@ -6,6 +6,6 @@
 namespace cubinet::fuzz {
 
 // Locates, opens, judges and reports. Returns whether it found code, and no flaw.
-bool audit(std::string_view input, Format format);
+bool audit(std::string_view input, audit::Format format);
 
 }  // namespace cubinet::fuzz

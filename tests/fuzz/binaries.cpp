@@ -10,29 +10,29 @@ namespace cubinet::fuzz {
 
 bool elf(std::string_view input) {
   const Exact sealed(seal_embedded_heads(std::string(input)));
-  return audit(sealed.view(), is_ar(input) ? Format::ar : Format::elf);
+  return audit(sealed.view(), formats::is_ar(input) ? audit::Format::ar : audit::Format::elf);
 }
 
 bool fatbin(std::string_view input) {
-  unless<FormatError>([&] { return read_fatbins(input); });
-  return audit(input, Format::fatbin);
+  unless<formats::FormatError>([&] { return formats::read_fatbins(input); });
+  return audit(input, audit::Format::fatbin);
 }
 
 bool cubin(std::string_view input) {
   // What a build reads, and an audit does not.
-  unless<FormatError>([&] {
-    const Cubin cubin(input);
+  unless<formats::FormatError>([&] {
+    const formats::Cubin cubin(input);
     cubin.kernel_code();
     return cubin.variables();
   });
-  return audit(input, Format::cubin);
+  return audit(input, audit::Format::cubin);
 }
 
 bool ptx(std::string_view input) {
-  sniff(input);
-  return audit(input, Format::ptx);
+  audit::sniff(input);
+  return audit(input, audit::Format::ptx);
 }
 
-bool tileir(std::string_view input) { return audit(input, Format::tile_ir); }
+bool tileir(std::string_view input) { return audit(input, audit::Format::tile_ir); }
 
 }  // namespace cubinet::fuzz

@@ -50,9 +50,10 @@ bool bundle(std::string_view input) {
           "the loader opens what the tool opens");
   if (!view) return false;
   // The first writing may replace bytes that are not UTF-8.
-  const Manifest written = parse_manifest(manifest_json(view->manifest()));
-  require(parse_manifest(manifest_json(written)) == written, "a manifest reads back as written");
-  return audit(sealed.view(), Format::bundle);
+  const Manifest written = parse_manifest(formats::manifest_json(view->manifest()));
+  require(parse_manifest(formats::manifest_json(written)) == written,
+          "a manifest reads back as written");
+  return audit(sealed.view(), audit::Format::bundle);
 }
 
 }  // namespace cubinet::fuzz

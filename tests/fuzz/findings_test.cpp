@@ -13,12 +13,12 @@ using testing::ElementsAre;
 TEST(Findings, NoMemoryIsTakenForASizeThatTheStoredBytesCannotGive) {
   constexpr std::string_view frame_of_unstated_size{"\x28\xb5\x2f\xfd\0\x58\1\0\0", 9};
   for (const Compression compression : {Compression::lz4, Compression::zstd}) {
-    const FatbinEntry entry{.known_kind = true,
-                            .traits = {.compression = compression},
-                            .stored = frame_of_unstated_size,
-                            .expanded_size = 1'000'000};
+    const formats::FatbinEntry entry{.known_kind = true,
+                                     .traits = {.compression = compression},
+                                     .stored = frame_of_unstated_size,
+                                     .expanded_size = 1'000'000};
     std::string buffer;
-    EXPECT_THROW(expand(entry, buffer), FormatError);
+    EXPECT_THROW(formats::expand(entry, buffer), formats::FormatError);
     EXPECT_EQ(buffer.size(), 0);
   }
 }
@@ -34,15 +34,17 @@ TEST(Findings, NoMemoryIsTakenForASizeThatACompactFrameCannotGive) {
 
 TEST(Findings, EveryDetailOfAScanKeepsToTheExpansionLimit) {
   const fs::path input = built_path("tests/audit/samples/resources_13.0.fatbin");
-  for (const Detail detail : {Detail::outline, Detail::verdicts, Detail::resources})
-    EXPECT_TRUE(scan({input}, {.detail = detail, .expansion_limit = 100}).has_fatal_flaw());
+  for (const audit::Detail detail :
+       {audit::Detail::outline, audit::Detail::verdicts, audit::Detail::resources})
+    EXPECT_TRUE(audit::scan({input}, {.detail = detail, .expansion_limit = 100}).has_fatal_flaw());
 }
 
 TEST(Findings, AFileLineOfPtxWithoutAQuotedNameIsLeftAlone) {
   const std::string odd = "\n\t.file\t2 \"b\n\t.file\t3";
   const std::string ptx = odd + "\n\t.file\t1 \"/top/a.cu\"" + odd;
-  EXPECT_THAT(files_dated_by_ptxas(ptx), ElementsAre("/top/a.cu"));
-  EXPECT_EQ(relocate_ptx(ptx, {.root = "/top"}), odd + "\n\t.file\t1 \"a.cu\", 1, 1" + odd);
+  EXPECT_THAT(compile::files_dated_by_ptxas(ptx), ElementsAre("/top/a.cu"));
+  EXPECT_EQ(compile::relocate_ptx(ptx, {.root = "/top"}),
+            odd + "\n\t.file\t1 \"a.cu\", 1, 1" + odd);
 }
 
 }  // namespace

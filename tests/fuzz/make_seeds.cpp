@@ -18,18 +18,18 @@ constexpr size_t largest_seed = size_t{64} * 1024;
 
 fs::path sample(const std::string& name) { return built_path("tests/audit/samples/" + name); }
 
-std::string single_fatbin(const FatbinEntry& entry) {
-  std::string fatbin(fatbin_signature);
-  fatbin.resize(fatbin_header_size);
-  store_little_endian(&fatbin[fatbin_signature.size()], entry.bytes.size());
+std::string single_fatbin(const formats::FatbinEntry& entry) {
+  std::string fatbin(formats::fatbin_signature);
+  fatbin.resize(formats::fatbin_header_size);
+  store_little_endian(&fatbin[formats::fatbin_signature.size()], entry.bytes.size());
   return fatbin.append(entry.bytes.view());
 }
 
 // Runs of whole declarations, a few kilobytes each.
 std::vector<std::string> pieces_of(std::string_view preprocessed) {
-  const TokenizedSource source = tokenize(preprocessed);
+  const compile::TokenizedSource source = compile::tokenize(preprocessed);
   std::vector<std::string> pieces;
-  for (uint32_t token = 0, start = 0, depth = 0; source[token] != word::end; ++token) {
+  for (uint32_t token = 0, start = 0, depth = 0; source[token] != compile::word::end; ++token) {
     if (source[token] == '{') ++depth;
     if (source[token] == '}') --depth;
     const uint32_t end = source.tokens[token].offset + 1;
@@ -48,7 +48,7 @@ std::string with_plain_manifest(const BundleView& bundle) {
   namespace format = bundle_format;
   std::string bytes(bundle.head().bytes.substr(0, format::header_size));
   bytes += bundle.head().manifest_json;
-  bytes.resize(align_up(bytes.size(), format::alignment), ' ');
+  bytes.resize(formats::align_up(bytes.size(), format::alignment), ' ');
   store_little_endian<uint64_t>(&bytes[format::text_size_at], 0);
   store_little_endian<uint64_t>(&bytes[format::manifest_size_at],
                                 bytes.size() - format::header_size);
@@ -65,10 +65,10 @@ class SeedMaker {
       if (path.extension() != ".fatbin") continue;
       const std::string bytes = read_file(path);
       add("fatbin", path.stem(), bytes);
-      for (const FatbinEntry& entry : read_fatbin(bytes).entries) {
+      for (const formats::FatbinEntry& entry : formats::read_fatbin(bytes).entries) {
         const Target& target = entry.traits.target;
         const std::string name = path.stem().string() + '.' + to_string(target);
-        add(to_string(target.kind), name, expand(entry));
+        add(to_string(target.kind), name, formats::expand(entry));
         if (entry.traits.compression != Compression::none)
           add("fatbin", name, single_fatbin(entry));
       }
@@ -79,7 +79,7 @@ class SeedMaker {
     for (const std::string name : {"plain", "resources_12.0", "resources_13.0"})
       for (const Storage storage : {Storage::standard, Storage::compact})
         add("bundle", fmt::format("{}.{}", name, to_string(storage)),
-            with_plain_manifest(BundleFile(make_bundle(name, storage)).view()));
+            with_plain_manifest(formats::BundleFile(make_bundle(name, storage)).view()));
     add("bundle", "plain.compact-lz4", read_file(make_bundle("plain", Storage::compact)));
   }
 
@@ -90,9 +90,9 @@ class SeedMaker {
     add_output("elf", "objects.a", {"ar", "rcsD", "objects.a", sample("plain.o"), sample("lto.o")});
 
     for (const Storage storage : {Storage::standard, Storage::compact}) {
-      const BundleFile bundle(make_bundle("plain", storage));
+      const formats::BundleFile bundle(make_bundle("plain", storage));
       const std::string name(to_string(storage));
-      write_file(scratch_ / "embed.c", embed_bundle(bundle, "ops").source);
+      write_file(scratch_ / "embed.c", bundle::embed_bundle(bundle, "ops").source);
       add_output("elf", name + ".o",
                  {"cc", "-fPIC", "-I", source_path("runtime/include"), "-c", "embed.c", "-o",
                   name + ".o"});
@@ -101,7 +101,8 @@ class SeedMaker {
 
     const Target hopper{ImageKind::cubin, 90};
     const Variant variant{.requirement = hopper, .images = {{.traits = {hopper}}}};
-    write_file(scratch_ / "note.h", note_header({.modules = {{"plain", true, {variant}}}}, true));
+    write_file(scratch_ / "note.h",
+               fleet::note_header({.modules = {{"plain", true, {variant}}}}, true));
     add_output("elf", "declared.o",
                {nvcc(), "-dc", "-arch=sm_90", "-Xcompiler=-fPIC", "-include", "note.h",
                 source_path("tests/data/verdicts/plain.cu"), "-o", "declared.o"});
@@ -118,8 +119,9 @@ class SeedMaker {
         {"--ptx", "a.cu", "-t2", "-ccbin", "g++", "-Iinclude", "-MMD", "-MP"}};
     for (const char* toolkit : {"12.0", "12.9", "13.2", "13.5"}) {
       for (const Arguments& arguments : commands) {
-        const CompileJob job{nvcc(toolkit), arguments, PLAN_FOLDER};
-        const std::string dryrun = run_dryrun(job, read_nvcc_command(arguments, job.directory));
+        const compile::CompileJob job{nvcc(toolkit), arguments, PLAN_FOLDER};
+        const std::string dryrun =
+            toolkit::run_dryrun(job, toolkit::read_nvcc_command(arguments, job.directory));
         add("plan", toolkit + arguments[0], shell_quote(arguments) + '\n' + dryrun);
       }
     }
@@ -193,10 +195,10 @@ class SeedMaker {
         "ops", {{"training", 80, "580.65.06"}}, {{.name = name, .optional = true}}, storage};
     std::vector<std::string> fatbins;
     Image image;
-    for (const FatbinEntry& entry : read_fatbin(bytes).entries) {
+    for (const formats::FatbinEntry& entry : formats::read_fatbin(bytes).entries) {
       image.traits = entry.traits;
-      if (const std::string expanded = expand(entry); is_cubin(expanded)) {
-        const Cubin cubin(expanded);
+      if (const std::string expanded = formats::expand(entry); formats::is_cubin(expanded)) {
+        const formats::Cubin cubin(expanded);
         image.traits.toolkit = cubin.toolkit();
         image.kernels = cubin.kernels();
         image.kernels.at(0).launch = {{128, 1, 1}, {}, {64, 64, 1}, 60000};
@@ -206,7 +208,7 @@ class SeedMaker {
           {name + ".cu", entry.traits.target.as(ImageKind::cubin), "13.0.88", {"-O3"}, {image}});
       fatbins.push_back(single_fatbin(entry));
     }
-    write_bundle(scratch_ / name, manifest, {fatbins.begin(), fatbins.end()});
+    formats::write_bundle(scratch_ / name, manifest, {fatbins.begin(), fatbins.end()});
     return scratch_ / name;
   }
 

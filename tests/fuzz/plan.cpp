@@ -15,14 +15,16 @@ namespace cubinet::fuzz {
 namespace {
 
 void round_trip_words(const Arguments& words) {
-  require(split_shell_words(shell_quote(words), false) == words, "quoted words split back");
+  require(toolkit::split_shell_words(shell_quote(words), false) == words,
+          "quoted words split back");
 
   // Make has no way to spell some names with these in them.
   Arguments names = words;
   std::erase_if(names, [](const std::string& name) {
     return name.empty() || name.find_first_of("\\\n") != std::string::npos;
   });
-  require(read_depfile(make_depfile("out", names)) == names, "a depfile reads back as written");
+  require(toolkit::read_depfile(toolkit::make_depfile("out", names)) == names,
+          "a depfile reads back as written");
 }
 
 // The reader opens response files, and must get only the one in PLAN_FOLDER.
@@ -31,9 +33,9 @@ bool may_read_other_files(const Arguments& words) {
   return (contains(line, "-optf") || contains(line, "-options-file")) && contains(line, "/");
 }
 
-void require_ordered(const StagePlan& plan) {
+void require_ordered(const toolkit::StagePlan& plan) {
   std::set<std::string> made;
-  for (const Stage& stage : plan.stages) {
+  for (const toolkit::Stage& stage : plan.stages) {
     for (const std::string& input : stage.inputs)
       require(made.contains(input), "a stage reads only what an earlier one wrote");
     made.insert(stage.outputs.begin(), stage.outputs.end());
@@ -43,19 +45,20 @@ void require_ordered(const StagePlan& plan) {
 
 bool read_plan(std::string_view line, std::string_view dryrun) {
   const bool literal = line.size() % 2 == 0;
-  CompileJob job{.arguments = split_shell_words(line, literal),
-                 .directory = PLAN_FOLDER,
-                 .literal_arguments = literal};
+  compile::CompileJob job{.arguments = toolkit::split_shell_words(line, literal),
+                          .directory = PLAN_FOLDER,
+                          .literal_arguments = literal};
   round_trip_words(job.arguments);
   if (may_read_other_files(job.arguments)) return false;
 
-  StagePlan plan = read_stage_plan(dryrun, job, read_nvcc_command(job.arguments, job.directory));
+  toolkit::StagePlan plan = toolkit::read_stage_plan(
+      dryrun, job, toolkit::read_nvcc_command(job.arguments, job.directory));
   require_ordered(plan);
   job.root = job.directory;
   job.module_id = "id";
-  relocate_plan(plan, job);
-  records_paths(plan, job);
-  records_times(plan, job);
+  compile::relocate_plan(plan, job);
+  toolkit::records_paths(plan, job);
+  toolkit::records_times(plan, job);
   return true;
 }
 
@@ -64,10 +67,11 @@ bool replay_headers(std::string_view input) {
   const size_t split = input.find('\f');
   if (split == std::string_view::npos) return false;
   const Exact text(input.substr(0, split));
-  const auto source = read_source_text(text.view());
-  const auto dump = source ? read_macro_dump(input.substr(split + 1), *source) : std::nullopt;
-  const auto replay = dump ? replay_input(dump->recording, *source) : std::nullopt;
-  return replay && splice_headers(*replay, dump->recording, *source);
+  const auto source = compile::read_source_text(text.view());
+  const auto dump =
+      source ? compile::read_macro_dump(input.substr(split + 1), *source) : std::nullopt;
+  const auto replay = dump ? compile::replay_input(dump->recording, *source) : std::nullopt;
+  return replay && compile::splice_headers(*replay, dump->recording, *source);
 }
 
 }  // namespace
@@ -75,12 +79,12 @@ bool replay_headers(std::string_view input) {
 bool plan(std::string_view input) {
   const std::string_view line = input.substr(0, input.find('\n'));
   const std::string_view rest = input.substr(std::min(line.size() + 1, input.size()));
-  files_dated_by_ptxas(input);
-  relocate_ptx(std::string(input), {.root = "/top"});
+  compile::files_dated_by_ptxas(input);
+  compile::relocate_ptx(std::string(input), {.root = "/top"});
   if (replay_headers(input)) return true;
-  const bool is_depfile = !read_depfile(input).empty();
-  const bool is_preprocessed = !examine_preprocessed(input, "/top").includes.empty();
-  return unless<NotUnderstood>([&] { return read_plan(line, rest); })
+  const bool is_depfile = !toolkit::read_depfile(input).empty();
+  const bool is_preprocessed = !toolkit::examine_preprocessed(input, "/top").includes.empty();
+  return unless<toolkit::NotUnderstood>([&] { return read_plan(line, rest); })
       .value_or(!contains(rest, "#$ ") && (is_depfile || is_preprocessed));
 }
 

@@ -5,9 +5,9 @@
 namespace cubinet::fuzz {
 namespace {
 
-void require_in_order(const TokenizedSource& source) {
+void require_in_order(const compile::TokenizedSource& source) {
   size_t end = 0;
-  for (const Token& token : source.tokens) {
+  for (const compile::Token& token : source.tokens) {
     require(token.offset >= end, "tokens do not overlap");
     end = size_t{token.offset} + token.length;
   }
@@ -15,28 +15,30 @@ void require_in_order(const TokenizedSource& source) {
 }
 
 // The pruner adds only `__attribute__((unused))`.
-void require_subsequence(const TokenizedSource& pruned, const TokenizedSource& whole) {
+void require_subsequence(const compile::TokenizedSource& pruned,
+                         const compile::TokenizedSource& whole) {
   constexpr std::string_view excuse = "__attribute__((unused))\n";
   constexpr size_t excuse_tokens = 6;
   size_t from = 0;
-  for (size_t token = 0; pruned[token] != word::end; ++token) {
+  for (size_t token = 0; pruned[token] != compile::word::end; ++token) {
     if (pruned.text.substr(pruned.tokens[token].offset).starts_with(excuse)) {
       token += excuse_tokens - 1;
       continue;
     }
-    while (whole[from] != word::end && whole.spelling(from) != pruned.spelling(token)) ++from;
-    require(whole[from++] != word::end, "pruning only leaves tokens out");
+    while (whole[from] != compile::word::end && whole.spelling(from) != pruned.spelling(token))
+      ++from;
+    require(whole[from++] != compile::word::end, "pruning only leaves tokens out");
   }
 }
 
 }  // namespace
 
 bool pruner(std::string_view input) {
-  const auto source = unless<CannotPrune>([&] { return tokenize(input); });
+  const auto source = unless<compile::CannotPrune>([&] { return compile::tokenize(input); });
   if (!source) return false;
   require_in_order(*source);
-  const auto pruned = unless<CannotPrune>([&] { return prune(input, "/cuda/"); });
-  if (pruned) require_subsequence(tokenize(pruned->text), *source);
+  const auto pruned = unless<compile::CannotPrune>([&] { return compile::prune(input, "/cuda/"); });
+  if (pruned) require_subsequence(compile::tokenize(pruned->text), *source);
   return pruned.has_value();
 }
 

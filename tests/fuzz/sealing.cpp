@@ -17,11 +17,12 @@ namespace format = bundle_format;
 constexpr size_t npos = std::string_view::npos;
 
 void seal_head(std::string& bytes, size_t start) {
-  const Bytes head = Bytes(bytes).from(start);
+  const formats::Bytes head = formats::Bytes(bytes).from(start);
   if (!head.has(0, format::header_size)) return;
   const uint64_t manifest_size = head.u64(format::manifest_size_at);
   if (!head.has(format::header_size, manifest_size)) return;
-  const Bytes covered = head.slice(0, format::header_size + manifest_size).from(format::version_at);
+  const formats::Bytes covered =
+      head.slice(0, format::header_size + manifest_size).from(format::version_at);
   store_little_endian<uint64_t>(&bytes[start + format::checksum_at], checksum(covered.view()));
 }
 
@@ -66,7 +67,7 @@ void seal_expansions(std::string& json, std::string_view sealed) try {
 }
 
 std::string assemble(std::string_view header, std::string json, std::string_view payload) {
-  json.resize(align_up(json.size(), format::alignment), ' ');
+  json.resize(formats::align_up(json.size(), format::alignment), ' ');
   std::string bundle(header);
   store_little_endian<uint64_t>(&bundle[format::manifest_size_at], json.size());
   store_little_endian<uint64_t>(&bundle[format::payload_size_at], payload.size());
@@ -79,7 +80,8 @@ std::string assemble(std::string_view header, std::string json, std::string_view
 std::string seal_bundle(std::string_view bundle) {
   if (bundle.size() < format::header_size) return std::string(bundle);
   // A compressed manifest cannot be edited, but a change to it should reach its reader.
-  if (Bytes(bundle).u64(format::text_size_at) != 0) return seal_embedded_heads(std::string(bundle));
+  if (formats::Bytes(bundle).u64(format::text_size_at) != 0)
+    return seal_embedded_heads(std::string(bundle));
   const std::string_view header = bundle.substr(0, format::header_size);
   const std::string_view rest = bundle.substr(format::header_size);
   std::string json(rest.substr(0, size_of_manifest(rest)));

@@ -37,9 +37,10 @@ void add_matches(const Module& module, const sim::Launch& launch, std::vector<Ma
 }
 
 Match match(const sim::Launch& launch) {
-  static const BundleFile bundles[] = {BundleFile(REFERENCE_BUNDLE), BundleFile(BASELINES_BUNDLE)};
+  static const formats::BundleFile bundles[] = {formats::BundleFile(REFERENCE_BUNDLE),
+                                                formats::BundleFile(BASELINES_BUNDLE)};
   std::vector<Match> matches;
-  for (const BundleFile& bundle : bundles)
+  for (const formats::BundleFile& bundle : bundles)
     for (const Module& module : bundle.view().manifest().modules)
       add_matches(module, launch, matches);
   if (matches.size() != 1)

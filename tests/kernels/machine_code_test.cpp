@@ -101,7 +101,7 @@ INSTANTIATE_TEST_SUITE_P(Sm, MachineCode, testing::Values(75, 80, 86, 89, 90, 10
                          testing::PrintToStringParamName());
 
 TEST_P(MachineCode, HasTheIntendedInstructionsAndWideLoadsAndNoSpill) {
-  const BundleFile bundle(REFERENCE_BUNDLE);
+  const formats::BundleFile bundle(REFERENCE_BUNDLE);
   const int sm = GetParam();
   int checked = 0;
   for (const Module& module : bundle.view().manifest().modules) {
@@ -119,7 +119,7 @@ TEST_P(MachineCode, HasTheIntendedInstructionsAndWideLoadsAndNoSpill) {
 }
 
 TEST(Resources, NoKernelInAnyImageHasAStack) {
-  const BundleFile bundle(REFERENCE_BUNDLE);
+  const formats::BundleFile bundle(REFERENCE_BUNDLE);
   for (const Module& module : bundle.view().manifest().modules)
     for (const Variant& variant : module.variants)
       for (const Image& image : variant.images)

@@ -14,7 +14,7 @@ class SearchPath : public Runtime {
   SearchPath() { split_into(pools, {"A100@535", "A10", "H100@550"}); }
 
   static void split_into(const fs::path& output, const std::vector<std::string>& gpus) {
-    prune_bundle(BundleFile(OPS_BUNDLE), {parse_gpus(gpus), output, true});
+    bundle::prune_bundle(formats::BundleFile(OPS_BUNDLE), {fleet::parse_gpus(gpus), output, true});
   }
 
   cubinet_status search(const char* path, int device = 0, const char* name = "ops") {

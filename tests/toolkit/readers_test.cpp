@@ -26,25 +26,26 @@ TEST_F(ShellWords, AreTheShells) {
   for (const std::string line :
        {R"(a  "b c"d 'e "f' g\ h)", R"("" '' x)", R"("a\"b\\c\d\$e" a#b~)", "\t-DX='$y;*'"}) {
     std::string ours;
-    for (const std::string& word : split_shell_words(line, false)) ours += '[' + word + ']';
+    for (const std::string& word : toolkit::split_shell_words(line, false))
+      ours += '[' + word + ']';
     EXPECT_EQ(ours, must_run({"sh", "-c", "printf '[%s]' " + line}));
   }
 }
 
 TEST_F(ShellWords, ThatAShellWouldActOnAreRefusedUnlessLiteral) {
   for (const char* line : {"$a", "\"`a`\"", "a;b", "a|b", "a>b", "*.cu", "~/a", "#a", "{a,b}"}) {
-    EXPECT_THROW(split_shell_words(line, false), NotUnderstood) << line;
-    EXPECT_EQ(split_shell_words(line, true).size(), 1) << line;
+    EXPECT_THROW(toolkit::split_shell_words(line, false), toolkit::NotUnderstood) << line;
+    EXPECT_EQ(toolkit::split_shell_words(line, true).size(), 1) << line;
   }
   for (const char* line : {"\"a", "'a", "a\\"})
-    EXPECT_THROW(split_shell_words(line, true), NotUnderstood) << line;
+    EXPECT_THROW(toolkit::split_shell_words(line, true), toolkit::NotUnderstood) << line;
 }
 
 class WrapperScript : public Workspace {
  protected:
-  std::optional<Unwrapped> unwrapped(const std::string& text) const {
+  std::optional<toolkit::Unwrapped> unwrapped(const std::string& text) const {
     fs::permissions(write("wrapper", text), fs::perms::owner_all);
-    return unwrap({path("wrapper"), {"a b", "c"}, {{"SET", "x y"}}});
+    return toolkit::unwrap({path("wrapper"), {"a b", "c"}, {{"SET", "x y"}}});
   }
 };
 
@@ -53,7 +54,7 @@ TEST_F(WrapperScript, IsReadAsTheShellRunsIt) {
        {"exec printf '[%s]' \"$@\"",
         "# a\\\n\nset -eu\nprintf '[%s]' a'$b'\"$SET\" \\\n \"${@}\" z # c\n",
         "F='[%s]'\nSET=\"$F$SET\"\nexec printf \"$F\" \"$SET\" \"$(dirname \"$0\")\"\nfalse"}) {
-    const Unwrapped call = unwrapped("#!/usr/bin/env sh\n" + body).value();
+    const toolkit::Unwrapped call = unwrapped("#!/usr/bin/env sh\n" + body).value();
     Arguments command = call.arguments;
     command.insert(command.begin(), call.program);
     EXPECT_EQ(must_run(command), must_run({path("wrapper"), "a b", "c"}, {{"SET", "x y"}}));
@@ -72,7 +73,7 @@ TEST_F(WrapperScript, GivesItsCommandTheVariablesThatEachShellWould) {
          {"A=1 B='2 3' printenv A B", "A=0\nA=1 exec printenv A", "export A=1 B=2\nprintenv A B",
           R"(exec env A=1=2 "B=$SET" printenv A B)", "A=1 SET=2 /usr/bin/env SET=3 printenv A SET",
           "set -u\nE=\nA=${E:-1} B=\"${NEW:-/2}${SET:-3}\" printenv A B"}) {
-      const Unwrapped call = unwrapped(shell + body).value();
+      const toolkit::Unwrapped call = unwrapped(shell + body).value();
       EXPECT_EQ(call.program.filename(), "printenv");
       Arguments command = call.arguments;
       command.insert(command.begin(), call.program);
@@ -124,15 +125,16 @@ TEST_F(WrapperScript, IsNotReadBeyondTheSubset) {
 
 class CommandLine : public Workspace {
  protected:
-  NvccCommand parse(const Arguments& arguments) const {
-    return read_nvcc_command(arguments, path(""));
+  toolkit::NvccCommand parse(const Arguments& arguments) const {
+    return toolkit::read_nvcc_command(arguments, path(""));
   }
 };
 
 TEST_F(CommandLine, NamesOutputsAsNvccDoes) {
   EXPECT_EQ(parse({"-dc", "src/a.b.cu"}).output, "a.b.o");
   EXPECT_EQ(parse({"a.cu", "--ptx"}).output, "a.ptx");
-  const DepfileRequest depfile = parse({"-c", "a.cu", "-o=x/y.o", "-MMD", "-MP"}).depfile.value();
+  const toolkit::DepfileRequest depfile =
+      parse({"-c", "a.cu", "-o=x/y.o", "-MMD", "-MP"}).depfile.value();
   EXPECT_EQ(depfile.path, "x/y.d");
   EXPECT_EQ(depfile.target, "x/y.o");
   EXPECT_FALSE(depfile.system_headers);
@@ -160,7 +162,8 @@ TEST_F(CommandLine, GivesAReasonForWhatItCannotCache) {
       {{"-c", "a.cu", "-optf=missing"}, "unreadable"},
       {{"-c", "a.cu", "-optf=loop"}, "too deeply"}};
   for (const auto& each : cases)
-    EXPECT_THAT([&] { parse(each.first); }, ThrowsMessage<NotUnderstood>(HasSubstr(each.second)));
+    EXPECT_THAT([&] { parse(each.first); },
+                ThrowsMessage<toolkit::NotUnderstood>(HasSubstr(each.second)));
 }
 
 TEST(HostFlags, ThatReadOrWriteOtherFilesAreNotHarmless) {
@@ -170,7 +173,7 @@ TEST(HostFlags, ThatReadOrWriteOtherFilesAreNotHarmless) {
         "-mrecord-mcount", "-fsanitize-coverage=trace-pc", "-fdiagnostics-format=json",
         "-frandom-seed=a/b.o", "-ffile-reproducible",
         "-finstrument-functions-exclude-file-list=a/b"})
-    EXPECT_TRUE(is_harmless_host_flag(flag)) << flag;
+    EXPECT_TRUE(toolkit::is_harmless_host_flag(flag)) << flag;
   for (const char* flag : {"-fprofile-use",
                            "--coverage",
                            "-gsplit-dwarf",
@@ -193,13 +196,13 @@ TEST(HostFlags, ThatReadOrWriteOtherFilesAreNotHarmless) {
                            "-funheard-of=a/b",
                            "-funheard-of-file=a",
                            "-Wp,-D,A"})
-    EXPECT_FALSE(is_harmless_host_flag(flag)) << flag;
+    EXPECT_FALSE(toolkit::is_harmless_host_flag(flag)) << flag;
 }
 
 TEST_F(CommandLine, OfAStageNamesAFileByItsOptionOrElseByItsValue) {
   for (const char* name : {"1", "x", "sm_80"}) write(name, "");
   const auto names_a_file = [&](const char* line) {
-    return names_other_files(split_shell_words(line, false), path(""));
+    return toolkit::names_other_files(toolkit::split_shell_words(line, false), path(""));
   };
   for (const char* line : {"t -ftz=1 -O 1", "t -arch sm_80", "t --new=y", "t --ident=a/b",
                            "t -o /cubinet-scratch/a", "t --cmdline '-optf x'"})
@@ -211,20 +214,22 @@ TEST_F(CommandLine, OfAStageNamesAFileByItsOptionOrElseByItsValue) {
 
 class PlanReader : public Workspace {
  protected:
-  const CompileJob job{nvcc(), {"-c", "a.cu", "-arch=sm_80"}, write("a.cu", "").parent_path()};
-  const NvccCommand command = read_nvcc_command(job.arguments, job.directory);
-  const std::string dryrun = run_dryrun(job, command);
+  const compile::CompileJob job{
+      nvcc(), {"-c", "a.cu", "-arch=sm_80"}, write("a.cu", "").parent_path()};
+  const toolkit::NvccCommand command = toolkit::read_nvcc_command(job.arguments, job.directory);
+  const std::string dryrun = toolkit::run_dryrun(job, command);
 };
 
 TEST_F(PlanReader, ConnectsEachStageToEarlierOnes) {
-  const StagePlan plan = read_stage_plan(dryrun, job, command);
+  const toolkit::StagePlan plan = toolkit::read_stage_plan(dryrun, job, command);
   std::vector<std::string> made;
-  for (const Stage& stage : plan.stages) {
+  for (const toolkit::Stage& stage : plan.stages) {
     EXPECT_THAT(stage.inputs, testing::IsSubsetOf(made));
     made.insert(made.end(), stage.outputs.begin(), stage.outputs.end());
   }
-  EXPECT_THAT(plan.stages, Contains(testing::AllOf(Field(&Stage::tool, Tool::ptxas),
-                                                   Field(&Stage::target, "sm_80"))));
+  EXPECT_THAT(plan.stages,
+              Contains(testing::AllOf(Field(&toolkit::Stage::tool, toolkit::Tool::ptxas),
+                                      Field(&toolkit::Stage::target, "sm_80"))));
   EXPECT_THAT(plan.stages.back().inputs,
               testing::UnorderedElementsAre("a.cudafe1.cpp", "a.cudafe1.stub.c", "a.fatbin.c"));
   EXPECT_THAT(plan.stages.back().outputs, ElementsAre(plan.product));
@@ -236,7 +241,7 @@ TEST_F(PlanReader, RefusesWhatItHasNotSeenBefore) {
         dryrun + "#$ -- Filter Dependencies -- > a.d\n", dryrun.substr(0, dryrun.rfind("#$ ")),
         replace_all(dryrun, "ptxas -arch", "ptxas /etc/tuning -arch"),
         replace_all(dryrun, "/cubinet-scratch/a.ptx", "/cubinet-scratch/x/a.ptx")})
-    EXPECT_THROW(read_stage_plan(text, job, command), NotUnderstood) << text;
+    EXPECT_THROW(toolkit::read_stage_plan(text, job, command), toolkit::NotUnderstood) << text;
 }
 
 TEST(LineMarkers, AreReadWithTheirEscapesAndFlags) {
@@ -252,36 +257,37 @@ TEST(LineMarkers, AreReadWithTheirEscapesAndFlags) {
 TEST(LineMarkers, TellWhatWasOpenedAndWhetherTheCheckoutReachesTheCode) {
   const std::string text =
       "# 1 \"/top/a.cu\"\n# 1 \"<built-in>\"\n# 1 \"/top/b.h\" 1\n# 1 \"made.y\"\nint x;\n";
-  const PreprocessedFacts facts = examine_preprocessed(text, "/top");
+  const toolkit::PreprocessedFacts facts = toolkit::examine_preprocessed(text, "/top");
   EXPECT_THAT(facts.opened, ElementsAre("/top/b.h"));
   EXPECT_EQ(facts.includes.size(), 3);
   EXPECT_FALSE(facts.mentions_base);
-  EXPECT_TRUE(examine_preprocessed(text + "f(\"/top/a.cu\");", "/top").mentions_base);
-  EXPECT_TRUE(examine_preprocessed(text + "f(__builtin_FILE());", "/top").mentions_base);
+  EXPECT_TRUE(toolkit::examine_preprocessed(text + "f(\"/top/a.cu\");", "/top").mentions_base);
+  EXPECT_TRUE(toolkit::examine_preprocessed(text + "f(__builtin_FILE());", "/top").mentions_base);
 }
 
 TEST(PreprocessedText, ShowsAssemblyThatReadsAFile) {
   for (const char* code : {R"(asm(".INCBIN \"a\"");)", "asm(\".inc\"\n\"bin a\");",
                            R"(asm(".include\t" "\"a\"");)", "asm(R\"(\n.include \"a\"\n)\");"})
-    EXPECT_TRUE(examine_preprocessed(code, "").embeds_files) << code;
-  EXPECT_FALSE(examine_preprocessed(R"(a.include("b"); puts("a.include b");)", "").embeds_files);
+    EXPECT_TRUE(toolkit::examine_preprocessed(code, "").embeds_files) << code;
+  EXPECT_FALSE(
+      toolkit::examine_preprocessed(R"(a.include("b"); puts("a.include b");)", "").embeds_files);
 }
 
 TEST(Depfiles, ReadBackTheNamesThatWereWritten) {
   const std::vector<std::string> names{"/a b/c.h", "$x#y.h", "é.h"};
-  EXPECT_EQ(read_depfile(make_depfile("out put", names)), names);
-  EXPECT_THAT(read_depfile("a.o : a.cu \\\n    b\\ c.h\n\nb\\ c.h:\n"),
+  EXPECT_EQ(toolkit::read_depfile(toolkit::make_depfile("out put", names)), names);
+  EXPECT_THAT(toolkit::read_depfile("a.o : a.cu \\\n    b\\ c.h\n\nb\\ c.h:\n"),
               ElementsAre("a.cu", "b c.h"));
-  EXPECT_THAT(read_depfile(""), ElementsAre());
+  EXPECT_THAT(toolkit::read_depfile(""), ElementsAre());
 }
 
 TEST(Relocation, TakesTheRootAndTheTimesOutOfPtx) {
   const std::string ptx = "\n\t.file\t1 \"/top/x/../a.cu\"\n\t.file\t2 \"/topmost/b.h\"\n";
-  EXPECT_THAT(files_dated_by_ptxas(ptx), ElementsAre("/top/x/../a.cu", "/topmost/b.h"));
-  const std::string relocated = relocate_ptx(ptx, {.root = "/top"});
+  EXPECT_THAT(compile::files_dated_by_ptxas(ptx), ElementsAre("/top/x/../a.cu", "/topmost/b.h"));
+  const std::string relocated = compile::relocate_ptx(ptx, {.root = "/top"});
   EXPECT_THAT(relocated, testing::AllOf(HasSubstr("\"a.cu\""), HasSubstr("/topmost/b.h"),
                                         Not(HasSubstr("/top/"))));
-  EXPECT_THAT(files_dated_by_ptxas(relocated), ElementsAre());
+  EXPECT_THAT(compile::files_dated_by_ptxas(relocated), ElementsAre());
 }
 
 }  // namespace

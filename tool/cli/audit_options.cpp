@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 void InputOptions::declare(Options& options) {
   options.list("--exclude", "GLOB", excluded,
@@ -13,11 +13,11 @@ void InputOptions::declare(Options& options) {
   options.number(
       "--max-expanded", max_expanded,
       fmt::format("Gigabytes that one input may expand to (default: {}, and {} times its size)",
-                  expansion_allowance / 1'000'000'000, expansion_factor));
+                  audit::expansion_allowance / 1'000'000'000, audit::expansion_factor));
 }
 
-ScanOptions InputOptions::resolve(Detail detail, std::vector<Device> devices) const {
-  ScanOptions options{detail, std::move(devices), excluded, only};
+audit::ScanOptions InputOptions::resolve(audit::Detail detail, std::vector<Device> devices) const {
+  audit::ScanOptions options{detail, std::move(devices), excluded, only};
   if (max_expanded != 0) options.expansion_limit = uint64_t{max_expanded} * 1'000'000'000;
   return options;
 }
@@ -30,8 +30,8 @@ void JudgingOptions::declare(Options& options) {
       "Assume that host code keeps each GPU away from kernels meant for other generations");
 }
 
-std::vector<Pool> JudgingOptions::pools() const {
-  const std::optional<Fleet> given = fleet.resolve();
+std::vector<fleet::Pool> JudgingOptions::pools() const {
+  const std::optional<fleet::Fleet> given = fleet.resolve();
   if (!given) return {};
   for (const Diagnostic& diagnostic : given->diagnostics) report(diagnostic);
   return given->pools;
@@ -44,12 +44,12 @@ void PolicyOptions::declare_policy(Options& options) {
   options.text("--baseline", "FILE", baseline, "Pass the findings that this file accepts");
 }
 
-CheckPolicy PolicyOptions::policy() const {
-  CheckPolicy result{
+audit::CheckPolicy PolicyOptions::policy() const {
+  audit::CheckPolicy result{
       .guards = guards(), .accepted_kernels = accepted, .tracks_baseline = !baseline.empty()};
-  const std::set<Verdict> named = parse_verdicts(allowed, "--allow");
+  const std::set<audit::Verdict> named = parse_verdicts(allowed, "--allow");
   result.allowed.insert(named.begin(), named.end());
-  for (const Verdict verdict : parse_verdicts(denied, "--deny")) {
+  for (const audit::Verdict verdict : parse_verdicts(denied, "--deny")) {
     if (named.contains(verdict))
       throw Error({.code = Code::usage,
                    .problem = fmt::format("`{}` is both allowed and denied", to_string(verdict)),
@@ -59,14 +59,15 @@ CheckPolicy PolicyOptions::policy() const {
   return result;
 }
 
-std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option) {
-  std::set<Verdict> verdicts;
+std::set<audit::Verdict> parse_verdicts(const std::vector<std::string>& values,
+                                        std::string_view option) {
+  std::set<audit::Verdict> verdicts;
   for (const std::string& value : values) {
     std::vector<std::string_view> words = split(value, ", ");
     if (words.empty()) words = {value};
     for (const std::string_view word : words) {
-      const std::optional<Verdict> verdict = parse_verdict(word);
-      if (!verdict || verdict == Verdict::native)
+      const std::optional<audit::Verdict> verdict = audit::parse_verdict(word);
+      if (!verdict || verdict == audit::Verdict::native)
         throw Error({.code = Code::usage,
                      .problem = fmt::format("`{}` does not take `{}`", option, word),
                      .helps = {"give jit, unknown, partial, stub or fails"}});
@@ -76,4 +77,4 @@ std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::st
   return verdicts;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

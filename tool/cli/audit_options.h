@@ -10,7 +10,7 @@
 #include "cli/command.h"
 #include "cli/fleet_options.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 struct InputOptions {
   std::vector<std::string> excluded;
@@ -18,7 +18,7 @@ struct InputOptions {
   size_t max_expanded = 0;
 
   void declare(Options& options);
-  ScanOptions resolve(Detail detail, std::vector<Device> devices = {}) const;
+  audit::ScanOptions resolve(audit::Detail detail, std::vector<Device> devices = {}) const;
 };
 
 struct JudgingOptions {
@@ -28,8 +28,10 @@ struct JudgingOptions {
 
   void declare(Options& options);
   // Empty if no fleet is given. Reports the fleet's own warnings.
-  std::vector<Pool> pools() const;
-  Guards guards() const { return trust_guards ? Guards::trusted : Guards::doubted; }
+  std::vector<fleet::Pool> pools() const;
+  audit::Guards guards() const {
+    return trust_guards ? audit::Guards::trusted : audit::Guards::doubted;
+  }
 };
 
 // Which findings pass, for the commands that judge each pool.
@@ -40,10 +42,11 @@ struct PolicyOptions : JudgingOptions {
 
   void declare_policy(Options& options);
   // The baseline is left for the caller to read.
-  CheckPolicy policy() const;
+  audit::CheckPolicy policy() const;
 };
 
 // Each value may be a list with commas. Throws Error.
-std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option);
+std::set<audit::Verdict> parse_verdicts(const std::vector<std::string>& values,
+                                        std::string_view option);
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -13,12 +13,12 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
-fs::path folder_of_all_sources(const BundleConfig& config) {
+fs::path folder_of_all_sources(const fleet::BundleConfig& config) {
   fs::path root;
-  for (const ModuleConfig& module : config.modules) {
+  for (const fleet::ModuleConfig& module : config.modules) {
     const fs::path folder =
         (config.directory / module.variants[0].source).lexically_normal().parent_path();
     root = root.empty() ? folder : common_folder(root, folder);
@@ -62,35 +62,37 @@ class BuildCommand : public Command {
   }
 
   Exit run() override {
-    const BundleConfig config = read_config();
-    const std::optional<ShardChoice> shard = choose_shard();
+    const fleet::BundleConfig config = read_config();
+    const std::optional<bundle::ShardChoice> shard = choose_shard();
     if (output_.empty())
       output_ = config.name + (shard ? fmt::format(".{}-of-{}", shard->index, shard->count) : "") +
                 ".cubinet";
     std::vector<std::string> inputs(config.files_read.begin(), config.files_read.end());
-    BuildSettings settings = settings_for(config);
+    bundle::BuildSettings settings = settings_for(config);
     settings.shard = shard;
-    const BundlePlan plan = plan_bundle(config, settings.toolkit);
+    const fleet::BundlePlan plan = fleet::plan_bundle(config, settings.toolkit);
     show(plan.diagnostics);
 
     // A shard's file does not name the bundle: the output of `merge` will.
     const bool is_unnamed = shard && !has_config_file() && name_.empty();
-    BuiltBundle built = build_bundle(is_unnamed ? "" : config.name, plan, settings, jobs_);
+    bundle::BuiltBundle built =
+        bundle::build_bundle(is_unnamed ? "" : config.name, plan, settings, jobs_);
     show(built.warnings);
     append(inputs, built.inputs);
     refuse_to_overwrite(inputs);
     // The bundle comes last: if it is new, so is its depfile.
-    if (!trace_.empty()) write_trace(trace_, built.trace);
+    if (!trace_.empty()) compile::write_trace(trace_, built.trace);
     if (!header_.empty()) write_file_if_changed(header_, built.header);
     if (!depfile_.empty())
-      write_file(depfile_, make_depfile(output_, inputs), AtomicFile::Durability::quick);
-    write_bundle(output_, built.manifest, {built.fatbins.begin(), built.fatbins.end()});
+      write_file(depfile_, toolkit::make_depfile(output_, inputs), AtomicFile::Durability::quick);
+    formats::write_bundle(output_, built.manifest, {built.fatbins.begin(), built.fatbins.end()});
 
     built.warnings.insert(built.warnings.begin(), plan.diagnostics.begin(), plan.diagnostics.end());
     if (wants_json)
-      print_build_json(built, output_);
+      bundle::print_build_json(built, output_);
     else if (!quiet_)
-      print(render_build(built, output_) + (trace_.empty() ? "" : '\n' + summarize(built.trace)));
+      print(bundle::render_build(built, output_) +
+            (trace_.empty() ? "" : '\n' + compile::summarize(built.trace)));
     return Exit::fine;
   }
 
@@ -100,15 +102,15 @@ class BuildCommand : public Command {
                                [](auto& input) { return lowercase(input).ends_with(".toml"); });
   }
 
-  std::optional<ShardChoice> choose_shard() const {
+  std::optional<bundle::ShardChoice> choose_shard() const {
     if (shard_.empty()) return std::nullopt;
     if (!header_.empty())
       misuse("a shard cannot write the header, which needs every kernel",
              "build each shard with `--scan`, and give `--header` to `cubinet merge`");
-    return parse_shard(shard_);
+    return bundle::parse_shard(shard_);
   }
 
-  BundleConfig read_config() const {
+  fleet::BundleConfig read_config() const {
     if (!has_config_file()) {
       if (output_.empty()) misuse("no output is named", "add `-o NAME.cubinet`");
       return plan_.config_from_sources(name_.empty() ? fs::path(output_).stem().string() : name_,
@@ -123,29 +125,30 @@ class BuildCommand : public Command {
     return plan_.config_from_file(inputs_[0]);
   }
 
-  BuildSettings settings_for(const BundleConfig& config) const {
-    fs::path root = configured_root();
+  bundle::BuildSettings settings_for(const fleet::BundleConfig& config) const {
+    fs::path root = compile::configured_root();
     if (root.empty()) root = has_config_file() ? config.directory : folder_of_all_sources(config);
     // nvcc runs in the config's folder, not ours.
     const std::string host_compiler =
         contains(host_compiler_, "/") ? fs::absolute(host_compiler_).string() : host_compiler_;
     return {plan_.toolkit(),
             host_compiler,
-            choose_mode(mode_),
+            compile::choose_mode(mode_),
             config.directory,
             (root / "").lexically_normal().parent_path(),
             scan_ || !header_.empty(),
             header_name_for(config)};
   }
 
-  std::string header_name_for(const BundleConfig& config) const {
+  std::string header_name_for(const fleet::BundleConfig& config) const {
     if (header_.empty() && !header_name_.empty())
       misuse("`--header-name` has no header to name", "add `--header FILE`");
     if (header_.empty()) return {};
     if (fs::absolute(header_).lexically_normal() == fs::absolute(output_).lexically_normal())
       misuse("the header and the bundle would be one file", "name another output");
-    std::string identifier = header_name_.empty() ? identifier_of(config.name) : header_name_;
-    check_embedding_name(identifier, "--header-name");
+    std::string identifier =
+        header_name_.empty() ? bundle::identifier_of(config.name) : header_name_;
+    bundle::check_embedding_name(identifier, "--header-name");
     return identifier;
   }
 
@@ -185,4 +188,4 @@ class BuildCommand : public Command {
 
 std::unique_ptr<Command> make_build_command() { return std::make_unique<BuildCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -8,7 +8,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class CacheCommand : public Command {
@@ -26,20 +26,20 @@ class CacheCommand : public Command {
   }
 
   Exit run() override {
-    Store store;
+    compile::Store store;
     if (action_ == "trim" || action_ == "clear")
       return shrink(store, action_ == "trim" ? store.size_limit() : 0);
     if (action_ == "zero") store.reset_counters();
     if (wants_json)
-      print_cache_json(store);
+      compile::print_cache_json(store);
     else
-      print(action_ == "zero" ? "The counts are reset.\n" : render_cache(store));
+      print(action_ == "zero" ? "The counts are reset.\n" : compile::render_cache(store));
     return Exit::fine;
   }
 
  private:
-  Exit shrink(Store& store, uint64_t bytes) const {
-    const Store::Usage removed = store.shrink_to(bytes);
+  Exit shrink(compile::Store& store, uint64_t bytes) const {
+    const compile::Store::Usage removed = store.shrink_to(bytes);
     if (removed.entries == 0 && store.usage().bytes > bytes)
       throw_write_error(store.folder(), EACCES);
     if (wants_json)
@@ -57,4 +57,4 @@ class CacheCommand : public Command {
 
 std::unique_ptr<Command> make_cache_command() { return std::make_unique<CacheCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -11,14 +11,15 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 // As when `--sarif dist/*.whl` takes the first wheel for the report's name.
 bool is_binary_or_archive(const fs::path& path) {
   std::error_code error;
   return fs::is_regular_file(path, error) &&
-         sniff(MappedFile(path).bytes().substr(0, ByteStream::chunk_size)) != Format::other;
+         audit::sniff(MappedFile(path).bytes().substr(0, audit::ByteStream::chunk_size)) !=
+             audit::Format::other;
 }
 
 class CheckCommand : public Command {
@@ -50,20 +51,21 @@ class CheckCommand : public Command {
       throw Error({.code = Code::usage,
                    .problem = "only one report can go to standard output",
                    .helps = {"give `--sarif` or `--markdown` a file name"}});
-    CheckPolicy policy = read_policy();
-    std::vector<Pool> pools = judging_.pools();
+    audit::CheckPolicy policy = read_policy();
+    std::vector<fleet::Pool> pools = judging_.pools();
     policy.survey = pools.empty();
-    if (policy.survey) pools = survey_pools();
+    if (policy.survey) pools = audit::survey_pools();
 
-    const Inventory inventory = scan(inputs_, input_.resolve(Detail::verdicts, devices_of(pools)));
+    const audit::Inventory inventory =
+        audit::scan(inputs_, input_.resolve(audit::Detail::verdicts, audit::devices_of(pools)));
     if (post_link_ && inventory.files.empty()) return Exit::fine;
-    require_cuda_code(inventory);
+    audit::require_cuda_code(inventory);
     refuse_to_overwrite(inventory);
     if (!new_baseline_.empty() && !inventory.has_fatal_flaw()) {
-      policy.baseline = check(inventory, pools, policy).to_accept;
+      policy.baseline = audit::check(inventory, pools, policy).to_accept;
       write_file(new_baseline_, policy.baseline.text());
     }
-    const CheckResult result = check(inventory, pools, policy);
+    const audit::CheckResult result = audit::check(inventory, pools, policy);
     if (!post_link_ || result.status != Exit::fine) write_reports(result);
     if (post_link_ && result.status == Exit::finding)
       print_error(
@@ -73,20 +75,20 @@ class CheckCommand : public Command {
   }
 
  private:
-  CheckPolicy read_policy() const {
-    CheckPolicy policy = judging_.policy();
+  audit::CheckPolicy read_policy() const {
+    audit::CheckPolicy policy = judging_.policy();
     policy.post_link = post_link_;
     if (!new_baseline_.empty())
       policy.tracks_baseline = true;
     else if (policy.tracks_baseline)
-      policy.baseline = Baseline::read(judging_.baseline);
+      policy.baseline = audit::Baseline::read(judging_.baseline);
     return policy;
   }
 
-  void refuse_to_overwrite(const Inventory& inventory) const {
+  void refuse_to_overwrite(const audit::Inventory& inventory) const {
     std::vector<std::string> taken = inputs_;
     taken.push_back(judging_.fleet.file);
-    for (const FoundFile& file : inventory.files) taken.push_back(file.trail[0]);
+    for (const audit::FoundFile& file : inventory.files) taken.push_back(file.trail[0]);
     const auto claim = [&](std::string_view option, const std::string& path) {
       if (path.empty() || path == "-") return;
       const auto refusal = [&](std::string_view what) {
@@ -105,22 +107,22 @@ class CheckCommand : public Command {
     claim("--markdown", markdown_);
   }
 
-  void write_reports(const CheckResult& result) const {
-    const Length length = all_ ? Length::complete : Length::brief;
+  void write_reports(const audit::CheckResult& result) const {
+    const audit::Length length = all_ ? audit::Length::complete : audit::Length::brief;
     const auto emit = [](const std::string& path, const std::string& text) {
       if (path == "-")
         print(text);
       else
         write_file(path, text);
     };
-    if (!sarif_.empty()) emit(sarif_, to_text(check_sarif(result, CUBINET_VERSION)));
-    if (!markdown_.empty()) emit(markdown_, check_markdown(result, length));
+    if (!sarif_.empty()) emit(sarif_, to_text(audit::check_sarif(result, CUBINET_VERSION)));
+    if (!markdown_.empty()) emit(markdown_, audit::check_markdown(result, length));
     if (wants_json)
-      print_json(check_json(result, length));
+      print_json(audit::check_json(result, length));
     else if (sarif_ != "-" && markdown_ != "-")
-      print(check_text(result, length, wants_colour(Stream::output)));
-    for (const Finding& finding : result.findings)
-      if (is_fatal(finding.code)) report(finding.diagnostic);
+      print(audit::check_text(result, length, wants_colour(Stream::output)));
+    for (const audit::Finding& finding : result.findings)
+      if (audit::is_fatal(finding.code)) report(finding.diagnostic);
   }
 
   std::vector<std::string> inputs_;
@@ -137,4 +139,4 @@ class CheckCommand : public Command {
 
 std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

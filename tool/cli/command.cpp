@@ -9,7 +9,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 Error usage_error(std::string problem, const std::vector<std::string>& near,
@@ -174,4 +174,4 @@ int run_command_line(const CommandSet& program, std::vector<std::string> argumen
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

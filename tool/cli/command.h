@@ -15,7 +15,7 @@ namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
 }
 
-namespace cubinet {
+namespace cubinet::cli {
 
 // Names are CLI11's: `-o,--output` for an option and `FILE` for a positional.
 class Options {
@@ -71,4 +71,4 @@ struct CommandSet {
 // Parses, runs the chosen command, reports what it throws, and returns the exit status.
 int run_command_line(const CommandSet& program, std::vector<std::string> arguments);
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

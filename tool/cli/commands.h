@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 std::unique_ptr<Command> make_build_command();
 std::unique_ptr<Command> make_cache_command();
@@ -26,4 +26,4 @@ std::unique_ptr<Command> make_trace_command();
 std::unique_ptr<Command> make_unpack_command();
 std::unique_ptr<Command> make_verify_command();
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 std::vector<std::string> candidates_within(const CommandUsage& command,
@@ -50,4 +50,4 @@ std::vector<std::string> completions(const ProgramUsage& program,
   return found;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

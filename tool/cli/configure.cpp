@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class ConfigureCommand : public Command {
@@ -16,7 +16,7 @@ class ConfigureCommand : public Command {
   }
 
   Exit run() override {
-    configure_target(request_);
+    fleet::configure_target(request_);
     return Exit::fine;
   }
 
@@ -28,4 +28,4 @@ class ConfigureCommand : public Command {
 
 std::unique_ptr<Command> make_configure_command() { return std::make_unique<ConfigureCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

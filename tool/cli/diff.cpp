@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class DiffCommand : public Command {
@@ -26,25 +26,25 @@ class DiffCommand : public Command {
   }
 
   Exit run() override {
-    const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
-    std::vector<Pool> pools = judging_.pools();
-    if (pools.empty()) pools = survey_pools();
+    const std::set<audit::Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
+    std::vector<fleet::Pool> pools = judging_.pools();
+    if (pools.empty()) pools = audit::survey_pools();
     // Every generation, so that both sides list the same kernels whichever pools they serve.
-    std::vector<Device> devices = devices_of(survey_pools());
-    for (const Device& device : devices_of(pools)) devices.push_back(device);
-    const ScanOptions options = input_.resolve(Detail::verdicts, devices);
-    const Inventory before = scan({old_}, options);
-    require_cuda_code(before);
-    const Inventory after = scan({new_}, options);
-    require_cuda_code(after);
+    std::vector<Device> devices = audit::devices_of(audit::survey_pools());
+    for (const Device& device : audit::devices_of(pools)) devices.push_back(device);
+    const audit::ScanOptions options = input_.resolve(audit::Detail::verdicts, devices);
+    const audit::Inventory before = audit::scan({old_}, options);
+    audit::require_cuda_code(before);
+    const audit::Inventory after = audit::scan({new_}, options);
+    audit::require_cuda_code(after);
 
-    const DiffResult result = diff(before, after, pools, allowed, judging_.guards());
+    const audit::DiffResult result = audit::diff(before, after, pools, allowed, judging_.guards());
     if (wants_json)
-      print_json(diff_json(result));
+      print_json(audit::diff_json(result));
     else
-      print(diff_text(result, wants_colour(Stream::output)));
+      print(audit::diff_text(result, wants_colour(Stream::output)));
     for (const Diagnostic& diagnostic : result.diagnostics)
-      if (is_fatal(diagnostic.code)) report(diagnostic);
+      if (audit::is_fatal(diagnostic.code)) report(diagnostic);
     return result.status;
   }
 
@@ -59,4 +59,4 @@ class DiffCommand : public Command {
 
 std::unique_ptr<Command> make_diff_command() { return std::make_unique<DiffCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -4,7 +4,7 @@
 #include "diagnose/machine/doctor_report.h"
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class DoctorCommand : public Command {
@@ -29,39 +29,42 @@ class DoctorCommand : public Command {
       throw Error({.code = Code::usage,
                    .problem = "only one report can go to standard output",
                    .helps = {"give `--write-fleet` a file name"}});
-    const Examination machine =
-        examine_machine(nvcc_.empty() ? std::nullopt : std::optional<fs::path>(nvcc_),
-                        std::chrono::seconds(timeout_));
+    const diagnose::Examination machine =
+        diagnose::examine_machine(nvcc_.empty() ? std::nullopt : std::optional<fs::path>(nvcc_),
+                                  std::chrono::seconds(timeout_));
     std::vector<Diagnostic> diagnostics = machine.diagnostics;
-    std::vector<LocalVerdict> files;
+    std::vector<diagnose::LocalVerdict> files;
     for (const std::string& input : inputs_) {
-      files.push_back(judge_here(input, machine));
+      files.push_back(diagnose::judge_here(input, machine));
       std::ranges::copy(files.back().diagnostics, std::back_inserter(diagnostics));
     }
     if (!fleet_.empty()) write_fleet(machine, diagnostics);
 
     if (wants_json)
-      print_doctor_json(machine, files, diagnostics);
+      diagnose::print_doctor_json(machine, files, diagnostics);
     else if (fleet_ != "-")
-      print(machine_text(machine) + (files.empty() ? "" : '\n' + verdicts_text(machine, files)));
+      print(diagnose::machine_text(machine) +
+            (files.empty() ? "" : '\n' + diagnose::verdicts_text(machine, files)));
     std::ranges::for_each(diagnostics, report);
     return succeeded(machine, files) ? Exit::fine : Exit::finding;
   }
 
  private:
-  void write_fleet(const Examination& machine, std::vector<Diagnostic>& diagnostics) const {
+  void write_fleet(const diagnose::Examination& machine,
+                   std::vector<Diagnostic>& diagnostics) const {
     if (machine.pools.empty())
       diagnostics.push_back({.code = Code::no_fleet,
                              .problem = "no fleet was written, because no GPU was seen",
                              .helps = {"run this on a machine of the fleet"}});
     else if (fleet_ == "-")
-      print(fleet_text(machine));
+      print(diagnose::fleet_text(machine));
     else
-      write_file(fleet_, fleet_text(machine));
+      write_file(fleet_, diagnose::fleet_text(machine));
   }
 
   // A question about files or a fleet is not failed by a toolkit that it does not need.
-  bool succeeded(const Examination& machine, const std::vector<LocalVerdict>& files) const {
+  bool succeeded(const diagnose::Examination& machine,
+                 const std::vector<diagnose::LocalVerdict>& files) const {
     if (fleet_.empty() && files.empty())
       return std::ranges::count(machine.diagnostics, Severity::error, &Diagnostic::severity) == 0;
     return !machine.pools.empty() &&
@@ -78,4 +81,4 @@ class DoctorCommand : public Command {
 
 std::unique_ptr<Command> make_doctor_command() { return std::make_unique<DoctorCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -1,7 +1,7 @@
 #include "bundle/ship/embedding.h"
 #include "cli/commands.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class EmbedCommand : public Command {
@@ -27,9 +27,9 @@ class EmbedCommand : public Command {
     refuse_same_file(bundle_, source_);
     refuse_same_file(bundle_, header_);
     refuse_same_file(source_, header_);
-    const BundleFile bundle(bundle_);
-    const Embedding embedding =
-        embed_bundle(bundle, name_.empty() ? identifier_of(bundle.view().manifest().name) : name_);
+    const formats::BundleFile bundle(bundle_);
+    const bundle::Embedding embedding = bundle::embed_bundle(
+        bundle, name_.empty() ? bundle::identifier_of(bundle.view().manifest().name) : name_);
     write_file_if_changed(header_, embedding.header);
     write_file(source_, embedding.source);
     return Exit::fine;
@@ -52,4 +52,4 @@ class EmbedCommand : public Command {
 
 std::unique_ptr<Command> make_embed_command() { return std::make_unique<EmbedCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -13,7 +13,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 constexpr size_t most_causes_shown = 10;
@@ -43,7 +43,7 @@ bool names_a_file(const std::string& word) {
 std::string read_log(const std::string& path) {
   std::string text = read_file(path);
   // A CUDA program holds every one of the runtime's messages.
-  if (is_elf(text))
+  if (formats::is_elf(text))
     throw Error({.code = Code::usage,
                  .problem = "`" + path + "` is a binary, not a log",
                  .helps = {"`cubinet doctor FILE` says whether it runs here"}});
@@ -87,15 +87,16 @@ class ExplainCommand : public Command {
   std::vector<Diagnostic> find_causes() const {
     if (words_.empty() || words_ == std::vector<std::string>{"-"}) {
       if (isatty(STDIN_FILENO) != 0) print_error("Paste the log, then press Ctrl-D.\n");
-      return explain_text(read_standard_input(), "<stdin>");
+      return diagnose::explain_text(read_standard_input(), "<stdin>");
     }
-    if (!std::ranges::all_of(words_, names_a_file)) return explain_text(join(words_, " "));
+    if (!std::ranges::all_of(words_, names_a_file))
+      return diagnose::explain_text(join(words_, " "));
 
     std::vector<Diagnostic> causes;
     for (const std::string& path : words_) {
       const std::string text = read_log(path);
       try {
-        std::ranges::move(explain_text(text, path), std::back_inserter(causes));
+        std::ranges::move(diagnose::explain_text(text, path), std::back_inserter(causes));
       } catch (const Error&) {
         if (causes.empty() && &path == &words_.back()) throw;
       }
@@ -111,4 +112,4 @@ class ExplainCommand : public Command {
 
 std::unique_ptr<Command> make_explain_command() { return std::make_unique<ExplainCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

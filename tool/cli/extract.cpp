@@ -9,24 +9,24 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 bool is_bundle_file(const fs::path& path) {
   return fs::is_regular_file(path) && MappedFile(path).bytes().starts_with(bundle_format::magic);
 }
 
-Extraction extract_bundle_file(const fs::path& path, const fs::path& folder) {
-  const BundleFile bundle(path);
-  Extraction extraction{.manifests = {folder / extracted_manifest}};
-  for (const ExtractedImage& image : extract_bundle(bundle, folder))
+audit::Extraction extract_bundle_file(const fs::path& path, const fs::path& folder) {
+  const formats::BundleFile bundle(path);
+  audit::Extraction extraction{.manifests = {folder / formats::extracted_manifest}};
+  for (const formats::ExtractedImage& image : formats::extract_bundle(bundle, folder))
     extraction.files.push_back({image.path, image.module, image.source, {to_string(image.target)}});
   return extraction;
 }
 
-void print_as_json(const Extraction& extraction) {
+void print_as_json(const audit::Extraction& extraction) {
   Json json{{"files", Json::array()}};
-  for (const ExtractedFile& file : extraction.files)
+  for (const audit::ExtractedFile& file : extraction.files)
     json["files"].push_back({{"path", file.path.string()},
                              {"module", file.module},
                              {"source", file.source},
@@ -36,9 +36,9 @@ void print_as_json(const Extraction& extraction) {
   print_json(json);
 }
 
-void print_as_table(const Extraction& extraction) {
+void print_as_table(const audit::Extraction& extraction) {
   Table table({"file", "module", "source", "target"});
-  for (const ExtractedFile& file : extraction.files)
+  for (const audit::ExtractedFile& file : extraction.files)
     table.add({file.path.string(), file.module, file.source, join(file.targets, " ")});
   for (const fs::path& manifest : extraction.manifests) table.add({manifest.string(), "", "", ""});
   print(table.render());
@@ -62,9 +62,10 @@ class ExtractCommand : public Command {
   }
 
   Exit run() override {
-    const Extraction extraction =
-        is_bundle_file(file_) ? extract_bundle_file(file_, folder_)
-                              : extract_modules(file_, input_.resolve(Detail::outline), folder_);
+    const audit::Extraction extraction =
+        is_bundle_file(file_)
+            ? extract_bundle_file(file_, folder_)
+            : audit::extract_modules(file_, input_.resolve(audit::Detail::outline), folder_);
     for (const Diagnostic& diagnostic : extraction.diagnostics) report(diagnostic);
     if (wants_json)
       print_as_json(extraction);
@@ -83,4 +84,4 @@ class ExtractCommand : public Command {
 
 std::unique_ptr<Command> make_extract_command() { return std::make_unique<ExtractCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -2,7 +2,7 @@
 
 #include "util/mistakes.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 void FleetOptions::declare(Options& options) {
   options.text("--fleet", "FILE", file,
@@ -12,7 +12,7 @@ void FleetOptions::declare(Options& options) {
                "Architectures as CMake, PyTorch or nvcc spells them, taken literally");
 }
 
-std::optional<Fleet> FleetOptions::resolve() const {
+std::optional<fleet::Fleet> FleetOptions::resolve() const {
   const auto cannot_combine = [](const std::string& what) {
     return Error({.code = Code::usage,
                   .problem = "an architecture list cannot be combined with " + what,
@@ -20,22 +20,22 @@ std::optional<Fleet> FleetOptions::resolve() const {
   };
   if (!architectures.empty()) {
     if (!file.empty() || !gpus.empty()) throw cannot_combine("`--fleet` or `--gpu`");
-    return parse_architectures(architectures);
+    return fleet::parse_architectures(architectures);
   }
-  if (file.empty()) return gpus.empty() ? std::nullopt : std::optional(parse_gpus(gpus));
+  if (file.empty()) return gpus.empty() ? std::nullopt : std::optional(fleet::parse_gpus(gpus));
 
-  Fleet fleet;
-  Fleet more;
+  fleet::Fleet fleet;
+  fleet::Fleet more;
   Mistakes mistakes;
-  mistakes.attempt([&] { fleet = read_fleet(file); });
-  mistakes.attempt([&] { more = parse_gpus(gpus); });
+  mistakes.attempt([&] { fleet = fleet::read_fleet(file); });
+  mistakes.attempt([&] { more = fleet::parse_gpus(gpus); });
   mistakes.throw_if_any();
   if (fleet.is_architecture_list() && !gpus.empty()) throw cannot_combine("`--gpu`");
-  for (Pool& pool : more.pools) add_pool(fleet, std::move(pool));
+  for (fleet::Pool& pool : more.pools) fleet::add_pool(fleet, std::move(pool));
   return fleet;
 }
 
-Fleet FleetOptions::require() const {
+fleet::Fleet FleetOptions::require() const {
   if (auto fleet = resolve()) return std::move(*fleet);
   throw Error({.code = Code::no_fleet,
                .problem = "no fleet was given",
@@ -43,4 +43,4 @@ Fleet FleetOptions::require() const {
                          "`--arch '80;90'`"}});
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

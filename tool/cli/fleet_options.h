@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "fleet/fleet.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 struct FleetOptions {
   std::string file;
@@ -17,9 +17,9 @@ struct FleetOptions {
 
   void declare(Options& options);
   // Empty if none of the options was given. `--gpu` adds pools to those of `--fleet`.
-  std::optional<Fleet> resolve() const;
+  std::optional<fleet::Fleet> resolve() const;
   // Throws an Error that lists the options if none was given.
-  Fleet require() const;
+  fleet::Fleet require() const;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

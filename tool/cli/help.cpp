@@ -7,7 +7,7 @@
 #include "util/text.h"
 #include "util/wrap.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 constexpr size_t widest_label = 26;
@@ -97,4 +97,4 @@ std::string command_help(const ProgramUsage& program, const CommandUsage& comman
          example_section(program, command.example);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -3,9 +3,9 @@
 
 #include "cli/usage.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 std::string program_help(const ProgramUsage& program, size_t width);
 std::string command_help(const ProgramUsage& program, const CommandUsage& command, size_t width);
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class InspectCommand : public Command {
@@ -29,20 +29,20 @@ class InspectCommand : public Command {
   Exit run() override {
     if (!view_.match.empty() && view_.largest == 0) view_.kernels = true;
     const bool needs_kernels = view_.kernels || view_.largest != 0;
-    const Inventory inventory =
-        scan(inputs_, input_.resolve(needs_kernels ? Detail::resources : Detail::outline));
-    require_cuda_code(inventory);
+    const audit::Inventory inventory = audit::scan(
+        inputs_, input_.resolve(needs_kernels ? audit::Detail::resources : audit::Detail::outline));
+    audit::require_cuda_code(inventory);
     if (wants_json)
-      print_json(inspect_json(inventory, view_));
+      print_json(audit::inspect_json(inventory, view_));
     else
-      print(inspect_text(inventory, view_, wants_colour(Stream::output)));
-    for (const Diagnostic& diagnostic : inspect_diagnostics(inventory)) report(diagnostic);
+      print(audit::inspect_text(inventory, view_, wants_colour(Stream::output)));
+    for (const Diagnostic& diagnostic : audit::inspect_diagnostics(inventory)) report(diagnostic);
     return inventory.has_fatal_flaw() ? Exit::bad_input : Exit::fine;
   }
 
  private:
   std::vector<std::string> inputs_;
-  InspectOptions view_;
+  audit::InspectOptions view_;
   InputOptions input_;
 };
 
@@ -50,4 +50,4 @@ class InspectCommand : public Command {
 
 std::unique_ptr<Command> make_inspect_command() { return std::make_unique<InspectCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -3,6 +3,7 @@
 
 int main(int argc, char** argv) {
   using namespace cubinet;
+  using namespace cubinet::cli;
   catch_interrupts();
   CommandSet program{.name = "cubinet",
                      .summary = "Build, audit and ship multi-architecture CUDA binaries.",

@@ -9,12 +9,12 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
-void print_as_json(const Merged& merged, const std::string& output) {
+void print_as_json(const bundle::Merged& merged, const std::string& output) {
   Json builds = Json::array();
-  for (const MergedBuild& build : merged.builds)
+  for (const bundle::MergedBuild& build : merged.builds)
     builds.push_back(
         {{"toolkits", build.toolkits}, {"shards", build.shards}, {"images", build.images}});
   print_json(Json{{"path", output},
@@ -24,11 +24,11 @@ void print_as_json(const Merged& merged, const std::string& output) {
                   {"diagnostics", to_json(merged.warnings)}});
 }
 
-void print_as_text(const Merged& merged, const std::string& output) {
+void print_as_text(const bundle::Merged& merged, const std::string& output) {
   Table table({"toolkit", "from", "images"});
   table.align_right(2);
   size_t images = 0;
-  for (const MergedBuild& build : merged.builds) {
+  for (const bundle::MergedBuild& build : merged.builds) {
     table.add({join(build.toolkits, " "),
                build.shards == 0 ? "a bundle" : count_of(build.shards, "shard"),
                std::to_string(build.images)});
@@ -68,7 +68,7 @@ class MergeCommand : public Command {
     request_.output = output_;
     request_.header = header_;
     request_.storage = parse_storage(storage_);
-    const Merged merged = merge_bundles(request_);
+    const bundle::Merged merged = bundle::merge_bundles(request_);
     for (const Diagnostic& diagnostic : merged.warnings)
       if (!quiet_ || diagnostic.severity != Severity::note) report(diagnostic);
     if (wants_json)
@@ -79,7 +79,7 @@ class MergeCommand : public Command {
   }
 
  private:
-  MergeRequest request_;
+  bundle::MergeRequest request_;
   std::vector<std::string> inputs_;
   std::string output_;
   std::string header_;
@@ -91,4 +91,4 @@ class MergeCommand : public Command {
 
 std::unique_ptr<Command> make_merge_command() { return std::make_unique<MergeCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -9,10 +9,10 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
-void print_as_json(const std::string& path, const Packed& packed) {
+void print_as_json(const std::string& path, const bundle::Packed& packed) {
   Json files = Json::array();
   for (const auto& [file, sum] : packed.sums) files.push_back({{"path", file}, {"sha256", sum}});
   print_json({{"path", path},
@@ -42,14 +42,14 @@ class PackCommand : public Command {
   }
 
   Exit run() override {
-    const auto format = package_format_named(output_);
+    const auto format = bundle::package_format_named(output_);
     if (!format)
       throw Error({.code = Code::usage,
                    .problem = fmt::format("`{}` does not say which format to write", output_),
                    .helps = {"end its name with `.tar.zst`, `.tar.gz` or `.zip`"}});
     request_.output = output_;
     request_.format = *format;
-    const Packed packed = pack(request_);
+    const bundle::Packed packed = bundle::pack(request_);
     if (wants_json)
       print_as_json(output_, packed);
     else
@@ -60,7 +60,7 @@ class PackCommand : public Command {
   }
 
  private:
-  PackRequest request_;
+  bundle::PackRequest request_;
   std::string output_;
 };
 
@@ -68,4 +68,4 @@ class PackCommand : public Command {
 
 std::unique_ptr<Command> make_pack_command() { return std::make_unique<PackCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -10,7 +10,7 @@
 #include "fleet/pool_fields.h"
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class PlaceCommand : public Command {
@@ -39,14 +39,14 @@ class PlaceCommand : public Command {
       throw Error({.code = Code::usage,
                    .problem = "`--prefer` needs `--format slurm`",
                    .helps = {"a node affinity, the table and JSON have preferences without it"}});
-    const CheckPolicy policy = read_policy();
+    const audit::CheckPolicy policy = read_policy();
     const std::optional<uint64_t> memory = read_memory();
-    const Fleet fleet = judging_.fleet.require();
-    const Inventory inventory =
-        scan(inputs_, input_.resolve(Detail::verdicts, devices_to_place(fleet.pools)));
-    require_cuda_code(inventory);
+    const fleet::Fleet fleet = judging_.fleet.require();
+    const audit::Inventory inventory = audit::scan(
+        inputs_, input_.resolve(audit::Detail::verdicts, audit::devices_to_place(fleet.pools)));
+    audit::require_cuda_code(inventory);
 
-    PlaceReport result(place(inventory, fleet.pools, policy, memory), scheduler());
+    audit::PlaceReport result(audit::place(inventory, fleet.pools, policy, memory), scheduler());
     result.diagnostics.insert(result.diagnostics.begin(), fleet.diagnostics.begin(),
                               fleet.diagnostics.end());
     std::ranges::for_each(result.diagnostics, report);
@@ -58,32 +58,32 @@ class PlaceCommand : public Command {
   }
 
  private:
-  Scheduler scheduler() const {
-    if (format_ == "table") return Scheduler::any;
-    return format_ == "kubernetes" ? Scheduler::kubernetes : Scheduler::slurm;
+  audit::Scheduler scheduler() const {
+    if (format_ == "table") return audit::Scheduler::any;
+    return format_ == "kubernetes" ? audit::Scheduler::kubernetes : audit::Scheduler::slurm;
   }
 
-  std::string text_of(const PlaceReport& result) const {
+  std::string text_of(const audit::PlaceReport& result) const {
     if (format_ == "table") return result.table();
-    if (format_ == "kubernetes") return to_yaml(*result.kubernetes);
+    if (format_ == "kubernetes") return audit::to_yaml(*result.kubernetes);
     return (format_ == "slurm" ? result.slurm_options(prefer_) : result.slurm->required) + '\n';
   }
 
-  CheckPolicy read_policy() const {
-    CheckPolicy policy = judging_.policy();
-    for (const Verdict verdict : {Verdict::unknown, Verdict::fails})
+  audit::CheckPolicy read_policy() const {
+    audit::CheckPolicy policy = judging_.policy();
+    for (const audit::Verdict verdict : {audit::Verdict::unknown, audit::Verdict::fails})
       if (policy.allowed.contains(verdict))
         throw Error({.code = Code::usage,
                      .problem = fmt::format("a job is never placed where the verdict is `{}`",
                                             to_string(verdict)),
                      .helps = {"`--allow` takes partial or stub here"}});
-    if (policy.tracks_baseline) policy.baseline = Baseline::read(judging_.baseline);
+    if (policy.tracks_baseline) policy.baseline = audit::Baseline::read(judging_.baseline);
     return policy;
   }
 
   std::optional<uint64_t> read_memory() const {
     if (memory_.empty()) return std::nullopt;
-    if (const auto memory = parse_memory_mib(memory_)) return memory;
+    if (const auto memory = fleet::parse_memory_mib(memory_)) return memory;
     throw Error({.code = Code::usage,
                  .problem = fmt::format("`--memory` does not take `{}`", memory_),
                  .helps = {"give 512 MiB or more, as a whole number and a unit: `30GiB`"}});
@@ -101,4 +101,4 @@ class PlaceCommand : public Command {
 
 std::unique_ptr<Command> make_place_command() { return std::make_unique<PlaceCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

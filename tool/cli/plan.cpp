@@ -6,7 +6,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class PlanCommand : public Command {
@@ -36,13 +36,13 @@ class PlanCommand : public Command {
                    .problem = "`--storage` and `--lower-ptx` are for bundles: nvcc has neither",
                    .helps = {"give a cubinet.toml, or leave them out"}});
     if (!config_.empty()) {
-      const BundleConfig config = plan_.config_from_file(config_);
-      const Toolkit toolkit = plan_.toolkit();
-      show(plan_bundle(config, toolkit), toolkit);
+      const fleet::BundleConfig config = plan_.config_from_file(config_);
+      const toolkit::Toolkit toolkit = plan_.toolkit();
+      show(fleet::plan_bundle(config, toolkit), toolkit);
     } else {
-      const Fleet fleet = plan_.fleet.require();
-      const Toolkit toolkit = plan_.toolkit();
-      const Plan plan = make_plan(fleet, toolkit, plan_.policy());
+      const fleet::Fleet fleet = plan_.fleet.require();
+      const toolkit::Toolkit toolkit = plan_.toolkit();
+      const fleet::Plan plan = fleet::make_plan(fleet, toolkit, plan_.policy());
       if (format_ == "table")
         show(plan, toolkit);
       else
@@ -53,25 +53,25 @@ class PlanCommand : public Command {
 
  private:
   template <typename AnyPlan>
-  void show(const AnyPlan& plan, const Toolkit& toolkit) const {
+  void show(const AnyPlan& plan, const toolkit::Toolkit& toolkit) const {
     std::ranges::for_each(plan.diagnostics, report);
     if (wants_json)
-      print_plan_json(plan, toolkit);
+      fleet::print_plan_json(plan, toolkit);
     else
-      print(render_plan(plan, toolkit));
+      print(fleet::render_plan(plan, toolkit));
   }
 
-  void show_line(const Plan& plan) const {
+  void show_line(const fleet::Plan& plan) const {
     std::ranges::for_each(plan.diagnostics, report);
-    const std::vector<Target> targets = targets_of(plan.targets);
+    const std::vector<Target> targets = fleet::targets_of(plan.targets);
     if (format_ == "nvcc") {
-      print(join(gencode_flags(targets), " ") + '\n');
+      print(join(fleet::gencode_flags(targets), " ") + '\n');
     } else if (format_ == "cmake") {
-      std::ranges::for_each(cmake_caveats(targets), report);
-      print(cmake_architectures(targets) + '\n');
+      std::ranges::for_each(fleet::cmake_caveats(targets), report);
+      print(fleet::cmake_architectures(targets) + '\n');
     } else {
-      std::ranges::for_each(torch_caveats(targets), report);
-      print(torch_architectures(targets) + '\n');
+      std::ranges::for_each(fleet::torch_caveats(targets), report);
+      print(fleet::torch_architectures(targets) + '\n');
     }
   }
 
@@ -84,4 +84,4 @@ class PlanCommand : public Command {
 
 std::unique_ptr<Command> make_plan_command() { return std::make_unique<PlanCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -8,7 +8,7 @@
 #include "fleet/plan/bundle_config.h"
 #include "toolkit/toolkit.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 struct PlanOptions {
   FleetOptions fleet;
@@ -20,15 +20,16 @@ struct PlanOptions {
   bool lower_ptx = false;
 
   void declare(Options& options);
-  Toolkit toolkit() const;
+  toolkit::Toolkit toolkit() const;
   // The base, with whatever the command line overrides.
-  Policy policy(Policy base = {}) const;
+  fleet::Policy policy(fleet::Policy base = {}) const;
 
   // A cubinet.toml, with the command line's fleet and policy in place of its own.
-  BundleConfig config_from_file(const fs::path& path) const;
+  fleet::BundleConfig config_from_file(const fs::path& path) const;
   // The short form, which needs a fleet on the command line.
-  BundleConfig config_from_sources(const std::string& name, const std::vector<std::string>& sources,
-                                   const std::vector<std::string>& flags) const;
+  fleet::BundleConfig config_from_sources(const std::string& name,
+                                          const std::vector<std::string>& sources,
+                                          const std::vector<std::string>& flags) const;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

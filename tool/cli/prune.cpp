@@ -10,7 +10,7 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 std::vector<std::string> target_names(const Manifest& manifest) {
@@ -69,20 +69,20 @@ class PruneCommand : public Command {
   }
 
   Exit run() override {
-    const PruneRequest request{fleet_.require(), output_, per_pool_, keep_ptx_};
+    const bundle::PruneRequest request{fleet_.require(), output_, per_pool_, keep_ptx_};
     if (!output_.empty() && is_same_file(fleet_.file, output_))
       misuse(fmt::format("`{}` is the fleet, and would be overwritten", output_),
              "name another output");
-    const BundleFile bundle(bundle_);
+    const formats::BundleFile bundle(bundle_);
     const Json input = entry_for(bundle_, bundle.manifest());
-    Pruning pruning = prune_bundle(bundle, request);
+    bundle::Pruning pruning = bundle::prune_bundle(bundle, request);
 
     std::vector<Diagnostic>& diagnostics = pruning.diagnostics;
     diagnostics.insert(diagnostics.begin(), request.fleet.diagnostics.begin(),
                        request.fleet.diagnostics.end());
     for (const Diagnostic& diagnostic : diagnostics) report(diagnostic);
     Json outputs = Json::array();
-    for (const PrunedBundle& each : pruning.bundles)
+    for (const bundle::PrunedBundle& each : pruning.bundles)
       outputs.push_back(entry_for(each.path, each.manifest));
     if (wants_json)
       print_json({{"input", input}, {"files", outputs}, {"diagnostics", to_json(diagnostics)}});
@@ -103,4 +103,4 @@ class PruneCommand : public Command {
 
 std::unique_ptr<Command> make_prune_command() { return std::make_unique<PruneCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class TraceCommand : public Command {
@@ -19,7 +19,7 @@ class TraceCommand : public Command {
   }
 
   Exit run() override {
-    print(summarize(read_trace(file_)));
+    print(compile::summarize(compile::read_trace(file_)));
     return Exit::fine;
   }
 
@@ -31,4 +31,4 @@ class TraceCommand : public Command {
 
 std::unique_ptr<Command> make_trace_command() { return std::make_unique<TraceCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -6,7 +6,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 class UnpackCommand : public Command {
@@ -25,7 +25,7 @@ class UnpackCommand : public Command {
   }
 
   Exit run() override {
-    const std::string folder = unpack_package(package_, parent_);
+    const std::string folder = bundle::unpack_package(package_, parent_);
     if (wants_json)
       print_json(Json{{"folder", folder}});
     else
@@ -42,4 +42,4 @@ class UnpackCommand : public Command {
 
 std::unique_ptr<Command> make_unpack_command() { return std::make_unique<UnpackCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::cli {
 
 struct OptionUsage {
   std::string names;        // `-o,--output`, or `FILE` for a positional
@@ -32,4 +32,4 @@ struct ProgramUsage {
   std::vector<CommandUsage> commands;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

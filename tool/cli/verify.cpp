@@ -10,10 +10,10 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
-std::string line_for(const std::string& path, const Verified& verified) {
+std::string line_for(const std::string& path, const bundle::Verified& verified) {
   const bool has_images = verified.kind == "bundle" || verified.kind == "shard";
   return fmt::format("{}: intact {} of {}\n", printable(path), verified.kind,
                      count_of(verified.count, has_images ? "image" : "file"));
@@ -37,9 +37,9 @@ class VerifyCommand : public Command {
     std::vector<Diagnostic> diagnostics;
     for (const std::string& path : inputs_) {
       Json& file = files.emplace_back(Json{{"path", path}, {"intact", false}});
-      Verified verified;
+      bundle::Verified verified;
       try {
-        verified = verify(path);
+        verified = bundle::verify(path);
       } catch (const Error& error) {
         status = std::max(status, error.status());
         for (const Diagnostic& each : error.diagnostics()) report(diagnostics.emplace_back(each));
@@ -62,4 +62,4 @@ class VerifyCommand : public Command {
 
 std::unique_ptr<Command> make_verify_command() { return std::make_unique<VerifyCommand>(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

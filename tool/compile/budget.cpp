@@ -13,7 +13,7 @@
 #include "util/process.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // cicc on a template-heavy file takes about this much.
@@ -113,4 +113,4 @@ Budget::Lease::~Lease() {
   budget_.released_.notify_all();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

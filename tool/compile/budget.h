@@ -12,7 +12,7 @@
 
 #include "compile/jobserver.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class Budget {
  public:
@@ -49,4 +49,4 @@ class Budget {
   bool free_job_in_use_ = false;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

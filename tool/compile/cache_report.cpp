@@ -10,11 +10,13 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
-constexpr Tool tools[] = {Tool::preprocessor, Tool::front_end, Tool::cicc,         Tool::ptxas,
-                          Tool::tileiras,     Tool::fatbinary, Tool::host_compiler};
+constexpr toolkit::Tool tools[] = {toolkit::Tool::preprocessor, toolkit::Tool::front_end,
+                                   toolkit::Tool::cicc,         toolkit::Tool::ptxas,
+                                   toolkit::Tool::tileiras,     toolkit::Tool::fatbinary,
+                                   toolkit::Tool::host_compiler};
 
 class Counts {
  public:
@@ -24,7 +26,7 @@ class Counts {
     const auto found = counters_.find(name);
     return found == counters_.end() ? 0 : found->second;
   }
-  uint64_t of(std::string_view prefix, Tool tool) const {
+  uint64_t of(std::string_view prefix, toolkit::Tool tool) const {
     return (*this)[std::string(prefix).append(to_string(tool))];
   }
   Counters under(std::string_view prefix) const {
@@ -64,7 +66,7 @@ std::string render_cache(const Store& store) {
   Table stages({"hits", "runs", "stage"});
   stages.align_right(0);
   stages.align_right(1);
-  for (const Tool tool : tools)
+  for (const toolkit::Tool tool : tools)
     stages.add({std::to_string(counts.of(counter::stage_hit, tool)),
                 std::to_string(counts.of(counter::stage_run, tool)), to_string(tool)});
   stages.add({std::to_string(counts[counter::scanner_hits]),
@@ -90,7 +92,7 @@ void print_cache_json(const Store& store) {
   const Counts counts(store);
   const Store::Usage usage = store.usage();
   Json stages = Json::object();
-  for (const Tool tool : tools)
+  for (const toolkit::Tool tool : tools)
     stages[std::string(to_string(tool))] = {{"hits", counts.of(counter::stage_hit, tool)},
                                             {"runs", counts.of(counter::stage_run, tool)}};
   print_json(
@@ -112,4 +114,4 @@ void print_cache_json(const Store& store) {
            {"failed_writes", counts[counter::write_failed]}});
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

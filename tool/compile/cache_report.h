@@ -5,9 +5,9 @@
 
 #include "compile/cache/store.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 std::string render_cache(const Store& store);
 void print_cache_json(const Store& store);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -8,7 +8,7 @@
 #include "toolkit/recorded_origins.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 double thread_seconds() {
@@ -22,8 +22,8 @@ bool promotes_warnings(std::string_view argument) {
 }
 
 // Why the stage must see the whole source, or empty.
-std::string obstacle_in(const Stage& cicc) {
-  if (is_device_debug(cicc)) return "device debug information";
+std::string obstacle_in(const toolkit::Stage& cicc) {
+  if (toolkit::is_device_debug(cicc)) return "device debug information";
   if (cicc.has("--device-c") || cicc.has("-olto")) return "relocatable code";
   if (cicc.has("--enable-tile")) return "tile code";
   if (cicc.has("--keep-device-functions")) return "unused functions are kept";
@@ -56,13 +56,13 @@ bool shows_effects_of_pruning(std::string_view ptx) {
 }
 
 // nvcc renames its files when a target is added, and their names do not reach the code.
-Arguments options_without_files(const Stage& cicc) {
+Arguments options_without_files(const toolkit::Stage& cicc) {
   Arguments options;
   for (size_t i = 1; i < cicc.arguments.size(); ++i) {
     const std::string& argument = cicc.arguments[i];
     if (argument.ends_with("_file_name") || argument.starts_with("--orig_src_"))
       ++i;
-    else if (!argument.starts_with(scratch_placeholder))
+    else if (!argument.starts_with(toolkit::scratch_placeholder))
       options.push_back(argument);
   }
   return options;
@@ -74,22 +74,22 @@ StageResult rejection() { return {.err = "rejected"}; }
 }  // namespace
 
 FastCicc::FastCicc(Workbench& workbench) : workbench_(workbench) {
-  for (const Stage& stage : workbench.plan().stages)
-    if (stage.tool == Tool::cicc) units_[&stage].stage = &stage;
+  for (const toolkit::Stage& stage : workbench.plan().stages)
+    if (stage.tool == toolkit::Tool::cicc) units_[&stage].stage = &stage;
 }
 
 void FastCicc::count(std::string_view what) const {
   workbench_.store().count(std::string(counter::fast_mode).append(what));
 }
 
-bool FastCicc::prunes_output_of(const Stage& preprocessor) const {
-  return std::ranges::all_of(workbench_.plan().stages, [&](const Stage& stage) {
+bool FastCicc::prunes_output_of(const toolkit::Stage& preprocessor) const {
+  return std::ranges::all_of(workbench_.plan().stages, [&](const toolkit::Stage& stage) {
     return std::ranges::count(stage.inputs, preprocessor.outputs[0]) == 0 ||
-           (stage.tool == Tool::cicc && obstacle_in(stage).empty());
+           (stage.tool == toolkit::Tool::cicc && obstacle_in(stage).empty());
   });
 }
 
-void FastCicc::add_source(const Stage& preprocessor, std::string_view text) {
+void FastCicc::add_source(const toolkit::Stage& preprocessor, std::string_view text) {
   for (auto& [stage, unit] : units_) {
     if (std::ranges::count(stage->inputs, preprocessor.outputs[0]) == 0) continue;
     unit.source = unit.whole_source = preprocessor.outputs[0];
@@ -110,7 +110,7 @@ void FastCicc::add_source(const Stage& preprocessor, std::string_view text) {
   }
 }
 
-StageResult FastCicc::run(const Stage& cicc) {
+StageResult FastCicc::run(const toolkit::Stage& cicc) {
   const Unit& unit = units_.at(&cicc);
   if (!unit.pruned) {
     count("not pruned: " + unit.whole_because);
@@ -126,22 +126,23 @@ StageResult FastCicc::run(const Stage& cicc) {
 }
 
 StageResult FastCicc::whole_result(const Unit& unit) {
-  Stage stage = *unit.stage;
+  toolkit::Stage stage = *unit.stage;
   stage.rename(unit.source, unit.whole_source);
   return workbench_.run_cached(stage);
 }
 
 // The launch stubs name source lines, which reach the host's debug information.
 bool FastCicc::depends_on_positions(const Unit& unit) const {
-  const StagePlan& plan = workbench_.plan();
-  const auto host = std::ranges::find(plan.stages, Tool::host_compiler, &Stage::tool);
-  return unit.pruned->asks_position || records_lines(*unit.stage) ||
+  const toolkit::StagePlan& plan = workbench_.plan();
+  const auto host =
+      std::ranges::find(plan.stages, toolkit::Tool::host_compiler, &toolkit::Stage::tool);
+  return unit.pruned->asks_position || toolkit::records_lines(*unit.stage) ||
          (plan.is_consumed(unit.stage->file_of("--stub_file_name")) && host != plan.stages.end() &&
-          std::ranges::any_of(host->arguments, host_flag_records_paths));
+          std::ranges::any_of(host->arguments, toolkit::host_flag_records_paths));
 }
 
 Digest FastCicc::key_of(const Unit& unit) const {
-  Hasher key = workbench_.start_key(Tool::cicc);
+  Hasher key = workbench_.start_key(toolkit::Tool::cicc);
   key.add("pruned 2")
       .add(CUBINET_VERSION)
       .add(options_without_files(*unit.stage))
@@ -169,7 +170,7 @@ StageResult FastCicc::pruned_result(const Unit& unit) {
 }
 
 StageResult FastCicc::compile_pruned(const Unit& unit) {
-  Stage stage = *unit.stage;
+  toolkit::Stage stage = *unit.stage;
   workbench_.write("pruned." + unit.source, unit.pruned->text);
   stage.rename(unit.source, "pruned." + unit.source);
   // A run that is rejected must leave nothing where the real one will write.
@@ -184,4 +185,4 @@ StageResult FastCicc::compile_pruned(const Unit& unit) {
   return result;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -13,21 +13,21 @@
 #include "compile/slice/slice.h"
 #include "compile/workbench.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class FastCicc {
  public:
   explicit FastCicc(Workbench& workbench);
 
   // Whether all that read this stage's output are to be pruned.
-  bool prunes_output_of(const Stage& preprocessor) const;
+  bool prunes_output_of(const toolkit::Stage& preprocessor) const;
   // Call before run() of any stage that reads this one's output.
-  void add_source(const Stage& preprocessor, std::string_view text);
-  StageResult run(const Stage& cicc);
+  void add_source(const toolkit::Stage& preprocessor, std::string_view text);
+  StageResult run(const toolkit::Stage& cicc);
 
  private:
   struct Unit {
-    const Stage* stage = nullptr;
+    const toolkit::Stage* stage = nullptr;
     std::string source;        // the preprocessor's output
     std::string whole_source;  // what an unpruned run reads
     std::optional<PrunedSource> pruned;
@@ -43,7 +43,7 @@ class FastCicc {
   void count(std::string_view what) const;
 
   Workbench& workbench_;
-  std::map<const Stage*, Unit> units_;
+  std::map<const toolkit::Stage*, Unit> units_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace cubinet::counter {
+namespace cubinet::compile::counter {
 
 inline constexpr const char* direct_hits = "direct hits";
 inline constexpr const char* staged = "staged compiles";
@@ -17,4 +17,4 @@ inline constexpr std::string_view stage_run = "stage run: ";
 inline constexpr std::string_view fast_mode = "fast mode: ";
 inline constexpr std::string_view sccache = "sccache: ";
 
-}  // namespace cubinet::counter
+}  // namespace cubinet::compile::counter

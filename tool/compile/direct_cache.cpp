@@ -5,7 +5,7 @@
 #include "compile/cache/record.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // Enough for a few branches in a few checkouts.
@@ -54,17 +54,20 @@ std::vector<std::string> profile_settings(const CompileJob& job) {
   const std::string profile = try_read_file(job.nvcc.parent_path() / "nvcc.profile").value_or("");
   std::vector<std::string> settings{profile};
   for (const std::string_view word : split(profile, " \t\r\n$()+?="))
-    if (const auto value = variable_of(std::string(word), job.environment); value && word != "PATH")
+    if (const auto value = toolkit::variable_of(std::string(word), job.environment);
+        value && word != "PATH")
       settings.push_back(std::string(word) + '=' + *value);
   return settings;
 }
 
 // PATH itself often differs between checkouts; what it finds seldom does.
 // A later `gcc` counts too, since the first may be a link to ccache.
-std::vector<std::string> programs_on_path(const CompileJob& job, const NvccCommand& command) {
+std::vector<std::string> programs_on_path(const CompileJob& job,
+                                          const toolkit::NvccCommand& command) {
   const std::string path =
       job.nvcc.parent_path().native() +
-      replace_all(':' + variable_of("PATH", job.environment).value_or("") + ':', "::", ":.:");
+      replace_all(':' + toolkit::variable_of("PATH", job.environment).value_or("") + ':',
+                  "::", ":.:");
   const std::string host_compiler = fs::path(command.host_compiler).filename();
   std::vector<std::string> programs;
   for (const std::string& name :
@@ -86,7 +89,8 @@ bool reads_beside_base(const Reads& reads, const std::string& base) {
   });
 }
 
-Digest direct_key(const CompileJob& job, const NvccCommand& command, const PortablePaths& paths) {
+Digest direct_key(const CompileJob& job, const toolkit::NvccCommand& command,
+                  const PortablePaths& paths) {
   Hasher key;
   const auto add = [&](const std::vector<std::string>& texts) {
     key.add(texts.size());
@@ -103,19 +107,20 @@ Digest direct_key(const CompileJob& job, const NvccCommand& command, const Porta
   add(programs_on_path(job, command));
   // They choose the compiler's shared libraries, and GCC's specs file.
   for (const char* name : {"LD_LIBRARY_PATH", "LIBRARY_PATH"})
-    add({variable_of(name, job.environment).value_or("")});
+    add({toolkit::variable_of(name, job.environment).value_or("")});
   return key.finish();
 }
 
 }  // namespace
 
-PortablePaths portable_paths_for(const CompileJob& job, const NvccCommand& command) {
+PortablePaths portable_paths_for(const CompileJob& job, const toolkit::NvccCommand& command) {
   if (!job.root.empty()) return PortablePaths(job.root);
   const fs::path source = (job.directory / command.source).lexically_normal();
   return PortablePaths(common_folder(job.directory, source.parent_path()));
 }
 
-DirectCache::DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site)
+DirectCache::DirectCache(const CompileJob& job, const toolkit::NvccCommand& command,
+                         const Site& site)
     : job_(job), site_(site), key_(direct_key(job, command, site.paths)) {
   std::error_code ignored;
   location_ = Hasher()
@@ -136,7 +141,7 @@ std::optional<CompileResult> DirectCache::find() const {
     if (candidate.location == anywhere && reads_beside_base(*reads, site_.paths.base())) continue;
     for (std::string& word : candidate.question) word = site_.paths.to_local(word);
     if (!candidate.question.empty() &&
-        ask_again(candidate.question, job_, site_.paths) != candidate.answer)
+        toolkit::ask_again(candidate.question, job_, site_.paths) != candidate.answer)
       continue;
     CompileResult result = decode(*stored, site_.paths);
     result.tools = std::move(reads->tools);
@@ -148,15 +153,16 @@ std::optional<CompileResult> DirectCache::find() const {
 // The key was made from response files, the profile and PATH before nvcc read them.
 bool DirectCache::key_still_holds() const {
   try {
-    const NvccCommand command = read_nvcc_command(job_.arguments, job_.directory, job_.environment);
+    const toolkit::NvccCommand command =
+        toolkit::read_nvcc_command(job_.arguments, job_.directory, job_.environment);
     return direct_key(job_, command, site_.paths) == key_;
-  } catch (const NotUnderstood&) {
+  } catch (const toolkit::NotUnderstood&) {
     return false;
   }
 }
 
-void DirectCache::add(const CompileResult& result, const Reads& reads, const HostProbe& host,
-                      FileTime started, bool portable) const {
+void DirectCache::add(const CompileResult& result, const Reads& reads,
+                      const toolkit::HostProbe& host, FileTime started, bool portable) const {
   if (!key_still_holds()) return;
   const auto snapshot = take_snapshot(reads, started, site_);
   if (!snapshot) return;
@@ -183,4 +189,4 @@ void DirectCache::add(const CompileResult& result, const Reads& reads, const Hos
   site_.store.put(key_, record.bytes());
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

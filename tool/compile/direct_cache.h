@@ -11,15 +11,15 @@
 #include "compile/job.h"
 #include "toolkit/host_probe.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class DirectCache {
  public:
-  DirectCache(const CompileJob& job, const NvccCommand& command, const Site& site);
+  DirectCache(const CompileJob& job, const toolkit::NvccCommand& command, const Site& site);
 
   std::optional<CompileResult> find() const;
-  void add(const CompileResult& result, const Reads& reads, const HostProbe& host, FileTime started,
-           bool portable) const;
+  void add(const CompileResult& result, const Reads& reads, const toolkit::HostProbe& host,
+           FileTime started, bool portable) const;
 
  private:
   bool key_still_holds() const;
@@ -31,6 +31,6 @@ class DirectCache {
 };
 
 // The folder that stands for "this checkout".
-PortablePaths portable_paths_for(const CompileJob& job, const NvccCommand& command);
+PortablePaths portable_paths_for(const CompileJob& job, const toolkit::NvccCommand& command);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

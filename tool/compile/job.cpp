@@ -4,7 +4,7 @@
 
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 std::string_view to_string(Mode mode) {
   constexpr std::string_view names[] = {"exact", "fast", "verify"};
@@ -32,4 +32,4 @@ fs::path configured_root() {
                .helps = {"set it to the absolute path of the checkout, or unset it"}});
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

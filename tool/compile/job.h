@@ -9,7 +9,7 @@
 #include "core/target.h"
 #include "toolkit/command.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 enum class Mode {
   exact,   // nvcc's own stages on nvcc's own inputs
@@ -68,7 +68,7 @@ struct CompileResult {
   // If set, nothing else is: the job needs plain nvcc, for this reason.
   std::optional<std::string> not_understood;
 
-  NvccCommand command;
+  toolkit::NvccCommand command;
   int status = 0;
   std::string out;
   std::vector<std::string> messages;  // standard error, a piece for each stage that spoke
@@ -84,4 +84,4 @@ struct CompileResult {
   bool wrote_output = false;  // a host compiler's wrapper did, and `product` is empty
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

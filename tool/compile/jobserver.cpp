@@ -6,7 +6,7 @@
 #include "util/process.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 std::optional<Jobserver> Jobserver::inherit() {
   const std::string flags = environment_variable("MAKEFLAGS").value_or("");
@@ -36,4 +36,4 @@ std::optional<char> Jobserver::try_take() const {
 
 void Jobserver::give_back(char token) const { write_all(pipe_.get(), {&token, 1}); }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -7,7 +7,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class Jobserver {
  public:
@@ -23,4 +23,4 @@ class Jobserver {
   Descriptor pipe_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

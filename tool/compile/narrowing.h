@@ -6,9 +6,9 @@
 
 #include "toolkit/dryrun.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Throws NotUnderstood if a target is not in the plan.
-void leave_out(StagePlan& plan, const std::vector<Target>& targets);
+void leave_out(toolkit::StagePlan& plan, const std::vector<Target>& targets);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -5,7 +5,7 @@
 #include "util/portable_paths.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr std::string_view root_mask = "/cubinet.root/";
@@ -35,10 +35,10 @@ bool asks_for_file_names(std::string_view preprocessed) {
          search(preprocessed, "__builtin_source_location");
 }
 
-PathMasks::PathMasks(const CompileJob& job, const Stage& stage)
-    : is_cicc_(stage.tool == Tool::cicc) {
+PathMasks::PathMasks(const CompileJob& job, const toolkit::Stage& stage)
+    : is_cicc_(stage.tool == toolkit::Tool::cicc) {
   if (const PortablePaths root(job.root); !root.base().empty()) root_ = root.base() + '/';
-  if (std::error_code ignored; records_lines(stage))
+  if (std::error_code ignored; toolkit::records_lines(stage))
     directory_ = fs::canonical(job.directory, ignored) / "";
 }
 
@@ -69,7 +69,7 @@ std::string PathMasks::unmask_output(std::string bytes, bool is_code) const {
 
 std::string PathMasks::unmask_text(std::string_view text) const {
   return replace_all(replace_all(replace_all(text, directory_mask, ""), root_mask, root_),
-                     stage_folder, scratch_placeholder);
+                     stage_folder, toolkit::scratch_placeholder);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

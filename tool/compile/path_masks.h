@@ -10,7 +10,7 @@
 
 #include "toolkit/dryrun.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Takes the place of the scratch folder, relative to where the stage runs.
 inline constexpr std::string_view stage_folder = "cubinet.stage/";
@@ -21,7 +21,7 @@ bool asks_for_file_names(std::string_view preprocessed);
 
 class PathMasks {
  public:
-  PathMasks(const CompileJob& job, const Stage& stage);
+  PathMasks(const CompileJob& job, const toolkit::Stage& stage);
 
   std::string mask(std::string_view input) const;
   // `is_code` is for the PTX or the cubin, as against a side output.
@@ -34,4 +34,4 @@ class PathMasks {
   std::string directory_;  // the same; set if cicc makes relative paths absolute
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

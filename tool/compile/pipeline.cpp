@@ -18,20 +18,23 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr int priorities_per_job = 8;
 constexpr const char* nvcc_is_a_wrapper = "nvcc is a wrapper whose effect is not known";
 
 // Longer chains of work start first.
-int urgency(Tool tool) { return static_cast<int>(Tool::host_compiler) - static_cast<int>(tool); }
+int urgency(toolkit::Tool tool) {
+  return static_cast<int>(toolkit::Tool::host_compiler) - static_cast<int>(tool);
+}
 
-void check_reads_only_files(const PreprocessedFacts& facts) {
-  if (facts.embeds_files) throw NotUnderstood("assembly that reads a file");
-  if (facts.opened.empty()) throw NotUnderstood("no line markers");
+void check_reads_only_files(const toolkit::PreprocessedFacts& facts) {
+  if (facts.embeds_files) throw toolkit::NotUnderstood("assembly that reads a file");
+  if (facts.opened.empty()) throw toolkit::NotUnderstood("no line markers");
   for (const std::string& file : facts.opened)
-    if (file.starts_with('/') && is_stream(file)) throw NotUnderstood("input from a stream");
+    if (file.starts_with('/') && toolkit::is_stream(file))
+      throw toolkit::NotUnderstood("input from a stream");
 }
 
 // One job on its way through the pool. Each task that it adds there keeps it alive.
@@ -49,7 +52,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   void start() {
     try {
       unwrap_nvcc();
-      command_ = read_nvcc_command(job_.arguments, job_.directory, job_.environment);
+      command_ = toolkit::read_nvcc_command(job_.arguments, job_.directory, job_.environment);
       site_.emplace(job_.directory, portable_paths_for(job_, command_), store_);
       direct_.emplace(job_, command_, *site_);
       if (auto hit = direct_->find()) {
@@ -60,9 +63,9 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
         return;
       }
       // A hit needs no such check, since its snapshot holds the program.
-      if (!is_real_nvcc(job_.nvcc)) throw NotUnderstood(nvcc_is_a_wrapper);
-      prepare(run_dryrun(job_, command_));
-    } catch (const NotUnderstood& reason) {
+      if (!toolkit::is_real_nvcc(job_.nvcc)) throw toolkit::NotUnderstood(nvcc_is_a_wrapper);
+      prepare(toolkit::run_dryrun(job_, command_));
+    } catch (const toolkit::NotUnderstood& reason) {
       give_up(reason.what());
       return;
     }
@@ -74,32 +77,35 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   struct Step {
     bool scheduled = false;
     std::optional<StageResult> result;
-    PreprocessedFacts facts;
+    toolkit::PreprocessedFacts facts;
   };
 
   void unwrap_nvcc() {
-    std::optional<Unwrapped> call = unwrap({job_.nvcc, job_.arguments, job_.environment});
-    if (!call) throw NotUnderstood(nvcc_is_a_wrapper);
+    std::optional<toolkit::Unwrapped> call =
+        toolkit::unwrap({job_.nvcc, job_.arguments, job_.environment});
+    if (!call) throw toolkit::NotUnderstood(nvcc_is_a_wrapper);
     job_.nvcc = std::move(call->program);
     job_.arguments = std::move(call->arguments);
     job_.environment = std::move(call->environment);
     scripts_ = std::move(call->scripts);
   }
 
-  bool checks_product(const Stage& stage) const {
+  bool checks_product(const toolkit::Stage& stage) const {
     return std::ranges::count(stage.inputs, plan_.product) > 0;
   }
 
   void prepare(const std::string& dryrun) {
-    plan_ = read_stage_plan(dryrun, job_, command_);
+    plan_ = toolkit::read_stage_plan(dryrun, job_, command_);
     relocate_plan(plan_, job_);
     leave_out(plan_, job_.left_out);
     if (job_.skips_ptx_check)
-      std::erase_if(plan_.stages, [&](const Stage& stage) { return checks_product(stage); });
+      std::erase_if(plan_.stages,
+                    [&](const toolkit::Stage& stage) { return checks_product(stage); });
     started_ = file_time_now();
     tools_ = identify_tools(job_, plan_, *site_);
     // A wrapper may act on the object's name, or write other files beside it.
-    if (tools_.wrapped.contains(Tool::host_compiler)) plan_.write_object_to(command_.output);
+    if (tools_.wrapped.contains(toolkit::Tool::host_compiler))
+      plan_.write_object_to(command_.output);
     workbench_.emplace(job_, command_, plan_, tools_, *site_, budget_, sccache_, started_);
     if (job_.mode != Mode::exact) {
       fast_.emplace(*workbench_);
@@ -107,9 +113,9 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     }
     steps_.resize(plan_.stages.size());
     first_failure_ = steps_.size();
-    module_id_file_ =
-        std::ranges::find(plan_.stages, Tool::cicc, &Stage::tool)->file_of("--module_id_file_name");
-    if (module_id_file_.empty()) throw NotUnderstood("unknown pipeline: no module id");
+    module_id_file_ = std::ranges::find(plan_.stages, toolkit::Tool::cicc, &toolkit::Stage::tool)
+                          ->file_of("--module_id_file_name");
+    if (module_id_file_.empty()) throw toolkit::NotUnderstood("unknown pipeline: no module id");
     if (!job_.module_id.empty()) {
       workbench_->write(module_id_file_, job_.module_id);
       available_.insert(module_id_file_);
@@ -119,7 +125,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   // nvcc stops at its first failure, so the stages before that one must still be heard.
   void schedule_ready_stages() {
     for (size_t index = 0; index < first_failure_ && !not_understood_; ++index) {
-      const Stage& stage = plan_.stages[index];
+      const toolkit::Stage& stage = plan_.stages[index];
       const auto is_available = [&](const std::string& file) { return available_.contains(file); };
       if (steps_[index].scheduled || !std::ranges::all_of(stage.inputs, is_available)) continue;
       steps_[index].scheduled = true;
@@ -137,7 +143,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
         StageResult result = run_stage(index);
         lock.lock();
         record(index, std::move(result));
-      } catch (const NotUnderstood& reason) {
+      } catch (const toolkit::NotUnderstood& reason) {
         lock.lock();
         not_understood_ = reason.what();
       }
@@ -149,14 +155,14 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   }
 
   StageResult run_stage(size_t index) {
-    const Stage& stage = plan_.stages[index];
+    const toolkit::Stage& stage = plan_.stages[index];
     StageResult result = result_of(stage);
     // Its messages would name our scratch file, and nvcc would leave the PTX behind.
     if (checks_product(stage) && !result.is_clean())
-      throw NotUnderstood("ptxas has remarks on the output of -ptx");
+      throw toolkit::NotUnderstood("ptxas has remarks on the output of -ptx");
     if (!result.ok()) return result;
-    if (stage.tool == Tool::preprocessor) {
-      steps_[index].facts = examine_preprocessed(*result.outputs[0], site_->paths.base());
+    if (stage.tool == toolkit::Tool::preprocessor) {
+      steps_[index].facts = toolkit::examine_preprocessed(*result.outputs[0], site_->paths.base());
       check_reads_only_files(steps_[index].facts);
     }
     workbench_->publish(stage, result);
@@ -166,12 +172,12 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     return result;
   }
 
-  StageResult result_of(const Stage& stage) {
-    if (stage.tool == Tool::preprocessor && fast_) return preprocess_for_pruning(stage);
+  StageResult result_of(const toolkit::Stage& stage) {
+    if (stage.tool == toolkit::Tool::preprocessor && fast_) return preprocess_for_pruning(stage);
     // These two take less time to run than their large outputs take to store.
-    if (stage.tool == Tool::preprocessor || stage.tool == Tool::fatbinary)
+    if (stage.tool == toolkit::Tool::preprocessor || stage.tool == toolkit::Tool::fatbinary)
       return workbench_->execute(stage);
-    if (stage.tool != Tool::cicc || !fast_) return workbench_->run_cached(stage);
+    if (stage.tool != toolkit::Tool::cicc || !fast_) return workbench_->run_cached(stage);
     StageResult fast = fast_->run(stage);
     if (job_.mode == Mode::fast) return fast;
     StageResult exact = workbench_->run_cached(stage);
@@ -180,7 +186,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     return exact;
   }
 
-  StageResult preprocess_for_pruning(const Stage& stage) {
+  StageResult preprocess_for_pruning(const toolkit::Stage& stage) {
     const bool replays = fast_->prunes_output_of(stage);
     StageResult result = replays ? fast_preprocessor_->run(stage) : workbench_->execute(stage);
     if (!result.ok()) return result;
@@ -196,7 +202,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   }
 
   void record(size_t index, StageResult result) {
-    const Stage& stage = plan_.stages[index];
+    const toolkit::Stage& stage = plan_.stages[index];
     const std::string tool(to_string(stage.tool));
     store_.count(std::string(result.cached ? counter::stage_hit : counter::stage_run) + tool);
     const uint64_t now = microseconds_now();
@@ -241,7 +247,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     std::erase(result.messages, "");
     result.preprocessed = std::none_of(
         plan_.stages.begin() + static_cast<ptrdiff_t>(first_failure_), plan_.stages.end(),
-        [](const Stage& stage) { return stage.tool == Tool::preprocessor; });
+        [](const toolkit::Stage& stage) { return stage.tool == toolkit::Tool::preprocessor; });
     store_.count(result.status == 0 ? counter::staged : counter::failed);
     append(result.tools, scripts_);
     if (!tools_.wrapped.empty()) result.wrapper = tools_.wrapped.begin()->second;
@@ -261,7 +267,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     Reads reads = tools_.reads_of({opened.begin(), opened.end()});
     reads.tools = tools_.files;
     reads.driver = tools_.host.driver;
-    reads.dated = records_times(plan_, job_);
+    reads.dated = toolkit::records_times(plan_, job_);
     std::set<std::string> watched(tools_.host.absent.begin(), tools_.host.absent.end());
     // ptxas dates the file that a `#line` names, and a warning quotes it.
     if (reads.dated || !result.messages.empty())
@@ -288,14 +294,14 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   // Whether nvcc would make the same product in a checkout elsewhere.
   bool is_portable(std::string_view product) const {
     const std::string& base = site_->paths.base();
-    if (base.empty() || records_paths(plan_, job_) || search(product, base) ||
-        disguises_base(tools_.host.flags, base) ||
+    if (base.empty() || toolkit::records_paths(plan_, job_) || search(product, base) ||
+        toolkit::disguises_base(tools_.host.flags, base) ||
         std::ranges::any_of(steps_, [](const Step& step) { return step.facts.mentions_base; }))
       return false;
-    if (!job_.root.empty()) return !records_lines(plan_) || !reaches_out_of_root();
+    if (!job_.root.empty()) return !toolkit::records_lines(plan_) || !reaches_out_of_root();
     return !has_internal_names(product) &&
-           std::ranges::none_of(plan_.stages, [&](const Stage& stage) {
-             return stage.tool == Tool::cicc &&
+           std::ranges::none_of(plan_.stages, [&](const toolkit::Stage& stage) {
+             return stage.tool == toolkit::Tool::cicc &&
                     has_internal_names(workbench_->read(stage.file_of("-o")));
            });
   }
@@ -317,10 +323,10 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   const int priority_;
 
   std::vector<std::string> scripts_;
-  NvccCommand command_;
+  toolkit::NvccCommand command_;
   std::optional<Site> site_;
   std::optional<DirectCache> direct_;
-  StagePlan plan_;
+  toolkit::StagePlan plan_;
   FileTime started_ = 0;
   Toolset tools_;
   std::optional<Workbench> workbench_;
@@ -347,4 +353,4 @@ void Pipeline::add(CompileJob job, Done done) {
   pool_.add([compilation] { compilation->start(); }, priority);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

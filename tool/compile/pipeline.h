@@ -16,7 +16,7 @@
 #include "compile/sccache.h"
 #include "util/jobs.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class Pipeline {
  public:
@@ -43,4 +43,4 @@ class Pipeline {
   int jobs_added_ = 0;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -6,7 +6,7 @@
 #include "compile/counters.h"
 #include "toolkit/preprocessed.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 bool hinders_replay(std::string_view argument) {
@@ -35,10 +35,10 @@ std::optional<HeaderRecording> recall(const Digest& key, const Site& site) {
 }
 
 // The same run on another file, without the headers that the command line includes.
-Stage reading(const std::string& file, const Stage& preprocessor) {
-  Stage stage = preprocessor;
+toolkit::Stage reading(const std::string& file, const toolkit::Stage& preprocessor) {
+  toolkit::Stage stage = preprocessor;
   Arguments& arguments = stage.arguments;
-  *(std::ranges::find(arguments, "-o") - 1) = std::string(scratch_placeholder) + file;
+  *(std::ranges::find(arguments, "-o") - 1) = std::string(toolkit::scratch_placeholder) + file;
   for (auto at = arguments.begin(); at != arguments.end();)
     at = *at == "-include" ? arguments.erase(at, at + 2) : at + 1;
   return stage;
@@ -57,7 +57,7 @@ FastPreprocessor::FastPreprocessor(Workbench& workbench, std::string source, con
   if (bytes_ && tools.host_is_gcc) source_ = read_source_text(*bytes_);
 }
 
-StageResult FastPreprocessor::run(const Stage& stage) const {
+StageResult FastPreprocessor::run(const toolkit::Stage& stage) const {
   if (!source_ || has_unknowable_macro(source_->preamble) ||
       std::ranges::any_of(stage.arguments, hinders_replay))
     return workbench_.execute(stage);
@@ -70,16 +70,16 @@ StageResult FastPreprocessor::run(const Stage& stage) const {
   return result ? std::move(*result) : workbench_.execute(stage);
 }
 
-Digest FastPreprocessor::key_of(const Stage& stage, const SourceText& source) const {
-  Hasher key = workbench_.start_key(Tool::preprocessor);
+Digest FastPreprocessor::key_of(const toolkit::Stage& stage, const SourceText& source) const {
+  Hasher key = workbench_.start_key(toolkit::Tool::preprocessor);
   key.add("headers 1").add(CUBINET_VERSION).add(source.preamble);
   key.add(site_.directory.native()).add(environment_variable("PWD").value_or(""));
   for (const std::string& argument : stage.arguments) key.add(argument);
   return key.finish();
 }
 
-StageResult FastPreprocessor::record(const Stage& stage, const SourceText& source) const {
-  Stage dumping = stage;
+StageResult FastPreprocessor::record(const toolkit::Stage& stage, const SourceText& source) const {
+  toolkit::Stage dumping = stage;
   dumping.arguments.insert(std::ranges::find(dumping.arguments, "-E"), "-dD");
   StageResult result = workbench_.execute(dumping);
   if (!result.ok()) return result;
@@ -103,7 +103,7 @@ std::optional<std::string> FastPreprocessor::snapshot_of_headers(
       tools_.changed_since(started_))
     return std::nullopt;
 
-  const PreprocessedFacts facts = examine_preprocessed(preprocessed, "");
+  const toolkit::PreprocessedFacts facts = toolkit::examine_preprocessed(preprocessed, "");
   if (!source_ || facts.reads_the_clock) return std::nullopt;
   Reads reads = tools_.reads_of(facts.opened);
   reads.preamble += source_->preamble;
@@ -114,7 +114,7 @@ std::optional<std::string> FastPreprocessor::snapshot_of_headers(
   return take_snapshot(reads, started_, site_);
 }
 
-std::optional<StageResult> FastPreprocessor::replay(const Stage& stage,
+std::optional<StageResult> FastPreprocessor::replay(const toolkit::Stage& stage,
                                                     const HeaderRecording& recording,
                                                     const SourceText& source) const {
   const auto input = replay_input(recording, source);
@@ -130,4 +130,4 @@ std::optional<StageResult> FastPreprocessor::replay(const Stage& stage,
   return result;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -5,7 +5,7 @@
 #include "compile/slice/header_replay.h"
 #include "compile/workbench.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class FastPreprocessor {
  public:
@@ -16,13 +16,13 @@ class FastPreprocessor {
   FastPreprocessor& operator=(const FastPreprocessor&) = delete;
 
   // Like Workbench::execute, but the output's blank lines and line markers may differ.
-  StageResult run(const Stage& stage) const;
+  StageResult run(const toolkit::Stage& stage) const;
 
  private:
-  Digest key_of(const Stage& stage, const SourceText& source) const;
-  StageResult record(const Stage& stage, const SourceText& source) const;
+  Digest key_of(const toolkit::Stage& stage, const SourceText& source) const;
+  StageResult record(const toolkit::Stage& stage, const SourceText& source) const;
   std::optional<std::string> snapshot_of_headers(std::string_view preprocessed) const;
-  std::optional<StageResult> replay(const Stage& stage, const HeaderRecording& recording,
+  std::optional<StageResult> replay(const toolkit::Stage& stage, const HeaderRecording& recording,
                                     const SourceText& source) const;
 
   Workbench& workbench_;
@@ -34,4 +34,4 @@ class FastPreprocessor {
   std::optional<SourceText> source_;  // views `bytes_`
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

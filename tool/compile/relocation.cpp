@@ -5,7 +5,7 @@
 #include "util/line_marker.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr std::string_view file_directive = "\n\t.file\t";
@@ -28,9 +28,9 @@ std::string from_root(const std::string& path, const CompileJob& job) {
   return fs::proximate(job.directory / path, job.root, ignored);
 }
 
-void relocate_stage(Stage& stage, const CompileJob& job) {
+void relocate_stage(toolkit::Stage& stage, const CompileJob& job) {
   Arguments& arguments = stage.arguments;
-  if (stage.tool == Tool::preprocessor || stage.tool == Tool::host_compiler) {
+  if (stage.tool == toolkit::Tool::preprocessor || stage.tool == toolkit::Tool::host_compiler) {
     // The last map that matches wins, so the user's own come after these.
     Arguments maps{"-fdebug-prefix-map=" + job.root.string() + "=."};
     for (const std::string& root : spellings_of_root(job))
@@ -47,7 +47,7 @@ void relocate_stage(Stage& stage, const CompileJob& job) {
   }
 }
 
-void take_module_id_as_input(Stage& stage) {
+void take_module_id_as_input(toolkit::Stage& stage) {
   if (std::erase(stage.arguments, "--gen_module_id_file") == 0) return;
   const std::string file = stage.file_of("--module_id_file_name");
   if (std::erase(stage.outputs, file) > 0) stage.inputs.push_back(file);
@@ -68,8 +68,8 @@ std::string_view next_file_line(std::string_view ptx, size_t& at) {
 
 }  // namespace
 
-void relocate_plan(StagePlan& plan, const CompileJob& job) {
-  for (Stage& stage : plan.stages) {
+void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job) {
+  for (toolkit::Stage& stage : plan.stages) {
     if (!job.root.empty()) relocate_stage(stage, job);
     if (!job.module_id.empty()) take_module_id_as_input(stage);
   }
@@ -97,4 +97,4 @@ std::vector<std::string> files_dated_by_ptxas(std::string_view ptx) {
   return files;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

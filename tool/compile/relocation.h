@@ -8,10 +8,10 @@
 
 #include "toolkit/dryrun.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Also takes the making of the module id out of the plan, if the job has its own.
-void relocate_plan(StagePlan& plan, const CompileJob& job);
+void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job);
 
 // For the `.file` lines of `-lineinfo`, which no option of cicc changes. They also get
 // a fixed time and size.
@@ -20,4 +20,4 @@ std::string relocate_ptx(std::string ptx, const CompileJob& job);
 // With line numbers, ptxas writes the time and size of each source into the cubin.
 std::vector<std::string> files_dated_by_ptxas(std::string_view ptx);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -16,7 +16,7 @@
 #include "util/diagnostic.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr const char* extra_key = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
@@ -43,14 +43,14 @@ struct Command {
 
 // sccache takes the third word from the end as the input, and silently drops any other
 // word that follows no option. Returns nothing if it would misread the stage.
-std::optional<Command> command_for(const Stage& stage) {
+std::optional<Command> command_for(const toolkit::Stage& stage) {
   Command command;
   for (size_t i = 1; i < stage.arguments.size(); ++i) {
     const std::string& word = stage.arguments[i];
     const std::string& before = stage.arguments[i - 1];
     if (word == "-o" || before == "-o") continue;
-    if (word.starts_with(scratch_placeholder)) {
-      const std::string file = word.substr(scratch_placeholder.size());
+    if (word.starts_with(toolkit::scratch_placeholder)) {
+      const std::string file = word.substr(toolkit::scratch_placeholder.size());
       if (names_a_known_file(before))
         command.arguments.push_back(std::string(stage_folder) + file);
       else if (command.input.empty() && std::ranges::count(stage.inputs, file) > 0)
@@ -61,7 +61,7 @@ std::optional<Command> command_for(const Stage& stage) {
     }
     const bool follows_option = before.starts_with('-') && !before.starts_with("-arch=") &&
                                 before != "--gen_module_id_file";
-    if (contains(word, scratch_placeholder) || (!word.starts_with('-') && !follows_option))
+    if (contains(word, toolkit::scratch_placeholder) || (!word.starts_with('-') && !follows_option))
       return std::nullopt;
     command.arguments.push_back(word);
   }
@@ -73,14 +73,15 @@ std::optional<Command> command_for(const Stage& stage) {
 }
 
 // Why the result would depend on the folder that the stage runs in; or empty.
-std::string_view obstacle_in(const Stage& stage, std::string_view input) {
+std::string_view obstacle_in(const toolkit::Stage& stage, std::string_view input) {
   if (!can_be_masked(input)) return "its paths cannot be masked";
-  if (stage.tool == Tool::ptxas)
+  if (stage.tool == toolkit::Tool::ptxas)
     return files_dated_by_ptxas(input).empty() ? "" : "ptxas records the times of sources";
-  if (is_device_debug(stage)) return "device debug information";
-  if (writes_tile_ir(stage)) return "Tile IR names the folder";
+  if (toolkit::is_device_debug(stage)) return "device debug information";
+  if (toolkit::writes_tile_ir(stage)) return "Tile IR names the folder";
   if (stage.has("-show-src")) return "cicc reads the sources";
-  if (records_lines(stage) && asks_for_file_names(input)) return "code asks for its file's name";
+  if (toolkit::records_lines(stage) && asks_for_file_names(input))
+    return "code asks for its file's name";
   return {};
 }
 
@@ -140,8 +141,9 @@ Sccache::Sccache(Store& store) : store_(store) {
 }
 
 Sccache::Attempt Sccache::run(const Request& request) {
-  const Stage& stage = request.stage;
-  if (program_.empty() || (stage.tool != Tool::cicc && stage.tool != Tool::ptxas) ||
+  const toolkit::Stage& stage = request.stage;
+  if (program_.empty() ||
+      (stage.tool != toolkit::Tool::cicc && stage.tool != toolkit::Tool::ptxas) ||
       stage.outputs.empty() || failure())
     return {};
   if (const auto stall = store_.get(stall_key());
@@ -221,4 +223,4 @@ std::optional<std::string> Sccache::failure() const {
   return failure_;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -16,12 +16,12 @@
 #include "compile/cache/store.h"
 #include "toolkit/dryrun.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class Sccache {
  public:
   struct Request {
-    const Stage& stage;
+    const toolkit::Stage& stage;
     const CompileJob& job;
     const Environment& environment;  // nvcc's
     const std::vector<std::string>& surroundings;
@@ -51,4 +51,4 @@ class Sccache {
   std::optional<std::string> failure_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

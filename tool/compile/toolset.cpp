@@ -8,14 +8,16 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
-bool is_hosts(Tool tool) { return tool == Tool::preprocessor || tool == Tool::host_compiler; }
+bool is_hosts(toolkit::Tool tool) {
+  return tool == toolkit::Tool::preprocessor || tool == toolkit::Tool::host_compiler;
+}
 
 Digest digest_of_tool(const std::string& file, Store& store) {
   const auto digest = file_digest(file, store);
-  if (!digest) throw NotUnderstood("an unreadable tool");
+  if (!digest) throw toolkit::NotUnderstood("an unreadable tool");
   return *digest;
 }
 
@@ -23,22 +25,24 @@ Digest digest_of_tool(const std::string& file, Store& store) {
 bool is_nvidias_own(const std::string& program, Store& store) {
   const Digest key = Hasher().add("own tool 1").add(digest_of_tool(program, store)).finish();
   if (store.get(key)) return true;
-  if (is_script(program) || !search(MappedFile(program).bytes(), "Cuda compilation tools"))
+  if (toolkit::is_script(program) || !search(MappedFile(program).bytes(), "Cuda compilation tools"))
     return false;
   store.put(key, "");
   return true;
 }
 
 // The files that a stage's program reads or runs without being told to.
-std::vector<std::string> companions_of(Tool tool, const CompileJob& job, const StagePlan& plan) {
+std::vector<std::string> companions_of(toolkit::Tool tool, const CompileJob& job,
+                                       const toolkit::StagePlan& plan) {
   const auto variable = [&](const char* name) {
-    return variable_of(name, plan.environment).value_or("");
+    return toolkit::variable_of(name, plan.environment).value_or("");
   };
   // The profile can set any variable for any stage.
   std::vector<std::string> files{variable("_HERE_") + "/nvcc.profile"};
-  if (tool == Tool::preprocessor) files.push_back(job.nvcc);
-  if (tool == Tool::cicc) files.push_back(variable("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
-  if (tool == Tool::tileiras)
+  if (tool == toolkit::Tool::preprocessor) files.push_back(job.nvcc);
+  if (tool == toolkit::Tool::cicc)
+    files.push_back(variable("NVVMIR_LIBRARY_DIR") + "/libdevice.10.bc");
+  if (tool == toolkit::Tool::tileiras)
     for (const char* part : {"/bin/ptxas", "/nvvm/lib64/libnvvm.so", "/lib/libnvvm.so.4",
                              "/nvvm/libdevice/libdevice.10.bc"})
       files.push_back(variable("CUDA_ROOT") + part);
@@ -48,13 +52,13 @@ std::vector<std::string> companions_of(Tool tool, const CompileJob& job, const S
 
 }  // namespace
 
-Toolset identify_tools(const CompileJob& job, const StagePlan& plan, const Site& site) {
-  Toolset toolset{.host = probe_host_compiler(job, plan, site.paths)};
-  const HostProbe& host = toolset.host;
+Toolset identify_tools(const CompileJob& job, const toolkit::StagePlan& plan, const Site& site) {
+  Toolset toolset{.host = toolkit::probe_host_compiler(job, plan, site.paths)};
+  const toolkit::HostProbe& host = toolset.host;
   toolset.host_is_gcc = host.is_gcc && host.unknown_part.empty();
 
   std::set<std::string> all;
-  for (const Stage& stage : plan.stages) {
+  for (const toolkit::Stage& stage : plan.stages) {
     if (toolset.digests.contains(stage.tool)) continue;
     const std::string& program = stage.arguments[0];
     std::vector<std::string> files = companions_of(stage.tool, job, plan);
@@ -91,4 +95,4 @@ bool Toolset::changed_since(FileTime time) const {
   });
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

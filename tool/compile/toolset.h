@@ -8,14 +8,14 @@
 #include "compile/cache/snapshot.h"
 #include "toolkit/host_probe.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct Toolset {
-  std::vector<std::string> files;  // of every stage, and nvcc's own
-  std::map<Tool, Digest> digests;  // of the files behind each kind of stage
+  std::vector<std::string> files;           // of every stage, and nvcc's own
+  std::map<toolkit::Tool, Digest> digests;  // of the files behind each kind of stage
   // The tools that a wrapper stands in for, with its name. Their stages must always run.
-  std::map<Tool, std::string> wrapped;
-  HostProbe host;
+  std::map<toolkit::Tool, std::string> wrapped;
+  toolkit::HostProbe host;
   bool host_is_gcc = false;  // and nothing unknown takes part
 
   bool changed_since(FileTime time) const;
@@ -24,6 +24,6 @@ struct Toolset {
 };
 
 // Throws NotUnderstood for a host compiler that does not answer as GCC and Clang do.
-Toolset identify_tools(const CompileJob& job, const StagePlan& plan, const Site& site);
+Toolset identify_tools(const CompileJob& job, const toolkit::StagePlan& plan, const Site& site);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -13,7 +13,7 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr std::string_view opening = "[\n";
@@ -130,4 +130,4 @@ std::string summarize(const Trace& trace) {
          slowest(trace, "tools", [](const StageTiming& stage) { return stage.tool; });
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

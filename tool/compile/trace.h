@@ -6,7 +6,7 @@
 
 #include "compile/job.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 using Trace = std::vector<StageTiming>;
 
@@ -19,4 +19,4 @@ Trace read_trace(const fs::path& file);
 // Tables of the slowest files and targets, and of the tools.
 std::string summarize(const Trace& trace);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

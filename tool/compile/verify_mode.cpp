@@ -9,10 +9,10 @@
 #include "util/append.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
-StageResult assemble(Stage ptxas, const std::string& ptx, std::string_view mode,
+StageResult assemble(toolkit::Stage ptxas, const std::string& ptx, std::string_view mode,
                      Workbench& workbench) {
   const std::string stem = fmt::format("{}.{}.{}", mode, ptxas.target, ptxas.inputs[0]);
   workbench.write(stem, ptx);
@@ -21,8 +21,8 @@ StageResult assemble(Stage ptxas, const std::string& ptx, std::string_view mode,
   return workbench.run_cached(ptxas);
 }
 
-Differences compare_assembled(const Stage& ptxas, const std::string& exact, const std::string& fast,
-                              Workbench& workbench) {
+Differences compare_assembled(const toolkit::Stage& ptxas, const std::string& exact,
+                              const std::string& fast, Workbench& workbench) {
   const StageResult expected = assemble(ptxas, exact, "exact", workbench);
   // The compile will fail, in ptxas's own words.
   if (!expected.ok()) return {};
@@ -36,16 +36,18 @@ Differences for_target(Differences differences, const std::string& target) {
   return differences;
 }
 
-Differences compare_as_used(const Stage& cicc, const std::string& file, const std::string& exact,
-                            const std::string& fast, Workbench& workbench) {
+Differences compare_as_used(const toolkit::Stage& cicc, const std::string& file,
+                            const std::string& exact, const std::string& fast,
+                            Workbench& workbench) {
   if (file == cicc.file_of("--stub_file_name"))
     return for_target(compare_launch_stubs(exact, fast), cicc.target);
 
   Differences differences;
   bool is_shipped = file == workbench.plan().product;
-  for (const Stage& reader : workbench.plan().stages) {
+  for (const toolkit::Stage& reader : workbench.plan().stages) {
     if (std::ranges::count(reader.inputs, file) == 0) continue;
-    if (reader.tool == Tool::ptxas && reader.inputs.size() == 1 && reader.outputs.size() == 1)
+    if (reader.tool == toolkit::Tool::ptxas && reader.inputs.size() == 1 &&
+        reader.outputs.size() == 1)
       append(differences,
              for_target(compare_assembled(reader, exact, fast, workbench), reader.target));
     else
@@ -55,8 +57,8 @@ Differences compare_as_used(const Stage& cicc, const std::string& file, const st
   return differences;
 }
 
-Differences compare_results(const Stage& cicc, const StageResult& exact, const StageResult& fast,
-                            Workbench& workbench) {
+Differences compare_results(const toolkit::Stage& cicc, const StageResult& exact,
+                            const StageResult& fast, Workbench& workbench) {
   if (!fast.ok()) return {"it compiles only in exact mode"};
   Differences differences;
   // Backwards, so that the code comes before the stubs.
@@ -69,8 +71,8 @@ Differences compare_results(const Stage& cicc, const StageResult& exact, const S
 
 }  // namespace
 
-void verify_fast_result(const Stage& cicc, const StageResult& exact, const StageResult& fast,
-                        Workbench& workbench) {
+void verify_fast_result(const toolkit::Stage& cicc, const StageResult& exact,
+                        const StageResult& fast, Workbench& workbench) {
   if (!exact.ok()) return;
   Differences differences = compare_results(cicc, exact, fast, workbench);
   std::string_view verdict = "verified: different";
@@ -93,4 +95,4 @@ void verify_fast_result(const Stage& cicc, const StageResult& exact, const Stage
               Exit::finding);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -8,10 +8,10 @@
 
 #include "compile/workbench.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Throws Error, naming the kernel or the section, unless the results are the same.
-void verify_fast_result(const Stage& cicc, const StageResult& exact, const StageResult& fast,
-                        Workbench& workbench);
+void verify_fast_result(const toolkit::Stage& cicc, const StageResult& exact,
+                        const StageResult& fast, Workbench& workbench);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

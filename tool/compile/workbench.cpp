@@ -13,7 +13,7 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr const char* host_depfile = "host.d";
@@ -40,9 +40,9 @@ void StageResult::add_time_of(const StageResult& earlier) {
   cached = cached && earlier.cached;
 }
 
-Workbench::Workbench(const CompileJob& job, const NvccCommand& command, const StagePlan& plan,
-                     const Toolset& tools, const Site& site, Budget& budget, Sccache& sccache,
-                     FileTime started)
+Workbench::Workbench(const CompileJob& job, const toolkit::NvccCommand& command,
+                     const toolkit::StagePlan& plan, const Toolset& tools, const Site& site,
+                     Budget& budget, Sccache& sccache, FileTime started)
     : job_(job),
       command_(command),
       plan_(plan),
@@ -63,9 +63,9 @@ void Workbench::note_contents(const std::string& file, std::string_view bytes) {
   digests_[file] = digest;
 }
 
-void Workbench::publish(const Stage& stage, const StageResult& result) {
+void Workbench::publish(const toolkit::Stage& stage, const StageResult& result) {
   // Megabytes, and in place already.
-  if (stage.tool == Tool::preprocessor) {
+  if (stage.tool == toolkit::Tool::preprocessor) {
     note_contents(stage.outputs[0], *result.outputs[0]);
     return;
   }
@@ -75,17 +75,18 @@ void Workbench::publish(const Stage& stage, const StageResult& result) {
 }
 
 std::string Workbench::without_scratch_path(std::string_view text) const {
-  return replace_all(text, (scratch_ / "").native(), scratch_placeholder);
+  return replace_all(text, (scratch_ / "").native(), toolkit::scratch_placeholder);
 }
 
-Invocation Workbench::invocation_of(const Stage& stage) const {
+Invocation Workbench::invocation_of(const toolkit::Stage& stage) const {
   const std::string scratch = scratch_ / "";
   Invocation invocation{{}, plan_.environment, job_.directory};
   invocation.environment["TMPDIR"] = scratch_.path();
   for (const std::string& argument : stage.arguments)
-    invocation.arguments.push_back(replace_all(argument, scratch_placeholder, scratch));
-  if (stage.tool != Tool::host_compiler) return invocation;
-  Arguments added{"-fdebug-prefix-map=" + scratch + '=' + std::string(scratch_placeholder)};
+    invocation.arguments.push_back(replace_all(argument, toolkit::scratch_placeholder, scratch));
+  if (stage.tool != toolkit::Tool::host_compiler) return invocation;
+  Arguments added{"-fdebug-prefix-map=" + scratch + '=' +
+                  std::string(toolkit::scratch_placeholder)};
   if (!tools_.wrapped.contains(stage.tool)) append(added, {"-MD", "-MF", scratch + host_depfile});
   // A wrapper may expect `-o FILE` at the end, where nvcc puts it.
   invocation.arguments.insert(std::ranges::find(invocation.arguments, "-o") - 1, added.begin(),
@@ -93,7 +94,7 @@ Invocation Workbench::invocation_of(const Stage& stage) const {
   return invocation;
 }
 
-Outcome Workbench::run_program(const Stage& stage) {
+Outcome Workbench::run_program(const toolkit::Stage& stage) {
   if (tools_.wrapped.contains(stage.tool)) return run(invocation_of(stage));
   Sccache::Attempt attempt = sccache_.run({stage, job_, plan_.environment, command_.surroundings,
                                            tools_.digests.at(stage.tool), scratch_.path()});
@@ -103,7 +104,7 @@ Outcome Workbench::run_program(const Stage& stage) {
   return outcome;
 }
 
-StageResult Workbench::execute(const Stage& stage) {
+StageResult Workbench::execute(const toolkit::Stage& stage) {
   StageResult result;
   Outcome outcome;
   {
@@ -113,7 +114,8 @@ StageResult Workbench::execute(const Stage& stage) {
   }
   check_disk_is_not_full(scratch_.path());
   // nvcc has words of its own for this.
-  if (outcome.status > 128 && outcome.status <= 128 + 64) throw NotUnderstood("a tool was killed");
+  if (outcome.status > 128 && outcome.status <= 128 + 64)
+    throw toolkit::NotUnderstood("a tool was killed");
   result.status = outcome.status;
   result.out = without_scratch_path(outcome.out);
   result.err = without_scratch_path(outcome.err);
@@ -123,38 +125,39 @@ StageResult Workbench::execute(const Stage& stage) {
   for (const std::string& file : stage.outputs) {
     std::optional<std::string> bytes = try_read_file(scratch_ / file);
     if (!bytes && plan_.is_consumed(file))
-      throw NotUnderstood("unknown pipeline: a missing output");
+      throw toolkit::NotUnderstood("unknown pipeline: a missing output");
     if (bytes && file == stage.file_of("--stub_file_name")) bytes = without_scratch_path(*bytes);
-    if (bytes && stage.tool == Tool::cicc && file == stage.file_of("-o") &&
+    if (bytes && stage.tool == toolkit::Tool::cicc && file == stage.file_of("-o") &&
         !stage.has("--tile-only"))
       bytes = relocate_ptx(std::move(*bytes), job_);
     result.outputs.push_back(std::move(bytes));
   }
-  if (stage.tool == Tool::host_compiler && !tools_.wrapped.contains(stage.tool)) {
-    result.headers = read_depfile(read(host_depfile));
+  if (stage.tool == toolkit::Tool::host_compiler && !tools_.wrapped.contains(stage.tool)) {
+    result.headers = toolkit::read_depfile(read(host_depfile));
     std::erase_if(result.headers,
                   [&](auto& path) { return path.starts_with(scratch_.path().native()); });
   }
   return result;
 }
 
-Hasher Workbench::start_key(Tool tool) const {
+Hasher Workbench::start_key(toolkit::Tool tool) const {
   Hasher hasher;
   hasher.add("stage 3").add(tools_.digests.at(tool)).add(command_.surroundings);
   return hasher;
 }
 
-Digest Workbench::exact_key(const Stage& stage) {
+Digest Workbench::exact_key(const toolkit::Stage& stage) {
   Hasher hasher = start_key(stage.tool);
   // nvcc renames a cubin when a target is added, and the name does not reach the bytes.
   for (size_t i = 1; i < stage.arguments.size(); ++i)
     if (stage.arguments[i - 1] != "-o") hasher.add(stage.arguments[i]);
-  if (stage.tool == Tool::host_compiler ||
-      (stage.tool == Tool::cicc && (records_lines(stage) || writes_tile_ir(stage))))
+  if (stage.tool == toolkit::Tool::host_compiler ||
+      (stage.tool == toolkit::Tool::cicc &&
+       (toolkit::records_lines(stage) || toolkit::writes_tile_ir(stage))))
     hasher.add(job_.directory.native())
         .add(environment_variable("PWD").value_or(""))
         .add(job_.root.native());
-  if (stage.tool == Tool::ptxas) {
+  if (stage.tool == toolkit::Tool::ptxas) {
     const std::string ptx = read(stage.inputs[0]);
     for (const std::string& file : files_dated_by_ptxas(ptx)) {
       const Stamp stamp = stamp_of((job_.directory / file).c_str()).value_or(Stamp());
@@ -201,14 +204,14 @@ void Workbench::remember(const Digest& key, const StageResult& result) {
   site_.store.put(key, record.bytes());
 }
 
-StageResult Workbench::run_cached(const Stage& stage) {
+StageResult Workbench::run_cached(const toolkit::Stage& stage) {
   if (tools_.wrapped.contains(stage.tool)) return execute(stage);
   const Digest key = exact_key(stage);
   if (auto recalled = recall(key)) return std::move(*recalled);
   StageResult result = execute(stage);
   // ptxas may have seen a later time of a source than the key holds.
-  if (stage.tool != Tool::ptxas || exact_key(stage) == key) remember(key, result);
+  if (stage.tool != toolkit::Tool::ptxas || exact_key(stage) == key) remember(key, result);
   return result;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -14,7 +14,7 @@
 #include "compile/sccache.h"
 #include "compile/toolset.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct StageResult {
   int status = 0;
@@ -38,39 +38,39 @@ uint64_t microseconds_now();
 class Workbench {
  public:
   // `started` is from before anything was read.
-  Workbench(const CompileJob& job, const NvccCommand& command, const StagePlan& plan,
-            const Toolset& tools, const Site& site, Budget& budget, Sccache& sccache,
-            FileTime started);
+  Workbench(const CompileJob& job, const toolkit::NvccCommand& command,
+            const toolkit::StagePlan& plan, const Toolset& tools, const Site& site, Budget& budget,
+            Sccache& sccache, FileTime started);
 
   const CompileJob& job() const { return job_; }
-  const StagePlan& plan() const { return plan_; }
+  const toolkit::StagePlan& plan() const { return plan_; }
   Store& store() const { return site_.store; }
 
   std::string read(const std::string& file) const { return read_file(scratch_ / file); }
   void write(const std::string& file, std::string_view bytes);
 
   // Runs the program, or takes the result from the cache if the inputs are the same.
-  StageResult run_cached(const Stage& stage);
+  StageResult run_cached(const toolkit::Stage& stage);
   // Runs the program. Throws NotUnderstood if a signal ends it.
-  StageResult execute(const Stage& stage);
+  StageResult execute(const toolkit::Stage& stage);
 
   // Covers the tool and its surroundings; the caller adds arguments and inputs.
-  Hasher start_key(Tool tool) const;
+  Hasher start_key(toolkit::Tool tool) const;
   std::optional<StageResult> recall(const Digest& key);
   void remember(const Digest& key, const StageResult& result);
   // Puts a result's files where later stages find them.
-  void publish(const Stage& stage, const StageResult& result);
+  void publish(const toolkit::Stage& stage, const StageResult& result);
 
  private:
   void note_contents(const std::string& file, std::string_view bytes);
-  Digest exact_key(const Stage& stage);
-  Invocation invocation_of(const Stage& stage) const;
-  Outcome run_program(const Stage& stage);
+  Digest exact_key(const toolkit::Stage& stage);
+  Invocation invocation_of(const toolkit::Stage& stage) const;
+  Outcome run_program(const toolkit::Stage& stage);
   std::string without_scratch_path(std::string_view text) const;
 
   const CompileJob& job_;
-  const NvccCommand& command_;
-  const StagePlan& plan_;
+  const toolkit::NvccCommand& command_;
+  const toolkit::StagePlan& plan_;
   const Toolset& tools_;
   const Site& site_;
   Budget& budget_;
@@ -81,4 +81,4 @@ class Workbench {
   std::map<std::string, Digest> digests_;  // of the files in the scratch folder
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -11,7 +11,7 @@
 #include "fleet/readers.h"
 #include "util/mistakes.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 using Shorthand = Fleet::Shorthand;
@@ -248,4 +248,4 @@ bool starts_like_architectures(std::string_view text) {
          !torch_entries(stem).empty() || parse_architecture(stem);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -10,7 +10,7 @@
 #include "util/mistakes.h"
 #include "util/text_file.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 bool is_toml_line(std::string_view line) {
@@ -97,4 +97,4 @@ std::string describe(const Pool& pool) {
   return fmt::format("pool `{}` ({}, {})", pool.name, pool.gpu, target);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -14,7 +14,7 @@
 #include "util/diagnostic.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 struct Pool {
   std::string name;  // unique in its fleet
@@ -69,4 +69,4 @@ void add_pool(Fleet& fleet, Pool pool);
 // "pool `training` (H100, sm_90)", for messages.
 std::string describe(const Pool& pool);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

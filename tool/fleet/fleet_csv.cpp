@@ -12,7 +12,7 @@
 #include "fleet/readers.h"
 #include "util/mistakes.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 enum class Column { other, name, capability, driver, memory };
@@ -285,4 +285,4 @@ Fleet parse_fleet_csv(std::string_view text, const std::string& file_name) {
   return reader.finish(file_name);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -16,7 +16,7 @@
 #include "util/mistakes.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 constexpr size_t nodes_named = 8;
@@ -243,4 +243,4 @@ Fleet parse_fleet_nodes(std::string_view text, const std::string& file_name) {
   return reader.finish();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -5,7 +5,7 @@
 #include "fleet/readers.h"
 #include "util/toml_reader.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 uint64_t read_memory_mib(const TomlValue& value) {
@@ -61,4 +61,4 @@ Fleet parse_fleet_toml(std::string_view text, const std::string& file_name) {
   return fleet;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -1,7 +1,7 @@
 // The labels that NVIDIA's GPU feature discovery gives a Kubernetes node.
 #pragma once
 
-namespace cubinet::label {
+namespace cubinet::fleet::label {
 
 inline constexpr char compute_major[] = "nvidia.com/gpu.compute.major";
 inline constexpr char compute_minor[] = "nvidia.com/gpu.compute.minor";
@@ -18,4 +18,4 @@ inline constexpr char old_branch[] = "nvidia.com/cuda.driver.major";
 inline constexpr char old_driver_minor[] = "nvidia.com/cuda.driver.minor";
 inline constexpr char old_driver_revision[] = "nvidia.com/cuda.driver.rev";
 
-}  // namespace cubinet::label
+}  // namespace cubinet::fleet::label

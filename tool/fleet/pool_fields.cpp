@@ -9,7 +9,7 @@
 #include "fleet/products.h"
 #include "util/mistakes.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 // From here on a number is a driver branch or a model, such as GTX 750.
@@ -159,4 +159,4 @@ Fleet fleet_of_distinct(const std::vector<Pool>& pools) {
   return fleet;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -8,7 +8,7 @@
 
 #include "fleet/fleet.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 // `sm_86`, `SM86`, `sm_8.6`, `86`, `9.0a`, `compute_90`. Says nothing of whether it exists.
 std::optional<Target> parse_architecture(std::string_view text);
@@ -31,4 +31,4 @@ std::optional<uint64_t> parse_memory_mib(std::string_view text);
 // Merges pools that repeat, and tells apart by `@DRIVER` those that share a name.
 Fleet fleet_of_distinct(const std::vector<Pool>& pools);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 Json pool_json(const Pool& pool, const Json& more) {
   Json json{{"name", pool.name},
@@ -15,4 +15,4 @@ Json pool_json(const Pool& pool, const Json& more) {
   return json;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -6,7 +6,7 @@
 #include "core/target.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 constexpr char product_table[] =
@@ -117,4 +117,4 @@ std::vector<std::string> products_near(std::string_view typed) {
   return near;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 struct Product {
   std::string name;
@@ -25,4 +25,4 @@ std::vector<Product> products_meant_by(std::string_view typed);
 // Names that `typed` may be a slip for.
 std::vector<std::string> products_near(std::string_view typed);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -6,7 +6,7 @@
 
 #include "fleet/fleet.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 Fleet parse_fleet_toml(std::string_view text, const std::string& file_name);
 Fleet parse_fleet_csv(std::string_view text, const std::string& file_name);
@@ -17,4 +17,4 @@ bool looks_like_nodes(std::string_view text);
 // Whether the text starts as an architecture list does.
 bool starts_like_architectures(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 constexpr std::string_view magic = "!<arch>\n";
@@ -68,4 +68,4 @@ bool ArReader::next(ArMember& member) {
   return false;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -8,7 +8,7 @@
 
 #include "formats/bytes.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 struct ArMember {
   std::string_view name;  // in a thin archive, a path from the archive's folder
@@ -32,4 +32,4 @@ class ArReader {
   uint64_t at_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace cubinet {
+namespace cubinet::formats {
 
 std::string_view Bytes::c_string(uint64_t offset) const {
   const Bytes rest = from(offset, "a name");
@@ -16,4 +16,4 @@ void Bytes::throw_past_end(const char* what, uint64_t offset, uint64_t count) co
                                 count, offset, size()));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -11,7 +11,7 @@
 
 #include "core/checksum.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // what() is a clause about the input: "the section table runs past the end ...".
 class FormatError : public std::runtime_error {
@@ -78,4 +78,4 @@ constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

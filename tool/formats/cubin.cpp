@@ -11,7 +11,7 @@
 #include "formats/demangle.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 constexpr uint8_t entry_point_mark = 0x10;  // in st_other
@@ -208,4 +208,4 @@ std::vector<Variable> Cubin::variables() const {
   return variables;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -11,7 +11,7 @@
 #include "core/manifest.h"
 #include "formats/elf.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 struct KernelCode {
   std::string_view symbol;
@@ -54,4 +54,4 @@ class Cubin {
   std::vector<ElfSymbol> symbols_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

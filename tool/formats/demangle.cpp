@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 bool consume(std::string_view& text, std::string_view prefix) {
@@ -75,4 +75,4 @@ std::string brief_name(std::string_view symbol) {
   return rest.starts_with('I') ? name + "<...>" : name;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // Relocatable code puts `__nv_static_LENGTH_ID_` before the symbol of a static kernel.
 std::string_view without_static_prefix(std::string_view symbol);
@@ -19,4 +19,4 @@ std::string qualified_name(std::string_view symbol);
 // reads the symbols, common with CUTLASS, that are too long for demangle().
 std::string brief_name(std::string_view symbol);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 // Cubins mark shared and uninitialised memory with section types of their own.
@@ -140,4 +140,4 @@ std::vector<ElfSymbol> Elf::symbols(uint32_t table_type) const {
   return symbols;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

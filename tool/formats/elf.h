@@ -10,7 +10,7 @@
 
 #include "formats/bytes.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // Numbers are those of <elf.h>.
 struct ElfSection {
@@ -99,4 +99,4 @@ class Elf {
   std::vector<ElfSegment> segments_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -12,7 +12,7 @@
 
 #include "formats/ptx.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 constexpr uint64_t least_entry_header = 48;  // before CUDA 9 there was no expanded size
@@ -275,4 +275,4 @@ std::string plain_fatbin(const FatbinEntry& entry, std::string_view image) {
   return fatbin;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -17,7 +17,7 @@
 #include "core/compat.h"
 #include "formats/bytes.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // The magic number, version and header size with which every container starts.
 inline constexpr std::string_view fatbin_signature{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
@@ -75,4 +75,4 @@ Bytes image_in_payload(const FatbinEntry& entry, Bytes payload);
 // it. For PTX, the header takes the text's version. Not for a part.
 std::string plain_fatbin(const FatbinEntry& entry, std::string_view image);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -5,7 +5,7 @@
 
 #include "formats/bytes.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
@@ -149,4 +149,4 @@ std::vector<PtxFunction> read_ptx_functions(std::string_view text) {
   return functions;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

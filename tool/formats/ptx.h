@@ -9,7 +9,7 @@
 
 #include "core/compat.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 struct PtxFunction {
   std::string_view symbol;
@@ -30,4 +30,4 @@ std::vector<PtxFunction> read_ptx_functions(std::string_view text);
 // space and comments. Dots and `::` stay within a word. Empty at the end.
 std::string_view take_ptx_token(std::string_view& text);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

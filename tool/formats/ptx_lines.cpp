@@ -6,7 +6,7 @@
 #include "util/line_marker.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 bool is_directive(std::string_view line, std::string_view name) {
@@ -58,4 +58,4 @@ PtxLines::Position PtxLines::read_position(std::string_view text) {
   return position;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

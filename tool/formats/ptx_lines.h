@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::formats {
 
 struct SourceLine {
   std::string file;
@@ -31,4 +31,4 @@ class PtxLines {
   std::map<size_t, Chain> chains_;  // by the line of PTX from which each holds
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -14,7 +14,7 @@
 
 #include <map>
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 using namespace std::string_view_literals;
@@ -175,4 +175,4 @@ std::vector<TileKernel> read_tile_kernels(Bytes bytes) {
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -11,7 +11,7 @@
 #include "core/compat.h"
 #include "formats/bytes.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 inline constexpr int oldest_tile_sm = 80;
 // What nvcc puts in the tile code of a source that has no tile kernel.
@@ -32,4 +32,4 @@ ImageTraits read_tile_ir_traits(Bytes bytes);
 // In file order.
 std::vector<TileKernel> read_tile_kernels(Bytes bytes);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

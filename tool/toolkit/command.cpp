@@ -10,7 +10,7 @@
 #include "toolkit/shell_words.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 // Options whose whole effect shows in nvcc's plan, and that write no file of their own.
@@ -284,4 +284,4 @@ bool is_stream(const fs::path& path) {
          name.starts_with("/proc/self/fd/") || fs::is_fifo(path, ignored);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -11,7 +11,7 @@
 #include "toolkit/not_understood.h"
 #include "util/process.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 struct DepfileRequest {
   std::string path;
@@ -47,4 +47,4 @@ std::optional<std::string> variable_of(const std::string& name, const Environmen
 // Whether the path is a pipe or one of our descriptors, which only nvcc may read.
 bool is_stream(const fs::path& path);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

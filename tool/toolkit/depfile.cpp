@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 std::string escape_for_make(std::string_view path) {
@@ -19,9 +19,10 @@ std::string escape_for_make(std::string_view path) {
 
 }  // namespace
 
-std::string nvcc_depfile(const DepfileRequest& request, const std::vector<Include>& includes) {
+std::string nvcc_depfile(const DepfileRequest& request,
+                         const std::vector<compile::Include>& includes) {
   std::vector<std::string> paths;
-  for (const Include& include : includes)
+  for (const compile::Include& include : includes)
     if (request.system_headers || !include.is_system)
       paths.push_back(replace_all(include.path, " ", "\\ "));
   std::string text = request.target + " : " + join(paths, " \\\n    ") + '\n';
@@ -58,4 +59,4 @@ std::vector<std::string> read_depfile(std::string_view text) {
   return paths;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

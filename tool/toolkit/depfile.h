@@ -7,10 +7,11 @@
 
 #include "compile/job.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // Byte for byte nvcc's, which escapes only spaces.
-std::string nvcc_depfile(const DepfileRequest& request, const std::vector<Include>& includes);
+std::string nvcc_depfile(const DepfileRequest& request,
+                         const std::vector<compile::Include>& includes);
 
 // Escaped so that Make and Ninja read any name back, and with a rule for each
 // prerequisite, so that deleting one does not stop Make.
@@ -19,4 +20,4 @@ std::string make_depfile(const std::string& target, const std::vector<std::strin
 // The prerequisites of the first rule.
 std::vector<std::string> read_depfile(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

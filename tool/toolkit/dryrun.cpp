@@ -9,7 +9,7 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 constexpr std::string_view product_name = "product";
@@ -65,7 +65,7 @@ void repair_names(Stage& stage) {
 
 class PlanReader {
  public:
-  PlanReader(const CompileJob& job, const NvccCommand& command)
+  PlanReader(const compile::CompileJob& job, const NvccCommand& command)
       : job_(job), command_(command), plan_{.environment = job.environment} {}
 
   StagePlan read(std::string_view dryrun) {
@@ -196,7 +196,7 @@ class PlanReader {
     }
   }
 
-  const CompileJob& job_;
+  const compile::CompileJob& job_;
   const NvccCommand& command_;
   StagePlan plan_;
   std::set<std::string> produced_;
@@ -252,7 +252,7 @@ void StagePlan::write_object_to(const std::string& output) {
   product.clear();
 }
 
-std::string run_dryrun(const CompileJob& job, const NvccCommand& command) {
+std::string run_dryrun(const compile::CompileJob& job, const NvccCommand& command) {
   // `--keep` gives the scratch files fixed names in place of ones with a process id.
   Arguments arguments{job.nvcc, "--dryrun", "--keep", "--keep-dir",
                       std::string(scratch_placeholder.substr(0, scratch_placeholder.size() - 1))};
@@ -267,9 +267,9 @@ std::string run_dryrun(const CompileJob& job, const NvccCommand& command) {
   return std::move(outcome.err);
 }
 
-StagePlan read_stage_plan(std::string_view dryrun, const CompileJob& job,
+StagePlan read_stage_plan(std::string_view dryrun, const compile::CompileJob& job,
                           const NvccCommand& command) {
   return PlanReader(job, command).read(dryrun);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -11,7 +11,7 @@
 
 #include "compile/job.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // Stands for the scratch folder in arguments, messages and cached files.
 inline constexpr std::string_view scratch_placeholder = "/cubinet-scratch/";
@@ -51,8 +51,8 @@ struct StagePlan {
 };
 
 // Both throw NotUnderstood.
-std::string run_dryrun(const CompileJob& job, const NvccCommand& command);
-StagePlan read_stage_plan(std::string_view dryrun, const CompileJob& job,
+std::string run_dryrun(const compile::CompileJob& job, const NvccCommand& command);
+StagePlan read_stage_plan(std::string_view dryrun, const compile::CompileJob& job,
                           const NvccCommand& command);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

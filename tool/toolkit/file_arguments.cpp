@@ -5,7 +5,7 @@
 #include "toolkit/dryrun.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 // Options whose value is only text, whatever it looks like.
@@ -55,4 +55,4 @@ bool names_other_files(const Arguments& arguments, const fs::path& directory) {
   return false;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -7,9 +7,9 @@
 
 #include "util/process.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // Whether a stage's arguments may name a file outside the scratch folder.
 bool names_other_files(const Arguments& arguments, const fs::path& directory);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -9,7 +9,7 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 int major_after(std::string_view text, std::string_view marker) {
@@ -165,4 +165,4 @@ HostFit judge_host_compiler(const Toolkit& toolkit, const Arguments& flags,
   return host;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -12,7 +12,7 @@
 #include "toolkit/toolkit.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 struct HostLimit {
   std::string family;  // `gcc` or `clang`
@@ -43,4 +43,4 @@ struct HostFit {
 HostFit judge_host_compiler(const Toolkit& toolkit, const Arguments& flags = {},
                             const fs::path& directory = {});
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -5,7 +5,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 using Words = std::initializer_list<std::string_view>;
@@ -90,4 +90,4 @@ bool host_flag_records_paths(std::string_view flag) {
          starts_with_any(flag, {"-flto", "-fsanitize"});
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

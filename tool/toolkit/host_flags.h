@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // Known to read no file but headers, and to write none but the output.
 bool is_harmless_host_flag(std::string_view flag);
@@ -14,4 +14,4 @@ bool host_flag_records_paths(std::string_view flag);
 // Whether another parser of the same source needs it too.
 bool host_flag_affects_parsing(std::string_view flag);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -8,12 +8,13 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 [[noreturn]] void unknown_host_compiler() { throw NotUnderstood("an unknown host compiler"); }
 
-Outcome run_in_english(Arguments arguments, Environment environment, const CompileJob& job) {
+Outcome run_in_english(Arguments arguments, Environment environment,
+                       const compile::CompileJob& job) {
   environment["LC_ALL"] = "C";
   return run({std::move(arguments), std::move(environment), job.directory});
 }
@@ -23,7 +24,7 @@ Arguments command_without_files(const Stage& preprocessor) {
   return {preprocessor.arguments.begin(), std::ranges::find(preprocessor.arguments, "-o") - 1};
 }
 
-std::vector<std::string> ask_search_path(const CompileJob& job, const StagePlan& plan) {
+std::vector<std::string> ask_search_path(const compile::CompileJob& job, const StagePlan& plan) {
   Arguments arguments = command_without_files(plan.stages.front());
   for (auto at = arguments.begin(); at < arguments.end() - 1;)
     at = *at == "-include" || *at == "-imacros" ? arguments.erase(at, at + 2) : at + 1;
@@ -101,8 +102,8 @@ std::optional<Unwrapped> unwrap_host_compiler(const std::string& driver,
 }
 
 // With the route to the compiler, since PATH or a variable may lead a script to another wrapper.
-Digest digest_of_answer(std::string_view answer, const std::string& driver, const CompileJob& job,
-                        const PortablePaths& paths) {
+Digest digest_of_answer(std::string_view answer, const std::string& driver,
+                        const compile::CompileJob& job, const PortablePaths& paths) {
   Hasher hasher;
   for (const std::string_view command : commands_in(answer)) hasher.add(paths.to_portable(command));
   if (const auto call = unwrap_host_compiler(driver, job.environment)) {
@@ -120,7 +121,7 @@ bool loads_more_than_headers(std::string_view flag) {
 
 class HostProber {
  public:
-  HostProber(const CompileJob& job, const StagePlan& plan) : job_(job), plan_(plan) {}
+  HostProber(const compile::CompileJob& job, const StagePlan& plan) : job_(job), plan_(plan) {}
 
   HostProbe probe(const PortablePaths& paths) {
     probe_.driver = plan_.stages.front().arguments[0];
@@ -204,7 +205,7 @@ class HostProber {
     look_for({"specs"}, "libraries: =");
   }
 
-  const CompileJob& job_;
+  const compile::CompileJob& job_;
   const StagePlan& plan_;
   HostProbe probe_;
   fs::path compiler_;  // cc1plus, or Clang itself
@@ -212,14 +213,15 @@ class HostProber {
 
 }  // namespace
 
-HostProbe probe_host_compiler(const CompileJob& job, const StagePlan& plan,
+HostProbe probe_host_compiler(const compile::CompileJob& job, const StagePlan& plan,
                               const PortablePaths& paths) {
   return HostProber(job, plan).probe(paths);
 }
 
-Digest ask_again(const Arguments& question, const CompileJob& job, const PortablePaths& paths) {
+Digest ask_again(const Arguments& question, const compile::CompileJob& job,
+                 const PortablePaths& paths) {
   const std::string answer = run_in_english(question, job.environment, job).err;
   return digest_of_answer(answer, question[0], job, paths);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -12,7 +12,7 @@
 #include "util/hash.h"
 #include "util/portable_paths.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 struct HostProbe {
   std::string driver;               // as nvcc runs it
@@ -33,10 +33,11 @@ struct HostProbe {
 };
 
 // Throws NotUnderstood for a compiler that does not answer as GCC and Clang do.
-HostProbe probe_host_compiler(const CompileJob& job, const StagePlan& plan,
+HostProbe probe_host_compiler(const compile::CompileJob& job, const StagePlan& plan,
                               const PortablePaths& paths);
 
 // The digest of today's answer to a probe's question. Throws Error if it cannot be run.
-Digest ask_again(const Arguments& question, const CompileJob& job, const PortablePaths& paths);
+Digest ask_again(const Arguments& question, const compile::CompileJob& job,
+                 const PortablePaths& paths);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // what() is the reason, in a few words that many commands share.
 class NotUnderstood : public std::runtime_error {
@@ -11,4 +11,4 @@ class NotUnderstood : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

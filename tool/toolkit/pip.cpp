@@ -6,7 +6,7 @@
 #include "util/process.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 // The last by name comes first.
@@ -69,4 +69,4 @@ std::map<std::string, Version> compiler_wheels_of(const fs::path& toolkit) {
   return wheels;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

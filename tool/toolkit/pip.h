@@ -11,7 +11,7 @@
 #include "core/target.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // In a `pip install --target` folder, or in a Python prefix such as a virtual environment.
 // Each result holds `bin/nvcc`; the newest CUDA comes first.
@@ -25,4 +25,4 @@ std::vector<fs::path> find_pip_toolkits();
 // takes. Empty for a toolkit that pip did not install.
 std::map<std::string, Version> compiler_wheels_of(const fs::path& toolkit);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

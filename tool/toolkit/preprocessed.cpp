@@ -6,7 +6,7 @@
 #include "util/line_marker.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 // Not `<built-in>`, nor the working folder that `-g` adds.
@@ -87,4 +87,4 @@ PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view b
   return facts;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

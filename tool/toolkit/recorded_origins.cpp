@@ -5,9 +5,9 @@
 #include "toolkit/host_flags.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
-bool records_times(const StagePlan& plan, const CompileJob& job) {
+bool records_times(const StagePlan& plan, const compile::CompileJob& job) {
   return job.root.empty() && records_lines(plan);
 }
 
@@ -27,7 +27,7 @@ bool records_lines(const StagePlan& plan) {
   });
 }
 
-bool records_paths(const StagePlan& plan, const CompileJob& job) {
+bool records_paths(const StagePlan& plan, const compile::CompileJob& job) {
   const bool has_root = !job.root.empty();
   return std::ranges::any_of(plan.stages, [&](const Stage& stage) {
     if (stage.tool == Tool::cicc) {
@@ -59,4 +59,4 @@ bool disguises_base(const Arguments& flags, std::string_view base) {
   });
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -3,13 +3,13 @@
 
 #include "toolkit/dryrun.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // Whether ptxas writes the times of the sources, which a job's root prevents.
-bool records_times(const StagePlan& plan, const CompileJob& job);
+bool records_times(const StagePlan& plan, const compile::CompileJob& job);
 
 // Whether the stages write paths into the product that the job's root does not remove.
-bool records_paths(const StagePlan& plan, const CompileJob& job);
+bool records_paths(const StagePlan& plan, const compile::CompileJob& job);
 
 // Whether a prefix map or a seed among these flags can carry a part of the base into the
 // product, in a form that no search for the base would find.
@@ -22,4 +22,4 @@ bool is_device_debug(const Stage& cicc);
 // Tile IR always names the working folder and the source.
 bool writes_tile_ir(const Stage& cicc);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 struct Reserved {
@@ -89,4 +89,4 @@ void check_flags(const std::vector<std::string>& flags, const std::vector<std::s
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

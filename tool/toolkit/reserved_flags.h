@@ -7,7 +7,7 @@
 
 #include "util/mistakes.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // For an option's name alone.
 bool picks_targets(std::string_view option);
@@ -17,4 +17,4 @@ bool picks_compression(std::string_view option);
 void check_flags(const std::vector<std::string>& flags, const std::vector<std::string>& locations,
                  Mistakes& mistakes);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -3,7 +3,7 @@
 #include "toolkit/not_understood.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 [[noreturn]] void refuse() { throw NotUnderstood("shell syntax in an argument"); }
@@ -52,4 +52,4 @@ Arguments split_shell_words(std::string_view line, bool literal) {
   return words;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

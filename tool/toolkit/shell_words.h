@@ -5,10 +5,10 @@
 
 #include "util/process.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 // Knows quotes and backslashes. Throws NotUnderstood at anything else that a shell
 // would act on, unless told to take such characters as text.
 Arguments split_shell_words(std::string_view line, bool literal);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

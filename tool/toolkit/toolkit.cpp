@@ -9,7 +9,7 @@
 #include "util/diagnostic.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 constexpr const char* install_help =
@@ -137,4 +137,4 @@ Toolkit find_toolkit(const std::optional<fs::path>& nvcc, const fs::path& system
   return toolkit;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

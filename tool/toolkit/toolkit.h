@@ -12,7 +12,7 @@
 #include "util/files.h"
 #include "util/process.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 struct Toolkit {
   fs::path nvcc;  // absolute; what to run, which may be a wrapper
@@ -35,4 +35,4 @@ struct Toolkit {
 Toolkit find_toolkit(const std::optional<fs::path>& nvcc = std::nullopt,
                      const fs::path& system_toolkit = "/usr/local/cuda");
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

@@ -11,7 +11,7 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 namespace {
 
 [[noreturn]] void beyond_the_subset() { throw NotUnderstood("a wrapper script"); }
@@ -254,4 +254,4 @@ bool is_real_nvcc(const fs::path& program) {
   return search(file.bytes(), "Cuda compiler driver") && search(file.bytes(), "nvcc.profile");
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

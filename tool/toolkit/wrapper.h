@@ -16,7 +16,7 @@
 
 #include "util/process.h"
 
-namespace cubinet {
+namespace cubinet::toolkit {
 
 struct Unwrapped {
   fs::path program;  // not a script, but it may yet be a compiled wrapper
@@ -32,4 +32,4 @@ bool is_script(const fs::path& program);
 // Whether this is NVIDIA's own program. It reads the whole file.
 bool is_real_nvcc(const fs::path& program);
 
-}  // namespace cubinet
+}  // namespace cubinet::toolkit

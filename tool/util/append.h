@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 // C++23's append_range.
 template <typename Item, typename Range = std::vector<Item>>
@@ -10,4 +10,4 @@ void append(std::vector<Item>& items, const Range& more) {
   items.insert(items.end(), more.begin(), more.end());
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -6,7 +6,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 // The compiler halves the backslashes, and the assembler reads the octal.
 std::string escape_for_assembler(std::string_view text) {
@@ -21,4 +21,4 @@ std::string escape_for_assembler(std::string_view text) {
   return escaped;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 // For an assembler string inside a C string.
 std::string escape_for_assembler(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

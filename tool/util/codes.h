@@ -2,7 +2,7 @@
 // add new ones, and never renumber. docs/diagnostics.md lists them for users.
 #pragma once
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 enum class Code {
   // Any command
@@ -134,4 +134,4 @@ enum class Code {
   other_processor = 821,
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

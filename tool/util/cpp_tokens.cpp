@@ -2,7 +2,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 bool is_identifier_character(char c) {
   return is_word_character(c) || c == '$' || static_cast<unsigned char>(c) >= 0x80;
@@ -19,4 +19,4 @@ size_t end_of_raw_string(std::string_view text, size_t quote) {
   return close == std::string_view::npos ? std::string_view::npos : close + closer.size();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -5,7 +5,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 std::string to_string(Code code) { return fmt::format("CB{:04}", static_cast<int>(code)); }
 
@@ -45,4 +45,4 @@ void misuse(std::string problem, std::string help) {
   throw Error({.code = Code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

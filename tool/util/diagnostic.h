@@ -9,7 +9,7 @@
 
 #include "util/codes.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 enum class Severity { error, warning, note };
 
@@ -50,4 +50,4 @@ class Error : public std::exception {
 // Refuses a command line.
 [[noreturn]] void misuse(std::string problem, std::string help);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

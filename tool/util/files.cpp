@@ -13,7 +13,7 @@
 #include "util/interrupt.h"
 #include "util/process.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 std::string remedy_for(int error_number) {
@@ -206,4 +206,4 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
   return real(a) == real(b) && !error;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 namespace fs = std::filesystem;
 
@@ -105,4 +105,4 @@ class TemporaryDirectory {
   fs::path path_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

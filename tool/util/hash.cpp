@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
 
@@ -29,4 +29,4 @@ Hasher& Hasher::add(uint64_t number) {
   return *this;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 struct Digest {
   uint64_t high = 0;
@@ -32,4 +32,4 @@ class Hasher {
   std::string fields_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

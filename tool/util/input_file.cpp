@@ -8,7 +8,7 @@
 
 #include "util/interrupt.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 // Without O_NONBLOCK, opening a pipe would wait for a writer.
 InputFile::InputFile(fs::path path)
@@ -38,4 +38,4 @@ void InputFile::stream(uint64_t count, const PieceSink& sink) const {
     sink(read(at, std::min(piece_size, count - at)));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

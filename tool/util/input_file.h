@@ -8,7 +8,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 using PieceSink = std::function<void(std::string_view)>;
 
@@ -32,4 +32,4 @@ class InputFile {
   uint64_t size_ = 0;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

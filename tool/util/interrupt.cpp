@@ -6,7 +6,7 @@
 #include <atomic>
 #include <csignal>
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 std::atomic<int> received_signal = 0;
@@ -47,4 +47,4 @@ void exit_as_interrupted() {
   _exit(128 + received_signal);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

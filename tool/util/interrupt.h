@@ -6,7 +6,7 @@
 
 #include <exception>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 class Interrupted : public std::exception {
  public:
@@ -21,4 +21,4 @@ int interrupt_descriptor();
 // Dies of the signal, so that a shell or make stops too.
 [[noreturn]] void exit_as_interrupted();
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

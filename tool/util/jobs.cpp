@@ -12,7 +12,7 @@
 #include "util/process.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 size_t usable_cores() {
@@ -107,4 +107,4 @@ void parallel_for(size_t count, const std::function<void(size_t)>& body, size_t 
   pool.run();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 // CUBINET_JOBS, or else the cores that this process may use.
 size_t default_job_count();
@@ -44,4 +44,4 @@ class JobPool {
 void parallel_for(size_t count, const std::function<void(size_t)>& body,
                   size_t threads = default_job_count());
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

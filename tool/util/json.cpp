@@ -4,7 +4,7 @@
 
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 Json to_json(const Diagnostic& diagnostic) {
   Json json = {{"code", to_string(diagnostic.code)},
@@ -40,4 +40,4 @@ void print_json(const std::vector<Diagnostic>& diagnostics) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -8,7 +8,7 @@
 
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 using Json = nlohmann::ordered_json;
 
@@ -29,4 +29,4 @@ std::string to_text(const Json& json);
 void print_json(const Json& fields);
 void print_json(const std::vector<Diagnostic>& diagnostics);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 bool is_octal(char c) { return c >= '0' && c <= '7'; }
@@ -43,4 +43,4 @@ std::optional<LineMarker> read_line_marker(std::string_view line) {
   return marker;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

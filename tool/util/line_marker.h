@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 // `# 12 "file.h" 1 3`
 struct LineMarker {
@@ -20,4 +20,4 @@ struct LineMarker {
 
 std::optional<LineMarker> read_line_marker(std::string_view line);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

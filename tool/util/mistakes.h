@@ -8,7 +8,7 @@
 #include "util/diagnostic.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 class Mistakes {
  public:
@@ -51,4 +51,4 @@ inline std::string suggest_key(std::string_view typed, const std::vector<std::st
   return near.empty() ? "use " + list_alternatives(keys) : did_you_mean(near);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

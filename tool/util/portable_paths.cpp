@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 // No path or argument can hold a NUL.
@@ -61,4 +61,4 @@ fs::path common_folder(const fs::path& a, const fs::path& b) {
   return common;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

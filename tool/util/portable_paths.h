@@ -9,7 +9,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 class PortablePaths {
  public:
@@ -32,4 +32,4 @@ class PortablePaths {
 // The deepest folder that holds both of two absolute paths.
 fs::path common_folder(const fs::path& a, const fs::path& b);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -17,7 +17,7 @@
 #include "util/interrupt.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 [[noreturn]] void cannot_run(const std::string& program, int error_number) {
@@ -181,4 +181,4 @@ std::string shell_quote(const Arguments& arguments) {
   return join(quoted, " ");
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

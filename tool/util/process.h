@@ -8,7 +8,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 using Arguments = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;
@@ -43,4 +43,4 @@ std::optional<fs::path> find_program(const std::string& name,
 std::string shell_quote(std::string_view word);
 std::string shell_quote(const Arguments& arguments);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

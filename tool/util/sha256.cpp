@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 void require(bool worked) {
@@ -33,4 +33,4 @@ std::string Sha256::hex() const {
   return text;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -7,7 +7,7 @@
 
 struct evp_md_ctx_st;
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 class Sha256 {
  public:
@@ -23,4 +23,4 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -7,7 +7,7 @@
 #include "util/text.h"
 #include "util/wrap.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 constexpr std::string_view gap = "  ";
@@ -90,4 +90,4 @@ std::string Table::as_lists(size_t width, bool colour) const {
   return text;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -10,7 +10,7 @@
 
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 class Table {
  public:
@@ -39,4 +39,4 @@ class Table {
   std::vector<bool> right_aligned_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

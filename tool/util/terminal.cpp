@@ -10,7 +10,7 @@
 #include "util/process.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 std::mutex error_mutex;
@@ -71,4 +71,4 @@ void Progress::show(std::string_view line) const {
   replace_progress(text, true);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 enum class Stream { output = 1, error = 2 };
 
@@ -39,4 +39,4 @@ class Progress {
   bool enabled_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

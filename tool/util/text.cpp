@@ -8,7 +8,7 @@
 #include <cstring>
 #include <numeric>
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
@@ -200,4 +200,4 @@ std::optional<uint32_t> whole_number(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

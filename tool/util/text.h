@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 // An ASCII letter, a digit or `_`.
@@ -55,4 +55,4 @@ size_t display_width(std::string_view text);
 std::vector<std::string> suggestions(std::string_view typed,
                                      const std::vector<std::string>& candidates);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

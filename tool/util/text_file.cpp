@@ -7,7 +7,7 @@
 #include "util/diagnostic.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 // Without a mark, the first character gives it away: these files start with ASCII.
@@ -47,4 +47,4 @@ std::string decode_text(std::string_view bytes, const std::string& file_name) {
   return replace_all(replace_all(unmarked, "\r\n", "\n"), "\r", "\n");
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

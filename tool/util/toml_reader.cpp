@@ -7,7 +7,7 @@
 
 #include "util/append.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 namespace {
 
 using Kind = TomlValue::Kind;
@@ -203,4 +203,4 @@ void read_table(const TomlValue& table, const std::string& title, const std::vec
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

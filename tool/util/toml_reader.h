@@ -11,7 +11,7 @@
 
 #include "util/mistakes.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 // The accessors throw an Error that names the key and the place if the kind is wrong.
 struct TomlValue {
@@ -50,4 +50,4 @@ struct TomlKey {
 void read_table(const TomlValue& table, const std::string& title, const std::vector<TomlKey>& keys,
                 Mistakes& mistakes);
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

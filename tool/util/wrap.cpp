@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::inline util {
 
 std::vector<std::string> wrap(std::string_view text, size_t width) {
   if (display_width(text) <= width) return {std::string(text)};
@@ -27,4 +27,4 @@ size_t longest_word(std::string_view text) {
   return longest;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::inline util

@@ -29,9 +29,9 @@ struct Case {
 
 void write_copies(const fs::path& library, const fs::path& output, int copies) {
   const MappedFile file(library);
-  const Elf elf(file.bytes());
-  const ElfSection* section = elf.find_section(".nv_fatbin");
-  if (!section) throw FormatError("the library has no .nv_fatbin section");
+  const formats::Elf elf(file.bytes());
+  const formats::ElfSection* section = elf.find_section(".nv_fatbin");
+  if (!section) throw formats::FormatError("the library has no .nv_fatbin section");
   AtomicFile out(output, AtomicFile::Durability::quick);
   for (int i = 0; i < copies; ++i) out.write(section->bytes.view());
   out.commit();

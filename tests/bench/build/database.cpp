@@ -37,7 +37,8 @@ bool is_thread_count(std::string_view word) {
 }
 
 Arguments split_words(std::string_view text) {
-  return split_shell_words(replace_all(replace_all(text, "\r", " "), "\n", " "), /*literal=*/true);
+  return toolkit::split_shell_words(replace_all(replace_all(text, "\r", " "), "\n", " "),
+                                    /*literal=*/true);
 }
 
 class CommandReader {

@@ -8,21 +8,21 @@
 namespace cubinet::bench {
 
 void MachineCode::add_object(std::string_view object) {
-  const Elf elf(object);
-  for (const ElfSection& section : elf.sections())
+  const formats::Elf elf(object);
+  for (const formats::ElfSection& section : elf.sections())
     if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin")
       add_fatbins(section.bytes.view());
 }
 
 void MachineCode::add_fatbins(std::string_view fatbins) {
-  for (const Fatbin& fatbin : read_fatbins(fatbins)) {
-    for (const FatbinEntry& entry : fatbin.entries) {
+  for (const formats::Fatbin& fatbin : formats::read_fatbins(fatbins)) {
+    for (const formats::FatbinEntry& entry : fatbin.entries) {
       const std::string target = to_string(entry.traits.target);
       pieces_.insert(target);
-      const std::string image = expand(entry);
-      if (!is_elf(image)) continue;
-      const Elf cubin(image);
-      for (const ElfSection& section : cubin.sections()) {
+      const std::string image = formats::expand(entry);
+      if (!formats::is_elf(image)) continue;
+      const formats::Elf cubin(image);
+      for (const formats::ElfSection& section : cubin.sections()) {
         if (!section.name.starts_with(".text.")) continue;
         pieces_.insert(target + ' ' + digest_of(section.bytes.view()).hex());
         uses_cub_ =

@@ -62,7 +62,7 @@ void compare_sizes(const Arguments& sources, const Arguments& flags) {
               compiler, "--storage", "compact", "-o", scratch / "ours", "--"},
              flags);
     const Sizes bytes{fs::file_size(scratch / "apart"), fs::file_size(scratch / "concatenated"),
-                      BundleFile(scratch / "ours").view().payload().size(),
+                      formats::BundleFile(scratch / "ours").view().payload().size(),
                       fs::file_size(scratch / "ours")};
     add_row(fs::path(source).filename(), bytes);
     for (const auto size : {&Sizes::apart, &Sizes::concatenated, &Sizes::payload, &Sizes::file})
@@ -73,24 +73,24 @@ void compare_sizes(const Arguments& sources, const Arguments& flags) {
 }
 
 // Of the library's modules with five cubins or more, the one whose largest is nearest to 5 MB.
-std::vector<FatbinEntry> find_cubins(Bytes library) {
-  const Elf elf(library);
-  const ElfSection* section = elf.find_section(".nv_fatbin");
-  if (!section) throw FormatError("the library has no .nv_fatbin section");
-  const auto distance = [](const std::vector<FatbinEntry>& cubins) {
+std::vector<formats::FatbinEntry> find_cubins(formats::Bytes library) {
+  const formats::Elf elf(library);
+  const formats::ElfSection* section = elf.find_section(".nv_fatbin");
+  if (!section) throw formats::FormatError("the library has no .nv_fatbin section");
+  const auto distance = [](const std::vector<formats::FatbinEntry>& cubins) {
     const uint64_t largest =
-        std::ranges::max(cubins, {}, &FatbinEntry::expanded_size).expanded_size;
+        std::ranges::max(cubins, {}, &formats::FatbinEntry::expanded_size).expanded_size;
     return std::abs(static_cast<double>(largest) - 5e6);
   };
-  std::vector<FatbinEntry> best;
-  for (Fatbin& fatbin : read_fatbins(section->bytes)) {
-    std::erase_if(fatbin.entries, [](const FatbinEntry& entry) {
+  std::vector<formats::FatbinEntry> best;
+  for (formats::Fatbin& fatbin : formats::read_fatbins(section->bytes)) {
+    std::erase_if(fatbin.entries, [](const formats::FatbinEntry& entry) {
       return !entry.known_kind || entry.traits.target.kind != ImageKind::cubin;
     });
     if (fatbin.entries.size() >= 5 && (best.empty() || distance(fatbin.entries) < distance(best)))
       best = fatbin.entries;
   }
-  if (best.empty()) throw FormatError("no module of the library has five cubins");
+  if (best.empty()) throw formats::FormatError("no module of the library has five cubins");
   return best;
 }
 
@@ -112,16 +112,16 @@ std::vector<double> milliseconds_to_expand(const fs::path& file, size_t index) {
 
 void time_expansion(const fs::path& library) {
   const MappedFile mapped(library);
-  const std::vector<FatbinEntry> cubins = find_cubins(mapped.bytes());
+  const std::vector<formats::FatbinEntry> cubins = find_cubins(mapped.bytes());
   Variant variant;
-  for (const FatbinEntry& cubin : cubins)
+  for (const formats::FatbinEntry& cubin : cubins)
     variant.images.push_back({.traits = {cubin.traits.target}});
   const TemporaryDirectory scratch;
-  write_bundle(scratch / "large",
-               {.modules = {{.variants = {variant}}}, .storage = Storage::compact},
-               [&](size_t i) { return plain_fatbin(cubins[i], expand(cubins[i])); });
+  formats::write_bundle(
+      scratch / "large", {.modules = {{.variants = {variant}}}, .storage = Storage::compact},
+      [&](size_t i) { return formats::plain_fatbin(cubins[i], formats::expand(cubins[i])); });
 
-  const BundleFile bundle(scratch / "large");
+  const formats::BundleFile bundle(scratch / "large");
   Table table({"target", "fatbin", "in the library", "frame", "bases", "least ms", "median ms"});
   for (size_t i = 0; i < cubins.size(); ++i) {
     const Image& image = *bundle.view().images()[i];

@@ -20,7 +20,7 @@ class Concat : public Audit {
   // The first entry is a concatenation of two cubins, and gets `value` at `offset`.
   std::string changed(size_t offset, uint32_t value) const {
     std::string bytes = read_file(sample("concat_two.fatbin"));
-    store_little_endian(&bytes.at(fatbin_header_size + offset), value);
+    store_little_endian(&bytes.at(formats::fatbin_header_size + offset), value);
     return write("changed.fatbin", bytes);
   }
 };
@@ -32,9 +32,10 @@ TEST_F(Concat, ImagesAreThoseThatCuobjdumpExtracts) {
     Arguments cubins;
     Arguments texts;
     size_t parts = 0;
-    for (const FatbinEntry& entry : read_fatbin(bytes).entries) {
+    for (const formats::FatbinEntry& entry : formats::read_fatbin(bytes).entries) {
       parts += entry.part ? 1 : 0;
-      (entry.traits.target.kind == ImageKind::ptx ? texts : cubins).push_back(expand(entry));
+      (entry.traits.target.kind == ImageKind::ptx ? texts : cubins)
+          .push_back(formats::expand(entry));
     }
     EXPECT_GE(parts, 2);
 
@@ -50,7 +51,7 @@ TEST_F(Concat, InspectSharesOutEveryStoredByte) {
   const std::string file = sample("resources_13.5.fatbin");
   const JsonValue report = JsonValue::parse(cubinet({"inspect", file, "--json"}).out);
   const JsonValue& found = report["files"].items().at(0);
-  EXPECT_EQ(found["device_code_size"].u64(), fs::file_size(file) - fatbin_header_size);
+  EXPECT_EQ(found["device_code_size"].u64(), fs::file_size(file) - formats::fatbin_header_size);
   EXPECT_EQ(found["least_driver"].u32(), 620);
   EXPECT_TRUE(found["modules"].items().at(0)["images"].items().back()["concatenated"].flag());
   EXPECT_THAT(cubinet({"inspect", file}).out,

@@ -30,11 +30,11 @@ TEST_F(Inspect, GoesDownToDemangledKernelsAndListsTheLargest) {
 
 TEST_F(Inspect, WarnsAsDeviceCodeNearsTheLinkLimit) {
   const std::string whole = read_file(sample("plain.fatbin"));
-  std::string big =
-      whole.substr(0, fatbin_header_size) + std::string(read_fatbin(whole).entries[0].bytes.view());
+  std::string big = whole.substr(0, formats::fatbin_header_size) +
+                    std::string(formats::read_fatbin(whole).entries[0].bytes.view());
   constexpr uint64_t padding = 1'700'000'000;
-  const uint64_t sizes[] = {big.size() - fatbin_header_size + padding,
-                            Bytes(big).u64(24) + padding};
+  const uint64_t sizes[] = {big.size() - formats::fatbin_header_size + padding,
+                            formats::Bytes(big).u64(24) + padding};
   big.replace(8, 8, reinterpret_cast<const char*>(&sizes[0]), 8)
       .replace(24, 8, reinterpret_cast<const char*>(&sizes[1]), 8);
   fs::resize_file(write("big.fatbin", big), big.size() + padding);

@@ -14,9 +14,9 @@ using testing::UnorderedElementsAreArray;
 
 class Tile : public Audit {
  protected:
-  static Arguments symbols_in(Bytes bytecode) {
+  static Arguments symbols_in(formats::Bytes bytecode) {
     Arguments symbols;
-    for (const TileKernel& kernel : read_tile_kernels(bytecode))
+    for (const formats::TileKernel& kernel : formats::read_tile_kernels(bytecode))
       symbols.emplace_back(kernel.symbol);
     return symbols;
   }
@@ -43,10 +43,10 @@ TEST_F(Tile, EntriesAndKernelsAreThoseThatCuobjdumpSees) {
 
   const std::string bytes = read_file(sample("tiles.fatbin"));
   Arguments found;
-  for (const FatbinEntry& entry : read_fatbin(bytes).entries) {
+  for (const formats::FatbinEntry& entry : formats::read_fatbin(bytes).entries) {
     found.push_back(to_string(entry.traits.target));
     if (entry.traits.target.kind != ImageKind::tile) continue;
-    const std::string bytecode = expand(entry);
+    const std::string bytecode = formats::expand(entry);
     EXPECT_EQ(to_string(entry.traits.toolkit), newest_toolkit);
     EXPECT_THAT(symbols_in(bytecode), UnorderedElementsAreArray(kernels));
   }
@@ -63,8 +63,8 @@ TEST_F(Tile, TheLayoutBefore13Point5IsRead) {
       "\x01\x13\x03\xcb\xcb\xcb\0\0\0\0\x01\0\0\0\x02\0\0\0"
       "abc\0"s;
   EXPECT_THAT(symbols_in(bytecode), ElementsAre("a", "c"));
-  EXPECT_FALSE(read_tile_kernels(bytecode)[0].only_returns());
-  EXPECT_TRUE(read_tile_kernels(bytecode)[1].only_returns());
+  EXPECT_FALSE(formats::read_tile_kernels(bytecode)[0].only_returns());
+  EXPECT_TRUE(formats::read_tile_kernels(bytecode)[1].only_returns());
 }
 
 TEST_F(Tile, MachineCodeIsCertainOnlyOnADriverAsNewAsTheToolkit) {
@@ -123,15 +123,18 @@ TEST_F(Tile, ExtractWritesTheTileModuleToo) {
 
 TEST_F(Tile, AWipedTileModuleIsMissed) {
   std::string object = read_file(sample("tiles.o"));
-  const size_t at = object.rfind(fatbin_signature);
-  std::fill_n(&object[at], read_fatbin(Bytes(object).from(at)).bytes.size(), '\0');
+  const size_t at = object.rfind(formats::fatbin_signature);
+  std::fill_n(&object[at], formats::read_fatbin(formats::Bytes(object).from(at)).bytes.size(),
+              '\0');
   EXPECT_THAT(check({write("wiped.o", object), "--gpu", "A100"}), ExitsWith(2));
 }
 
 TEST_F(Tile, NoCutOfTheBytecodeIsRead) {
   const std::string whole = read_file(sample("tiles.tilebc"));
   for (size_t size = 0; size < whole.size(); ++size)
-    EXPECT_THROW(read_tile_kernels(Bytes(whole).slice(0, size)), FormatError) << size;
+    EXPECT_THROW(formats::read_tile_kernels(formats::Bytes(whole).slice(0, size)),
+                 formats::FormatError)
+        << size;
 }
 
 TEST_F(Tile, ALaterVersionIsReadIfItCanBeAndUnknownIfNot) {

@@ -47,7 +47,7 @@ class Build : public Building {
                       flags),
                 ExitsWith(0));
     must_run(Arguments{compiler, "-cubin", "-arch=sm_" + target, "k.cu"} + flags);
-    const BundleFile bundle(path("ops.cubinet"));
+    const formats::BundleFile bundle(path("ops.cubinet"));
     const Image& image = bundle.view().manifest().modules[0].variants[0].images[0];
     const std::vector<std::string> ours = machine_code(write("ours.fatbin", bundle.fatbin(image)));
     EXPECT_THAT(ours, Not(testing::IsEmpty()));

@@ -21,7 +21,9 @@ class Building : public Compiling {
   Outcome build(const Arguments& arguments = {"cubinet.toml"}) const {
     return run_here(prefix + command(arguments));
   }
-  Manifest manifest() const { return BundleFile(path(folder / "ops.cubinet")).view().manifest(); }
+  Manifest manifest() const {
+    return formats::BundleFile(path(folder / "ops.cubinet")).view().manifest();
+  }
 };
 
 }  // namespace cubinet::test

@@ -42,7 +42,7 @@ class Lowering : public Building {
     must_run(command(Arguments{"k.cu", "--arch", "compute_" + sm, "--nvcc", compiler, "--lower-ptx",
                                "-o", "ops.cubinet", "--"} +
                      flags));
-    const BundleFile bundle(path("ops.cubinet"));
+    const formats::BundleFile bundle(path("ops.cubinet"));
     const Image& image = *bundle.view().images().at(0);
     const std::string dump =
         must_run({oracle("cuobjdump"), "-ptx", write("ptx.fatbin", bundle.fatbin(image))});
@@ -95,8 +95,8 @@ TEST_F(Lowering, LeavesCubinsAloneAndIsOffByDefault) {
   const Arguments options = {"k.cu", "--arch", "80", "--name", "ops"};
   must_run(command(options + Arguments{"-o", "plain", "--", no_runtime}));
   must_run(command(options + Arguments{"-o", "lowered", "--lower-ptx", "--", no_runtime}));
-  const BundleFile plain(path("plain"));
-  const BundleFile lowered(path("lowered"));
+  const formats::BundleFile plain(path("plain"));
+  const formats::BundleFile lowered(path("lowered"));
   EXPECT_TRUE(*plain.view().images()[0] == *lowered.view().images()[0]);
   EXPECT_GT(plain.view().images()[1]->traits.ptx, lowered.view().images()[1]->traits.ptx);
 }

@@ -57,13 +57,13 @@ TEST_F(CompactBuild, IsWhatAStandardBundleBecomesOnceNvccsCompressionIsUndone) {
   for (const char* version : {"12.4", "13.0"}) {  // LZ4 and zstd
     build_as("compact", {"--nvcc", nvcc(version)}, {"-Xfatbin=-compress-all"});
     build_as("standard", {"--nvcc", nvcc(version)}, {"-Xfatbin=-compress-all"});
-    const BundleFile standard(path("standard.cubinet"));
+    const formats::BundleFile standard(path("standard.cubinet"));
     for (const Image* image : standard.view().images())
       ASSERT_NE(image->traits.compression, Compression::none);
     Manifest manifest = standard.manifest();
     manifest.storage = Storage::compact;
-    write_bundle(path("converted"), manifest,
-                 [&](size_t i) { return standard.fatbin(*standard.view().images()[i]); });
+    formats::write_bundle(path("converted"), manifest,
+                          [&](size_t i) { return standard.fatbin(*standard.view().images()[i]); });
     EXPECT_TRUE(read("converted") == read("compact.cubinet")) << version;
   }
 }
@@ -74,7 +74,7 @@ TEST_F(CompactBuild, ServesADriverThatCannotReadZstd) {
   EXPECT_THAT(cubinet(Arguments{"plan"} + options).out, HasSubstr("Compression: none; storage is"));
   ASSERT_THAT(build(options), ExitsWith(0));
   EXPECT_EQ(manifest().storage, Storage::compact);
-  EXPECT_THAT(BundleFile(path("ops.cubinet")).view().head().manifest_json,
+  EXPECT_THAT(formats::BundleFile(path("ops.cubinet")).view().head().manifest_json,
               HasSubstr("\"least_driver\":525"));
   EXPECT_THAT(cubinet({"check", "ops.cubinet", "--gpu", "A100@525"}), ExitsWith(0));
 

@@ -14,7 +14,7 @@ std::string SampleBundle::write_sample(const fs::path& file, const Arguments& ta
         {.source = "scale.cu", .images = {{.traits = {*parse_target(target)}}}});
     fatbins.push_back(read_file(sample(target + ".fatbin")));
   }
-  write_bundle(path(file), manifest, {fatbins.begin(), fatbins.end()});
+  formats::write_bundle(path(file), manifest, {fatbins.begin(), fatbins.end()});
   return read(file);
 }
 

@@ -14,7 +14,7 @@ namespace {
 using Explain = Workspace;
 
 void expect_explained(std::string_view log, size_t causes, const Phrases& phrases) {
-  const std::vector<Diagnostic> found = explain_text(log);
+  const std::vector<Diagnostic> found = diagnose::explain_text(log);
   const Outcome rendered{.out = Error(found).what()};
   EXPECT_EQ(found.size(), causes) << rendered.out;
   expect_says(rendered, 0, phrases);
@@ -26,11 +26,11 @@ TEST_F(Explain, EveryCodeHasOneRowAndEveryRowACode) {
   for (const std::string_view line : lines(header))
     if (const auto number = number_at_start(text_after(line, " = "))) codes.insert(*number);
   std::multiset<int> rows;
-  for (const CodePage& page : code_pages()) {
+  for (const diagnose::CodePage& page : diagnose::code_pages()) {
     rows.insert(static_cast<int>(page.code));
     EXPECT_FALSE(page.meaning.empty() || page.fix.empty()) << to_string(page.code);
     EXPECT_EQ(codes.count(static_cast<int>(page.code)), 1) << to_string(page.code);
-    EXPECT_EQ(explain_text(lowercase(to_string(page.code)))[0].code, page.code);
+    EXPECT_EQ(diagnose::explain_text(lowercase(to_string(page.code)))[0].code, page.code);
   }
   EXPECT_THAT(rows, testing::ContainerEq(codes));
 }
@@ -39,8 +39,8 @@ TEST_F(Explain, KnowsEveryErrorOfTheRealRuntimeByNumberAndName) {
   for (int number = 0; number <= cudaErrorUnknown; ++number) {
     const std::string name = cudaGetErrorName(static_cast<cudaError_t>(number));
     if (!name.starts_with("cuda")) continue;
-    ASSERT_NE(find_cuda_error(name), nullptr) << name;
-    EXPECT_EQ(find_cuda_error(name)->number, number);
+    ASSERT_NE(diagnose::find_cuda_error(name), nullptr) << name;
+    EXPECT_EQ(diagnose::find_cuda_error(name)->number, number);
     expect_explained(std::to_string(number), 1, {name});
   }
   for (const char* name : {"CUDA_ERROR_NO_BINARY_FOR_GPU", "no_binary_for_gpu", "Error 209"})

@@ -48,18 +48,18 @@ Seen Compiling::seen_with_nvcc(const Arguments& arguments) const {
 
 Compiling::Way Compiling::expect_as(const Seen& expected, const Arguments& arguments) const {
   SCOPED_TRACE(shell_quote(arguments));
-  const uint64_t hits = count(counter::direct_hits);
-  const uint64_t staged = count(counter::staged);
-  const uint64_t failed = count(counter::failed);
+  const uint64_t hits = count(compile::counter::direct_hits);
+  const uint64_t staged = count(compile::counter::staged);
+  const uint64_t failed = count(compile::counter::failed);
   const Seen seen = see(prefix + Arguments{built_path("bin/cubinet-launch"), compiler} + arguments);
   EXPECT_EQ(seen.outcome.status, expected.outcome.status);
   EXPECT_EQ(seen.outcome.out, expected.outcome.out);
   EXPECT_EQ(seen.outcome.err, expected.outcome.err);
   EXPECT_EQ(seen.depfile, expected.depfile);
   EXPECT_TRUE(seen.output == expected.output) << "the output is not nvcc's";
-  if (count(counter::direct_hits) > hits) return Way::direct_hit;
-  if (count(counter::staged) > staged) return Way::staged;
-  return count(counter::failed) > failed ? Way::failed : Way::plain_nvcc;
+  if (count(compile::counter::direct_hits) > hits) return Way::direct_hit;
+  if (count(compile::counter::staged) > staged) return Way::staged;
+  return count(compile::counter::failed) > failed ? Way::failed : Way::plain_nvcc;
 }
 
 Compiling::Way Compiling::expect_as_nvcc(const Arguments& arguments) const {
@@ -75,7 +75,7 @@ void Compiling::expect_miss_then_hit(const Arguments& arguments) const {
 }
 
 uint64_t Compiling::count(std::string_view counter) const {
-  return read_counters(cache_path() / "counters")[std::string(counter)];
+  return compile::read_counters(cache_path() / "counters")[std::string(counter)];
 }
 
 fs::path Compiling::write_script(const fs::path& name, const std::string& body) const {

@@ -19,10 +19,10 @@ class FastMode : public Compiling {
   FastMode() { environment["CUBINET_MODE"] = "fast"; }
 
   uint64_t fast(std::string_view what) const {
-    return count(std::string(counter::fast_mode).append(what));
+    return count(std::string(compile::counter::fast_mode).append(what));
   }
   uint64_t runs_of(std::string_view tool) const {
-    return count(std::string(counter::stage_run).append(tool));
+    return count(std::string(compile::counter::stage_run).append(tool));
   }
   uint64_t redone() const { return fast("redone unpruned, for nvcc's messages"); }
 };

@@ -16,9 +16,11 @@ class HeaderReplay : public Compiling {
     write("src/k.cu", text + kernel_storing(value));
     expect_as_nvcc(arguments);
   }
-  uint64_t replays() const { return count(std::string(counter::fast_mode) + "headers replayed"); }
+  uint64_t replays() const {
+    return count(std::string(compile::counter::fast_mode) + "headers replayed");
+  }
   uint64_t doubts() const {
-    return count(std::string(counter::fast_mode) + "headers read again, being in doubt");
+    return count(std::string(compile::counter::fast_mode) + "headers read again, being in doubt");
   }
 
   // sm_86 makes the module id, so a compile replays sm_80 and the host's pass for the depfile.
@@ -151,9 +153,9 @@ TEST_F(HeaderReplay, DoesNotFreezeTheClockInAHeader) {
 }
 
 TEST(MacroDump, IsRefusedIfTwoHeadersReturnToOneLine) {
-  const auto source = read_source_text("#include \"a.h\"\n#include \"b.h\"\n");
+  const auto source = compile::read_source_text("#include \"a.h\"\n#include \"b.h\"\n");
   const auto is_read = [&](const std::string& last_line) {
-    return source && read_macro_dump(
+    return source && compile::read_macro_dump(
                          "# 1 \"k.cu\"\n# 1 \"<command-line>\"\n# 1 \"k.cu\"\n# 1 \"a.h\" 1\na\n# "
                          "2 \"k.cu\" 2\n"
                          "# 1 \"b.h\" 1\nb\n# " +
@@ -185,7 +187,7 @@ TEST_F(HeaderReplay, MessagesAreNvccsAfterAnEdit) {
               "#if __CUDA_ARCH__ == 800\n#define ADD missing\n#else\n#define ADD 1\n#endif\n",
           "VALUE + ADD");
   EXPECT_EQ(replays(), 1 + passes);
-  EXPECT_EQ(count(counter::failed), 1);
+  EXPECT_EQ(count(compile::counter::failed), 1);
 }
 
 TEST_F(HeaderReplay, ForgetsHeadersThatWereReadForAnotherTextOfTheSource) {

@@ -30,7 +30,7 @@ class Stress : public Compiling {
       if (entry.is_regular_file()) files.push_back(entry);
     return files;
   }
-  uint64_t stored_bytes() const { return Store(cache_path(), UINT64_MAX).usage().bytes; }
+  uint64_t stored_bytes() const { return compile::Store(cache_path(), UINT64_MAX).usage().bytes; }
 };
 
 TEST_F(Stress, SixteenBuildsAtOnceAgreeWithNvccWhileTheCacheEvicts) {

@@ -40,7 +40,7 @@ class VerifyMode : public Compiling {
   }
 
   uint64_t verified(std::string_view how) const {
-    return count(std::string(counter::fast_mode).append("verified: ").append(how));
+    return count(std::string(compile::counter::fast_mode).append("verified: ").append(how));
   }
 
   // Makes cicc edit one of its files with sed, in fast mode's run for sm_86 alone.
@@ -129,18 +129,18 @@ TEST_F(VerifyMode, NoPartOfACubinCanChangeUnseen) {
   compiler = nvcc("13.5");
   for (const char* target : {"-arch=sm_80", "-arch=sm_120a"}) {
     const std::string cubin = image({"-cubin", "-lineinfo", target});
-    const Elf elf(cubin);
+    const formats::Elf elf(cubin);
     ASSERT_GT(elf.sections().size(), 15);
     for (size_t at = 0; at < cubin.size(); at += 7) {
       std::string changed = cubin;
       changed[at] ^= 1;
-      ASSERT_THAT(compare_images(cubin, changed), Not(IsEmpty())) << "at " << at;
+      ASSERT_THAT(compile::compare_images(cubin, changed), Not(IsEmpty())) << "at " << at;
     }
-    for (const ElfSection& section : elf.sections()) {
+    for (const formats::ElfSection& section : elf.sections()) {
       if (section.bytes.empty() || section.name.ends_with("tab")) continue;
       std::string changed = cubin;
       changed[elf.bytes().offset_of(section.bytes)] ^= 1;
-      EXPECT_THAT(compare_images(cubin, changed),
+      EXPECT_THAT(compile::compare_images(cubin, changed),
                   Contains(fmt::format("section `{}` differs", section.name)));
     }
   }
@@ -148,10 +148,10 @@ TEST_F(VerifyMode, NoPartOfACubinCanChangeUnseen) {
 
 TEST_F(VerifyMode, AnImageThatItCannotReadMustBeTheSameBytes) {
   const std::string lto = image({"-ltoir", "-dlto", "-arch=sm_80"});
-  EXPECT_THAT(compare_images(lto, lto), IsEmpty());
+  EXPECT_THAT(compile::compare_images(lto, lto), IsEmpty());
   std::string changed = lto;
   changed[lto.size() / 2] ^= 1;
-  EXPECT_THAT(compare_images(lto, changed), Contains("the device code differs"));
+  EXPECT_THAT(compile::compare_images(lto, changed), Contains("the device code differs"));
 }
 
 TEST(Differences, InPtxOnlyLayoutAndTheOrderOfFunctionsAreHarmless) {
@@ -160,8 +160,9 @@ TEST(Differences, InPtxOnlyLayoutAndTheOrderOfFunctionsAreHarmless) {
     return fmt::format(".func {}()\n{{ $L__BB{}_1: bra $L__BB{}_1; }}\n", name, position, position);
   };
   const std::string ptx = head + function("f", 0) + function("g", 1);
-  EXPECT_THAT(compare_images(ptx, "// note\n" + head + function("g", 0) + "\n" + function("f", 1)),
-              IsEmpty());
+  EXPECT_THAT(
+      compile::compare_images(ptx, "// note\n" + head + function("g", 0) + "\n" + function("f", 1)),
+      IsEmpty());
   for (const auto& [from, to] : {std::pair{"9.0", "9.1"},
                                  {"sm_80", "sm_86"},
                                  {"a;\n.global .u32 b", "b;\n.global .u32 a"},
@@ -169,15 +170,17 @@ TEST(Differences, InPtxOnlyLayoutAndTheOrderOfFunctionsAreHarmless) {
                                  {"g()", "g(.param .b32 x)"},
                                  {"bra $L__BB1_1", "bra $L__BB1_2"},
                                  {"_1; }\n", "_1;\n"}})
-    EXPECT_THAT(compare_images(ptx, replace_all(ptx, from, to)), Not(IsEmpty())) << to;
+    EXPECT_THAT(compile::compare_images(ptx, replace_all(ptx, from, to)), Not(IsEmpty())) << to;
 }
 
 TEST(Differences, InStubsTemporariesMayBeRenumberedButNotMixedUp) {
   const std::string stubs = "# 3 \"k.cu\"\nvoid k__T1(int __T7, int __T8) { f(__T7, \"a b\"); }\n";
-  EXPECT_THAT(compare_launch_stubs(stubs, "void k__T1(int __T0, int __T1) {f(__T0, \"a b\");}\n"),
-              IsEmpty());
+  EXPECT_THAT(
+      compile::compare_launch_stubs(stubs, "void k__T1(int __T0, int __T1) {f(__T0, \"a b\");}\n"),
+      IsEmpty());
   for (const auto& [from, to] : {std::pair{"f(__T7", "f(__T8"}, {"k__T1", "k__T2"}, {"a b", "ab"}})
-    EXPECT_THAT(compare_launch_stubs(stubs, replace_all(stubs, from, to)), Not(IsEmpty())) << to;
+    EXPECT_THAT(compile::compare_launch_stubs(stubs, replace_all(stubs, from, to)), Not(IsEmpty()))
+        << to;
 }
 
 TEST_F(VerifyMode, PassesSoundCodeInAConcatenatedFatbin) {
@@ -186,7 +189,7 @@ TEST_F(VerifyMode, PassesSoundCodeInAConcatenatedFatbin) {
       expect_as_nvcc({"-c", "k.cu", "--concat", "-lineinfo", "-gencode=arch=compute_80,code=sm_80",
                       "-gencode=arch=compute_120,code=[sm_120,compute_120]"}),
       Way::staged);
-  EXPECT_EQ(count(std::string(counter::fast_mode) + "run on pruned text"), 2);
+  EXPECT_EQ(count(std::string(compile::counter::fast_mode) + "run on pruned text"), 2);
   EXPECT_EQ(verified("the same PTX"), 2);
 }
 
@@ -197,7 +200,7 @@ TEST_F(VerifyMode, PassesTileCodeWhichIsNotPruned) {
       launch({"-c", "k.cu", "-std=c++20", "--enable-tile", "-gencode=arch=compute_100,code=sm_100",
               "-gencode=arch=compute_120,code=sm_120"}),
       ExitsWith(0));
-  EXPECT_EQ(count(std::string(counter::fast_mode) + "not pruned: tile code"), 2);
+  EXPECT_EQ(count(std::string(compile::counter::fast_mode) + "not pruned: tile code"), 2);
   EXPECT_EQ(verified("the same PTX"), 2);
 }
 

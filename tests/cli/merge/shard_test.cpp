@@ -16,23 +16,23 @@ namespace { __attribute__((global)) void hidden(const char** p) { *p = __FILE__;
 void* keep() { return (void*)hidden; }
 )";
 
-BundlePlan plan_of(size_t sources, const std::vector<int>& sms) {
-  VariantPlan variant;
+fleet::BundlePlan plan_of(size_t sources, const std::vector<int>& sms) {
+  fleet::VariantPlan variant;
   for (const int sm : sms) variant.targets.push_back({.sm = sm});
   variant.targets.push_back({ImageKind::ptx, sms.back()});
-  return {.modules = std::vector<ModulePlan>(sources, {.variants = {variant}})};
+  return {.modules = std::vector<fleet::ModulePlan>(sources, {.variants = {variant}})};
 }
 
 TEST(Shares, GiveEachPieceToOneShardAndNoShardTwoMoreThanAnother) {
   for (const size_t sources : {1, 2, 7, 10}) {
     for (const uint32_t count : {1, 2, 3, 7, 8, 100}) {
-      const BundlePlan plan = plan_of(sources, {75, 80, 86, 89, 90, 100, 120});
+      const fleet::BundlePlan plan = plan_of(sources, {75, 80, 86, 89, 90, 100, 120});
       std::map<std::pair<size_t, std::string>, int> owners;
       std::vector<size_t> loads;
       for (uint32_t index = 1; index <= count; ++index) {
         size_t& load = loads.emplace_back();
         size_t source = 0;
-        for (const Share& share : shares_of(plan, true, {index, count})) {
+        for (const bundle::Share& share : bundle::shares_of(plan, true, {index, count})) {
           for (const Target& target : share.targets) ++owners[{source, to_string(target)}];
           if (share.scans) ++owners[{source, "scan"}];
           load += std::ranges::count(share.targets, ImageKind::cubin, &Target::kind) +
@@ -49,7 +49,7 @@ TEST(Shares, GiveEachPieceToOneShardAndNoShardTwoMoreThanAnother) {
 }
 
 TEST(Shares, DoNotGiveOneShardTheSameTargetOfEverySource) {
-  const std::vector<Share> shares = shares_of(plan_of(2, {80, 90}), false, {1, 2});
+  const std::vector<bundle::Share> shares = bundle::shares_of(plan_of(2, {80, 90}), false, {1, 2});
   EXPECT_NE(shares[0].targets[0], shares[1].targets[0]);
 }
 
@@ -62,7 +62,7 @@ TEST_F(Sharding, SplitsOneSourceWithSevenTargetsAndMergesInAnyOrder) {
   Arguments inputs = shards(3);
   std::vector<uint64_t> runs;
   for (const char* machine : {"machine1", "machine2", "machine3"})
-    runs.push_back(read_counters(cache_path() / machine / "counters")["stage run: cicc"]);
+    runs.push_back(compile::read_counters(cache_path() / machine / "counters")["stage run: cicc"]);
   EXPECT_THAT(runs, ElementsAre(3, 2, 2));
 
   expect_as_one_build(inputs);
@@ -87,7 +87,7 @@ requires = "sm_90a"
 )");
   const Arguments inputs = shards(5);
   expect_as_one_build(inputs);
-  EXPECT_TRUE(images_of(BundleFile(path("5-of-5"), Shards::accept).manifest()).empty());
+  EXPECT_TRUE(images_of(formats::BundleFile(path("5-of-5"), Shards::accept).manifest()).empty());
   EXPECT_THAT(merge(inputs).err, HasSubstr("on pool `old` (sm_80), module `m` lacks `late`"));
 }
 
@@ -96,7 +96,7 @@ TEST_F(Sharding, GivesTheSameBytesWithTheOldestToolkitAndPtxThatHasNoCubin) {
   arguments = {"k.cu",        "--gpu",  "V100",       "--gpu", "sm_120",
                "--allow-jit", "--nvcc", nvcc("12.0"), "--",    no_runtime};
   expect_as_one_build(shards(2));
-  const BundleFile last(path("2-of-2"), Shards::accept);
+  const formats::BundleFile last(path("2-of-2"), Shards::accept);
   ASSERT_EQ(images_of(last.manifest()).size(), 1);
   EXPECT_EQ(images_of(last.manifest())[0]->traits.target.kind, ImageKind::ptx);
   EXPECT_EQ(images_of(last.manifest())[0]->kernels.size(), 2);
@@ -106,7 +106,7 @@ TEST_F(Sharding, GivesTheSameBytesInCompactStorageWhereABaseIsInAnotherShard) {
   arguments = {"k.cu",      "--gpu",   "sm_80",       "--gpu", "sm_86",
                "--storage", "compact", "--lower-ptx", "--",    no_runtime};
   expect_as_one_build(shards(2));
-  const BundleFile merged(path("ops.cubinet"));
+  const formats::BundleFile merged(path("ops.cubinet"));
   EXPECT_EQ(merged.storage(), Storage::compact);
   EXPECT_EQ(merged.view().base_of(*merged.view().images()[0]), merged.view().images()[1]);
 }
@@ -114,7 +114,8 @@ TEST_F(Sharding, GivesTheSameBytesInCompactStorageWhereABaseIsInAnotherShard) {
 TEST_F(Sharding, GivesTheSameBytesInFastMode) {
   arguments = {"k.cu", "--gpu", "sm_80", "--gpu", "sm_86", "--mode", "fast", "--", no_runtime};
   expect_as_one_build(shards(2));
-  EXPECT_EQ(read_counters(cache_path() / "one machine/counters")["fast mode: run on pruned text"],
+  EXPECT_EQ(compile::read_counters(cache_path() /
+                                   "one machine/counters")["fast mode: run on pruned text"],
             2);
 }
 
@@ -123,13 +124,13 @@ TEST_F(Sharding, KeepsTheImagesOfPlainNvccTogether) {
   arguments.emplace_back("--source-in-ptx");
   const Arguments inputs = shards(2);
   ASSERT_THAT(merge(inputs), ExitsWith(0));
-  const BundleFile merged(path("ops.cubinet"));
+  const formats::BundleFile merged(path("ops.cubinet"));
   const std::vector<const Image*> images = images_of(merged.manifest());
   ASSERT_EQ(images.size(), 2);
   ASSERT_EQ(images[0]->kernels.size(), 2);
   for (const Kernel& kernel : images[0]->kernels)
     EXPECT_TRUE(images[1]->find_kernel(kernel.symbol));
-  EXPECT_EQ(images_of(BundleFile(path("2-of-2"), Shards::accept).manifest()).size(), 2);
+  EXPECT_EQ(images_of(formats::BundleFile(path("2-of-2"), Shards::accept).manifest()).size(), 2);
 }
 
 TEST_F(Sharding, ShardsAndAWholeBuildShareACacheWithoutMixingTheirResults) {
@@ -138,7 +139,7 @@ TEST_F(Sharding, ShardsAndAWholeBuildShareACacheWithoutMixingTheirResults) {
   ASSERT_THAT(build_on("here", "whole/ops.cubinet"), ExitsWith(0));
   ASSERT_THAT(merge({"1", "2"}), ExitsWith(0));
   EXPECT_TRUE(read("ops.cubinet") == read("whole/ops.cubinet"));
-  EXPECT_EQ(read_counters(cache_path() / "here/counters")["stage run: cicc"], 2);
+  EXPECT_EQ(compile::read_counters(cache_path() / "here/counters")["stage run: cicc"], 2);
 }
 
 TEST_F(Sharding, MergeWritesTheHeaderAndTheFindingsOfOneBuild) {

@@ -63,7 +63,7 @@ TEST_F(Toolkits, TheLoaderOffersNoImageToADriverTooOldForIt) {
               ExitsWith(0));
   EXPECT_THAT(cubinet({"check", "ops.cubinet", "--gpu", "H100@535"}), ExitsWith(1));
 
-  const BundleFile merged(path("ops.cubinet"));
+  const formats::BundleFile merged(path("ops.cubinet"));
   EXPECT_EQ(merged.manifest().name, "ops");
   EXPECT_EQ(merged.manifest().pools.size(), 5);
   EXPECT_THAT(std::string(merged.view().head().manifest_json),

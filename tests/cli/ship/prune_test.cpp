@@ -43,7 +43,7 @@ class BundlePrune : public Workspace {
   }
 
   Arguments images_in(const fs::path& file) const {
-    const BundleFile bundle(path(file));
+    const formats::BundleFile bundle(path(file));
     Arguments images;
     for (const Module& module : bundle.manifest().modules)
       for (const Variant& variant : module.variants)
@@ -104,8 +104,8 @@ TEST_F(BundlePrune, KeepsAChoiceForEveryDriverThatAPoolMayHave) {
 
 TEST_F(BundlePrune, KeepsEachImagesBytesAndChangesNothingTheSecondTime) {
   ASSERT_THAT(prune({"--gpu", "A100@550", "-o", "out.cubinet"}), ExitsWith(0));
-  const BundleFile whole(path("ops.cubinet"));
-  const BundleFile pruned(path("out.cubinet"));
+  const formats::BundleFile whole(path("ops.cubinet"));
+  const formats::BundleFile pruned(path("out.cubinet"));
   EXPECT_EQ(pruned.fatbin(*images_of(pruned.manifest())[0]),
             whole.fatbin(*images_of(whole.manifest())[2]));
   EXPECT_THAT(pruned.manifest().pools, ElementsAre(testing::Field(&PlannedPool::driver, "550")));
@@ -154,8 +154,8 @@ TEST(NeededImages, AnImageStaysIfLosingItWouldOfferAKernelThatItHides) {
   const Module module{.variants = {variant_of("any.cu", {image_for("sm_80", {"a", "b"}),
                                                          image_for("sm_86", {"a"})}),
                                    variant_of("ada.cu", {image_for("sm_89", {"a"})}, "sm_89")}};
-  const Fleet fleet = parse_gpus({"A100@550", "L4@550"});
-  const Module pruned = with_only(module, needed_images(module, fleet.pools));
+  const fleet::Fleet fleet = fleet::parse_gpus({"A100@550", "L4@550"});
+  const Module pruned = bundle::with_only(module, bundle::needed_images(module, fleet.pools));
   EXPECT_EQ(rank_images(pruned, "b", fleet.pools[1].device()).size(), 0);
 }
 
@@ -196,7 +196,8 @@ std::vector<uint64_t> choices(const Module& module, const Device& device) {
 }
 
 TEST(NeededImages, EveryPoolKeepsItsChoiceUnderEveryDriverInRandomModules) {
-  const Fleet fleet = parse_gpus({"T4@535", "A100", "L4@577", "H100@550.54.15", "B200"});
+  const fleet::Fleet fleet =
+      fleet::parse_gpus({"T4@535", "A100", "L4@577", "H100@550.54.15", "B200"});
   const std::vector<std::vector<int>> levels = {{12020},
                                                 {12000, 12030, 12040, 12080, 12090, 13000, 14000},
                                                 {12090, 13000},
@@ -206,8 +207,8 @@ TEST(NeededImages, EveryPoolKeepsItsChoiceUnderEveryDriverInRandomModules) {
   size_t dropped = 0;
   for (int round = 0; round < 300; ++round) {
     const Module module = random_module(random);
-    const ImageSet kept = needed_images(module, fleet.pools);
-    const Module pruned = with_only(module, kept);
+    const bundle::ImageSet kept = bundle::needed_images(module, fleet.pools);
+    const Module pruned = bundle::with_only(module, kept);
     dropped += 12 - kept.size();
     for (size_t i = 0; i < fleet.pools.size(); ++i) {
       std::vector<Device> devices{fleet.pools[i].device()};

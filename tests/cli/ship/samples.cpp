@@ -16,7 +16,7 @@ Image image_for(const std::string& target, const Arguments& kernels, Version too
 
 void write_noise_bundle(const fs::path& path, const Manifest& manifest, size_t image_size) {
   const std::vector<const Image*> images = images_of(manifest);
-  write_bundle(path, manifest, [&](size_t index) {
+  formats::write_bundle(path, manifest, [&](size_t index) {
     std::mt19937_64 random(index * 1000 + images[index]->traits.target.sm);
     std::string bytes(image_size, 'x');
     for (size_t at = 0; at + sizeof(uint64_t) <= image_size / 2; at += sizeof(uint64_t)) {

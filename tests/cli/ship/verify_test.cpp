@@ -33,7 +33,7 @@ class Verify : public Workspace {
 
   static bool is_a_finding(const fs::path& input) {
     try {
-      verify(input);
+      bundle::verify(input);
       return false;
     } catch (const Error& error) {
       return error.status() == Exit::finding;
@@ -63,7 +63,7 @@ class Verify : public Workspace {
       ASSERT_FALSE(passes(whole + extra)) << extra.size() << " bytes after the end";
     ASSERT_FALSE(passes(whole + "\n"));
     EXPECT_TRUE(passes(whole));
-    EXPECT_NO_THROW(verify(path(input)));
+    EXPECT_NO_THROW(bundle::verify(path(input)));
   }
 
   // An archive from GNU tar, with a seal that matches it.
@@ -71,7 +71,8 @@ class Verify : public Workspace {
     arguments.insert(arguments.begin(), {"tar", "-czPf", "made.tar.gz"});
     must_run(arguments);
     const std::string bytes = read("made.tar.gz");
-    write("made.tar.gz", bytes + make_seal(PackageFormat::tar_gz, Sha256().add(bytes).hex()));
+    write("made.tar.gz",
+          bytes + bundle::make_seal(bundle::PackageFormat::tar_gz, Sha256().add(bytes).hex()));
   }
 
   Arguments everything() const {

@@ -29,11 +29,11 @@ std::string preprocessed(const std::string& code, const std::string& library = "
 
 std::string pruned(const std::string& code, const std::string& library = "",
                    const std::string& header = standard_header) {
-  return prune(preprocessed(code, library, header), "/cuda/").text;
+  return compile::prune(preprocessed(code, library, header), "/cuda/").text;
 }
 
 Digest key(const std::string& code, const std::string& library = "") {
-  return prune(preprocessed(code, library), "").tokens;
+  return compile::prune(preprocessed(code, library), "").tokens;
 }
 
 TEST(Prune, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
@@ -174,7 +174,8 @@ TEST(Prune, ALibraryMayUseALauncherBeforeItDefinesTheKernel) {
 
 TEST(Prune, EverythingStaysBesideAKernelTemplateOfTheToolkit) {
   const auto is_whole = [](const std::string& library) {
-    return prune(preprocessed("void host() {}", library, toolkit_header), "/cuda/").is_whole;
+    return compile::prune(preprocessed("void host() {}", library, toolkit_header), "/cuda/")
+        .is_whole;
   };
   EXPECT_TRUE(is_whole("int unrelated(); template <class T> __global__ void k() {}"));
   EXPECT_FALSE(is_whole("int unrelated(); __global__ void k() {}"));
@@ -262,7 +263,7 @@ TEST(Prune, RefusesWhatItCannotFollow) {
   for (const std::string code :
        {"void f() {", "}", "int a = (1];", "char* s = \"a\n\";", "void f() <% %>", "int a /* b */;",
         "int a", "#pragma nv_diag_error 177\n", "int a; __global__ void k() { co_return; }"})
-    EXPECT_THROW(pruned(code), CannotPrune) << code;
+    EXPECT_THROW(pruned(code), compile::CannotPrune) << code;
 }
 
 TEST(Prune, EndsOnAnySequenceOfTokens) {
@@ -278,9 +279,9 @@ TEST(Prune, EndsOnAnySequenceOfTokens) {
     for (auto count = random() % 12; count > 0; --count)
       code.append(words[random() % words.size()]) += ' ';
     try {
-      prune(preprocessed(code + ';'), "");
+      compile::prune(preprocessed(code + ';'), "");
       ++accepted;
-    } catch (const CannotPrune&) {  // NOLINT(bugprone-empty-catch)
+    } catch (const compile::CannotPrune&) {  // NOLINT(bugprone-empty-catch)
     }
   }
   EXPECT_GT(accepted, 1000);

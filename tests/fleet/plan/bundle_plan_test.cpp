@@ -18,24 +18,25 @@ class Config : public Workspace {
           "[pools]\nampere.gpu = 'A100'\nada.gpu = 'L4'\nhopper = {gpu = 'H100', driver = 580}\n");
   }
 
-  BundleConfig config(const std::string& rest, std::optional<Fleet> fleet = {}) const {
-    return read_bundle_config(
+  fleet::BundleConfig config(const std::string& rest,
+                             std::optional<fleet::Fleet> fleet = {}) const {
+    return fleet::read_bundle_config(
         write("cubinet.toml", "[bundle]\nname = 'ops'\nfleet = 'fleet.toml'\n" + rest),
         std::move(fleet));
   }
   std::string refusal(const std::string& rest) const {
-    return error_from([&] { plan_bundle(config(rest), toolkit("13.0")); });
+    return error_from([&] { fleet::plan_bundle(config(rest), toolkit("13.0")); });
   }
   // The targets of one optional variant.
-  std::string targets(const std::string& keys, const Fleet& fleet) const {
-    const BundlePlan plan = plan_bundle(
+  std::string targets(const std::string& keys, const fleet::Fleet& fleet) const {
+    const fleet::BundlePlan plan = fleet::plan_bundle(
         config("[[module]]\nsource = 'a.cu'\noptional = true\n" + keys, fleet), toolkit("13.0"));
     return names_of(plan.modules.at(0).variants.at(0).targets);
   }
 };
 
 TEST_F(Config, GroupsVariantsAndPutsTheBundlesFlagsFirst) {
-  const BundleConfig read = config(R"(flags = ["-O3"]
+  const fleet::BundleConfig read = config(R"(flags = ["-O3"]
 cover = "minimal"
 ptx = "none"
 [[module]]
@@ -49,8 +50,8 @@ requires = "sm_90a"
 flags = ["-DX"]
 )");
   EXPECT_THAT(read.files_read, ElementsAre(path("cubinet.toml"), path("fleet.toml")));
-  EXPECT_EQ(read.policy.cover, Policy::Cover::minimal);
-  EXPECT_EQ(read.policy.ptx, Policy::Ptx::none);
+  EXPECT_EQ(read.policy.cover, fleet::Policy::Cover::minimal);
+  EXPECT_EQ(read.policy.ptx, fleet::Policy::Ptx::none);
   ASSERT_EQ(read.modules.size(), 2);
   EXPECT_EQ(read.modules[1].name, "b");
   EXPECT_EQ(read.modules[0].variants.at(1).requirement, parse_target("sm_90a"));
@@ -74,19 +75,20 @@ flags = ["-DA"]
                 replace_all(clean, "\"90a\"", "\"90a;\""), replace_all(clean, "\"90a\"", "90")});
   for (const std::string& form : forms) {
     SCOPED_TRACE(printable(form));
-    const BundleConfig read = read_bundle_config(write("cubinet.toml", form));
+    const fleet::BundleConfig read = fleet::read_bundle_config(write("cubinet.toml", form));
     EXPECT_EQ(read.name, "ops");
     EXPECT_EQ(read.fleet.pools.at(0).sm, 90);
-    EXPECT_EQ(read.policy.cover, Policy::Cover::minimal);
+    EXPECT_EQ(read.policy.cover, fleet::Policy::Cover::minimal);
     EXPECT_EQ(read.modules.at(0).variants.at(0).requirement, parse_target("sm_90a"));
     EXPECT_THAT(read.modules.at(0).variants.at(0).flags, ElementsAre("-DA"));
   }
-  EXPECT_THAT(error_from([&] { read_bundle_config(write("c.toml", "Our kernels\n" + clean)); }),
-              HasSubstr("start a comment with `#`"));
+  EXPECT_THAT(
+      error_from([&] { fleet::read_bundle_config(write("c.toml", "Our kernels\n" + clean)); }),
+      HasSubstr("start a comment with `#`"));
 }
 
 TEST_F(Config, KernelOverridesInheritWhatTheyLeaveOut) {
-  const VariantConfig variant = config(R"([[module]]
+  const fleet::VariantConfig variant = config(R"([[module]]
 source = "a.cu"
 block = [16, 8]
 tile = 128
@@ -94,15 +96,16 @@ shared_memory = "96 KiB"
 [module.kernels."ops::small"]
 shared_memory = 1_024
 )")
-                                    .modules.at(0)
-                                    .variants.at(0);
+                                           .modules.at(0)
+                                           .variants.at(0);
   EXPECT_EQ(variant.launch, (LaunchNeeds{{16, 8, 1}, {}, {128, 1, 1}, 96 * 1024}));
   EXPECT_EQ(variant.kernels.at("ops::small"), (LaunchNeeds{{16, 8, 1}, {}, {128, 1, 1}, 1024}));
 }
 
 TEST_F(Config, GivenFleetReplacesTheFilesOwnWhichNeedNotExist) {
   fs::remove(path("fleet.toml"));
-  const BundleConfig read = config("[[module]]\nsource = 'a.cu'\n", parse_gpus({"T4"}));
+  const fleet::BundleConfig read =
+      config("[[module]]\nsource = 'a.cu'\n", fleet::parse_gpus({"T4"}));
   EXPECT_EQ(read.fleet.pools.at(0).sm, 75);
   EXPECT_THAT(read.files_read, ElementsAre(path("cubinet.toml")));
 }
@@ -149,14 +152,14 @@ TEST_F(Config, RefusalsNameTheCause) {
   for (const auto& [rest, cause] : cases) EXPECT_THAT(refusal(rest), HasSubstr(cause)) << rest;
   for (const std::string name : {"9ops", "my ops", "a/b"})
     EXPECT_THAT(error_from([&] {
-                  read_bundle_config(write("c.toml", "[bundle]\nname = '" + name + "'\n"));
+                  fleet::read_bundle_config(write("c.toml", "[bundle]\nname = '" + name + "'\n"));
                 }),
                 AllOf(HasSubstr("`name` must be"), HasSubstr("no `fleet` or `architectures`")));
 }
 
 TEST_F(Config, RefusesFlagsThatOverruleThePlanAndNoOthers) {
   const auto check = [&](const Arguments& flags) {
-    return error_from([&] { make_bundle_config("ops", {path("a.cu")}, flags, {}); });
+    return error_from([&] { fleet::make_bundle_config("ops", {path("a.cu")}, flags, {}); });
   };
   for (const Arguments& flags : std::vector<Arguments>{{"-arch", "sm_80"},
                                                        {"-gencode arch=compute_80,code=sm_80"},
@@ -177,34 +180,34 @@ TEST_F(Config, RefusesFlagsThatOverruleThePlanAndNoOthers) {
 }
 
 TEST_F(Config, ShortFormNeverMakesVariantsOfEqualStems) {
-  const BundleConfig made = make_bundle_config(
+  const fleet::BundleConfig made = fleet::make_bundle_config(
       "3d ops", {path("a.cu"), write("x/k.cu", ""), write("y/k.cu", ""), write("z/y/k.cu", "")}, {},
       {});
   std::vector<std::string> names(made.modules.size());
-  std::ranges::transform(made.modules, names.begin(), &ModuleConfig::name);
+  std::ranges::transform(made.modules, names.begin(), &fleet::ModuleConfig::name);
   EXPECT_THAT(names, ElementsAre("a", "x_k", "y_k", "y_k_2"));
   EXPECT_EQ(made.name, "_3d_ops");
   EXPECT_THAT(
-      error_from([&] { make_bundle_config("ops", {path("a.cu"), path("./a.cu")}, {}, {}); }),
+      error_from([&] { fleet::make_bundle_config("ops", {path("a.cu"), path("./a.cu")}, {}, {}); }),
       HasSubstr("the same source"));
 }
 
 TEST_F(Config, VariantIsBuiltForEveryPoolThatMeetsItWithItsOwnPtx) {
-  const Fleet fleet = parse_gpus({"T4", "L4", "H100"});
+  const fleet::Fleet fleet = fleet::parse_gpus({"T4", "L4", "H100"});
   EXPECT_EQ(targets("", fleet), "sm_75 sm_89 sm_90 compute_80 compute_90");
   EXPECT_EQ(targets("requires = 'sm_80'", fleet), "sm_89 sm_90 compute_90");
 }
 
 TEST_F(Config, VariantThatRequiresASuffixNeverGetsPlainPtx) {
-  for (const Fleet& fleet : {parse_gpus({"A100", "H100", "B200", "B300", "RTX 5090"}),
-                             parse_architectures("80;90;100;103-virtual;120")}) {
+  for (const fleet::Fleet& fleet : {fleet::parse_gpus({"A100", "H100", "B200", "B300", "RTX 5090"}),
+                                    fleet::parse_architectures("80;90;100;103-virtual;120")}) {
     EXPECT_EQ(targets("requires = 'sm_90a'", fleet), "sm_90a");
     EXPECT_EQ(targets("requires = 'sm_100f'", fleet), "sm_100f sm_103f");
   }
 }
 
 TEST_F(Config, LaunchNeedsRuleOutPools) {
-  const Fleet fleet = parse_gpus({"A100", "L4", "H100", "RTX 5090"});
+  const fleet::Fleet fleet = fleet::parse_gpus({"A100", "L4", "H100", "RTX 5090"});
   EXPECT_EQ(targets("shared_memory = '200 KiB'", fleet), "sm_90 compute_90");
   EXPECT_EQ(targets("kernels.k.cluster = 2", fleet), "sm_90 sm_120 compute_100 compute_120");
 }
@@ -218,18 +221,19 @@ TEST_F(Config, PoolThatNoVariantServesIsAnErrorUnlessDeclared) {
 }
 
 TEST_F(Config, VariantThatNoPoolMeetsIsLeftOutWithANote) {
-  const BundlePlan plan = plan_bundle(config("[[module]]\nsource = 'a.cu'\n[[module]]\nname = "
-                                             "'a'\nsource = 'b.cu'\nrequires = 'sm_100a'\n"),
-                                      toolkit("12.4"));
+  const fleet::BundlePlan plan =
+      fleet::plan_bundle(config("[[module]]\nsource = 'a.cu'\n[[module]]\nname = "
+                                "'a'\nsource = 'b.cu'\nrequires = 'sm_100a'\n"),
+                         toolkit("12.4"));
   EXPECT_EQ(plan.modules.at(0).variants.size(), 1);
   EXPECT_THAT(rendered(plan.diagnostics), HasSubstr("no pool can use `b.cu`"));
   EXPECT_EQ(plan.recorded_pools().at(2), (PlannedPool{"hopper", 90, "580"}));
 }
 
 TEST_F(Config, ImpossiblePoolIsReportedOnceForAllModules) {
-  const BundleConfig read =
-      config("[[module]]\nsource = 'a.cu'\n[[module]]\nsource = 'b.cu'\n", parse_gpus({"V100"}));
-  const std::string error = error_from([&] { plan_bundle(read, toolkit("13.0")); });
+  const fleet::BundleConfig read = config(
+      "[[module]]\nsource = 'a.cu'\n[[module]]\nsource = 'b.cu'\n", fleet::parse_gpus({"V100"}));
+  const std::string error = error_from([&] { fleet::plan_bundle(read, toolkit("13.0")); });
   EXPECT_THAT(error, HasSubstr("pool `V100`"));
   EXPECT_EQ(error.find("error["), error.rfind("error["));
 }

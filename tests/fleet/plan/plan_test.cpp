@@ -11,19 +11,20 @@ using testing::Not;
 
 using Gpus = std::vector<std::string>;
 
-Plan plan(const Gpus& gpus, std::string_view version, const Policy& policy = {}) {
-  return make_plan(parse_gpus(gpus), toolkit(version), policy);
+fleet::Plan plan(const Gpus& gpus, std::string_view version, const fleet::Policy& policy = {}) {
+  return fleet::make_plan(fleet::parse_gpus(gpus), toolkit(version), policy);
 }
-Plan plan_list(std::string_view list, std::string_view version, const Policy& policy = {}) {
-  return make_plan(parse_architectures(list), toolkit(version), policy);
+fleet::Plan plan_list(std::string_view list, std::string_view version,
+                      const fleet::Policy& policy = {}) {
+  return fleet::make_plan(fleet::parse_architectures(list), toolkit(version), policy);
 }
-std::string names(const Plan& plan) { return names_of(targets_of(plan.targets)); }
-std::string refusal(const Gpus& gpus, std::string_view version, const Policy& policy = {}) {
+std::string names(const fleet::Plan& plan) { return names_of(fleet::targets_of(plan.targets)); }
+std::string refusal(const Gpus& gpus, std::string_view version, const fleet::Policy& policy = {}) {
   return error_from([&] { plan(gpus, version, policy); });
 }
 
 TEST(Plan, HasACubinForEachPoolAndPtxForNewerGpus) {
-  const Plan made = plan({"H100", "L4", "RTX 4090"}, "13.0");
+  const fleet::Plan made = plan({"H100", "L4", "RTX 4090"}, "13.0");
   EXPECT_EQ(names(made), "sm_89 sm_90 compute_90");
   EXPECT_THAT(made.targets[0].pools, ElementsAre("L4", "RTX 4090"));
   EXPECT_EQ(rendered(made.diagnostics), "");
@@ -38,14 +39,15 @@ TEST(Plan, FillsGapsWithOneMorePtx) {
 
 TEST(Plan, LeavesNoGpuNewerThanTheOldestWithoutAnImage) {
   for (const char* version : {"12.4", "12.9", "13.2", "13.5"}) {
-    const Toolkit cuda = toolkit(version);
+    const toolkit::Toolkit cuda = toolkit(version);
     for (const Target& a : cuda.targets) {
       for (const Target& b : cuda.targets) {
         if (a.suffix != Suffix::none) continue;
-        for (const auto cover : {Policy::Cover::exact, Policy::Cover::minimal}) {
-          const Plan made = make_plan(parse_gpus({to_string(a), to_string(b)}), cuda, {cover});
+        for (const auto cover : {fleet::Policy::Cover::exact, fleet::Policy::Cover::minimal}) {
+          const fleet::Plan made =
+              fleet::make_plan(fleet::parse_gpus({to_string(a), to_string(b)}), cuda, {cover});
           for (const Generation& gpu : known_generations()) {
-            const auto serves = [&](const PlannedTarget& planned) {
+            const auto serves = [&](const fleet::PlannedTarget& planned) {
               return judge(cuda.traits(planned.target, made.compression), {gpu.sm}).fit == Fit::yes;
             };
             if (gpu.sm < std::min(a.sm, b.sm) || gpu.sm == thor_old_sm) continue;
@@ -59,30 +61,31 @@ TEST(Plan, LeavesNoGpuNewerThanTheOldestWithoutAnImage) {
 }
 
 TEST(Plan, MinimalCoverSharesCubinsButNotWithTegra) {
-  const Plan made = plan({"L4", "A100", "Orin", "A10", "B300", "B200"}, "13.0",
-                         {Policy::Cover::minimal, Policy::Ptx::none});
+  const fleet::Plan made = plan({"L4", "A100", "Orin", "A10", "B300", "B200"}, "13.0",
+                                {fleet::Policy::Cover::minimal, fleet::Policy::Ptx::none});
   EXPECT_EQ(names(made), "sm_80 sm_87 sm_100");
   EXPECT_THAT(made.targets[0].pools, ElementsAre("A100", "A10", "L4"));
 }
 
 TEST(Plan, PoolsThatAllAskForSuffixesGetNoPlainPtx) {
-  const Plan made = plan({"sm_90a", "sm_100f"}, "13.0");
+  const fleet::Plan made = plan({"sm_90a", "sm_100f"}, "13.0");
   EXPECT_EQ(names(made), "sm_90a sm_100f");
   EXPECT_THAT(rendered(made.diagnostics), HasSubstr("no PTX for other GPUs"));
 }
 
 TEST(Plan, NeverHasAPlainCubinBesideItsFamilyCubin) {
-  for (const Plan& made : {plan({"B200", "sm_100f"}, "13.0"), plan_list("100;100f-real", "13.0")}) {
+  for (const fleet::Plan& made :
+       {plan({"B200", "sm_100f"}, "13.0"), plan_list("100;100f-real", "13.0")}) {
     EXPECT_EQ(names(made), "sm_100f compute_100");
     EXPECT_THAT(rendered(made.diagnostics), HasSubstr("sm_100 is left out"));
   }
 }
 
 TEST(Plan, ThorGetsTheToolkitsOwnNameAndSaysSo) {
-  const Plan old = plan({"Thor"}, "12.9");
+  const fleet::Plan old = plan({"Thor"}, "12.9");
   EXPECT_EQ(names(old), "sm_101 compute_101");
   EXPECT_THAT(rendered(old.diagnostics), HasSubstr("sm_101, which is CUDA 12.9's name for Thor"));
-  const Plan listed = plan_list("101a-real", "13.0");
+  const fleet::Plan listed = plan_list("101a-real", "13.0");
   EXPECT_EQ(names(listed), "sm_110a");
   EXPECT_THAT(rendered(listed.diagnostics), HasSubstr("CUDA 13.0's name for Thor"));
   EXPECT_EQ(names(plan_list("110-real;101-virtual", "12.9")), "sm_101 compute_101");
@@ -113,7 +116,8 @@ TEST(Plan, GpuTooNewForTheToolkitRunsThroughJitOnlyIfAskedFor) {
               AllOf(HasSubstr("needs CUDA 12.8 or later"), HasSubstr("--allow-jit")));
   EXPECT_THAT(error_from([] { plan_list("-arch=sm_110", "12.0"); }),
               HasSubstr("needs CUDA 12.8 or later"));
-  const Plan made = plan({"RTX 5090"}, "12.4", {.ptx = Policy::Ptx::none, .allow_jit = true});
+  const fleet::Plan made =
+      plan({"RTX 5090"}, "12.4", {.ptx = fleet::Policy::Ptx::none, .allow_jit = true});
   EXPECT_EQ(names(made), "compute_90");
   EXPECT_THAT(rendered(made.diagnostics), HasSubstr("will run compute_90 PTX"));
   EXPECT_EQ(names(plan_list("80-real;120", "12.4", {.allow_jit = true})), "sm_80 compute_90");
@@ -121,7 +125,7 @@ TEST(Plan, GpuTooNewForTheToolkitRunsThroughJitOnlyIfAskedFor) {
 }
 
 TEST(Plan, AGpuThatTheToolkitLacksInAMajorThatItHasGetsTheNearestCubinWithAWarning) {
-  const Plan made = plan({"sm_107"}, "13.0");
+  const fleet::Plan made = plan({"sm_107"}, "13.0");
   EXPECT_EQ(names(made), "sm_103 compute_103");
   EXPECT_THAT(rendered(made.diagnostics), HasSubstr("has no sm_107"));
   EXPECT_THAT(error_from([] { plan_list("107", "13.0"); }), HasSubstr("cannot compile for"));
@@ -158,25 +162,26 @@ TEST(Plan, ReportsEveryImpossiblePoolWithAToolkitThatDoesServeThem) {
 }
 
 TEST(Plan, TakesAListLiterallyAndSaysWhatItLeavesOut) {
-  const Plan made = plan_list("8.9;9.0a", "13.0");
+  const fleet::Plan made = plan_list("8.9;9.0a", "13.0");
   EXPECT_EQ(names(made), "sm_89 sm_90a");
   EXPECT_THAT(rendered(made.diagnostics),
               AllOf(HasSubstr("warning"), HasSubstr("10.0, 10.3"), HasSubstr("future GPUs")));
   EXPECT_EQ(rendered(plan_list("89-real;90", "13.0").diagnostics), "");
   EXPECT_THAT(rendered(plan_list("80-real;90", "13.0").diagnostics),
               AllOf(HasSubstr("8.7"), Not(HasSubstr("warning"))));
-  EXPECT_THAT(rendered(plan_list("90", "13.0", {.ptx = Policy::Ptx::none}).diagnostics),
+  EXPECT_THAT(rendered(plan_list("90", "13.0", {.ptx = fleet::Policy::Ptx::none}).diagnostics),
               HasSubstr("no effect"));
 }
 
 TEST(Plan, EachSpellingReadsBackAsTheSameTargets) {
   const std::vector<Target> targets =
-      targets_of(plan({"A100", "sm_90a", "sm_100f", "GB10"}, "13.0").targets);
-  EXPECT_EQ(cmake_architectures(targets), "80;90a-real;100f-real;121");
-  EXPECT_EQ(torch_architectures(targets), "8.0+PTX;9.0a;10.0f;12.1+PTX");
-  for (const std::string& list : {cmake_architectures(targets), torch_architectures(targets),
-                                  join(gencode_flags(targets), " ")})
-    EXPECT_EQ(parse_architectures(list).targets, targets) << list;
+      fleet::targets_of(plan({"A100", "sm_90a", "sm_100f", "GB10"}, "13.0").targets);
+  EXPECT_EQ(fleet::cmake_architectures(targets), "80;90a-real;100f-real;121");
+  EXPECT_EQ(fleet::torch_architectures(targets), "8.0+PTX;9.0a;10.0f;12.1+PTX");
+  for (const std::string& list :
+       {fleet::cmake_architectures(targets), fleet::torch_architectures(targets),
+        join(fleet::gencode_flags(targets), " ")})
+    EXPECT_EQ(fleet::parse_architectures(list).targets, targets) << list;
 }
 
 }  // namespace

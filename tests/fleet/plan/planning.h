@@ -7,7 +7,9 @@
 
 namespace cubinet::test {
 
-inline Toolkit toolkit(std::string_view version) { return find_toolkit(nvcc(version)); }
+inline toolkit::Toolkit toolkit(std::string_view version) {
+  return toolkit::find_toolkit(nvcc(version));
+}
 
 inline std::string names_of(const std::vector<Target>& targets) {
   std::string names;

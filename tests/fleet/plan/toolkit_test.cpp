@@ -15,7 +15,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Toolkits,
                          testing::Values("12.0", "12.4", "12.9", "13.0", "13.2", "13.5"));
 
 TEST_P(Toolkits, HasTheTargetsThatNvccAndPtxasList) {
-  const Toolkit found = toolkit(GetParam());
+  const toolkit::Toolkit found = toolkit(GetParam());
   EXPECT_EQ(to_string(found.version), GetParam());
   EXPECT_THAT(must_run({found.nvcc, "--version"}), HasSubstr(", V" + found.full_version + '\n'));
 
@@ -33,13 +33,13 @@ TEST_P(Toolkits, HasTheTargetsThatNvccAndPtxasList) {
 }
 
 TEST_P(Toolkits, IsAsTheTablesSay) {
-  const Toolkit found = toolkit(GetParam());
+  const toolkit::Toolkit found = toolkit(GetParam());
   EXPECT_TRUE(ptx_of_cuda(found.version));
   for (const Target& target : found.targets) EXPECT_TRUE(find_generation(target.sm)) << target.sm;
   for (const Generation& gpu : known_generations()) {
     for (const Suffix suffix : {Suffix::none, Suffix::family, Suffix::arch}) {
       const Target target{ImageKind::cubin, gpu.sm, suffix};
-      EXPECT_EQ(suffix_exists(gpu.sm, suffix) && lifetime_of(target).includes(found.version),
+      EXPECT_EQ(suffix_exists(gpu.sm, suffix) && fleet::lifetime_of(target).includes(found.version),
                 found.supports(target))
           << to_string(target);
     }
@@ -47,7 +47,7 @@ TEST_P(Toolkits, IsAsTheTablesSay) {
 }
 
 TEST_P(Toolkits, KnowsThePtxVersionAndCompressionThatNvccWrites) {
-  const Toolkit found = toolkit(GetParam());
+  const toolkit::Toolkit found = toolkit(GetParam());
   write("k.cu", "__global__ void k(int* p) { *p = 1; }");
   must_run({found.nvcc, "-ptx", "-arch=compute_80", "k.cu"});
   EXPECT_THAT(read("k.ptx"), HasSubstr(".version " + to_string(found.ptx) + '\n'));
@@ -65,7 +65,7 @@ TEST_P(Toolkits, KnowsThePtxVersionAndCompressionThatNvccWrites) {
 }
 
 TEST_P(Toolkits, AllAndAllMajorAreWhatNvccMakesOfThem) {
-  const Toolkit found = toolkit(GetParam());
+  const toolkit::Toolkit found = toolkit(GetParam());
   for (const std::string shorthand : {"all", "all-major"}) {
     const std::string steps =
         run({found.nvcc, "--dryrun", "-fatbin", "-arch=" + shorthand, "k.cu"}).err;
@@ -77,7 +77,8 @@ TEST_P(Toolkits, AllAndAllMajorAreWhatNvccMakesOfThem) {
             parse_target((words[i] == "ptx" ? "compute_" : "sm_") + std::string(words[i + 2]))
                 .value());
     std::ranges::sort(embedded);
-    EXPECT_EQ(names_of(targets_of(make_plan(parse_architectures(shorthand), found).targets)),
+    EXPECT_EQ(names_of(fleet::targets_of(
+                  fleet::make_plan(fleet::parse_architectures(shorthand), found).targets)),
               names_of(embedded));
   }
 }
@@ -93,7 +94,7 @@ class FindToolkit : public Workspace {
 TEST_F(FindToolkit, SeesThroughAWrapperScriptAndKeepsRunningIt) {
   const fs::path wrapper =
       script("my tools/nvcc", "exec " + shell_quote(nvcc("12.4").string()) + " \"$@\"");
-  const Toolkit found = find_toolkit(wrapper);
+  const toolkit::Toolkit found = toolkit::find_toolkit(wrapper);
   EXPECT_EQ(found.nvcc, wrapper);
   EXPECT_TRUE(fs::equivalent(found.bin, nvcc("12.4").parent_path()));
 }
@@ -101,17 +102,17 @@ TEST_F(FindToolkit, SeesThroughAWrapperScriptAndKeepsRunningIt) {
 TEST_F(FindToolkit, FollowsALinkThatNvccCouldNotWorkThrough) {
   write("k.cu", "");
   fs::create_symlink(nvcc("12.4"), path("nvcc"));
-  const Toolkit found = find_toolkit(path("nvcc"));
+  const toolkit::Toolkit found = toolkit::find_toolkit(path("nvcc"));
   EXPECT_TRUE(fs::exists(found.bin / "fatbinary"));
   EXPECT_THAT(run({found.nvcc, "-E", "k.cu"}), ExitsWith(0));
 }
 
 TEST_F(FindToolkit, TakesAToolkitsFolderForItsNvcc) {
-  EXPECT_EQ(find_toolkit(nvcc("12.4").parent_path().parent_path()).nvcc, nvcc("12.4"));
+  EXPECT_EQ(toolkit::find_toolkit(nvcc("12.4").parent_path().parent_path()).nvcc, nvcc("12.4"));
 }
 
 TEST_F(FindToolkit, TakesTheFolderThatPipInstalledIn) {
-  EXPECT_EQ(find_toolkit(pip_target()).nvcc, nvcc("13.5"));
+  EXPECT_EQ(toolkit::find_toolkit(pip_target()).nvcc, nvcc("13.5"));
 }
 
 TEST_F(FindToolkit, TurnsToPipsOnlyIfThereIsNoOther) {
@@ -120,7 +121,7 @@ TEST_F(FindToolkit, TurnsToPipsOnlyIfThereIsNoOther) {
     clearenv();
     setenv("PYTHONPATH", pip_target().c_str(), 1);
     // NOLINTEND(concurrency-mt-unsafe)
-    std::cerr << find_toolkit(std::nullopt, system_toolkit).full_version;
+    std::cerr << toolkit::find_toolkit(std::nullopt, system_toolkit).full_version;
     std::_Exit(0);
   };
   EXPECT_EXIT(version_found(path("none")), testing::ExitedWithCode(0), "^13.5");
@@ -133,12 +134,13 @@ TEST_F(FindToolkit, RefusesAToolkitBeyondTheTablesWhosePtxasSaysNothing) {
   script("ptxas", "exit 1");
   const fs::path next =
       script("nvcc", shell_quote(nvcc("13.5").string()) + " \"$@\" | sed s/V13/V99/");
-  EXPECT_THAT(error_from([&] { find_toolkit(next); }), HasSubstr("lists no PTX version"));
+  EXPECT_THAT(error_from([&] { toolkit::find_toolkit(next); }), HasSubstr("lists no PTX version"));
 }
 
 TEST_F(FindToolkit, RefusesWhatIsNotNvccInItsOwnWords) {
-  EXPECT_THAT(error_from([&] { find_toolkit(path("absent")); }), HasSubstr("is not a program"));
-  EXPECT_THAT(error_from([&] { find_toolkit(script("cc", "echo gcc 12")); }),
+  EXPECT_THAT(error_from([&] { toolkit::find_toolkit(path("absent")); }),
+              HasSubstr("is not a program"));
+  EXPECT_THAT(error_from([&] { toolkit::find_toolkit(script("cc", "echo gcc 12")); }),
               HasSubstr("| gcc 12"));
 }
 

@@ -9,7 +9,7 @@
 namespace cubinet {
 namespace {
 
-void write_subset(const BundleFile& whole, const fs::path& path,
+void write_subset(const formats::BundleFile& whole, const fs::path& path,
                   const std::function<bool(const Variant&, const Image&)>& keeps) {
   Manifest manifest = whole.manifest();
   std::vector<std::string> fatbins;
@@ -21,10 +21,10 @@ void write_subset(const BundleFile& whole, const fs::path& path,
     std::erase_if(module.variants, [](const Variant& variant) { return variant.images.empty(); });
   }
   std::erase_if(manifest.modules, [](const Module& module) { return module.variants.empty(); });
-  write_bundle(path, manifest, [&](size_t i) { return fatbins[i]; });
+  formats::write_bundle(path, manifest, [&](size_t i) { return fatbins[i]; });
 }
 
-void peel(const BundleFile& whole, const fs::path& folder) {
+void peel(const formats::BundleFile& whole, const fs::path& folder) {
   fs::create_directories(folder);
   for (const int newest : {89, 75, 0})
     write_subset(whole, folder / ("reference-up-to-" + std::to_string(newest) + ".cubinet"),
@@ -42,7 +42,7 @@ void peel(const BundleFile& whole, const fs::path& folder) {
 int main(int argc, char** argv) {
   try {
     if (argc != 3) throw std::invalid_argument("usage: peel BUNDLE FOLDER");
-    cubinet::peel(cubinet::BundleFile(argv[1]), argv[2]);
+    cubinet::peel(cubinet::formats::BundleFile(argv[1]), argv[2]);
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

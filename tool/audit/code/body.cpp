@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using Kind = Step::Kind;
@@ -116,4 +116,4 @@ Step::Kind external_call(std::string_view symbol) {
 
 Body classify(Program& program, Place entry) { return Walk(program).run(entry); }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

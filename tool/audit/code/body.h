@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::audit {
 
 enum class Body : uint8_t {
   absent,   // the image has no such kernel
@@ -63,4 +63,4 @@ class Program {
 
 Body classify(Program& program, Place entry);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

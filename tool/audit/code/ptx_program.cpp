@@ -6,7 +6,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using Kind = Step::Kind;
@@ -40,7 +40,7 @@ Kind kind_of(std::string_view opcode) {
 // Returns the operands, and leaves `text` after the statement's semicolon.
 std::string_view take_operands(std::string_view& text) {
   const std::string_view start = text;
-  for (std::string_view token; !(token = take_ptx_token(text)).empty() && token != ";";) {
+  for (std::string_view token; !(token = formats::take_ptx_token(text)).empty() && token != ";";) {
   }
   return start.substr(0, start.size() - text.size());
 }
@@ -79,7 +79,7 @@ class Labels {
 
 bool take_colon(std::string_view& text) {
   std::string_view rest = text;
-  if (take_ptx_token(rest) != ":") return false;
+  if (formats::take_ptx_token(rest) != ":") return false;
   text = rest;
   return true;
 }
@@ -87,7 +87,7 @@ bool take_colon(std::string_view& text) {
 }  // namespace
 
 PtxProgram::PtxProgram(std::string_view text)
-    : functions_(read_ptx_functions(text)), decoded_(functions_.size()) {
+    : functions_(formats::read_ptx_functions(text)), decoded_(functions_.size()) {
   for (uint32_t i = 0; i < functions_.size(); ++i) by_symbol_.emplace(functions_[i].symbol, i);
 }
 
@@ -116,7 +116,7 @@ std::vector<Step> PtxProgram::decode(uint32_t function) const {
   labels.open_block();
   bool conditional = false;
   std::string_view text = functions_[function].body;
-  for (std::string_view token; !(token = take_ptx_token(text)).empty();) {
+  for (std::string_view token; !(token = formats::take_ptx_token(text)).empty();) {
     if (token == "{") {
       if (labels.depth() == deepest_block) return {};
       labels.open_block();
@@ -125,7 +125,7 @@ std::vector<Step> PtxProgram::decode(uint32_t function) const {
       labels.close_block(steps);
     } else if (token == "@") {
       conditional = true;
-      if (take_ptx_token(text) == "!") take_ptx_token(text);
+      if (formats::take_ptx_token(text) == "!") formats::take_ptx_token(text);
     } else if (token == ".loc") {  // the one directive with no semicolon
       text.remove_prefix(std::min(text.find('\n'), text.size()));
     } else if (token.starts_with('.')) {
@@ -135,7 +135,7 @@ std::vector<Step> PtxProgram::decode(uint32_t function) const {
     } else if (token != ";") {
       Step step{kind_of(token), false, {function, INT32_MAX}};
       std::string_view operands = take_operands(text);
-      if (step.kind == Kind::branch) labels.use(take_ptx_token(operands), steps.size());
+      if (step.kind == Kind::branch) labels.use(formats::take_ptx_token(operands), steps.size());
       if (step.kind == Kind::call) step = decode_call(operands);
       step.conditional = std::exchange(conditional, false);
       steps.push_back(step);
@@ -147,15 +147,15 @@ std::vector<Step> PtxProgram::decode(uint32_t function) const {
 }
 
 Step PtxProgram::decode_call(std::string_view operands) const {
-  std::string_view callee = take_ptx_token(operands);
+  std::string_view callee = formats::take_ptx_token(operands);
   if (callee == "(") {  // the results
-    while (!callee.empty() && callee != ")") callee = take_ptx_token(operands);
-    take_ptx_token(operands);
-    callee = take_ptx_token(operands);
+    while (!callee.empty() && callee != ")") callee = formats::take_ptx_token(operands);
+    formats::take_ptx_token(operands);
+    callee = formats::take_ptx_token(operands);
   }
   const auto found = by_symbol_.find(callee);
   if (found == by_symbol_.end()) return {external_call(callee)};
   return {Kind::call, false, {found->second, 0}};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -9,14 +9,14 @@
 #include "audit/code/body.h"
 #include "formats/ptx.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 class PtxProgram : public Program {
  public:
   // The text must outlive this. Throws FormatError.
   explicit PtxProgram(std::string_view text);
 
-  const std::vector<PtxFunction>& functions() const { return functions_; }
+  const std::vector<formats::PtxFunction>& functions() const { return functions_; }
   Body body_of(uint32_t function);
   Step step(Place place) override;
 
@@ -24,9 +24,9 @@ class PtxProgram : public Program {
   std::vector<Step> decode(uint32_t function) const;
   Step decode_call(std::string_view operands) const;
 
-  std::vector<PtxFunction> functions_;
+  std::vector<formats::PtxFunction> functions_;
   std::unordered_map<std::string_view, uint32_t> by_symbol_;
   std::vector<std::optional<std::vector<Step>>> decoded_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <optional>
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using Kind = Step::Kind;
@@ -100,7 +100,7 @@ std::optional<uint64_t> loaded_constant(uint64_t low, uint64_t high) {
 
 // The nearest earlier instruction that names the register as its result. Some that
 // have no result match too, which costs an answer but never gives a wrong one.
-std::optional<uint64_t> last_write(Bytes code, uint64_t before, uint64_t target_register) {
+std::optional<uint64_t> last_write(formats::Bytes code, uint64_t before, uint64_t target_register) {
   constexpr uint64_t reach = 128 * 16;
   for (uint64_t at = before; at >= 16 && before - at < reach;) {
     at -= 16;
@@ -116,23 +116,23 @@ std::optional<uint64_t> last_write(Bytes code, uint64_t before, uint64_t target_
 
 }  // namespace
 
-SassProgram::SassProgram(const Cubin& cubin)
+SassProgram::SassProgram(const formats::Cubin& cubin)
     : cubin_(cubin),
       sm_(cubin.target().sm),
       instruction_size_(sm_ < first_volta_sm ? 8 : 16),
       addresses_(cubin.elf().find_section(".nv.constant4")) {
-  for (const ElfSection& section : cubin.elf().sections())
+  for (const formats::ElfSection& section : cubin.elf().sections())
     if (section.type == SHT_REL || section.type == SHT_RELA)
       unread_relocations_.emplace(section.info, &section);
 }
 
-Body SassProgram::body_of(const KernelCode& kernel) {
+Body SassProgram::body_of(const formats::KernelCode& kernel) {
   if (sm_ < first_sm || sm_ >= first_unknown_sm) return Body::unclear;
   const auto start = static_cast<int64_t>(cubin_.symbols()[kernel.symbol_index].value);
   return classify(*this, place_at(index_of(*kernel.section), start));
 }
 
-uint32_t SassProgram::index_of(const ElfSection& section) const {
+uint32_t SassProgram::index_of(const formats::ElfSection& section) const {
   return static_cast<uint32_t>(&section - cubin_.elf().sections().data());
 }
 
@@ -142,12 +142,12 @@ Place SassProgram::place_at(uint32_t function, int64_t offset) const {
 }
 
 Step SassProgram::step(Place place) {
-  const Bytes code = cubin_.elf().sections()[place.function].bytes;
+  const formats::Bytes code = cubin_.elf().sections()[place.function].bytes;
   if (!code.has(uint64_t{place.instruction} * instruction_size_, instruction_size_)) return {};
   return sm_ < first_volta_sm ? maxwell_step(place, code) : volta_step(place, code);
 }
 
-Step SassProgram::maxwell_step(Place place, Bytes code) {
+Step SassProgram::maxwell_step(Place place, formats::Bytes code) {
   if (place.instruction % 4 == 0) return {Kind::inert};  // schedules the next three
   const uint64_t at = uint64_t{place.instruction} * 8;
   const uint64_t word = code.u64(at);
@@ -183,7 +183,7 @@ Step SassProgram::maxwell_step(Place place, Bytes code) {
   }
 }
 
-Step SassProgram::volta_step(Place place, Bytes code) {
+Step SassProgram::volta_step(Place place, formats::Bytes code) {
   const uint64_t at = uint64_t{place.instruction} * 16;
   const uint64_t low = code.u64(at);
   const Kind kind = volta_kinds[bits(low, 0, 9)];
@@ -224,7 +224,7 @@ Step SassProgram::volta_step(Place place, Bytes code) {
 }
 
 // From sm_80 on: `MOV Ra, offset`, `LDC.64 Rb, c[0x4][Ra]`, `CALL.ABS Rb`.
-Step SassProgram::call_through_constant(Place place, Bytes code) {
+Step SassProgram::call_through_constant(Place place, formats::Bytes code) {
   const uint64_t at = uint64_t{place.instruction} * 16;
   const auto load_at = last_write(code, at, bits(code.u64(at), 24, 8));
   if (!load_at || !addresses_) return {Kind::effect};
@@ -239,20 +239,20 @@ Step SassProgram::call_through_constant(Place place, Bytes code) {
   return base ? relocated_call(*addresses_, *base + bits(load, 38, 16)) : Step{Kind::effect};
 }
 
-Step SassProgram::relocated_call(const ElfSection& section, uint64_t offset) {
+Step SassProgram::relocated_call(const formats::ElfSection& section, uint64_t offset) {
   auto& by_offset = relocations_[index_of(section)];
   while (const auto table = unread_relocations_.extract(index_of(section)))
-    for (const ElfRelocation& relocation : read_relocations(*table.mapped()))
+    for (const formats::ElfRelocation& relocation : formats::read_relocations(*table.mapped()))
       by_offset.emplace(relocation.offset, relocation);
 
   const auto found = by_offset.find(offset);
   if (found == by_offset.end() || found->second.symbol >= cubin_.symbols().size())
     return {Kind::effect};
-  const ElfSymbol& callee = cubin_.symbols()[found->second.symbol];
+  const formats::ElfSymbol& callee = cubin_.symbols()[found->second.symbol];
   if (!callee.section) return {external_call(callee.name)};
   if (callee.type != STT_FUNC || found->second.addend != 0) return {Kind::effect};
   return {Kind::call, false,
           place_at(index_of(*callee.section), static_cast<int64_t>(callee.value))};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

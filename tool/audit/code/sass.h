@@ -11,31 +11,31 @@
 #include "audit/code/body.h"
 #include "formats/cubin.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // A function is a section of the cubin.
 class SassProgram : public Program {
  public:
-  explicit SassProgram(const Cubin& cubin);
+  explicit SassProgram(const formats::Cubin& cubin);
 
-  Body body_of(const KernelCode& kernel);
+  Body body_of(const formats::KernelCode& kernel);
   Step step(Place place) override;
 
  private:
-  Step maxwell_step(Place place, Bytes code);
-  Step volta_step(Place place, Bytes code);
-  Step call_through_constant(Place place, Bytes code);
+  Step maxwell_step(Place place, formats::Bytes code);
+  Step volta_step(Place place, formats::Bytes code);
+  Step call_through_constant(Place place, formats::Bytes code);
   // A call of the symbol whose address the loader writes at that offset.
-  Step relocated_call(const ElfSection& section, uint64_t offset);
+  Step relocated_call(const formats::ElfSection& section, uint64_t offset);
   Place place_at(uint32_t function, int64_t offset) const;
-  uint32_t index_of(const ElfSection& section) const;
+  uint32_t index_of(const formats::ElfSection& section) const;
 
-  const Cubin& cubin_;
+  const formats::Cubin& cubin_;
   const int sm_;
   const uint32_t instruction_size_;
-  const ElfSection* addresses_;  // constant bank 4
-  std::multimap<uint32_t, const ElfSection*> unread_relocations_;
-  std::unordered_map<uint32_t, std::unordered_map<uint64_t, ElfRelocation>> relocations_;
+  const formats::ElfSection* addresses_;  // constant bank 4
+  std::multimap<uint32_t, const formats::ElfSection*> unread_relocations_;
+  std::unordered_map<uint32_t, std::unordered_map<uint64_t, formats::ElfRelocation>> relocations_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

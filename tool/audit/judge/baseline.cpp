@@ -12,7 +12,7 @@
 #include "util/text.h"
 #include "util/text_file.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 // Each refusal is a clause that says what is wrong with the file.
@@ -107,4 +107,4 @@ std::string Baseline::text() const {
   return to_text(Json{{"schema", 1}, {"accepted", groups}});
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

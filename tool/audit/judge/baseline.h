@@ -11,7 +11,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 class Baseline {
  public:
@@ -44,4 +44,4 @@ class Baseline {
   std::set<std::string> files_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -16,7 +16,7 @@
 #include "util/jobs.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 std::optional<Code> code_of(const Choice& choice) {
@@ -57,7 +57,7 @@ Verdict verdict_of(Code code, Verdict pools_verdict) {
 }
 
 bool matches(const FoundKernel& kernel, const std::vector<std::string>& globs) {
-  const std::string name = qualified_name(kernel.symbol);
+  const std::string name = formats::qualified_name(kernel.symbol);
   for (const std::string& form : {name, name.substr(0, name.find('<')), kernel.symbol})
     for (const std::string& glob : globs)
       if (fnmatch(glob.c_str(), form.c_str(), 0) == 0) return true;
@@ -106,7 +106,7 @@ class Checker {
     }
   }
 
-  CheckResult run(const std::vector<Pool>& pools) {
+  CheckResult run(const std::vector<fleet::Pool>& pools) {
     result_.inventory = &inventory_;
     result_.survey = policy_.survey;
     result_.post_link = policy_.post_link;
@@ -162,7 +162,7 @@ class Checker {
     }
   }
 
-  void drop_accepted(Finding& finding, const Pool& pool) {
+  void drop_accepted(Finding& finding, const fleet::Pool& pool) {
     Baseline::Scope scope{to_string(finding.code), baseline_names_.at(finding.file),
                           fmt::format("sm_{}", pool.sm)};
     if (finding.code == Code::driver_obstacle) scope.gpu += fmt::format("@{}", pool.driver.branch);
@@ -263,8 +263,8 @@ class Checker {
 
 }  // namespace
 
-std::vector<Pool> survey_pools() {
-  std::vector<Pool> pools;
+std::vector<fleet::Pool> survey_pools() {
+  std::vector<fleet::Pool> pools;
   for (const Generation& generation : known_generations()) {
     if (current_sm(generation.sm) != generation.sm) continue;
     pools.push_back({.name = fmt::format("sm_{}", generation.sm),
@@ -274,16 +274,16 @@ std::vector<Pool> survey_pools() {
   return pools;
 }
 
-std::vector<Device> devices_of(const std::vector<Pool>& pools) {
+std::vector<Device> devices_of(const std::vector<fleet::Pool>& pools) {
   std::vector<Device> devices;
   devices.reserve(pools.size());
-  for (const Pool& pool : pools) devices.push_back(with_newest_driver(pool.device()));
+  for (const fleet::Pool& pool : pools) devices.push_back(with_newest_driver(pool.device()));
   return devices;
 }
 
-CheckResult check(const Inventory& inventory, const std::vector<Pool>& pools,
+CheckResult check(const Inventory& inventory, const std::vector<fleet::Pool>& pools,
                   const CheckPolicy& policy) {
   return Checker(inventory, policy).run(pools);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -14,7 +14,7 @@
 #include "audit/judge/verdict.h"
 #include "fleet/fleet.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct CheckPolicy {
   std::set<Verdict> allowed{Verdict::native, Verdict::jit};
@@ -45,7 +45,7 @@ struct Finding {
 };
 
 struct PoolResult {
-  Pool pool;
+  fleet::Pool pool;
   DeviceVerdict judged;
   bool passes = true;
 };
@@ -67,11 +67,11 @@ struct CheckResult {
 };
 
 // One pool for each known generation, with no driver.
-std::vector<Pool> survey_pools();
+std::vector<fleet::Pool> survey_pools();
 // What ScanOptions needs for these pools.
-std::vector<Device> devices_of(const std::vector<Pool>& pools);
+std::vector<Device> devices_of(const std::vector<fleet::Pool>& pools);
 
-CheckResult check(const Inventory& inventory, const std::vector<Pool>& pools,
+CheckResult check(const Inventory& inventory, const std::vector<fleet::Pool>& pools,
                   const CheckPolicy& policy);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -14,7 +14,7 @@
 #include "util/jobs.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 // One release's kernels, each under a key that the other release would give it too.
@@ -91,7 +91,7 @@ void compare_kernel(const Release::Fate& was, const Release::Fate& is, const Pai
 }
 
 PoolChange compare_pool(const Release& before, const Release& after, const Pairing& pairing,
-                        const Pool& pool, Guards guards) {
+                        const fleet::Pool& pool, Guards guards) {
   const Device device = with_newest_driver(pool.device());
   const DeviceVerdict was = judge_inventory(before.inventory(), device, guards);
   const DeviceVerdict is = judge_inventory(after.inventory(), device, guards);
@@ -259,8 +259,9 @@ bool PoolChange::changed() const {
          !new_stubs.empty() || !gained.empty();
 }
 
-DiffResult diff(const Inventory& before, const Inventory& after, const std::vector<Pool>& pools,
-                const std::set<Verdict>& allowed, Guards guards) {
+DiffResult diff(const Inventory& before, const Inventory& after,
+                const std::vector<fleet::Pool>& pools, const std::set<Verdict>& allowed,
+                Guards guards) {
   const Pairing pairing(before, after);
   const Release old_release(before, pairing);
   const Release new_release(after, pairing);
@@ -280,4 +281,4 @@ DiffResult diff(const Inventory& before, const Inventory& after, const std::vect
   return result;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -11,10 +11,10 @@
 #include "audit/judge/check.h"
 #include "util/json.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct PoolChange {
-  Pool pool;
+  fleet::Pool pool;
   Verdict before = Verdict::native;
   Verdict after = Verdict::native;
   Version cuda_before;
@@ -48,10 +48,11 @@ struct DiffResult {
   Exit status = Exit::fine;
 };
 
-DiffResult diff(const Inventory& before, const Inventory& after, const std::vector<Pool>& pools,
-                const std::set<Verdict>& allowed, Guards guards);
+DiffResult diff(const Inventory& before, const Inventory& after,
+                const std::vector<fleet::Pool>& pools, const std::set<Verdict>& allowed,
+                Guards guards);
 
 std::string diff_text(const DiffResult& result, bool colour);
 Json diff_json(const DiffResult& result);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -9,7 +9,7 @@
 #include "audit/report/wording.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using TargetsByFile = std::map<const FoundFile*, std::set<std::string>>;
@@ -82,4 +82,4 @@ Diagnostic diagnose(const Clash& clash) {
   return diagnostic;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

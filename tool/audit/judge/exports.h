@@ -10,7 +10,7 @@
 
 #include "audit/read/inventory.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct Clash {
   std::vector<const FoundFile*> files;
@@ -22,4 +22,4 @@ struct Clash {
 std::vector<Clash> find_export_clashes(const Inventory& inventory);
 Diagnostic diagnose(const Clash& clash);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

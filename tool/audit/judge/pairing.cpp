@@ -6,7 +6,7 @@
 #include "audit/judge/per_pool.h"
 #include "audit/judge/stable_names.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 Digest identity_of(const FoundKernel& kernel) { return digest_of(stable_symbol(kernel.symbol)); }
@@ -108,4 +108,4 @@ std::vector<const FoundFile*> Pairing::vanished() const {
   return lost;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

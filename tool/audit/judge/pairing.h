@@ -9,7 +9,7 @@
 #include "audit/read/inventory.h"
 #include "util/hash.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // Points into both inventories.
 class Pairing {
@@ -39,4 +39,4 @@ class Pairing {
   std::unordered_map<const FoundFile*, Entry> files_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -5,13 +5,13 @@
 #include "core/alternatives.h"
 #include "formats/bundle/extraction.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 bool is_per_pool_file(const FoundFile& file) {
   if (!file.one_pool_manifest) return false;
   const Manifest& manifest = *file.one_pool_manifest;
   // A number follows the pool's name where two would share a file.
-  std::string start = manifest.name + '.' + FileNamer().name(manifest.pools[0].name, "");
+  std::string start = manifest.name + '.' + formats::FileNamer().name(manifest.pools[0].name, "");
   start.pop_back();
   const std::string name = file.base_name();
   return name == start + ".cubinet" ||
@@ -37,4 +37,4 @@ std::set<const FoundFile*> files_passed_over(const Inventory& inventory, const D
   return passed_over;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -6,11 +6,11 @@
 
 #include "audit/read/inventory.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // Whether it is a bundle for one pool, under the name `BUNDLE.POOL.cubinet`.
 bool is_per_pool_file(const FoundFile& file);
 
 std::set<const FoundFile*> files_passed_over(const Inventory& inventory, const Device& device);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -7,7 +7,7 @@
 #include "formats/demangle.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
@@ -133,7 +133,7 @@ StableNames stable_names(const Inventory& inventory) {
 }
 
 std::string stable_symbol(std::string_view symbol) {
-  symbol = without_static_prefix(symbol);
+  symbol = formats::without_static_prefix(symbol);
   if (!symbol.starts_with("_Z")) return std::string(symbol);
 
   std::string stable;
@@ -155,7 +155,7 @@ std::string stable_symbol(std::string_view symbol) {
 }
 
 std::string stable_brief_name(std::string_view symbol) {
-  const std::string name = brief_name(symbol);
+  const std::string name = formats::brief_name(symbol);
   std::string stable;
   std::string_view rest = name;
   for (size_t end = 0; (end = rest.find("::")) != std::string_view::npos;
@@ -164,4 +164,4 @@ std::string stable_brief_name(std::string_view symbol) {
   return stable += rest;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -9,7 +9,7 @@
 
 #include "audit/read/inventory.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // The last part of the path without versions, Python's ABI tag or auditwheel's hash:
 // `libfoo-1a2b3c4d.so.1.2` gives `libfoo.so`.
@@ -25,4 +25,4 @@ std::string stable_symbol(std::string_view symbol);
 // The same for brief_name().
 std::string stable_brief_name(std::string_view symbol);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 auto source_of(const FoundImage& image) {
@@ -88,4 +88,4 @@ std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& 
   return stubs;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -10,7 +10,7 @@
 
 #include "audit/read/inventory.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct Stub {
   uint32_t kernel = 0;
@@ -37,4 +37,4 @@ class StubFinder {
   std::unordered_map<std::string_view, int> working_families_;  // to the newest sm named
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

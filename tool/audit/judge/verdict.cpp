@@ -10,7 +10,7 @@
 #include "core/gpu.h"
 #include "core/selection.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 bool blames_driver(Reason reason) {
@@ -304,4 +304,4 @@ ModuleCounts count_modules(const DeviceVerdict& judged) {
   return counts;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

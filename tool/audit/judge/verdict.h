@@ -12,7 +12,7 @@
 #include "audit/judge/stubs.h"
 #include "audit/read/inventory.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // Best first.
 enum class Verdict { native, jit, unknown, partial, stub, fails };
@@ -83,4 +83,4 @@ struct ModuleCounts {
 
 ModuleCounts count_modules(const DeviceVerdict& judged);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

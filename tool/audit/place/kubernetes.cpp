@@ -11,7 +11,7 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using Tests = std::vector<LabelTest>;
@@ -29,26 +29,28 @@ Tests operator+(Tests tests, const Tests& more) {
 }
 
 Tests gpu_tests(int sm) {
-  return {compare(label::compute_major, "In", sm / 10),
-          compare(label::compute_minor, "In", sm % 10)};
+  return {compare(fleet::label::compute_major, "In", sm / 10),
+          compare(fleet::label::compute_minor, "In", sm % 10)};
 }
 
 Tests driver_tests(const BranchRange& range) {
-  if (range.least == range.last) return {compare(label::branch, "In", range.least)};
-  Tests tests{compare(label::branch, "Gt", range.least - 1)};
-  if (range.last) tests.push_back(compare(label::branch, "Lt", *range.last + 1));
+  if (range.least == range.last) return {compare(fleet::label::branch, "In", range.least)};
+  Tests tests{compare(fleet::label::branch, "Gt", range.least - 1)};
+  if (range.last) tests.push_back(compare(fleet::label::branch, "Lt", *range.last + 1));
   return tests;
 }
 
 // Any of these will do. The label has the whole GPU's memory however many jobs share it, and
 // a comparison fails on a node that lacks its label.
-std::vector<Tests> memory_tests(const Pool& pool, const Placement& placement) {
+std::vector<Tests> memory_tests(const fleet::Pool& pool, const Placement& placement) {
   if (!placement.memory_mib) return {Tests()};
-  const Tests enough{compare(label::memory, "Gt", *placement.memory_mib * pool.replicas - 1)};
-  if (pool.replicas > 1) return {enough + Tests{compare(label::replicas, "In", pool.replicas)}};
-  const Tests unshared = enough + Tests{{label::sharing, "NotIn", {"mps", "time-slicing"}}};
-  return {unshared + Tests{compare(label::replicas, "Lt", 2)},
-          unshared + Tests{{label::replicas, "DoesNotExist"}}};
+  const Tests enough{
+      compare(fleet::label::memory, "Gt", *placement.memory_mib * pool.replicas - 1)};
+  if (pool.replicas > 1)
+    return {enough + Tests{compare(fleet::label::replicas, "In", pool.replicas)}};
+  const Tests unshared = enough + Tests{{fleet::label::sharing, "NotIn", {"mps", "time-slicing"}}};
+  return {unshared + Tests{compare(fleet::label::replicas, "Lt", 2)},
+          unshared + Tests{{fleet::label::replicas, "DoesNotExist"}}};
 }
 
 // Follows each term that tests the driver with one for nodes that have only the old label.
@@ -56,10 +58,10 @@ std::vector<NodeTerm> in_both_spellings(const std::vector<NodeTerm>& terms) {
   std::vector<NodeTerm> both;
   for (NodeTerm term : terms) {
     both.push_back(term);
-    if (std::ranges::count(term.tests, label::branch, &LabelTest::key) == 0) continue;
+    if (std::ranges::count(term.tests, fleet::label::branch, &LabelTest::key) == 0) continue;
     for (LabelTest& test : term.tests)
-      if (test.key == label::branch) test.key = label::old_branch;
-    term.tests.push_back({label::branch, "DoesNotExist"});
+      if (test.key == fleet::label::branch) test.key = fleet::label::old_branch;
+    term.tests.push_back({fleet::label::branch, "DoesNotExist"});
     both.push_back(std::move(term));
   }
   return both;
@@ -99,17 +101,18 @@ class Preferences {
 
  private:
   // The verdict depends on the driver, so that comes first.
-  static constexpr const char* keys[] = {label::branch, label::replicas, label::memory};
+  static constexpr const char* keys[] = {fleet::label::branch, fleet::label::replicas,
+                                         fleet::label::memory};
 
   static std::optional<uint64_t> value_of(const PlacedPool& placed, std::string_view key) {
-    const Pool& pool = placed.pool;
-    if (key == label::replicas) return pool.replicas;
-    if (key == label::memory) return pool.memory_mib;
+    const fleet::Pool& pool = placed.pool;
+    if (key == fleet::label::replicas) return pool.replicas;
+    if (key == fleet::label::memory) return pool.memory_mib;
     return pool.driver.stated() ? pool.driver.branch : placed.branches->least;
   }
 
   static Tests tests_for(const char* key, const std::vector<uint64_t>& values, size_t own) {
-    if (key == std::string_view(label::replicas)) {
+    if (key == std::string_view(fleet::label::replicas)) {
       if (values[own] > 1) return {compare(key, "In", values[own])};
       LabelTest unshared{key, "NotIn"};
       for (size_t i = 1; i < values.size(); ++i)
@@ -118,8 +121,8 @@ class Preferences {
     }
     // A fleet's "80 GiB" is 81559 on the label, so sizes are divided halfway.
     const auto start_of = [&](size_t i) {
-      return key == std::string_view(label::memory) ? (values[i - 1] + values[i] + 1) / 2
-                                                    : values[i];
+      return key == std::string_view(fleet::label::memory) ? (values[i - 1] + values[i] + 1) / 2
+                                                           : values[i];
     };
     Tests tests;
     if (own > 0) tests.push_back(compare(key, "Gt", start_of(own) - 1));
@@ -180,7 +183,7 @@ std::optional<Diagnostic> why_left_out(const PlacedPool& placed) {
 }
 
 // A "16 GB" T4 reports 15360 MiB.
-std::optional<Diagnostic> doubt_memory(const Pool& pool, std::optional<uint64_t> needed) {
+std::optional<Diagnostic> doubt_memory(const fleet::Pool& pool, std::optional<uint64_t> needed) {
   if (!needed || !pool.nodes.empty() || *pool.memory_mib % 1024 != 0 ||
       *needed * 10 <= *pool.memory_mib * 9)
     return std::nullopt;
@@ -273,4 +276,4 @@ std::string to_yaml(const NodeAffinity& affinity) {
   return yaml;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

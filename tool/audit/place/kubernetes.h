@@ -10,7 +10,7 @@
 #include "audit/place/placement.h"
 #include "util/json.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct LabelTest {
   std::string key;
@@ -38,4 +38,4 @@ Constraint<NodeAffinity> node_affinity(const Placement& placement);
 Json to_json(const NodeAffinity& affinity);
 std::string to_yaml(const NodeAffinity& affinity);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

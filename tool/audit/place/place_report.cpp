@@ -11,24 +11,24 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 Json placed_pool_json(const PlacedPool& placed) {
-  const Pool& pool = placed.pool;
-  Json json = pool_json(pool, {{"replicas", pool.replicas},
-                               {"cost", or_null(pool.cost)},
-                               {"nodes", pool.nodes},
-                               {"verdict", to_string(placed.verdict)},
-                               {"eligible", placed.eligible()},
-                               {"rank", placed.eligible() ? Json(placed.rank) : Json()},
-                               {"reason", or_null(placed.obstacle)}});
+  const fleet::Pool& pool = placed.pool;
+  Json json = fleet::pool_json(pool, {{"replicas", pool.replicas},
+                                      {"cost", or_null(pool.cost)},
+                                      {"nodes", pool.nodes},
+                                      {"verdict", to_string(placed.verdict)},
+                                      {"eligible", placed.eligible()},
+                                      {"rank", placed.eligible() ? Json(placed.rank) : Json()},
+                                      {"reason", or_null(placed.obstacle)}});
   add_least_driver(json, placed.least_cuda);
   return json;
 }
 
 void add_row(Table& table, const PlacedPool& placed) {
-  const Pool& pool = placed.pool;
+  const fleet::Pool& pool = placed.pool;
   const Style style = placed.verdict == Verdict::native ? Style::good : Style::doubtful;
   table.add({placed.eligible() ? std::to_string(placed.rank) : "-", pool.name,
              to_string(pool.target()), pool.driver_text.empty() ? "-" : pool.driver_text,
@@ -100,4 +100,4 @@ std::string PlaceReport::slurm_options(bool with_preference) const {
   return options;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -8,7 +8,7 @@
 #include "audit/place/kubernetes.h"
 #include "audit/place/slurm.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 enum class Scheduler { any, kubernetes, slurm };
 
@@ -28,4 +28,4 @@ struct PlaceReport {
   std::vector<Diagnostic> diagnostics;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -11,13 +11,13 @@
 #include "core/gpu.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
-std::vector<Pool> with_any_driver(const std::vector<Pool>& pools) {
-  std::vector<Pool> gpus;
-  for (const Pool& pool : pools)
-    if (std::ranges::count(gpus, pool.sm, &Pool::sm) == 0)
+std::vector<fleet::Pool> with_any_driver(const std::vector<fleet::Pool>& pools) {
+  std::vector<fleet::Pool> gpus;
+  for (const fleet::Pool& pool : pools)
+    if (std::ranges::count(gpus, pool.sm, &fleet::Pool::sm) == 0)
       gpus.push_back({.name = pool.name, .gpu = pool.gpu, .sm = pool.sm});
   return gpus;
 }
@@ -38,9 +38,11 @@ std::string code_obstacle(const CheckResult& audit, size_t pool) {
   return fmt::format("its verdict is `{}`", to_string(result.judged.verdict));
 }
 
-uint64_t share_of_memory(const Pool& pool) { return pool.memory_mib.value_or(0) / pool.replicas; }
+uint64_t share_of_memory(const fleet::Pool& pool) {
+  return pool.memory_mib.value_or(0) / pool.replicas;
+}
 
-std::string memory_obstacle(const Pool& pool, uint64_t needed) {
+std::string memory_obstacle(const fleet::Pool& pool, uint64_t needed) {
   if (!pool.memory_mib) return "the fleet does not state its memory";
   if (share_of_memory(pool) >= needed) return {};
   const std::string shared = pool.replicas > 1 ? fmt::format(" for {} jobs", pool.replicas) : "";
@@ -49,7 +51,7 @@ std::string memory_obstacle(const Pool& pool, uint64_t needed) {
 
 // The images chosen for the newest driver are chosen for every driver that can load them.
 // An older driver has other images, and vouches for no branch but its own.
-std::optional<BranchRange> branches_for(const Pool& pool, const PoolResult& newest,
+std::optional<BranchRange> branches_for(const fleet::Pool& pool, const PoolResult& newest,
                                         const CheckResult& audit) {
   const int own = pool.driver.branch;
   const auto own_alone = own == 0 ? std::nullopt : std::optional(BranchRange{own, own});
@@ -69,7 +71,7 @@ std::optional<BranchRange> branches_for(const Pool& pool, const PoolResult& newe
 
 // Less is cheaper. Where no cost is stated, size stands in for it; shared memory tells the
 // large GPUs (A100, H100) from the small (A10, L4) of any generation.
-std::tuple<double, uint64_t, uint32_t, int> price_of(const Pool& pool, bool by_memory) {
+std::tuple<double, uint64_t, uint32_t, int> price_of(const fleet::Pool& pool, bool by_memory) {
   if (pool.cost) return {*pool.cost, 0, 0, 0};
   const Generation* generation = find_generation(pool.sm);
   return {std::numeric_limits<double>::infinity(), by_memory ? share_of_memory(pool) : 0,
@@ -121,13 +123,13 @@ std::vector<const PlacedPool*> Placement::eligible_by_rank() const {
   return eligible;
 }
 
-std::vector<Device> devices_to_place(const std::vector<Pool>& pools) {
+std::vector<Device> devices_to_place(const std::vector<fleet::Pool>& pools) {
   std::vector<Device> devices = devices_of(pools);
   for (const Device& device : devices_of(with_any_driver(pools))) devices.push_back(device);
   return devices;
 }
 
-Placement place(const Inventory& inventory, const std::vector<Pool>& pools,
+Placement place(const Inventory& inventory, const std::vector<fleet::Pool>& pools,
                 const CheckPolicy& policy, std::optional<uint64_t> memory_mib) {
   refuse_damaged_inputs(inventory);
   const CheckResult audit = check(inventory, pools, policy);
@@ -135,7 +137,7 @@ Placement place(const Inventory& inventory, const std::vector<Pool>& pools,
 
   Placement placement{.memory_mib = memory_mib};
   for (size_t i = 0; i < pools.size(); ++i) {
-    const Pool& pool = pools[i];
+    const fleet::Pool& pool = pools[i];
     PlacedPool placed{pool, audit.pools[i].judged.verdict, code_obstacle(audit, i)};
     if (placed.eligible() && memory_mib) placed.obstacle = memory_obstacle(pool, *memory_mib);
     if (placed.eligible()) {
@@ -165,4 +167,4 @@ std::optional<Diagnostic> no_eligible_pool(const Placement& placement) {
   return error;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -8,7 +8,7 @@
 
 #include "audit/judge/check.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // Driver branches, both ends included.
 struct BranchRange {
@@ -19,7 +19,7 @@ struct BranchRange {
 };
 
 struct PlacedPool {
-  Pool pool;
+  fleet::Pool pool;
   Verdict verdict = Verdict::fails;
   std::string obstacle;  // why it is not eligible; empty if it is
 
@@ -49,13 +49,13 @@ struct Constraint {
 };
 
 // What the inventory must be scanned for: each pool, and its GPU with the newest driver.
-std::vector<Device> devices_to_place(const std::vector<Pool>& pools);
+std::vector<Device> devices_to_place(const std::vector<fleet::Pool>& pools);
 
 // `memory_mib` is what the job needs of one GPU. Throws Error if an input is damaged.
-Placement place(const Inventory& inventory, const std::vector<Pool>& pools,
+Placement place(const Inventory& inventory, const std::vector<fleet::Pool>& pools,
                 const CheckPolicy& policy, std::optional<uint64_t> memory_mib);
 
 // Empty if a pool is eligible.
 std::optional<Diagnostic> no_eligible_pool(const Placement& placement);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -8,7 +8,7 @@
 
 #include "util/mistakes.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using Features = std::set<std::string>;
@@ -64,7 +64,7 @@ std::optional<Diagnostic> why_left_out(const PlacedPool& placed, const Placement
 // What the constraint is right only if.
 void warn_of_assumptions(const std::vector<const PlacedPool*>& admitted, const Placement& placement,
                          std::vector<Diagnostic>& warnings) {
-  const auto warn = [&](const Pool& pool, const std::string& assumption, const char* key) {
+  const auto warn = [&](const fleet::Pool& pool, const std::string& assumption, const char* key) {
     warnings.push_back({.code = Code::cannot_constrain,
                         .problem = fmt::format("the Slurm constraint assumes that {} {}",
                                                describe(pool), assumption),
@@ -123,4 +123,4 @@ Constraint<SlurmConstraint> slurm_constraint(const Placement& placement) {
   return result;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

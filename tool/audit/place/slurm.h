@@ -8,7 +8,7 @@
 
 #include "audit/place/placement.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct SlurmConstraint {
   std::string required;   // for `--constraint`: `t4|(a100&r580)`
@@ -18,4 +18,4 @@ struct SlurmConstraint {
 // Throws Error if a feature's name would be syntax to Slurm.
 Constraint<SlurmConstraint> slurm_constraint(const Placement& placement);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

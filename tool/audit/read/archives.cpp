@@ -9,7 +9,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 // libarchive's gzip filter does not check the CRC, so damage could pass unseen.
@@ -35,12 +35,12 @@ class GzipStream : public ByteStream {
       }
       const int status = inflate(&state_, Z_NO_FLUSH);
       if (status != Z_OK && status != Z_STREAM_END)
-        throw FormatError(std::string("gzip: ") + (state_.msg ? state_.msg : "bad data"));
+        throw formats::FormatError(std::string("gzip: ") + (state_.msg ? state_.msg : "bad data"));
       between_members_ = status == Z_STREAM_END;
       if (between_members_) inflateReset(&state_);
     }
     const size_t count = size - state_.avail_out;
-    if (count == 0 && !between_members_) throw FormatError("its gzip data ends early");
+    if (count == 0 && !between_members_) throw formats::FormatError("its gzip data ends early");
     budget_.spend(count);
     return count;
   }
@@ -118,7 +118,7 @@ class Reader {
   void open(std::initializer_list<Feature> features) {
     for (const Feature enable : features)
       if (enable(handle()) != ARCHIVE_OK)
-        throw UnknownFormat("this system's libarchive lacks one of the usual formats");
+        throw formats::UnknownFormat("this system's libarchive lacks one of the usual formats");
     archive_read_set_read_callback(handle(), supply);
     archive_read_set_callback_data(handle(), this);
     if (archive_read_open1(handle()) != ARCHIVE_OK) fail();
@@ -127,7 +127,7 @@ class Reader {
   [[noreturn]] void fail() const {
     if (failure_) std::rethrow_exception(failure_);
     const char* message = archive_error_string(handle());
-    throw FormatError(message ? message : "its archive data is bad");
+    throw formats::FormatError(message ? message : "its archive data is bad");
   }
 
   std::string_view next_chunk() {
@@ -168,7 +168,7 @@ class Reader {
 
   ByteStream* source_ = nullptr;
   std::string_view last_chunk_;
-  Bytes whole_;
+  formats::Bytes whole_;
   PageSweeper sweeper_{{}};
   uint64_t position_ = 0;
   std::exception_ptr failure_;
@@ -216,7 +216,7 @@ class FilterStream : public ByteStream {
         budget_(budget),
         has_data_(reader_.next_entry() != nullptr) {
     if (archive_filter_count(reader_.handle()) < 2)
-      throw FormatError("its compression header is bad");
+      throw formats::FormatError("its compression header is bad");
   }
 
  protected:
@@ -226,7 +226,8 @@ class FilterStream : public ByteStream {
     if (count == 0) {
       // Some of libarchive's filters stop in silence at data that is not theirs.
       reader_.unread_rest();
-      if (skip_padding(source_)) throw UnknownFormat("other data follows its compressed data");
+      if (skip_padding(source_))
+        throw formats::UnknownFormat("other data follows its compressed data");
     }
     return count;
   }
@@ -256,7 +257,7 @@ void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
     constexpr uint64_t cost_of_a_member = 4096;  // a flood of empty ones takes time too
     budget.spend(cost_of_a_member);
     if (archive_entry_filetype(entry) == AE_IFDIR) continue;
-    if (archive_entry_is_encrypted(entry) != 0) throw UnknownFormat("it is encrypted");
+    if (archive_entry_is_encrypted(entry) != 0) throw formats::UnknownFormat("it is encrypted");
     budget.require(std::max<la_int64_t>(archive_entry_size(entry), 0));
 
     Member member = name_member(entry);
@@ -276,12 +277,12 @@ void visit_one_tar(ByteStream& archive, ExpansionBudget& budget, const MemberVis
       (archive_format(reader.handle()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
   if (is_tar &&
       archive_filter_bytes(reader.handle(), 0) == archive_read_header_position(reader.handle()))
-    throw FormatError("the tar archive stops without its end mark");
+    throw formats::FormatError("the tar archive stops without its end mark");
   reader.unread_rest();
 }
 
 // Only the last directory in a file is read, so `cat a.zip b.zip` would hide `a.zip`.
-void require_one_zip(Bytes zip) {
+void require_one_zip(formats::Bytes zip) {
   constexpr size_t end_size = 22;
   constexpr size_t locator_size = 20;
   const size_t end = zip.holds("PK") ? zip.view().rfind("PK\5\6") : std::string_view::npos;
@@ -291,7 +292,7 @@ void require_one_zip(Bytes zip) {
                                     : uint64_t{zip.u32(end + 12)} + zip.u32(end + 16) == end;
   const size_t after = end + end_size + zip.u16(end + 20);
   if (!starts_here || zip.view().find_first_not_of('\0', after) != std::string_view::npos)
-    throw UnknownFormat("it has data that its zip directory does not cover");
+    throw formats::UnknownFormat("it has data that its zip directory does not cover");
 }
 
 }  // namespace
@@ -305,7 +306,7 @@ void for_each_tar_member(ByteStream& archive, ExpansionBudget& budget, const Mem
   while (skip_padding(archive)) {
     if (sniff(archive.peek()) != Format::tar) {
       archive.drain();
-      throw UnknownFormat("data of another kind follows the end of the archive");
+      throw formats::UnknownFormat("data of another kind follows the end of the archive");
     }
     visit_one_tar(archive, budget, visit);
   }
@@ -317,10 +318,10 @@ void for_each_zip_member(Contents archive, ExpansionBudget& budget, const Member
                   archive);
     visit_entries(reader, true, budget, visit);
     require_one_zip(archive.bytes);
-  } catch (const FormatError& error) {
+  } catch (const formats::FormatError& error) {
     if (std::string_view(error.what()) != "Unrecognized archive format") throw;
-    throw FormatError("the directory at the end of the archive is missing");
+    throw formats::FormatError("the directory at the end of the archive is missing");
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

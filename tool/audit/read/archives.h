@@ -12,7 +12,7 @@
 #include "audit/read/sniff.h"
 #include "audit/read/stream.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // For Format::gzip and Format::compressed. The source must outlive the result.
 std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, ExpansionBudget& budget);
@@ -29,4 +29,4 @@ using MemberVisitor = std::function<void(const Member&)>;
 void for_each_tar_member(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit);
 void for_each_zip_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -11,13 +11,13 @@
 #include "decoder/decode.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 [[noreturn]] void throw_as_format_error(const BundleError& error) {
   if (error.kind() == BundleError::Kind::newer_format)
-    throw UnknownFormat(fmt::format("{}; {}", error.what(), error.remedy()));
-  throw FormatError(error.what());
+    throw formats::UnknownFormat(fmt::format("{}; {}", error.what(), error.remedy()));
+  throw formats::FormatError(error.what());
 }
 
 // `take(image)` gives the image's fatbin as a module of its own, or nothing if it is gone.
@@ -100,8 +100,8 @@ void count_frames_as_stored(std::vector<LocatedModule>& modules) {
   }
 }
 
-std::string_view section_holding(const Elf& elf, Bytes bytes) {
-  for (const ElfSection& section : elf.sections())
+std::string_view section_holding(const formats::Elf& elf, formats::Bytes bytes) {
+  for (const formats::ElfSection& section : elf.sections())
     if (section.bytes.offset_of(bytes) < section.bytes.size()) return section.name;
   return {};
 }
@@ -138,7 +138,8 @@ std::vector<LocatedModule> locate_compact(const BundleView& bundle, Contents who
   uint64_t at = 0;
   std::vector<LocatedModule> modules =
       group_by_manifest(bundle.head(), file, [&](const Image& image) {
-        const Fatbin fatbin = read_fatbin(expanded.bytes.slice(at, image.fatbin_size()));
+        const formats::Fatbin fatbin =
+            formats::read_fatbin(expanded.bytes.slice(at, image.fatbin_size()));
         sweeper.reach(at += image.fatbin_size());
         const uint64_t offset = whole.bytes.offset_of(bundle.payload()) + image.offset;
         return LocatedModule{{.offset = offset}, fatbin.entries, {fatbin.bytes}, expanded.mapped};
@@ -158,7 +159,7 @@ void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget
   }
   PageSweeper sweeper(contents);
   file.modules = group_by_manifest(bundle.head(), file, [&](const Image& image) {
-    const Fatbin fatbin = read_fatbin(bundle.stored(image));
+    const formats::Fatbin fatbin = formats::read_fatbin(bundle.stored(image));
     const uint64_t offset = contents.bytes.offset_of(fatbin.bytes);
     sweeper.reach(offset);
     return LocatedModule{{.offset = offset}, fatbin.entries, {fatbin.bytes}, contents.mapped};
@@ -168,11 +169,11 @@ void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget
   file.add_flaw(Code::partial_bundle, error.what());
 }
 
-std::vector<EmbeddedBundle> find_embedded_bundles(const Elf& elf,
-                                                  const std::vector<ElfNote>& notes) try {
+std::vector<EmbeddedBundle> find_embedded_bundles(const formats::Elf& elf,
+                                                  const std::vector<formats::ElfNote>& notes) try {
   std::vector<EmbeddedBundle> bundles;
   std::optional<NoteTargets> targets;
-  for (const ElfNote& note : notes) {
+  for (const formats::ElfNote& note : notes) {
     if (note.owner != bundle_format::note_owner || note.type != bundle_format::note_type) continue;
     EmbeddedBundle& bundle = bundles.emplace_back(
         read_bundle_head(note.descriptor.from(bundle_format::note_head_at).view()));
@@ -189,11 +190,11 @@ std::vector<EmbeddedBundle> find_embedded_bundles(const Elf& elf,
 }
 
 // The magic alone may be a reader's constant, and a head alone may be a note's.
-std::optional<BundleView> compact_bundle_at(Bytes bytes) try {
+std::optional<BundleView> compact_bundle_at(formats::Bytes bytes) try {
   namespace format = bundle_format;
   constexpr std::string_view frame_magic = "\x28\xb5\x2f\xfd";
   if (!bytes.holds(format::magic) || !bytes.has(0, format::header_size)) return std::nullopt;
-  const Bytes rest = bytes.from(format::header_size);
+  const formats::Bytes rest = bytes.from(format::header_size);
   const uint64_t manifest_size = bytes.u64(format::manifest_size_at);
   if (!rest.holds(frame_magic, manifest_size)) return std::nullopt;
   return BundleView(bytes.view(),
@@ -243,4 +244,4 @@ void compare_with_manifest(const FoundModule& module, LocatedFile& file) {
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

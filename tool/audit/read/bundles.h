@@ -13,21 +13,21 @@
 #include "core/bundle.h"
 #include "formats/elf.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // A bundle that `cubinet embed` put into an ELF file.
 struct EmbeddedBundle {
   BundleHead head;
-  std::optional<Bytes> frames;  // the payload, if it is compact and still there
-  std::string_view section;     // of the frames
+  std::optional<formats::Bytes> frames;  // the payload, if it is compact and still there
+  std::string_view section;              // of the frames
 };
 
 // These throw FormatError.
 void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget);
-std::vector<EmbeddedBundle> find_embedded_bundles(const Elf& elf,
-                                                  const std::vector<ElfNote>& notes);
+std::vector<EmbeddedBundle> find_embedded_bundles(const formats::Elf& elf,
+                                                  const std::vector<formats::ElfNote>& notes);
 // A compact bundle file that is held as data, at the start of the bytes.
-std::optional<BundleView> compact_bundle_at(Bytes bytes);
+std::optional<BundleView> compact_bundle_at(formats::Bytes bytes);
 // The bundle lies within `whole`.
 std::vector<LocatedModule> locate_compact(const BundleView& bundle, Contents whole,
                                           LocatedFile& file, ExpansionBudget& budget);
@@ -38,4 +38,4 @@ void adopt_embedded_bundle(const BundleHead& head, std::vector<LocatedModule>& m
 // Once the images are open: notes each that is not what the manifest says.
 void compare_with_manifest(const FoundModule& module, LocatedFile& file);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

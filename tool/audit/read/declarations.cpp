@@ -9,10 +9,10 @@
 #include "core/declaration.h"
 #include "core/selection.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
-bool is_declaration(const ElfNote& note) {
+bool is_declaration(const formats::ElfNote& note) {
   return note.owner == bundle_format::note_owner && note.type == declaration_format::note_type;
 }
 
@@ -20,14 +20,14 @@ bool is_planned_input(const FoundModule& module) { return module.link_leftover &
 
 }  // namespace
 
-void attach_declarations(const Elf& elf, const std::vector<ElfNote>& notes,
+void attach_declarations(const formats::Elf& elf, const std::vector<formats::ElfNote>& notes,
                          std::vector<LocatedModule>& modules) {
   if (std::ranges::none_of(notes, is_declaration)) return;
   std::map<uint64_t, FoundModule*> by_offset;
   for (LocatedModule& module : modules) by_offset[module.found.offset] = &module.found;
   const NoteTargets targets(elf);
 
-  for (const ElfNote& note : notes) {
+  for (const formats::ElfNote& note : notes) {
     const auto declaration =
         is_declaration(note) ? read_declaration(note.descriptor.view()) : std::nullopt;
     if (!declaration || !declaration->compiled()) continue;
@@ -85,4 +85,4 @@ void apply_declarations(const FoundFile& file, int sm, std::vector<Choice>& choi
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -11,10 +11,10 @@
 #include "audit/read/locate.h"
 #include "formats/elf.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // Sets `declared` in the modules of this ELF file.
-void attach_declarations(const Elf& elf, const std::vector<ElfNote>& notes,
+void attach_declarations(const formats::Elf& elf, const std::vector<formats::ElfNote>& notes,
                          std::vector<LocatedModule>& modules);
 
 // Whether the module has a note, or may be the device link of objects that have one.
@@ -27,4 +27,4 @@ const FoundModule* find_emptied_link(const FoundFile& file, const Device& device
 // Drops the kernels that a device link lacks on purpose, and lets no other stub be guarded.
 void apply_declarations(const FoundFile& file, int sm, std::vector<Choice>& choices);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

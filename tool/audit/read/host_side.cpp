@@ -8,15 +8,15 @@
 
 #include "formats/elf.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using Names = std::unordered_set<std::string_view>;
 
 void mark_exported_kernels(LocatedFile& file) {
-  const Elf library(file.shared_library);
+  const formats::Elf library(file.shared_library);
   std::unordered_set<std::string_view> exported;
-  for (const ElfSymbol& symbol : library.symbols(SHT_DYNSYM))
+  for (const formats::ElfSymbol& symbol : library.symbols(SHT_DYNSYM))
     if (symbol.section && symbol.binding != STB_LOCAL &&
         ELF64_ST_VISIBILITY(symbol.other) == STV_DEFAULT)
       exported.insert(symbol.name);
@@ -26,14 +26,14 @@ void mark_exported_kernels(LocatedFile& file) {
 }
 
 // Host code registers each kernel by its symbol, as a string.
-Names mangled_strings(const Elf& host) {
+Names mangled_strings(const formats::Elf& host) {
   Names names;
-  for (const ElfSection& section : host.sections()) {
+  for (const formats::ElfSection& section : host.sections()) {
     if (!section.name.starts_with(".rodata") && !section.name.starts_with(".lrodata")) continue;
     std::string_view rest = section.bytes.view();
     while (const void* found = memmem(rest.data(), rest.size(), "_Z", 2)) {
       rest.remove_prefix(static_cast<const char*>(found) - rest.data());
-      rest.remove_prefix(names.insert(Bytes(rest).text()).first->size());
+      rest.remove_prefix(names.insert(formats::Bytes(rest).text()).first->size());
     }
   }
   return names;
@@ -56,7 +56,7 @@ void mark_orphans(LocatedFile& file) {
   for (LocatedModule& module : file.modules) {
     if (module.host.bytes.empty() || !images_differ(module.found)) continue;
     if (std::exchange(host, module.host.bytes.view().data()) != module.host.bytes.view().data())
-      registered = mangled_strings(Elf(module.host.bytes));
+      registered = mangled_strings(formats::Elf(module.host.bytes));
     // A module of which the host names nothing is loaded by other means.
     if (std::ranges::none_of(module.found.kernels, is_registered)) continue;
     for (FoundKernel& kernel : module.found.kernels)
@@ -72,4 +72,4 @@ void read_host_side(LocatedFile& file) {
   mark_orphans(file);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -3,9 +3,9 @@
 
 #include "audit/read/locate.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // Sets `exported` and `orphan` on each kernel. Throws FormatError.
 void read_host_side(LocatedFile& file);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

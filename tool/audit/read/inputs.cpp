@@ -14,7 +14,7 @@
 #include "util/interrupt.h"
 #include "util/jobs.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 struct Job {
@@ -172,4 +172,4 @@ Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& option
   return inventory;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

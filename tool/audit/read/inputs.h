@@ -14,7 +14,7 @@
 #include "audit/read/inventory.h"
 #include "core/compat.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct LocatedFile;
 
@@ -45,4 +45,4 @@ struct ScanOptions {
 // if a glob of `only` finds nothing.
 Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& options);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -8,7 +8,7 @@
 #include "formats/demangle.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 int newest_sm_named(std::string_view symbol) {
@@ -31,7 +31,7 @@ int newest_sm_named(std::string_view symbol) {
 
 FoundKernel::FoundKernel(std::string_view kernel_symbol)
     : symbol(kernel_symbol),
-      family(brief_name(symbol)),
+      family(formats::brief_name(symbol)),
       named_sm(newest_sm_named(symbol)),
       is_template(family.ends_with('>')) {
   family.erase(std::min(family.find_first_of("0123456789"), family.size()));
@@ -103,4 +103,4 @@ bool Inventory::has_fatal_flaw() const {
   });
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

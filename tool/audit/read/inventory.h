@@ -13,7 +13,7 @@
 #include "core/manifest.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct FoundKernel {
   explicit FoundKernel(std::string_view kernel_symbol);
@@ -96,7 +96,7 @@ struct Flaw {
   Code code = Code::damaged_input;
   std::string clause;
 
-  bool is_fatal() const { return cubinet::is_fatal(code); }
+  bool is_fatal() const { return audit::is_fatal(code); }
 };
 
 struct FoundFile {
@@ -125,4 +125,4 @@ struct Inventory {
   bool has_fatal_flaw() const;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -6,7 +6,7 @@
 #include "util/json.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 // Whether a layer with these names replaces or deletes the file or a folder above it.
@@ -83,4 +83,4 @@ bool ContainerImage::hides(const std::string& layer, const std::string& name) co
   return true;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -11,7 +11,7 @@
 #include <unordered_set>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // What reading one member of a possible image showed.
 struct Glimpse {
@@ -39,4 +39,4 @@ class ContainerImage {
   std::vector<std::vector<std::string>> stacks_;  // each image's layers, lowest first
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -12,7 +12,7 @@
 #include "formats/tile_ir.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
@@ -24,13 +24,13 @@ std::string machine_name(uint16_t machine) {
 }
 
 // A signature in ordinary data may be a constant of code that reads fatbins.
-bool is_followed_by_an_entry(Bytes bytes) {
-  return bytes.holds("\1\1", fatbin_header_size + 2) && bytes.u64(8) != 0 &&
-         bytes.u8(fatbin_header_size + 1) < 0x10;
+bool is_followed_by_an_entry(formats::Bytes bytes) {
+  return bytes.holds("\1\1", formats::fatbin_header_size + 2) && bytes.u64(8) != 0 &&
+         bytes.u8(formats::fatbin_header_size + 1) < 0x10;
 }
 
 // Python's installers leave small launchers in every environment.
-bool is_windows_program_without_cuda(Bytes bytes) {
+bool is_windows_program_without_cuda(formats::Bytes bytes) {
   constexpr uint16_t library_flag = 0x2000;
   const uint64_t header = bytes.has(0x3c, 4) ? bytes.u32(0x3c) : 0;
   return bytes.holds({"PE\0\0", 4}, header) && bytes.has(header, 24) &&
@@ -38,14 +38,14 @@ bool is_windows_program_without_cuda(Bytes bytes) {
          !contains(bytes.view(), ".nv_fatb") && !contains(bytes.view(), "nvcuda");
 }
 
-void refuse_if_it_registers_kernels(Bytes names) {
+void refuse_if_it_registers_kernels(formats::Bytes names) {
   if (contains(names.view(), "__cudaRegister"))
-    throw UnknownFormat(
+    throw formats::UnknownFormat(
         "its fatbins are inside the host compiler's link-time code until it is linked");
 }
 
 // Each wrapper that host code registers points to a fatbin.
-size_t count_wrappers(Bytes section) {
+size_t count_wrappers(formats::Bytes section) {
   constexpr uint32_t magic = 0x466243b1;
   size_t count = 0;
   for (uint64_t at = 0; section.has(at, 8); at += 8)
@@ -53,16 +53,16 @@ size_t count_wrappers(Bytes section) {
   return count;
 }
 
-std::vector<ElfNote> notes_beside_ours(const Elf& elf) {
-  std::vector<ElfNote> notes;
-  const auto add_notes = [&](Bytes bytes, uint64_t alignment) {
+std::vector<formats::ElfNote> notes_beside_ours(const formats::Elf& elf) {
+  std::vector<formats::ElfNote> notes;
+  const auto add_notes = [&](formats::Bytes bytes, uint64_t alignment) {
     if (contains(bytes.view(), bundle_format::note_owner))
-      std::ranges::copy(read_notes(bytes, alignment), std::back_inserter(notes));
+      std::ranges::copy(formats::read_notes(bytes, alignment), std::back_inserter(notes));
   };
-  for (const ElfSection& section : elf.sections())
+  for (const formats::ElfSection& section : elf.sections())
     if (section.type == SHT_NOTE) add_notes(section.bytes, section.alignment);
   if (elf.sections().empty())
-    for (const ElfSegment& segment : elf.segments())
+    for (const formats::ElfSegment& segment : elf.segments())
       if (segment.type == PT_NOTE) add_notes(segment.bytes, segment.alignment);
   return notes;
 }
@@ -75,20 +75,21 @@ class Locator {
   std::vector<LocatedModule> take() { return std::move(modules_); }
 
   void read_elf() {
-    const Elf elf(whole_.bytes);
+    const formats::Elf elf(whole_.bytes);
     const bool linked = elf.type() != ET_REL;
     file_.found.machine = machine_name(elf.machine());
     if (member_.empty()) file_.found.kind = linked ? FileKind::program : FileKind::object;
     if (member_.empty() && elf.type() == ET_DYN) file_.shared_library = whole_.bytes;
 
     uint64_t bytes_in_sections = 0;
-    for (const ElfSection& section : elf.sections()) {
+    for (const formats::ElfSection& section : elf.sections()) {
       bytes_in_sections += section.bytes.size();
-      if (bytes_in_sections > whole_.bytes.size()) throw FormatError("its sections overlap");
+      if (bytes_in_sections > whole_.bytes.size())
+        throw formats::FormatError("its sections overlap");
     }
-    const std::vector<ElfNote> notes = notes_beside_ours(elf);
+    const std::vector<formats::ElfNote> notes = notes_beside_ours(elf);
     bundles_ = find_embedded_bundles(elf, notes);
-    for (const ElfSection& section : elf.sections()) read_section(section, linked);
+    for (const formats::ElfSection& section : elf.sections()) read_section(section, linked);
     section_ = {};
     if (elf.sections().empty())
       search(whole_.bytes.from(1));
@@ -104,7 +105,7 @@ class Locator {
     }
   }
 
-  void read_fatbins(Bytes bytes) {
+  void read_fatbins(formats::Bytes bytes) {
     PageSweeper sweeper(whole_.part(bytes));
     padding_ += bytes.size();
     for (size_t at = 0; (at = bytes.view().find_first_not_of('\0', at)) != npos;) {
@@ -114,17 +115,17 @@ class Locator {
     }
   }
 
-  void search(Bytes bytes) {
+  void search(formats::Bytes bytes) {
     constexpr size_t window = size_t{1} << 20;
     PageSweeper sweeper(whole_.part(bytes));
     for (size_t at = 0; at < bytes.size(); sweeper.reach(at)) {
-      const size_t end = at + window + fatbin_signature.size();
+      const size_t end = at + window + formats::fatbin_signature.size();
       const size_t found = find_signature(bytes.view().substr(0, end), at);
       at = found == npos ? at + window : found + add_embedded(bytes.from(found));
     }
   }
 
-  void add_bare(Bytes bytes, const ImageTraits& traits) {
+  void add_bare(formats::Bytes bytes, const ImageTraits& traits) {
     add({.known_kind = true,
          .traits = traits,
          .bytes = bytes,
@@ -134,7 +135,7 @@ class Locator {
   }
 
  private:
-  void read_section(const ElfSection& section, bool linked) {
+  void read_section(const formats::ElfSection& section, bool linked) {
     section_ = section.name;
     link_leftover_ = linked && section.name == "__nv_relfatbin";
     if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin") {
@@ -148,7 +149,7 @@ class Locator {
   }
 
   // A packager may have added a payload, as in an AppImage or a self-extracting zip.
-  void read_appended(Bytes bytes) {
+  void read_appended(formats::Bytes bytes) {
     const Format format = sniff(bytes.view().substr(0, ByteStream::chunk_size));
     if (format == Format::zip || format == Format::gzip || format == Format::compressed ||
         format == Format::sealed)
@@ -158,9 +159,9 @@ class Locator {
       search(bytes);
   }
 
-  void check_complete(const Elf& elf) {
+  void check_complete(const formats::Elf& elf) {
     size_t registered = 0;
-    for (const ElfSection& section : elf.sections()) {
+    for (const formats::ElfSection& section : elf.sections()) {
       const bool is_for_tiles = section.name == ".nvFatBinSegmentAlt";
       file_.registers_tile_code |= is_for_tiles;
       if (is_for_tiles || section.name == ".nvFatBinSegment")
@@ -169,9 +170,10 @@ class Locator {
         refuse_if_it_registers_kernels(section.bytes);
     }
     // Fewer fatbins alone may mean that `__nv_relfatbin` was stripped, which is harmless.
-    if (registered > modules_.size() && (padding_ >= fatbin_header_size || modules_.empty()))
-      throw FormatError(fmt::format("its host code registers {}, and it holds {}",
-                                    count_of(registered, "fatbin"), modules_.size()));
+    if (registered > modules_.size() &&
+        (padding_ >= formats::fatbin_header_size || modules_.empty()))
+      throw formats::FormatError(fmt::format("its host code registers {}, and it holds {}",
+                                             count_of(registered, "fatbin"), modules_.size()));
   }
 
   void add_compact(const BundleView& bundle, std::string_view section) {
@@ -183,7 +185,7 @@ class Locator {
   }
 
   // Returns how far to move on.
-  uint64_t add_embedded(Bytes bytes) {
+  uint64_t add_embedded(formats::Bytes bytes) {
     // A frame can hold a signature among its literals.
     for (const EmbeddedBundle& bundle : bundles_)
       if (bundle.frames && bundle.frames->offset_of(bytes) < bundle.frames->size())
@@ -192,13 +194,13 @@ class Locator {
       add_compact(*bundle, section_);
       return bundle->head().bytes.size() + bundle->payload().size();
     }
-    if (is_fatbin(bytes)) return is_followed_by_an_entry(bytes) ? add_fatbin(bytes) : 1;
-    if (!is_cubin(bytes)) return 1;
+    if (formats::is_fatbin(bytes)) return is_followed_by_an_entry(bytes) ? add_fatbin(bytes) : 1;
+    if (!formats::is_cubin(bytes)) return 1;
     try {
-      const Cubin cubin(bytes);
+      const formats::Cubin cubin(bytes);
       add_bare(bytes.slice(0, cubin.elf().extent()), cubin.traits());
       return cubin.elf().extent();
-    } catch (const FormatError& error) {
+    } catch (const formats::FormatError& error) {
       // With no table, it is only a header that some tool fills in.
       if (bytes.has(0, sizeof(Elf64_Ehdr)) && bytes.u64(40) != 0)
         file_.add_flaw(Code::unknown_format,
@@ -208,15 +210,15 @@ class Locator {
     }
   }
 
-  uint64_t add_fatbin(Bytes bytes) {
-    const Fatbin fatbin = read_fatbin(bytes);
+  uint64_t add_fatbin(formats::Bytes bytes) {
+    const formats::Fatbin fatbin = formats::read_fatbin(bytes);
     LocatedModule& module = add_module(fatbin.bytes);
     module.fatbins = {fatbin.bytes};
-    for (const FatbinEntry& entry : fatbin.entries) add(entry, module);
+    for (const formats::FatbinEntry& entry : fatbin.entries) add(entry, module);
     return fatbin.bytes.size();
   }
 
-  LocatedModule& add_module(Bytes bytes) {
+  LocatedModule& add_module(formats::Bytes bytes) {
     modules_.push_back({.found = {.section = std::string(section_),
                                   .member = member_,
                                   .offset = whole_.bytes.offset_of(bytes),
@@ -225,7 +227,7 @@ class Locator {
     return modules_.back();
   }
 
-  static void add(const FatbinEntry& entry, LocatedModule& module) {
+  static void add(const formats::FatbinEntry& entry, LocatedModule& module) {
     if (module.found.name.empty()) module.found.name = trim(entry.identifier);
     module.entries.push_back(entry);
     module.found.images.push_back(image_of(entry));
@@ -251,7 +253,7 @@ void LocatedFile::add_flaw(Code code, const std::string& clause) {
     found.flaws.push_back({code, clause});
 }
 
-FoundImage image_of(const FatbinEntry& entry) {
+FoundImage image_of(const formats::FatbinEntry& entry) {
   return {.known_kind = entry.known_kind,
           .kind_number = entry.kind_number,
           .traits = entry.traits,
@@ -262,7 +264,7 @@ FoundImage image_of(const FatbinEntry& entry) {
 
 void locate_modules(Contents contents, Format format, LocatedFile& file, ExpansionBudget& budget,
                     const std::string& member) {
-  const Bytes bytes = contents.bytes;
+  const formats::Bytes bytes = contents.bytes;
   Locator locator(contents, file, budget, member);
   switch (format) {
     case Format::elf:
@@ -274,15 +276,15 @@ void locate_modules(Contents contents, Format format, LocatedFile& file, Expansi
       break;
     case Format::cubin:
       file.found.kind = FileKind::cubin;
-      locator.add_bare(bytes, Cubin(bytes).traits());
+      locator.add_bare(bytes, formats::Cubin(bytes).traits());
       break;
     case Format::ptx:
       file.found.kind = FileKind::ptx;
-      locator.add_bare(bytes, read_ptx_traits(bytes.view()));
+      locator.add_bare(bytes, formats::read_ptx_traits(bytes.view()));
       break;
     case Format::tile_ir:
       file.found.kind = FileKind::tile_ir;
-      locator.add_bare(bytes, read_tile_ir_traits(bytes));
+      locator.add_bare(bytes, formats::read_tile_ir_traits(bytes));
       break;
     case Format::bundle:
       file.found.kind = FileKind::bundle;
@@ -290,9 +292,9 @@ void locate_modules(Contents contents, Format format, LocatedFile& file, Expansi
       break;
     case Format::windows:
       if (is_windows_program_without_cuda(bytes)) break;
-      throw UnknownFormat("it is a Windows binary, and only ELF files are read");
+      throw formats::UnknownFormat("it is a Windows binary, and only ELF files are read");
     case Format::sealed:
-      throw UnknownFormat(
+      throw formats::UnknownFormat(
           fmt::format("it is {}, which this release cannot open", sealed_format_name(bytes)));
     case Format::bitcode:
       refuse_if_it_registers_kernels(bytes);
@@ -303,4 +305,4 @@ void locate_modules(Contents contents, Format format, LocatedFile& file, Expansi
   std::ranges::move(locator.take(), std::back_inserter(file.modules));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

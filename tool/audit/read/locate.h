@@ -14,13 +14,13 @@
 #include "audit/read/stream.h"
 #include "formats/fatbin.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // A module with the bytes behind it, which last only while its file is open.
 struct LocatedModule {
   FoundModule found;
-  std::vector<FatbinEntry> entries;  // one for each image; made up for a bare image
-  std::vector<Bytes> fatbins;        // one; or one for each image of a bundle; none if bare
+  std::vector<formats::FatbinEntry> entries;  // one for each image; made up for a bare image
+  std::vector<formats::Bytes> fatbins;  // one; or one for each image of a bundle; none if bare
   bool mapped = false;
   Contents host;  // the ELF file whose host code registers it, if any
 };
@@ -29,17 +29,17 @@ struct LocatedFile {
   FoundFile found;  // without its modules
   std::vector<LocatedModule> modules;
   std::vector<std::string> manifests;  // the JSON of its bundles
-  Bytes shared_library;                // the whole file, if it is one
+  formats::Bytes shared_library;       // the whole file, if it is one
   bool registers_tile_code = false;
   std::list<Spool> expansions;  // the fatbins of its compact bundles
 
   void add_flaw(Code code, const std::string& clause);
 };
 
-FoundImage image_of(const FatbinEntry& entry);
+FoundImage image_of(const formats::FatbinEntry& entry);
 
 // Appends to `file`. `member` names an object of a static archive. Throws FormatError.
 void locate_modules(Contents contents, Format format, LocatedFile& file, ExpansionBudget& budget,
                     const std::string& member = {});
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

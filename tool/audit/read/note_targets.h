@@ -7,18 +7,18 @@
 
 #include "formats/elf.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 class NoteTargets {
  public:
-  explicit NoteTargets(const Elf& elf);
+  explicit NoteTargets(const formats::Elf& elf);
 
   // Where the code is in the file, if it is there.
-  std::optional<uint64_t> offset_of(const ElfNote& note) const;
+  std::optional<uint64_t> offset_of(const formats::ElfNote& note) const;
 
  private:
-  const Elf& elf_;
+  const formats::Elf& elf_;
   std::map<uint64_t, uint64_t> relocated_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

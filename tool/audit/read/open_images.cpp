@@ -18,7 +18,7 @@
 #include "formats/tile_ir.h"
 #include "util/jobs.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 // Too cheap to be worth skipping, so damage in a small file is always seen.
@@ -35,20 +35,20 @@ class Expander {
  public:
   explicit Expander(ExpansionBudget& budget) : budget_(budget) {}
 
-  Bytes image_of(const FatbinEntry& entry) {
+  formats::Bytes image_of(const formats::FatbinEntry& entry) {
     // Fresh memory costs more than the expansion itself, so each thread keeps its own.
     thread_local std::string buffer;
     if (entry.stored.view().data() != expanded_from_) {
-      budget_.spend(std::min(entry.payload_size(), max_image_size));
-      payload_ = expand_payload(entry, buffer);
+      budget_.spend(std::min(entry.payload_size(), formats::max_image_size));
+      payload_ = formats::expand_payload(entry, buffer);
       expanded_from_ = entry.part ? entry.stored.view().data() : nullptr;
     }
-    return image_in_payload(entry, payload_);
+    return formats::image_in_payload(entry, payload_);
   }
 
  private:
   ExpansionBudget& budget_;
-  Bytes payload_;
+  formats::Bytes payload_;
   const char* expanded_from_ = nullptr;  // if other images share the payload
 };
 
@@ -118,8 +118,8 @@ class ModuleOpener {
     for (size_t i = 0; i < module_.images.size(); ++i) {
       FoundImage& image = module_.images[i];
       if (image.opened || !can_open(image) || !wanted(image)) continue;
-      const FatbinEntry& entry = located_.entries[i];
-      const Bytes bytes = expander_.image_of(entry);
+      const formats::FatbinEntry& entry = located_.entries[i];
+      const formats::Bytes bytes = expander_.image_of(entry);
       if (image.is(ImageKind::cubin))
         read_cubin(bytes, image);
       else if (image.is(ImageKind::ptx))
@@ -151,46 +151,48 @@ class ModuleOpener {
   static void reconcile(Target& labelled, const Target& actual) {
     if (current_sm(labelled.sm) != current_sm(actual.sm) &&
         (actual.kind == ImageKind::cubin || labelled.sm < actual.sm))
-      throw FormatError(
+      throw formats::FormatError(
           fmt::format("an image labelled {} is {}", to_string(labelled), to_string(actual)));
     labelled.suffix = std::max(labelled.suffix, actual.suffix);
   }
 
-  void read_cubin(Bytes bytes, FoundImage& image) {
-    const Cubin cubin(bytes);
+  void read_cubin(formats::Bytes bytes, FoundImage& image) {
+    const formats::Cubin cubin(bytes);
     reconcile(image.traits.target, cubin.target());
     take_from_cubin(cubin.traits(), image);
     image.source_sm = cubin.source_sm();
     SassProgram program(cubin);
-    for (const KernelCode& kernel : cubin.kernel_code())
+    for (const formats::KernelCode& kernel : cubin.kernel_code())
       add(kernel.symbol, program.body_of(kernel), kernel.section->size, image);
     if (options_.detail != Detail::resources) return;
     image.resources = cubin.kernels();
-    std::erase_if(image.resources,
-                  [](const Kernel& kernel) { return kernel.symbol == tile_placeholder_kernel; });
+    std::erase_if(image.resources, [](const Kernel& kernel) {
+      return kernel.symbol == formats::tile_placeholder_kernel;
+    });
   }
 
   void read_ptx(std::string_view text, FoundImage& image) {
-    const ImageTraits traits = read_ptx_traits(text);
+    const ImageTraits traits = formats::read_ptx_traits(text);
     reconcile(image.traits.target, traits.target);
     image.traits.ptx = std::max(image.traits.ptx, traits.ptx);
     image.source_sm = traits.target.sm;
     PtxProgram program(text);
     for (uint32_t i = 0; i < program.functions().size(); ++i)
-      if (const PtxFunction& function = program.functions()[i]; function.is_kernel)
+      if (const formats::PtxFunction& function = program.functions()[i]; function.is_kernel)
         add(function.symbol, program.body_of(i), function.body.size(), image);
   }
 
-  void read_tile_ir(Bytes bytes, FoundImage& image) {
-    image.traits.toolkit = std::max(image.traits.toolkit, read_tile_ir_traits(bytes).toolkit);
+  void read_tile_ir(formats::Bytes bytes, FoundImage& image) {
+    image.traits.toolkit =
+        std::max(image.traits.toolkit, formats::read_tile_ir_traits(bytes).toolkit);
     image.source_sm = image.traits.target.sm;
-    for (const TileKernel& kernel : read_tile_kernels(bytes))
+    for (const formats::TileKernel& kernel : formats::read_tile_kernels(bytes))
       add(kernel.symbol, kernel.only_returns() ? Body::empty : Body::acts, kernel.body.size(),
           image);
   }
 
   void add(std::string_view symbol, Body body, uint64_t size, FoundImage& image) {
-    if (symbol == tile_placeholder_kernel) return;
+    if (symbol == formats::tile_placeholder_kernel) return;
     auto known = index_of_.find(symbol);
     if (known == index_of_.end()) {
       known = index_of_.emplace(symbols_.emplace_back(symbol), module_.kernels.size()).first;
@@ -210,16 +212,16 @@ class ModuleOpener {
 // Returns the flaw, if there is one.
 template <typename Reading>
 std::optional<Flaw> attempt(const FoundModule& module, Reading read) {
-  const auto flaw = [&](Code code, const FormatError& error) {
+  const auto flaw = [&](Code code, const formats::FormatError& error) {
     const std::string member = module.member.empty() ? "" : " of `" + module.member + "`";
     return Flaw{code,
                 fmt::format("{} (the module at offset {}{})", error.what(), module.offset, member)};
   };
   try {
     read();
-  } catch (const UnknownFormat& error) {
+  } catch (const formats::UnknownFormat& error) {
     return flaw(Code::unknown_format, error);
-  } catch (const FormatError& error) {
+  } catch (const formats::FormatError& error) {
     return flaw(Code::damaged_input, error);
   }
   return std::nullopt;
@@ -230,7 +232,7 @@ std::optional<Flaw> attempt(const FoundModule& module, Reading read) {
 void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
   using Sort = std::tuple<std::string_view, ImageTraits, int, size_t>;
   struct Sample {
-    const FatbinEntry* entry = nullptr;
+    const formats::FatbinEntry* entry = nullptr;
     const FoundModule* module = nullptr;
     std::vector<FoundImage*> images;
   };
@@ -238,7 +240,7 @@ void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
   for (LocatedModule& module : file.modules) {
     for (size_t i = 0; i < module.entries.size(); ++i) {
       FoundImage& image = module.found.images[i];
-      const FatbinEntry& entry = module.entries[i];
+      const formats::FatbinEntry& entry = module.entries[i];
       if (!image.is(ImageKind::cubin) || !can_open(image) || image.traits.toolkit.known()) continue;
       const size_t number = file.registers_tile_code ? &module - file.modules.data() : 0;
       Sample& sample = samples[{module.found.section, image.traits, entry.cubin_abi, number}];
@@ -251,7 +253,7 @@ void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
   }
   for (const auto& [sort, sample] : samples) {
     const auto flaw = attempt(*sample.module, [&, &sample = sample] {
-      const ImageTraits traits = Cubin(Expander(budget).image_of(*sample.entry)).traits();
+      const ImageTraits traits = formats::Cubin(Expander(budget).image_of(*sample.entry)).traits();
       for (FoundImage* image : sample.images) take_from_cubin(traits, *image);
     });
     if (flaw) file.add_flaw(flaw->code, flaw->clause);
@@ -264,7 +266,7 @@ void open_modules(LocatedFile& file, const ScanOptions& options, ExpansionBudget
   for (const LocatedModule& module : file.modules) {
     sizes.push_back(0);
     for (const FoundImage& image : module.found.images)
-      sizes.back() += std::min(image.expanded_size, max_image_size);
+      sizes.back() += std::min(image.expanded_size, formats::max_image_size);
   }
   const uint64_t total = std::reduce(sizes.begin(), sizes.end());
   budget.require(total);
@@ -320,4 +322,4 @@ void open_images(LocatedFile& file, const ScanOptions& options, ExpansionBudget&
     if (module.found.manifest) compare_with_manifest(module.found, file);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

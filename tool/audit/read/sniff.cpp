@@ -13,7 +13,7 @@
 #include "formats/tile_ir.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using namespace std::string_view_literals;
@@ -49,19 +49,19 @@ constexpr Magic magics[] = {
     {"MSCF\0\0\0\0"sv, Format::sealed, 0, "a Windows cabinet"},
 };
 
-const Magic* find_magic(Bytes head) {
+const Magic* find_magic(formats::Bytes head) {
   for (const Magic& magic : magics)
     if (head.holds(magic.bytes, magic.offset)) return &magic;
   return nullptr;
 }
 
 // The usual settings, a dictionary size that depends on the level, and no stated length.
-bool is_lzma(Bytes head) {
+bool is_lzma(formats::Bytes head) {
   return head.holds("]\0"sv) && head.holds("\xff\xff\xff\xff\xff\xff\xff\xff\0"sv, 5) &&
          std::has_single_bit(head.u32(1));
 }
 
-bool is_cpio(Bytes head) {
+bool is_cpio(formats::Bytes head) {
   const size_t header_size = head.holds("070707") ? 76 : 110;
   return (head.holds("070701") || head.holds("070702") || head.holds("070707")) &&
          head.view().find_first_not_of("0123456789abcdefABCDEF") >= header_size &&
@@ -69,7 +69,7 @@ bool is_cpio(Bytes head) {
 }
 
 // Before POSIX, a tar header had no mark but its checksum.
-bool is_old_tar(Bytes head) {
+bool is_old_tar(formats::Bytes head) {
   constexpr size_t header_size = 512;
   constexpr size_t sum_at = 148;
   constexpr size_t sum_size = 8;
@@ -85,7 +85,7 @@ bool is_old_tar(Bytes head) {
 }
 
 // The archive after a script, as in a Python zip application or a self-extracting installer.
-const Magic* find_payload(Bytes head) {
+const Magic* find_payload(formats::Bytes head) {
   const std::string_view text = head.view();
   const size_t first_nul = text.find('\0');
   if (!head.holds("#!") || first_nul == std::string_view::npos) return nullptr;
@@ -98,22 +98,22 @@ constexpr std::string_view elf_signature = "\177ELF\2\1\1";
 
 }  // namespace
 
-Format sniff(Bytes head) {
-  if (is_cubin(head)) return Format::cubin;
-  if (is_elf64(head)) return Format::elf;
-  if (is_fatbin(head)) return Format::fatbin;
-  if (is_tile_ir(head)) return Format::tile_ir;
-  if (is_ar(head)) return Format::ar;
+Format sniff(formats::Bytes head) {
+  if (formats::is_cubin(head)) return Format::cubin;
+  if (formats::is_elf64(head)) return Format::elf;
+  if (formats::is_fatbin(head)) return Format::fatbin;
+  if (formats::is_tile_ir(head)) return Format::tile_ir;
+  if (formats::is_ar(head)) return Format::ar;
   if (const Magic* magic = find_magic(head)) return magic->format;
   if (is_lzma(head)) return Format::compressed;
   if (is_cpio(head) || is_old_tar(head)) return Format::tar;
   if (const Magic* payload = find_payload(head))
     return payload->bytes.starts_with("PK") ? Format::zip : Format::sealed;
   if (head.holds("MZ") && contains(head.view().substr(0, 64), "\0"sv)) return Format::windows;
-  return is_ptx(head.view()) ? Format::ptx : Format::other;
+  return formats::is_ptx(head.view()) ? Format::ptx : Format::other;
 }
 
-std::string_view sealed_format_name(Bytes head) {
+std::string_view sealed_format_name(formats::Bytes head) {
   const Magic* magic = find_magic(head);
   return magic ? magic->name : "a script with an archive appended";
 }
@@ -130,7 +130,7 @@ size_t find_signature(std::string_view bytes, size_t from) {
       Vector second;
       std::memcpy(&first, &bytes[at], sizeof first);
       std::memcpy(&second, &bytes[at + 1], sizeof second);
-      hits |= ((first == fatbin_signature[0]) & (second == fatbin_signature[1])) |
+      hits |= ((first == formats::fatbin_signature[0]) & (second == formats::fatbin_signature[1])) |
               ((first == elf_signature[0]) & (second == elf_signature[1])) |
               ((first == bundle_format::magic[0]) & (second == bundle_format::magic[1]));
     }
@@ -143,7 +143,7 @@ size_t find_signature(std::string_view bytes, size_t from) {
     if (bytes.size() - start > block && !block_may_match(start)) continue;
     for (size_t at = start; at < std::min(start + block, bytes.size()); ++at) {
       const std::string_view rest = bytes.substr(at);
-      if (rest.starts_with(fatbin_signature) || rest.starts_with(elf_signature) ||
+      if (rest.starts_with(formats::fatbin_signature) || rest.starts_with(elf_signature) ||
           rest.starts_with(bundle_format::magic))
         return at;
     }
@@ -151,4 +151,4 @@ size_t find_signature(std::string_view bytes, size_t from) {
   return std::string_view::npos;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -6,7 +6,7 @@
 
 #include "formats/bytes.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 enum class Format {
   // Device code, or files that hold it.
@@ -29,11 +29,11 @@ enum class Format {
   other,
 };
 
-Format sniff(Bytes head);
+Format sniff(formats::Bytes head);
 // What a `sealed` file is: `a squashfs image`.
-std::string_view sealed_format_name(Bytes head);
+std::string_view sealed_format_name(formats::Bytes head);
 
 // Where the next fatbin, ELF file or bundle may start, at or after `from`; or npos.
 size_t find_signature(std::string_view bytes, size_t from = 0);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -9,7 +9,7 @@
 #include "util/interrupt.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 constexpr uint64_t sweep_interval = uint64_t{4} << 20;
@@ -118,4 +118,4 @@ Spool::Spool(ByteStream& stream, std::string start) : memory_(std::move(start)) 
   file_.emplace(path);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

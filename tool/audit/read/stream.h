@@ -13,7 +13,7 @@
 #include "formats/bytes.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // what() is a clause about the input.
 class LimitExceeded : public std::runtime_error {
@@ -35,10 +35,10 @@ class ExpansionBudget {
 };
 
 struct Contents {
-  Bytes bytes;
+  formats::Bytes bytes;
   bool mapped = false;
 
-  Contents part(Bytes slice) const { return {slice, mapped}; }
+  Contents part(formats::Bytes slice) const { return {slice, mapped}; }
   // Takes the pages out of this process's memory; they come back if read again.
   void release() const;
 };
@@ -98,7 +98,7 @@ class ContentsStream : public ByteStream {
   size_t fill(char* buffer, size_t size) override;
 
  private:
-  Bytes bytes_;
+  formats::Bytes bytes_;
   PageSweeper sweeper_;
   uint64_t at_ = 0;
 };
@@ -128,4 +128,4 @@ class Spool {
   std::optional<MappedFile> file_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

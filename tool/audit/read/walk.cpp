@@ -16,7 +16,7 @@
 #include "formats/cubin.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 int64_t now_in_milliseconds() {
@@ -41,7 +41,7 @@ Glimpse glimpse_of_text(std::string_view head) {
 // Host programs are often embedded in other data, and are of no interest for themselves.
 bool has_device_signature(std::string_view bytes) {
   for (size_t at = 0; (at = find_signature(bytes, at)) != std::string_view::npos; ++at)
-    if (is_fatbin(bytes.substr(at)) || is_cubin(bytes.substr(at)) ||
+    if (formats::is_fatbin(bytes.substr(at)) || formats::is_cubin(bytes.substr(at)) ||
         bytes.substr(at).starts_with(bundle_format::magic))
       return true;
   return false;
@@ -49,8 +49,9 @@ bool has_device_signature(std::string_view bytes) {
 
 std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-Code code_of(const FormatError& error) {
-  return dynamic_cast<const UnknownFormat*>(&error) ? Code::unknown_format : Code::damaged_input;
+Code code_of(const formats::FormatError& error) {
+  return dynamic_cast<const formats::UnknownFormat*>(&error) ? Code::unknown_format
+                                                             : Code::damaged_input;
 }
 
 }  // namespace
@@ -143,7 +144,7 @@ void Walker::within(const std::string& member, const ByteStream* source,
   try {
     tick();
     if (options_.excluded.empty() || !matches_any(join(trail_, "!"), options_.excluded)) read();
-  } catch (const FormatError& error) {
+  } catch (const formats::FormatError& error) {
     trail_.resize(level + 1);
     if (source && source->failed()) throw;  // the fault is in the archive around the member
     files_.push_back({.trail = trail_, .flaws = {{code_of(error), error.what()}}});
@@ -194,7 +195,7 @@ void Walker::notice_cut(std::string_view head) {
   if (head.size() >= longest_magic) return;
   const bool is_library = is_named_like_library(trail_.back());
   if (head.starts_with(elf_magic) || (is_library && !head.empty() && elf_magic.starts_with(head)))
-    throw FormatError("it stops within its ELF header");
+    throw formats::FormatError("it stops within its ELF header");
   if (is_library)
     files_.push_back(hollow_file(
         trail_, head.empty() ? "is empty" : "has only " + count_of(head.size(), "byte")));
@@ -250,17 +251,17 @@ Glimpse Walker::visit_members(const std::function<void(const MemberVisitor&)>& f
 
 // The objects of a static archive are judged as one file, as a link would make them.
 void Walker::visit_ar(Contents archive) {
-  const bool thin = is_thin_ar(archive.bytes);
+  const bool thin = formats::is_thin_ar(archive.bytes);
   if (thin && depth_ != 0)
-    throw UnknownFormat("it is a thin archive, whose objects are not packed with it");
+    throw formats::UnknownFormat("it is a thin archive, whose objects are not packed with it");
   const Deeper deeper(*this);
   LocatedFile file{.found = {.kind = FileKind::static_archive, .size = archive.bytes.size()}};
   std::deque<MappedFile> outside;
   std::set<std::string_view> outside_names;
   PageSweeper sweeper(archive);
-  ArReader reader(archive.bytes);
+  formats::ArReader reader(archive.bytes);
   const bool chosen = is_chosen();
-  for (ArMember member; reader.next(member);) {
+  for (formats::ArMember member; reader.next(member);) {
     const std::string name(member.name);
     Contents contents = archive.part(member.bytes);
     if (thin) {
@@ -303,4 +304,4 @@ void Walker::tick(std::string_view detail) {
   if (ticker_.due()) ticker_.show(fmt::format("Reading {}{}", trail_.back(), detail));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -11,7 +11,7 @@
 #include "audit/read/locate.h"
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // A progress line that changes a few times a second, and not at all on a short input.
 class Ticker {
@@ -74,4 +74,4 @@ class Walker {
   std::vector<FoundFile> files_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

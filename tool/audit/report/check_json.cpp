@@ -11,7 +11,7 @@
 #include "util/hash.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 constexpr size_t most_kernels = 100;
@@ -61,9 +61,9 @@ Json file_json(const FoundFile& file, const FileVerdict& judged) {
 
 Json judged_pool_json(const PoolResult& result, const Inventory& inventory) {
   const auto& [pool, judged, passes] = result;
-  Json json = pool_json(pool, {{"verdict", to_string(judged.verdict)},
-                               {"passes", passes},
-                               {"counts", to_json(count_modules(judged))}});
+  Json json = fleet::pool_json(pool, {{"verdict", to_string(judged.verdict)},
+                                      {"passes", passes},
+                                      {"counts", to_json(count_modules(judged))}});
   add_least_driver(json, judged.least_cuda);
   for (size_t i = 0; i < inventory.files.size(); ++i)
     json["files"].push_back(file_json(inventory.files[i], judged.files[i]));
@@ -168,4 +168,4 @@ Json check_sarif(const CheckResult& result, std::string_view tool_version) {
           {"runs", Json::array({run})}};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

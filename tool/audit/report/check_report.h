@@ -6,7 +6,7 @@
 #include "audit/judge/check.h"
 #include "util/json.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // Reports for people stop at what fits a screen or two, and JSON at a hundred kernels
 // for each finding, unless they are asked to be complete.
@@ -17,4 +17,4 @@ std::string check_markdown(const CheckResult& result, Length length);
 Json check_json(const CheckResult& result, Length length);
 Json check_sarif(const CheckResult& result, std::string_view tool_version);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

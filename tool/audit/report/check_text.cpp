@@ -12,7 +12,7 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 constexpr size_t most_files = 25;
@@ -139,7 +139,7 @@ std::vector<Diagnostic> diagnostics_of(const CheckResult& result, Length length,
     Diagnostic& diagnostic = diagnostics.emplace_back(finding.diagnostic);
     for (const Subject& subject : finding.subjects)
       if (length == Length::complete && subject.kernel)
-        diagnostic.output += printable(qualified_name(subject.kernel->symbol)) + '\n';
+        diagnostic.output += printable(formats::qualified_name(subject.kernel->symbol)) + '\n';
   }
   for (const auto& [key, group] : alike)
     if (!group.second.empty())
@@ -248,4 +248,4 @@ std::string check_markdown(const CheckResult& result, Length length) {
   return text;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

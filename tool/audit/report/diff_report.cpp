@@ -8,10 +8,10 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
-std::string standing(Verdict verdict, Version cuda, const Pool& pool) {
+std::string standing(Verdict verdict, Version cuda, const fleet::Pool& pool) {
   const bool names_driver = cuda.known() && !pool.driver.stated();
   return std::string(to_string(verdict)) + (names_driver ? ", driver " + driver_name(cuda) : "");
 }
@@ -105,14 +105,14 @@ Json diff_json(const DiffResult& result) {
   Json json{{"passes", result.status == Exit::fine}, {"pools", Json::array()}};
   for (const PoolChange& change : result.pools)
     json["pools"].push_back(
-        pool_json(change.pool, {{"changed", change.changed()},
-                                {"old", side_json(change.before, change.cuda_before)},
-                                {"new", side_json(change.after, change.cuda_after)},
-                                {"kernels",
-                                 {{"lost", change.lost.size()},
-                                  {"now_jit", change.now_jit.size()},
-                                  {"new_stubs", change.new_stubs.size()},
-                                  {"gained", change.gained.size()}}}}));
+        fleet::pool_json(change.pool, {{"changed", change.changed()},
+                                       {"old", side_json(change.before, change.cuda_before)},
+                                       {"new", side_json(change.after, change.cuda_after)},
+                                       {"kernels",
+                                        {{"lost", change.lost.size()},
+                                         {"now_jit", change.now_jit.size()},
+                                         {"new_stubs", change.new_stubs.size()},
+                                         {"gained", change.gained.size()}}}}));
   json["kernels"] = {{"added", result.kernels_added}, {"removed", result.kernels_removed}};
   json["sizes"] = {
       {"total", to_json(result.total)}, {"targets", Json::array()}, {"files", Json::array()}};
@@ -122,4 +122,4 @@ Json diff_json(const DiffResult& result) {
   return json;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

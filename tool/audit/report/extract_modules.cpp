@@ -10,7 +10,7 @@
 #include "formats/bundle/extraction.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 class Extractor {
@@ -60,7 +60,7 @@ class Extractor {
 
   const fs::path& folder_;
   Extraction& result_;
-  FileNamer namer_;
+  formats::FileNamer namer_;
 };
 
 }  // namespace
@@ -89,4 +89,4 @@ Extraction extract_modules(const std::string& input, ScanOptions options, const 
   return result;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

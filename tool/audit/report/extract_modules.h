@@ -8,7 +8,7 @@
 #include "audit/read/inputs.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct ExtractedFile {
   fs::path path;
@@ -28,4 +28,4 @@ struct Extraction {
 // damaged input.
 Extraction extract_modules(const std::string& input, ScanOptions options, const fs::path& folder);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

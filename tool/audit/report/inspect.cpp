@@ -9,7 +9,7 @@
 #include "formats/demangle.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 // Host code reaches its data through signed 32-bit offsets, and the fatbins lie in between.
@@ -66,7 +66,7 @@ std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& f
 }
 
 bool is_wanted(std::string_view symbol, const InspectOptions& options) {
-  return contains(symbol, options.match) || contains(demangle(symbol), options.match);
+  return contains(symbol, options.match) || contains(formats::demangle(symbol), options.match);
 }
 
 std::vector<KernelTotal> largest_kernels(const Inventory& inventory,
@@ -106,4 +106,4 @@ std::vector<Diagnostic> inspect_diagnostics(const Inventory& inventory) {
   return diagnostics;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -7,7 +7,7 @@
 #include "audit/read/inventory.h"
 #include "util/json.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 struct InspectOptions {
   bool modules = false;
@@ -46,4 +46,4 @@ std::vector<Diagnostic> inspect_diagnostics(const Inventory& inventory);
 std::string inspect_text(const Inventory& inventory, const InspectOptions& options, bool colour);
 Json inspect_json(const Inventory& inventory, const InspectOptions& options);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

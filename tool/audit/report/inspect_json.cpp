@@ -4,7 +4,7 @@
 #include "audit/report/wording.h"
 #include "formats/demangle.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 void add_resources(Json& json, const Kernel& kernel) {
@@ -27,7 +27,7 @@ Json kernels_json(const FoundModule& module, const FoundImage& image,
     const std::string& symbol = module.kernels[copy.kernel].symbol;
     if (!is_wanted(symbol, options)) continue;
     kernels.push_back({{"symbol", symbol},
-                       {"name", qualified_name(symbol)},
+                       {"name", formats::qualified_name(symbol)},
                        {"size", copy.size},
                        {"body", to_string(copy.body)}});
     if (!image.resources.empty()) add_resources(kernels.back(), image.resources[i]);
@@ -95,7 +95,7 @@ Json inspect_json(const Inventory& inventory, const InspectOptions& options) {
     for (const KernelTotal& total : largest_kernels(inventory, options))
       json["largest"].push_back({{"path", total.file->path()},
                                  {"symbol", total.symbol},
-                                 {"name", qualified_name(total.symbol)},
+                                 {"name", formats::qualified_name(total.symbol)},
                                  {"copies", total.copies},
                                  {"size", total.size}});
   }
@@ -103,4 +103,4 @@ Json inspect_json(const Inventory& inventory, const InspectOptions& options) {
   return json;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

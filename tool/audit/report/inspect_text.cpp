@@ -12,7 +12,7 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 using Files = std::vector<const FoundFile*>;
@@ -183,8 +183,8 @@ std::string kernel_tables(const FoundFile& file, const InspectOptions& options, 
     for (uint32_t kernel = 0; kernel < module.kernels.size(); ++kernel) {
       if (!is_wanted(module.kernels[kernel].symbol, options)) continue;
       any = true;
-      std::string name = demangle(module.kernels[kernel].symbol);
-      if (name.starts_with("_Z")) name = brief_name(name) + " " + name;
+      std::string name = formats::demangle(module.kernels[kernel].symbol);
+      if (name.starts_with("_Z")) name = formats::brief_name(name) + " " + name;
       for (auto [copy, end] = copies.equal_range(kernel); copy != end; ++copy)
         table.add(kernel_row(*copy->second.first, copy->second.second, std::exchange(name, "")));
     }
@@ -200,8 +200,8 @@ std::string largest_table(const Inventory& inventory, const InspectOptions& opti
   table.align_right(0);
   table.align_right(1);
   for (const KernelTotal& total : largest_kernels(inventory, options)) {
-    std::string name = qualified_name(total.symbol);
-    if (name.starts_with("_Z")) name = brief_name(total.symbol);
+    std::string name = formats::qualified_name(total.symbol);
+    if (name.starts_with("_Z")) name = formats::brief_name(total.symbol);
     if (name.size() > longest_name) name = name.substr(0, longest_name) + "...";
     table.add(
         {format_bytes(total.size), std::to_string(total.copies), total.file->base_name(), name});
@@ -231,4 +231,4 @@ std::string inspect_text(const Inventory& inventory, const InspectOptions& optio
   return text;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

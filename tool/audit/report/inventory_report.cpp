@@ -7,7 +7,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 bool is_unbuilt_bundle(const FoundFile& file) {
@@ -114,4 +114,4 @@ std::vector<std::string> short_names(const Inventory& inventory) {
   return names;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

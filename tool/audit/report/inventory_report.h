@@ -3,7 +3,7 @@
 
 #include "audit/read/inventory.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 Diagnostic diagnose(const FoundFile& file, const Flaw& flaw);
 std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory);
@@ -14,4 +14,4 @@ void require_cuda_code(const Inventory& inventory);
 // Each file's shortest name that no other file has, for tables.
 std::vector<std::string> short_names(const Inventory& inventory);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -12,7 +12,7 @@
 #include "formats/tile_ir.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 namespace {
 
 constexpr size_t few = 4;
@@ -166,10 +166,10 @@ class Describer {
 
   std::string add_targets() const {
     if (in_bundle()) return "add the GPU to the bundle's fleet, and build it again";
-    if (first_.pool.sm < oldest_tile_sm && std::ranges::all_of(choices_, is_tile_code))
+    if (first_.pool.sm < formats::oldest_tile_sm && std::ranges::all_of(choices_, is_tile_code))
       return fmt::format(
           "keep tile kernels off this pool: they need compute capability {} or later",
-          capability_name(oldest_tile_sm));
+          capability_name(formats::oldest_tile_sm));
     std::set<int> sms;
     for (const size_t pool : finding_.pools) sms.insert(result_.pools[pool].pool.sm);
     std::vector<std::string> cmake;
@@ -349,8 +349,8 @@ std::string name_kernels(const std::vector<std::string_view>& symbols) {
   constexpr size_t longest = 80;
   Counter names;
   for (const std::string_view symbol : symbols) {
-    std::string name = symbols.size() <= few ? qualified_name(symbol) : "";
-    if (name.empty() || name.size() > longest) name = brief_name(symbol);
+    std::string name = symbols.size() <= few ? formats::qualified_name(symbol) : "";
+    if (name.empty() || name.size() > longest) name = formats::brief_name(symbol);
     names.add("`" + name + "`");
   }
   return names.summary();
@@ -371,4 +371,4 @@ void describe_finding(Finding& finding, const CheckResult& result) {
   Describer(finding, result).run();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

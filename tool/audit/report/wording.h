@@ -11,7 +11,7 @@
 #include "audit/judge/check.h"
 #include "util/json.h"
 
-namespace cubinet {
+namespace cubinet::audit {
 
 // "`gemm<...>` (120), `scale` and 14 more"
 std::string name_kernels(const std::vector<std::string_view>& symbols);
@@ -23,4 +23,4 @@ void add_least_driver(Json& json, Version cuda);
 // Fills in the diagnostic of a finding that has subjects.
 void describe_finding(Finding& finding, const CheckResult& result);
 
-}  // namespace cubinet
+}  // namespace cubinet::audit

@@ -9,7 +9,7 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 struct Row {
@@ -85,4 +85,4 @@ void print_build_json(const BuiltBundle& built, const std::string& output) {
   print_json(json);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

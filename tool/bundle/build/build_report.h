@@ -5,9 +5,9 @@
 
 #include "bundle/build/bundle_builder.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 std::string render_build(const BuiltBundle& built, const std::string& output);
 void print_build_json(const BuiltBundle& built, const std::string& output);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -20,23 +20,23 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 struct VariantBuild {
-  const VariantPlan& plan;
+  const fleet::VariantPlan& plan;
   Share share;
-  CompileJob job;  // for all targets
+  compile::CompileJob job;  // for all targets
   std::string source_digest;
   double fraction_done = 0;
 
-  CompileResult result;
+  compile::CompileResult result;
   std::vector<BuiltImage> images;
   std::vector<Diagnostic> diagnostics;
 };
 
 // nvcc repeats a warning for each target.
-std::string distinct_messages(const CompileResult& result) {
+std::string distinct_messages(const compile::CompileResult& result) {
   std::string text = result.out;
   std::set<std::string_view> seen;
   for (const std::string& message : result.messages)
@@ -45,7 +45,7 @@ std::string distinct_messages(const CompileResult& result) {
 }
 
 Diagnostic compile_error(const VariantBuild& build) {
-  const CompileResult& result = build.result;
+  const compile::CompileResult& result = build.result;
   const std::string output = distinct_messages(result);
   const bool names_target = parse_target(result.failed_target).has_value();
   std::vector<std::string> notes;
@@ -62,7 +62,7 @@ Diagnostic compile_error(const VariantBuild& build) {
 
 class Builder {
  public:
-  Builder(const BundlePlan& plan, const BuildSettings& settings, size_t jobs)
+  Builder(const fleet::BundlePlan& plan, const BuildSettings& settings, size_t jobs)
       : plan_(plan), settings_(settings), pipeline_(jobs) {
     if (settings.scan) survey_.emplace(pipeline_, settings.toolkit);
   }
@@ -70,15 +70,15 @@ class Builder {
   BuiltBundle build(const std::string& name) {
     const std::vector<Share> shares =
         shares_of(plan_, settings_.scan, settings_.shard.value_or(ShardChoice()));
-    for (const ModulePlan& module : plan_.modules)
-      for (const VariantPlan& variant : module.variants)
+    for (const fleet::ModulePlan& module : plan_.modules)
+      for (const fleet::VariantPlan& variant : module.variants)
         add(module, variant, shares[builds_.size()]);
     pipeline_.run();
 
     built_.manifest = {name, plan_.recorded_pools()};
     built_.manifest.storage = plan_.storage;
     auto build = builds_.begin();
-    for (const ModulePlan& plan : plan_.modules) {
+    for (const fleet::ModulePlan& plan : plan_.modules) {
       Module module{plan.name, plan.optional};
       for (size_t i = 0; i < plan.variants.size(); ++i) {
         find_causes(plan, *build);
@@ -106,7 +106,7 @@ class Builder {
   }
 
  private:
-  void add(const ModulePlan& module, const VariantPlan& variant, const Share& share) {
+  void add(const fleet::ModulePlan& module, const fleet::VariantPlan& variant, const Share& share) {
     VariantBuild& build = builds_.emplace_back(
         variant, share, make_variant_job(module, variant, plan_.compression, settings_));
     build.source_digest = digests_.of(build.job, variant.config.source);
@@ -114,15 +114,15 @@ class Builder {
     if (share.targets.empty()) return;
 
     ++compiles_;
-    CompileJob job = build.job;
+    compile::CompileJob job = build.job;
     job.left_out = share.left_out;
-    job.on_stage = [this, &build](const StageTiming& stage, size_t done, size_t total) {
+    job.on_stage = [this, &build](const compile::StageTiming& stage, size_t done, size_t total) {
       const std::scoped_lock lock(mutex_);
       built_.trace.push_back(stage);
       show_progress(build, static_cast<double>(done) / static_cast<double>(total),
                     stage.tool + ' ' + stage.target);
     };
-    pipeline_.add(std::move(job), [this, &build](CompileResult result) {
+    pipeline_.add(std::move(job), [this, &build](compile::CompileResult result) {
       finish(build, std::move(result));
       const std::scoped_lock lock(mutex_);
       show_progress(build, 1, "done");
@@ -150,7 +150,7 @@ class Builder {
     ShardRecord record = describe_build(built_.manifest, plan_, settings_);
     std::set<fs::path> files;
     for (const VariantBuild& build : builds_) {
-      for (const Include& include : build.result.includes)
+      for (const compile::Include& include : build.result.includes)
         files.insert((settings_.directory / include.path).lexically_normal());
       for (const std::string& path : build.result.command.response_files)
         files.insert((settings_.directory / path).lexically_normal());
@@ -170,13 +170,13 @@ class Builder {
                                build.plan.config.source, step));
   }
 
-  void finish(VariantBuild& build, CompileResult result) {
-    const VariantConfig& config = build.plan.config;
-    VariantPlan compiled = build.plan;
+  void finish(VariantBuild& build, compile::CompileResult result) {
+    const fleet::VariantConfig& config = build.plan.config;
+    fleet::VariantPlan compiled = build.plan;
     if (!result.not_understood) compiled.targets = build.share.targets;
     // Plain nvcc cannot leave a target out, so a shard then holds them all.
     if (const auto reason = result.not_understood) {
-      const Budget::Lease lease(pipeline_.budget());
+      const compile::Budget::Lease lease(pipeline_.budget());
       result = run_plain_nvcc(build.job, settings_.toolkit);
       if (result.status == 0)
         build.diagnostics.push_back(
@@ -207,7 +207,7 @@ class Builder {
     }
   }
 
-  void find_causes(const ModulePlan& module, VariantBuild& build) {
+  void find_causes(const fleet::ModulePlan& module, VariantBuild& build) {
     for (Diagnostic& diagnostic : build.diagnostics)
       if (diagnostic.severity == Severity::error)
         diagnostic = find_cause(diagnostic, build.result.failed_target, module, build.plan,
@@ -227,7 +227,7 @@ class Builder {
       built_.fatbins.push_back(std::move(image.fatbin));
     }
     append(built_.warnings, build.diagnostics);
-    const VariantConfig& config = build.plan.config;
+    const fleet::VariantConfig& config = build.plan.config;
     append(built_.warnings, apply_launch_needs(variant, config));
     if (variant.images.size() == build.plan.targets.size()) {
       const auto names = std::views::keys(config.kernels);
@@ -235,8 +235,8 @@ class Builder {
              check_named_kernels(variant, {names.begin(), names.end()}, config.location));
     }
 
-    const CompileResult& result = build.result;
-    for (const Include& include : result.includes) add_input(include.path);
+    const compile::CompileResult& result = build.result;
+    for (const compile::Include& include : result.includes) add_input(include.path);
     for (const std::string& path : result.command.response_files) add_input(path);
     for (const std::string& path : result.tools) add_input(path);
     built_.variants_cached += result.cached ? 1 : 0;
@@ -255,9 +255,9 @@ class Builder {
     if (fs::exists(input, error)) inputs_.insert(input);
   }
 
-  const BundlePlan& plan_;
+  const fleet::BundlePlan& plan_;
   const BuildSettings& settings_;
-  Pipeline pipeline_;
+  compile::Pipeline pipeline_;
   std::deque<VariantBuild> builds_;
   std::optional<Survey> survey_;
   std::mutex mutex_;
@@ -273,9 +273,9 @@ class Builder {
 
 }  // namespace
 
-BuiltBundle build_bundle(const std::string& name, const BundlePlan& plan,
+BuiltBundle build_bundle(const std::string& name, const fleet::BundlePlan& plan,
                          const BuildSettings& settings, size_t jobs) {
   return Builder(plan, settings, jobs).build(name);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

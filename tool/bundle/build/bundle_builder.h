@@ -10,7 +10,7 @@
 #include "bundle/build/variant_job.h"
 #include "compile/trace.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct BuiltBundle {
   Manifest manifest;
@@ -19,11 +19,11 @@ struct BuiltBundle {
   std::vector<Diagnostic> warnings;
   std::string header;
   size_t variants_cached = 0;
-  Trace trace;
+  compile::Trace trace;
 };
 
 // Shows progress on a terminal. Zero jobs means the default. Throws Error.
-BuiltBundle build_bundle(const std::string& name, const BundlePlan& plan,
+BuiltBundle build_bundle(const std::string& name, const fleet::BundlePlan& plan,
                          const BuildSettings& settings, size_t jobs);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

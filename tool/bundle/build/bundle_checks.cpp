@@ -9,7 +9,7 @@
 #include "core/selection.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 constexpr size_t most_names = 5;
@@ -126,7 +126,7 @@ void check_pool(const Module& module, const PlannedPool& pool,
 
 }  // namespace
 
-std::vector<Diagnostic> apply_launch_needs(Variant& variant, const VariantConfig& config) {
+std::vector<Diagnostic> apply_launch_needs(Variant& variant, const fleet::VariantConfig& config) {
   std::map<std::string, std::string> contradictions;
   for (Image& image : variant.images) {
     for (Kernel& kernel : image.kernels) {
@@ -193,4 +193,4 @@ std::vector<Diagnostic> check_module(const Module& module, const std::vector<Pla
   return diagnostics;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

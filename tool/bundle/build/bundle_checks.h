@@ -6,11 +6,11 @@
 #include "core/manifest.h"
 #include "fleet/plan/bundle_plan.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // Gives each kernel its declared launch needs. Returns errors for needs that contradict
 // the kernel's own attributes.
-std::vector<Diagnostic> apply_launch_needs(Variant& variant, const VariantConfig& config);
+std::vector<Diagnostic> apply_launch_needs(Variant& variant, const fleet::VariantConfig& config);
 
 // Returns errors for the names that match no kernel of any image.
 std::vector<Diagnostic> check_named_kernels(const Variant& variant,
@@ -21,4 +21,4 @@ std::vector<Diagnostic> check_named_kernels(const Variant& variant,
 // parameters across images. Returns errors and warnings.
 std::vector<Diagnostic> check_module(const Module& module, const std::vector<PlannedPool>& pools);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -10,7 +10,7 @@
 #include "toolkit/host_compiler.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // An unrolled loop can hold thousands of the same instruction.
@@ -18,17 +18,18 @@ constexpr size_t most_lines_traced = 64;
 constexpr size_t most_complaints_shown = 8;
 
 // Empty if the source no longer compiles that far.
-std::string ptx_with_lines(const Target& target, const ModulePlan& module, VariantPlan variant,
-                           BuildSettings settings, Pipeline& pipeline) {
+std::string ptx_with_lines(const Target& target, const fleet::ModulePlan& module,
+                           fleet::VariantPlan variant, BuildSettings settings,
+                           compile::Pipeline& pipeline) {
   variant.targets = {target.as(ImageKind::ptx)};
   // From compute_90 on, nvcc has ptxas check even bare PTX; asked for its version, it does not.
   variant.config.flags.insert(variant.config.flags.end(), {"-lineinfo", "-Xptxas=--version"});
-  settings.mode = Mode::exact;
+  settings.mode = compile::Mode::exact;
   settings.root.clear();
-  CompileJob job = make_variant_job(module, variant, Compression::lz4, settings);
+  compile::CompileJob job = make_variant_job(module, variant, Compression::lz4, settings);
   *std::ranges::find(job.arguments, "-fatbin") = "-ptx";
-  CompileResult result;
-  pipeline.add(job, [&](CompileResult done) { result = std::move(done); });
+  compile::CompileResult result;
+  pipeline.add(job, [&](compile::CompileResult done) { result = std::move(done); });
   pipeline.run();
   return result.not_understood ? run_plain_nvcc(job, settings.toolkit).product : result.product;
 }
@@ -37,7 +38,7 @@ std::string ptx_with_lines(const Target& target, const ModulePlan& module, Varia
 std::vector<std::string> users_lines(std::string_view ptx, size_t number,
                                      const BuildSettings& settings) {
   std::vector<std::string> places;
-  for (const auto& [file, line] : PtxLines(ptx).source_of(number)) {
+  for (const auto& [file, line] : formats::PtxLines(ptx).source_of(number)) {
     const fs::path path = (settings.directory / file).lexically_normal();
     const fs::path from_here = path.lexically_relative(fs::current_path());
     const bool is_here = *from_here.begin() != "..";
@@ -65,7 +66,7 @@ std::string guard_for(const Target& requirement) {
 }
 
 void advise(Diagnostic& diagnostic, const std::vector<Target>& requirements,
-            const VariantConfig& config, const Toolkit& toolkit) {
+            const fleet::VariantConfig& config, const toolkit::Toolkit& toolkit) {
   if (requirements.empty()) {
     diagnostic.notes.push_back(
         fmt::format("no `requires` fits: ptxas {} takes this code for no target, or only for "
@@ -90,7 +91,7 @@ void advise(Diagnostic& diagnostic, const std::vector<Target>& requirements,
 
 // Returns false if the target has all that this PTX uses.
 bool trace_feature(Diagnostic& diagnostic, std::string_view ptx, const Target& target,
-                   const VariantConfig& config, const BuildSettings& settings) {
+                   const fleet::VariantConfig& config, const BuildSettings& settings) {
   const std::vector<FeatureComplaint> complaints = missing_features(ptx, target, settings.toolkit);
   if (complaints.empty()) return false;
 
@@ -116,7 +117,7 @@ bool trace_feature(Diagnostic& diagnostic, std::string_view ptx, const Target& t
 }
 
 // The flags that choose nvcc's host compiler.
-Arguments ccbin_flags(const VariantConfig& config, const BuildSettings& settings) {
+Arguments ccbin_flags(const fleet::VariantConfig& config, const BuildSettings& settings) {
   Arguments flags;
   if (!settings.host_compiler.empty()) flags = {"-ccbin", settings.host_compiler};
   bool is_value = false;
@@ -130,12 +131,12 @@ Arguments ccbin_flags(const VariantConfig& config, const BuildSettings& settings
 
 }  // namespace
 
-Diagnostic find_cause(Diagnostic failure, std::string_view failed_target, const ModulePlan& module,
-                      const VariantPlan& variant, const BuildSettings& settings,
-                      Pipeline& pipeline) {
-  if (!read_host_limits(failure.output).empty()) {
-    HostFit host = judge_host_compiler(settings.toolkit, ccbin_flags(variant.config, settings),
-                                       settings.directory);
+Diagnostic find_cause(Diagnostic failure, std::string_view failed_target,
+                      const fleet::ModulePlan& module, const fleet::VariantPlan& variant,
+                      const BuildSettings& settings, compile::Pipeline& pipeline) {
+  if (!toolkit::read_host_limits(failure.output).empty()) {
+    toolkit::HostFit host = toolkit::judge_host_compiler(
+        settings.toolkit, ccbin_flags(variant.config, settings), settings.directory);
     if (!host.problem) return failure;
     host.problem->output = text_after(failure.output, "-- ");
     return *host.problem;
@@ -155,4 +156,4 @@ Diagnostic find_cause(Diagnostic failure, std::string_view failed_target, const 
   return failure;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

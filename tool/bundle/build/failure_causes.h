@@ -11,12 +11,12 @@
 #include "bundle/build/variant_job.h"
 #include "compile/pipeline.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // Returns `failure` as it is, or something better. Call while the pipeline is idle.
 // `failed_target` is empty if it is not known.
-Diagnostic find_cause(Diagnostic failure, std::string_view failed_target, const ModulePlan& module,
-                      const VariantPlan& variant, const BuildSettings& settings,
-                      Pipeline& pipeline);
+Diagnostic find_cause(Diagnostic failure, std::string_view failed_target,
+                      const fleet::ModulePlan& module, const fleet::VariantPlan& variant,
+                      const BuildSettings& settings, compile::Pipeline& pipeline);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -6,7 +6,7 @@
 #include "util/jobs.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // ptxas checks features as it parses. A syntax error at the very end keeps it from going
@@ -33,7 +33,7 @@ bool complains_of_a_feature(std::string_view ptxas_output) {
 }
 
 std::vector<FeatureComplaint> missing_features(std::string_view ptx, const Target& target,
-                                               const Toolkit& toolkit) {
+                                               const toolkit::Toolkit& toolkit) {
   const Target cubin = target.as(ImageKind::cubin);
   const TemporaryDirectory scratch;
   write_file(scratch / "probe.ptx", probe_text(ptx, cubin), AtomicFile::Durability::quick);
@@ -48,7 +48,7 @@ std::vector<FeatureComplaint> missing_features(std::string_view ptx, const Targe
 }
 
 std::vector<Target> requirements_for(const std::vector<FeatureComplaint>& complaints,
-                                     std::string_view ptx, const Toolkit& toolkit) {
+                                     std::string_view ptx, const toolkit::Toolkit& toolkit) {
   std::set<size_t> doubted;
   for (const FeatureComplaint& complaint : complaints) doubted.insert(complaint.line);
   std::vector<Target> targets = toolkit.targets;
@@ -69,4 +69,4 @@ std::vector<Target> requirements_for(const std::vector<FeatureComplaint>& compla
   return requirements;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

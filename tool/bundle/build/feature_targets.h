@@ -8,7 +8,7 @@
 
 #include "toolkit/toolkit.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 bool complains_of_a_feature(std::string_view ptxas_output);
 
@@ -18,11 +18,11 @@ struct FeatureComplaint {
 };
 
 std::vector<FeatureComplaint> missing_features(std::string_view ptx, const Target& target,
-                                               const Toolkit& toolkit);
+                                               const toolkit::Toolkit& toolkit);
 
 // The fewest values for `requires` that name the targets on which ptxas makes none of
 // these complaints. Empty if there is no such target.
 std::vector<Target> requirements_for(const std::vector<FeatureComplaint>& complaints,
-                                     std::string_view ptx, const Toolkit& toolkit);
+                                     std::string_view ptx, const toolkit::Toolkit& toolkit);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

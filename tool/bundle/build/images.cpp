@@ -13,18 +13,19 @@
 #include "formats/ptx.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
-std::string alone_in_a_fatbin(const FatbinEntry& entry) {
-  return std::string(fatbin_signature) + RecordWriter().add(entry.bytes.view()).bytes();
+std::string alone_in_a_fatbin(const formats::FatbinEntry& entry) {
+  return std::string(formats::fatbin_signature) +
+         compile::RecordWriter().add(entry.bytes.view()).bytes();
 }
 
 // ptxas for one PTX target of a variant, through the cache.
 class Ptxas {
  public:
-  Ptxas(const Target& target, const VariantConfig& variant, const Toolkit& toolkit,
-        Pipeline& pipeline)
+  Ptxas(const Target& target, const fleet::VariantConfig& variant, const toolkit::Toolkit& toolkit,
+        compile::Pipeline& pipeline)
       : target_(target), variant_(variant), program_(toolkit.bin / "ptxas"), pipeline_(pipeline) {}
 
   // nvcc only parses PTX that it does not assemble, so an instruction that the target
@@ -37,7 +38,7 @@ class Ptxas {
   // Throws if the machine is at fault, which must not decide what a bundle holds.
   std::optional<std::string> attempt(std::string_view text) {
     const std::string target = to_string(target_.as(ImageKind::cubin));
-    const auto tool = file_digest(program_, pipeline_.store());
+    const auto tool = compile::file_digest(program_, pipeline_.store());
     if (!tool) throw_read_error(program_, ENOENT);
     const Digest key =
         Hasher().add("assembled 1").add(*tool).add(target).add(digest_of(text)).finish();
@@ -45,7 +46,7 @@ class Ptxas {
 
     const TemporaryDirectory scratch;
     write_file(scratch / "fallback.ptx", text, AtomicFile::Durability::quick);
-    const Budget::Lease lease(pipeline_.budget());
+    const compile::Budget::Lease lease(pipeline_.budget());
     const Outcome outcome =
         run({{program_, "-arch=" + target, "-m64", "fallback.ptx", "-o", "fallback.cubin"},
              {},
@@ -59,7 +60,7 @@ class Ptxas {
       return std::nullopt;
     }
     std::string cubin = read_file(scratch / "fallback.cubin");
-    if (!Cubin(cubin).relocatable()) pipeline_.store().put(key, cubin);
+    if (!formats::Cubin(cubin).relocatable()) pipeline_.store().put(key, cubin);
     return cubin;
   }
 
@@ -76,27 +77,27 @@ class Ptxas {
   }
 
   Target target_;
-  const VariantConfig& variant_;
+  const fleet::VariantConfig& variant_;
   fs::path program_;
-  Pipeline& pipeline_;
+  compile::Pipeline& pipeline_;
   std::string messages_;
 };
 
 // Uncompressed, because it is meant for old drivers, which may not read the toolkit's compression.
-void lower(BuiltImage& built, const FatbinEntry& entry, Ptxas& ptxas) {
+void lower(BuiltImage& built, const formats::FatbinEntry& entry, Ptxas& ptxas) {
   const std::string lowered =
       lower_ptx(expand(entry), [&](std::string_view ptx) { return ptxas.attempt(ptx); });
-  built.fatbin = plain_fatbin(entry, lowered);
-  built.image.traits.ptx = read_ptx_traits(lowered).ptx;
+  built.fatbin = formats::plain_fatbin(entry, lowered);
+  built.image.traits.ptx = formats::read_ptx_traits(lowered).ptx;
   built.image.traits.compression = Compression::none;
 }
 
-void check_targets(const Fatbin& fatbin, const VariantPlan& variant) {
+void check_targets(const formats::Fatbin& fatbin, const fleet::VariantPlan& variant) {
   std::vector<std::string> built;
   std::vector<std::string> planned;
   built.reserve(fatbin.entries.size());
   planned.reserve(variant.targets.size());
-  for (const FatbinEntry& entry : fatbin.entries)
+  for (const formats::FatbinEntry& entry : fatbin.entries)
     built.push_back(entry.known_kind ? to_string(entry.traits.target) : "an unknown kind of image");
   for (const Target& target : variant.targets) planned.push_back(to_string(target));
   if (std::ranges::is_permutation(built, planned)) return;
@@ -110,27 +111,29 @@ void check_targets(const Fatbin& fatbin, const VariantPlan& variant) {
               Exit::finding);
 }
 
-const FatbinEntry* find_entry(const Fatbin& fatbin, const Target& target) {
+const formats::FatbinEntry* find_entry(const formats::Fatbin& fatbin, const Target& target) {
   const auto found =
       std::ranges::find(fatbin.entries, target, [](auto& e) { return e.traits.target; });
   return found == fatbin.entries.end() ? nullptr : &*found;
 }
 
-std::vector<BuiltImage> split_images(const Fatbin& fatbin, const VariantPlan& variant,
-                                     const Toolkit& toolkit, Pipeline& pipeline) {
+std::vector<BuiltImage> split_images(const formats::Fatbin& fatbin,
+                                     const fleet::VariantPlan& variant,
+                                     const toolkit::Toolkit& toolkit, compile::Pipeline& pipeline) {
   check_targets(fatbin, variant);
   if (std::ranges::any_of(fatbin.entries, [](auto& entry) { return entry.traits.concatenated; }))
-    throw FormatError("`--concat` has joined its images, which a bundle keeps apart");
+    throw formats::FormatError("`--concat` has joined its images, which a bundle keeps apart");
   std::vector<BuiltImage> images;
   for (const Target& target : variant.targets) {
-    const FatbinEntry& entry = *find_entry(fatbin, target);
-    const FatbinEntry* assembled = find_entry(fatbin, target.as(ImageKind::cubin));
+    const formats::FatbinEntry& entry = *find_entry(fatbin, target);
+    const formats::FatbinEntry* assembled = find_entry(fatbin, target.as(ImageKind::cubin));
     Ptxas ptxas(target, variant.config, toolkit, pipeline);
     const std::string code = assembled ? expand(*assembled) : ptxas.assemble(expand(entry));
-    const Cubin cubin(code);
-    if (cubin.relocatable()) throw FormatError("it is relocatable code, which needs a device link");
+    const formats::Cubin cubin(code);
+    if (cubin.relocatable())
+      throw formats::FormatError("it is relocatable code, which needs a device link");
     if (cubin.traits().tile_cubin)
-      throw FormatError("it is only tile code, as under `--tile-only`");
+      throw formats::FormatError("it is only tile code, as under `--tile-only`");
 
     Image image{.traits = entry.traits, .kernels = cubin.kernels(), .variables = cubin.variables()};
     image.traits.toolkit = toolkit.version;
@@ -142,11 +145,13 @@ std::vector<BuiltImage> split_images(const Fatbin& fatbin, const VariantPlan& va
 
 }  // namespace
 
-std::vector<BuiltImage> split_into_images(std::string_view fatbin, const VariantPlan& variant,
-                                          const Toolkit& toolkit, Pipeline& pipeline) {
+std::vector<BuiltImage> split_into_images(std::string_view fatbin,
+                                          const fleet::VariantPlan& variant,
+                                          const toolkit::Toolkit& toolkit,
+                                          compile::Pipeline& pipeline) {
   try {
-    return split_images(read_fatbin(fatbin), variant, toolkit, pipeline);
-  } catch (const FormatError& error) {
+    return split_images(formats::read_fatbin(fatbin), variant, toolkit, pipeline);
+  } catch (const formats::FormatError& error) {
     throw Error({.code = Code::unplanned_images,
                  .problem = fmt::format("cannot use what nvcc built for `{}`: {}",
                                         variant.config.source, error.what()),
@@ -166,4 +171,4 @@ std::vector<std::string> advice_on(std::string_view compiler_output) {
       "otherwise guard the instruction with `#if __CUDA_ARCH__ >= NN0`"};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -9,7 +9,7 @@
 #include "core/manifest.h"
 #include "fleet/plan/bundle_plan.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct BuiltImage {
   Image image;
@@ -18,10 +18,12 @@ struct BuiltImage {
 
 // In the order of the plan's targets. PTX that nvcc did not assemble is assembled here, and
 // lowered if the plan says so. Throws Error if that fails, or if the images are not those planned.
-std::vector<BuiltImage> split_into_images(std::string_view fatbin, const VariantPlan& variant,
-                                          const Toolkit& toolkit, Pipeline& pipeline);
+std::vector<BuiltImage> split_into_images(std::string_view fatbin,
+                                          const fleet::VariantPlan& variant,
+                                          const toolkit::Toolkit& toolkit,
+                                          compile::Pipeline& pipeline);
 
 // What to do about a compiler's complaint that a target lacks a feature; or nothing.
 std::vector<std::string> advice_on(std::string_view compiler_output);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

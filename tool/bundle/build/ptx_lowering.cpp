@@ -7,7 +7,7 @@
 #include "formats/cubin.h"
 #include "formats/ptx.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 constexpr Version first_with_byte_masks{8, 3};
@@ -20,17 +20,17 @@ std::optional<Version> version_after(Version version) {
 
 std::string with_version(std::string_view ptx, Version version) {
   std::string_view rest = ptx;
-  take_ptx_token(rest);
-  const std::string_view old = take_ptx_token(rest);
+  formats::take_ptx_token(rest);
+  const std::string_view old = formats::take_ptx_token(rest);
   return std::string(ptx).replace(old.data() - ptx.data(), old.size(), to_string(version));
 }
 
 // nvcc marks the padding in a wide load with this hint, unasked. Spaces keep the lines' numbers.
 void drop_byte_masks(std::string& ptx) {
   std::string_view rest = ptx;
-  for (std::string_view token; !(token = take_ptx_token(rest)).empty();) {
-    if (token != ".pragma" || !take_ptx_token(rest).starts_with("\"used_bytes_mask ") ||
-        take_ptx_token(rest) != ";")
+  for (std::string_view token; !(token = formats::take_ptx_token(rest)).empty();) {
+    if (token != ".pragma" || !formats::take_ptx_token(rest).starts_with("\"used_bytes_mask ") ||
+        formats::take_ptx_token(rest) != ";")
       continue;
     std::fill_n(&ptx[token.data() - ptx.data()], rest.data() - token.data(), ' ');
   }
@@ -38,8 +38,8 @@ void drop_byte_masks(std::string& ptx) {
 
 std::map<std::string_view, std::string_view> machine_code(std::string_view cubin) {
   std::map<std::string_view, std::string_view> code;
-  const Elf elf(cubin);
-  for (const ElfSection& section : elf.sections())
+  const formats::Elf elf(cubin);
+  for (const formats::ElfSection& section : elf.sections())
     if (section.name.starts_with(".text")) code[section.name] = section.bytes.view();
   return code;
 }
@@ -47,9 +47,9 @@ std::map<std::string_view, std::string_view> machine_code(std::string_view cubin
 }  // namespace
 
 std::string lower_ptx(std::string_view ptx, const Assembler& assemble) {
-  const Version own = read_ptx_traits(ptx).ptx;
+  const Version own = formats::read_ptx_traits(ptx).ptx;
   // Upwards, since a refusal costs only a parse.
-  for (std::optional version = lowest_ptx; version && *version < own;
+  for (std::optional version = fleet::lowest_ptx; version && *version < own;
        version = version_after(*version)) {
     std::string text(ptx);
     if (*version < first_with_byte_masks) drop_byte_masks(text);
@@ -61,4 +61,4 @@ std::string lower_ptx(std::string_view ptx, const Assembler& assemble) {
   return std::string(ptx);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // The cubin, or nothing if ptxas refuses the text.
 using Assembler = std::function<std::optional<std::string>(std::string_view ptx)>;
@@ -18,4 +18,4 @@ using Assembler = std::function<std::optional<std::string>(std::string_view ptx)
 // A version counts only if it does not change the machine code. Throws FormatError.
 std::string lower_ptx(std::string_view ptx, const Assembler& assemble);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -14,7 +14,7 @@
 #include "util/interrupt.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // These would send the toolkit's headers to builtins that only nvcc has.
@@ -23,20 +23,21 @@ bool claims_to_be_nvcc(std::string_view flag) {
          (flag.starts_with("-D__CUDACC_") && !flag.starts_with("-D__CUDACC_VER_"));
 }
 
-Arguments flags_for_clang(const Stage& preprocessor, const StagePlan& plan) {
+Arguments flags_for_clang(const toolkit::Stage& preprocessor, const toolkit::StagePlan& plan) {
   const auto toolkit = plan.environment.find("INCLUDES");
   const Arguments& all = preprocessor.arguments;
   Arguments flags;
   for (size_t i = 1; i < all.size(); ++i) {
     const std::string& flag = all[i];
-    if (host_flag_takes_value(flag) || flag == "-o") {
+    if (toolkit::host_flag_takes_value(flag) || flag == "-o") {
       // Clang has its own way of including the runtime's header.
-      if (++i < all.size() && host_flag_affects_parsing(flag) && all[i] != "cuda_runtime.h")
+      if (++i < all.size() && toolkit::host_flag_affects_parsing(flag) &&
+          all[i] != "cuda_runtime.h")
         flags.insert(flags.end(), {flag, all[i]});
     } else if (flag.starts_with("-I") && toolkit != plan.environment.end() &&
                contains(toolkit->second, '"' + flag + '"')) {
       flags.insert(flags.end(), {"-isystem", flag.substr(2)});
-    } else if (host_flag_affects_parsing(flag) && !claims_to_be_nvcc(flag)) {
+    } else if (toolkit::host_flag_affects_parsing(flag) && !claims_to_be_nvcc(flag)) {
       flags.push_back(flag);
     }
   }
@@ -50,16 +51,18 @@ std::optional<fs::path> find_scanner() {
   return find_program(fs::read_symlink("/proc/self/exe", ignored).replace_filename("cubinet-scan"));
 }
 
-Scanner::Scanner(fs::path program, const CompileJob& job, Pipeline& pipeline)
+Scanner::Scanner(fs::path program, const compile::CompileJob& job, compile::Pipeline& pipeline)
     : program_(std::move(program)),
       job_(job),
       pipeline_(pipeline),
-      command_(read_nvcc_command(job.arguments, job.directory)) {
-  const StagePlan plan = read_stage_plan(run_dryrun(job, command_), job, command_);
-  for (const Stage& stage : plan.stages)
-    if (const auto target = parse_target(stage.target); target && stage.tool == Tool::preprocessor)
+      command_(toolkit::read_nvcc_command(job.arguments, job.directory)) {
+  const toolkit::StagePlan plan =
+      toolkit::read_stage_plan(toolkit::run_dryrun(job, command_), job, command_);
+  for (const toolkit::Stage& stage : plan.stages)
+    if (const auto target = parse_target(stage.target);
+        target && stage.tool == toolkit::Tool::preprocessor)
       flags_[architecture_name(*target)] = flags_for_clang(stage, plan);
-  if (flags_.empty()) throw NotUnderstood("unknown pipeline: no device preprocessor");
+  if (flags_.empty()) throw toolkit::NotUnderstood("unknown pipeline: no device preprocessor");
 }
 
 std::vector<std::string> Scanner::architectures() const {
@@ -72,24 +75,24 @@ std::vector<std::string> Scanner::architectures() const {
 }
 
 facts::View Scanner::ask(const std::string& mode, const std::string& architecture) const {
-  Store& store = pipeline_.store();
-  const Site site{job_.directory, portable_paths_for(job_, command_), store};
+  compile::Store& store = pipeline_.store();
+  const compile::Site site{job_.directory, compile::portable_paths_for(job_, command_), store};
   Arguments arguments{program_, mode};
   arguments.insert(arguments.end(), flags_.at(architecture).begin(), flags_.at(architecture).end());
   arguments.push_back(command_.source);
 
-  const FileTime started = file_time_now();
+  const compile::FileTime started = compile::file_time_now();
   Hasher hasher;
-  hasher.add("scan 1").add(file_digest(program_, store).value_or(Digest()));
+  hasher.add("scan 1").add(compile::file_digest(program_, store).value_or(Digest()));
   hasher.add(command_.surroundings).add(site.paths.to_portable(job_.directory.native()));
   // The same command on other text has its own entry, so that branches do not evict each other.
-  hasher.add(file_digest(job_.directory / command_.source, store).value_or(Digest()));
+  hasher.add(compile::file_digest(job_.directory / command_.source, store).value_or(Digest()));
   for (const std::string& argument : arguments) hasher.add(site.paths.to_portable(argument));
   const Digest key = hasher.finish();
   if (const auto entry = store.get(key)) {
-    RecordReader record(*entry);
-    if (check_snapshot(record.view(), site)) {
-      store.count(counter::scanner_hits);
+    compile::RecordReader record(*entry);
+    if (compile::check_snapshot(record.view(), site)) {
+      store.count(compile::counter::scanner_hits);
       return facts::read_view(site.paths.to_local(record.view()));
     }
   }
@@ -97,7 +100,7 @@ facts::View Scanner::ask(const std::string& mode, const std::string& architectur
   Outcome outcome;
   facts::View view;
   try {
-    const Budget::Lease lease(pipeline_.budget());
+    const compile::Budget::Lease lease(pipeline_.budget());
     outcome = run({arguments, {}, job_.directory});
     view = facts::read_view(outcome.out);
   } catch (const Interrupted&) {
@@ -108,16 +111,18 @@ facts::View Scanner::ask(const std::string& mode, const std::string& architectur
     return {.errors = fmt::format("cubinet-scan gave no answer, and ended with status {}\n{}",
                                   outcome.status, outcome.err)};
   }
-  store.count(counter::scanner_runs);
+  store.count(compile::counter::scanner_runs);
 
   // No snapshot watches for a file that was not found.
   if (view.lacks_a_file || view.files.empty()) return view;
-  Reads reads{view.files, view.search_path, view.libraries};
+  compile::Reads reads{view.files, view.search_path, view.libraries};
   reads.tools.push_back(program_);
-  reads.preamble = directives_in(arguments);
-  if (const auto snapshot = take_snapshot(reads, started, site))
-    store.put(key, RecordWriter().add(*snapshot).add(site.paths.to_portable(outcome.out)).bytes());
+  reads.preamble = compile::directives_in(arguments);
+  if (const auto snapshot = compile::take_snapshot(reads, started, site))
+    store.put(
+        key,
+        compile::RecordWriter().add(*snapshot).add(site.paths.to_portable(outcome.out)).bytes());
   return view;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

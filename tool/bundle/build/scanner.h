@@ -11,7 +11,7 @@
 #include "bundle/typed/facts.h"
 #include "compile/pipeline.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // Beside this program, if it is there.
 std::optional<fs::path> find_scanner();
@@ -19,7 +19,7 @@ std::optional<fs::path> find_scanner();
 class Scanner {
  public:
   // Throws NotUnderstood if nvcc's plan cannot be read.
-  Scanner(fs::path program, const CompileJob& job, Pipeline& pipeline);
+  Scanner(fs::path program, const compile::CompileJob& job, compile::Pipeline& pipeline);
 
   // The job's targets, as `80` or `90a`.
   std::vector<std::string> architectures() const;
@@ -35,10 +35,10 @@ class Scanner {
   facts::View ask(const std::string& mode, const std::string& architecture) const;
 
   fs::path program_;
-  const CompileJob& job_;
-  Pipeline& pipeline_;
-  NvccCommand command_;
+  const compile::CompileJob& job_;
+  compile::Pipeline& pipeline_;
+  toolkit::NvccCommand command_;
   std::map<std::string, Arguments> flags_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -7,7 +7,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 ShardChoice parse_shard(std::string_view text) {
   if (const size_t slash = text.find('/'); slash != std::string_view::npos) {
@@ -20,11 +20,11 @@ ShardChoice parse_shard(std::string_view text) {
                .helps = {"give I/N, with I from 1 to N, as in `--shard 1/4`"}});
 }
 
-std::vector<Share> shares_of(const BundlePlan& plan, bool scan, const ShardChoice& shard) {
+std::vector<Share> shares_of(const fleet::BundlePlan& plan, bool scan, const ShardChoice& shard) {
   std::vector<Share> shares;
   size_t dealt = 0;
-  for (const ModulePlan& module : plan.modules) {
-    for (const VariantPlan& variant : module.variants) {
+  for (const fleet::ModulePlan& module : plan.modules) {
+    for (const fleet::VariantPlan& variant : module.variants) {
       // A cubin and the PTX of its own architecture come from one run of cicc.
       std::set<Target> architectures;
       for (const Target& target : variant.targets) architectures.insert(target.as(ImageKind::ptx));
@@ -47,4 +47,4 @@ std::vector<Share> shares_of(const BundlePlan& plan, bool scan, const ShardChoic
   return shares;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

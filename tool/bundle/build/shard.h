@@ -11,7 +11,7 @@
 
 #include "fleet/plan/bundle_plan.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct ShardChoice {
   uint32_t index = 1;  // from 1
@@ -29,6 +29,6 @@ struct Share {
 };
 
 // One for each variant, in the plan's order.
-std::vector<Share> shares_of(const BundlePlan& plan, bool scan, const ShardChoice& shard);
+std::vector<Share> shares_of(const fleet::BundlePlan& plan, bool scan, const ShardChoice& shard);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -8,7 +8,7 @@
 #include "util/portable_paths.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 std::string to_string(const LaunchNeeds& needs) {
@@ -27,7 +27,7 @@ std::string describe_fleet(const std::vector<PlannedPool>& pools) {
 }
 
 void add_variant(ShardRecord& record, const std::string& module, const Variant& variant,
-                 const VariantPlan& plan) {
+                 const fleet::VariantPlan& plan) {
   ShardRecord::VariantPart& part = record.variants.emplace_back();
   for (const Target& target : plan.targets) part.targets.push_back(cubinet::to_string(target));
   std::string launch = to_string(plan.config.launch);
@@ -52,7 +52,7 @@ void add_variant(ShardRecord& record, const std::string& module, const Variant& 
 
 }  // namespace
 
-ShardRecord describe_build(const Manifest& manifest, const BundlePlan& plan,
+ShardRecord describe_build(const Manifest& manifest, const fleet::BundlePlan& plan,
                            const BuildSettings& settings) {
   ShardRecord record{.scanned = settings.scan};
   std::vector<std::string> modules;
@@ -71,7 +71,7 @@ ShardRecord describe_build(const Manifest& manifest, const BundlePlan& plan,
                           {"the toolkit", settings.toolkit.full_version},
                           {"the compression", std::string(cubinet::to_string(plan.compression))},
                           {"the storage", std::string(cubinet::to_string(manifest.storage))},
-                          {"the mode", std::string(cubinet::to_string(settings.mode))},
+                          {"the mode", std::string(compile::to_string(settings.mode))},
                           {"the use of `--scan`", settings.scan ? "on" : "off"}});
   return record;
 }
@@ -126,4 +126,4 @@ ShardRecord read_shard_record(std::string_view text) {
   return record;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -10,7 +10,7 @@
 #include "bundle/build/variant_job.h"
 #include "bundle/typed/sightings.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct ShardRecord {
   struct VariantPart {
@@ -28,7 +28,7 @@ struct ShardRecord {
 };
 
 // Without the files and the views, which differ between shards.
-ShardRecord describe_build(const Manifest& manifest, const BundlePlan& plan,
+ShardRecord describe_build(const Manifest& manifest, const fleet::BundlePlan& plan,
                            const BuildSettings& settings);
 void add_file(ShardRecord& record, const fs::path& file, const fs::path& root);
 // Takes out the paths of this machine.
@@ -38,4 +38,4 @@ std::string write_shard_record(const ShardRecord& record);
 // Throws std::exception.
 ShardRecord read_shard_record(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

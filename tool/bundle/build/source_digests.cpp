@@ -6,22 +6,25 @@
 #include "toolkit/shell_words.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // With the variables and response files that nvcc reads, and lists split at commas.
-Arguments words_of(const CompileJob& job) {
+Arguments words_of(const compile::CompileJob& job) {
   Arguments texts = job.arguments;
   for (const char* variable : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
     const std::string flags = environment_variable(variable).value_or("");
     for (const std::string_view flag : split(flags, " \t\n")) texts.emplace_back(flag);
   }
   try {
-    for (const std::string& file : read_nvcc_command(job.arguments, job.directory).response_files) {
+    for (const std::string& file :
+         toolkit::read_nvcc_command(job.arguments, job.directory).response_files) {
       const std::string flags = replace_all(read_file(job.directory / file), "\n", " ");
-      for (std::string& flag : split_shell_words(flags, true)) texts.push_back(std::move(flag));
+      for (std::string& flag : toolkit::split_shell_words(flags, true))
+        texts.push_back(std::move(flag));
     }
-  } catch (const NotUnderstood&) {  // NOLINT(bugprone-empty-catch): the plain flags still count
+  } catch (
+      const toolkit::NotUnderstood&) {  // NOLINT(bugprone-empty-catch): the plain flags still count
   }
   return texts;
 }
@@ -63,12 +66,12 @@ const SourceDigests::File* SourceDigests::read(const fs::path& path) {
     if (!text) return nullptr;
     File& file = files_[canonical];
     file.digest = digest_of(*text);
-    add_header_names(*text, file.headers);
+    compile::add_header_names(*text, file.headers);
   }
   return spelling->second = &files_.at(canonical);
 }
 
-std::string SourceDigests::of(const CompileJob& job, const std::string& source) {
+std::string SourceDigests::of(const compile::CompileJob& job, const std::string& source) {
   const Arguments words = words_of(job);
   std::vector<fs::path> folders;
   for (const std::string& folder :
@@ -106,4 +109,4 @@ std::vector<std::string> SourceDigests::files() const {
   return paths;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -14,13 +14,13 @@
 #include "compile/job.h"
 #include "util/hash.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 class SourceDigests {
  public:
   // Of the job's source, and of every header that it may take from beside itself or
   // from a folder that the flags name. The toolkit's headers are left out.
-  std::string of(const CompileJob& job, const std::string& source);
+  std::string of(const compile::CompileJob& job, const std::string& source);
 
   // All that was read so far.
   std::vector<std::string> files() const;
@@ -28,7 +28,7 @@ class SourceDigests {
  private:
   struct File {
     Digest digest;
-    Names headers;
+    compile::Names headers;
   };
 
   // Null if there is no such file.
@@ -38,4 +38,4 @@ class SourceDigests {
   std::map<std::string, File> files_;  // by canonical path
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

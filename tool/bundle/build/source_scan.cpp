@@ -9,7 +9,7 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 constexpr size_t most_sources_named = 5;
@@ -54,7 +54,7 @@ Diagnostic warn_of_unparsed_sources(const std::vector<const Variant*>& variants,
 
 }  // namespace
 
-void Survey::add(const VariantPlan& variant, const CompileJob& job) {
+void Survey::add(const fleet::VariantPlan& variant, const compile::CompileJob& job) {
   Source& source = sources_.emplace_back(variant, job);
   if (program_) pipeline_.add_task([this, &source] { scan(source); });
   if (const auto target = unproven_target(variant, toolkit_))
@@ -64,7 +64,7 @@ void Survey::add(const VariantPlan& variant, const CompileJob& job) {
 void Survey::scan(Source& source) {
   try {
     source.scanner.emplace(*program_, source.job, pipeline_);
-  } catch (const NotUnderstood& reason) {
+  } catch (const toolkit::NotUnderstood& reason) {
     source.views = {{{}, {.errors = fmt::format("its flags are unknown: {}", reason.what())}}};
     return;
   }
@@ -89,12 +89,12 @@ void Survey::scan(Source& source) {
     });
 }
 
-Survey::Source& Survey::source_of(const VariantPlan& variant) {
+Survey::Source& Survey::source_of(const fleet::VariantPlan& variant) {
   return *std::ranges::find(sources_, &variant, [](const Source& source) { return &source.plan; });
 }
 
 // The front end's errors have their lines already; those of ptxas name only lines of PTX.
-void Survey::note_failure(const VariantPlan& variant, std::string_view target) {
+void Survey::note_failure(const fleet::VariantPlan& variant, std::string_view target) {
   Source& source = source_of(variant);
   source.failed = true;
   const std::optional<Target> failed = parse_target(target);
@@ -119,7 +119,7 @@ std::vector<Diagnostic> Survey::finish() {
   return diagnostics;
 }
 
-std::vector<SharedView> Survey::take_views(const VariantPlan& variant) {
+std::vector<SharedView> Survey::take_views(const fleet::VariantPlan& variant) {
   return std::move(source_of(variant).views);
 }
 
@@ -152,4 +152,4 @@ SurveyResult judge_bundle(const Manifest& manifest,
   return result;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

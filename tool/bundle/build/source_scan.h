@@ -14,7 +14,7 @@
 #include "bundle/build/target_probe.h"
 #include "bundle/typed/sightings.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct SurveyResult {
   std::vector<Diagnostic> diagnostics;
@@ -30,24 +30,25 @@ SurveyResult judge_bundle(const Manifest& manifest,
 
 class Survey {
  public:
-  Survey(Pipeline& pipeline, const Toolkit& toolkit) : pipeline_(pipeline), toolkit_(toolkit) {}
+  Survey(compile::Pipeline& pipeline, const toolkit::Toolkit& toolkit)
+      : pipeline_(pipeline), toolkit_(toolkit) {}
 
   const std::optional<fs::path>& scanner() const { return program_; }
 
   // Before the pipeline runs. Both must outlive the survey.
-  void add(const VariantPlan& variant, const CompileJob& job);
+  void add(const fleet::VariantPlan& variant, const compile::CompileJob& job);
 
   // The rest are for after it has run. `target` is the one that failed, if that is known.
-  void note_failure(const VariantPlan& variant, std::string_view target);
+  void note_failure(const fleet::VariantPlan& variant, std::string_view target);
   // The findings about single sources.
   std::vector<Diagnostic> finish();
   // Empty if there is no scanner.
-  std::vector<SharedView> take_views(const VariantPlan& variant);
+  std::vector<SharedView> take_views(const fleet::VariantPlan& variant);
 
  private:
   struct Source {
-    const VariantPlan& plan;
-    const CompileJob& job;
+    const fleet::VariantPlan& plan;
+    const compile::CompileJob& job;
     std::optional<Scanner> scanner;
     std::vector<SharedView> views;
     bool failed = false;
@@ -55,12 +56,12 @@ class Survey {
   };
 
   void scan(Source& source);
-  Source& source_of(const VariantPlan& variant);
+  Source& source_of(const fleet::VariantPlan& variant);
 
-  Pipeline& pipeline_;
-  const Toolkit& toolkit_;
+  compile::Pipeline& pipeline_;
+  const toolkit::Toolkit& toolkit_;
   std::optional<fs::path> program_ = find_scanner();
   std::deque<Source> sources_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

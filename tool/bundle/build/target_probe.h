@@ -11,17 +11,18 @@
 #include "compile/pipeline.h"
 #include "fleet/plan/bundle_plan.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // The oldest target that the variant's requirement admits, unless the build proves it anyway.
-std::optional<Target> unproven_target(const VariantPlan& variant, const Toolkit& toolkit);
+std::optional<Target> unproven_target(const fleet::VariantPlan& variant,
+                                      const toolkit::Toolkit& toolkit);
 
 // Its findings are warnings, and are there once the pipeline has run.
 class TargetProbe {
  public:
   // `job` is the variant's.
-  TargetProbe(const VariantConfig& config, const CompileJob& job, const Target& target,
-              const Toolkit& toolkit, Pipeline& pipeline);
+  TargetProbe(const fleet::VariantConfig& config, const compile::CompileJob& job,
+              const Target& target, const toolkit::Toolkit& toolkit, compile::Pipeline& pipeline);
 
   // From ptxas.
   const std::vector<Diagnostic>& refused_instructions() const { return instructions_; }
@@ -34,13 +35,13 @@ class TargetProbe {
   std::string assemble(std::string_view ptx) const;
   Diagnostic finding(std::string_view what, std::string location, std::string_view evidence) const;
 
-  const VariantConfig& config_;
-  const CompileJob& job_;
+  const fleet::VariantConfig& config_;
+  const compile::CompileJob& job_;
   Target target_;
-  const Toolkit& toolkit_;
-  Pipeline& pipeline_;
+  const toolkit::Toolkit& toolkit_;
+  compile::Pipeline& pipeline_;
   std::vector<Diagnostic> instructions_;
   std::vector<Diagnostic> lines_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

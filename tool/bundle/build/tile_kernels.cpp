@@ -9,14 +9,14 @@
 #include "util/line_marker.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // The attribute that `__tile_global__` stands for.
 constexpr std::string_view tile_attribute = "tile_global";
 constexpr Version first_with_tile_attribute{13, 0};
 
-bool may_have_tile_kernel(const CompileResult& compiled, const BuildSettings& settings) {
+bool may_have_tile_kernel(const compile::CompileResult& compiled, const BuildSettings& settings) {
   // Plain nvcc may have been given any flag by a wrapper.
   const bool flags_are_known = !compiled.command.source.empty();
   if (!flags_are_known) return settings.toolkit.version >= first_with_tile_attribute;
@@ -25,7 +25,7 @@ bool may_have_tile_kernel(const CompileResult& compiled, const BuildSettings& se
   const std::string flags = join(compiled.command.settings, " ");
   return contains(join(compiled.messages, ""), ignored_annotation) ||
          contains(flags, tile_attribute) || contains(flags, "enable-tile") ||
-         std::ranges::any_of(compiled.includes, [&](const Include& include) {
+         std::ranges::any_of(compiled.includes, [&](const compile::Include& include) {
            const bool defines_the_macro = include.path.ends_with("crt/host_defines.h");
            return !defines_the_macro &&
                   search(try_read_file(settings.directory / include.path).value_or(""),
@@ -33,8 +33,8 @@ bool may_have_tile_kernel(const CompileResult& compiled, const BuildSettings& se
          });
 }
 
-std::string place_of_token(const TokenizedSource& source, size_t token) {
-  const Origin& origin = source.origin_of(token);
+std::string place_of_token(const compile::TokenizedSource& source, size_t token) {
+  const compile::Origin& origin = source.origin_of(token);
   const std::string_view before =
       source.text.substr(origin.end, source.tokens[token].offset - origin.end);
   return fmt::format("{}:{}", LineMarker{.quoted_file = origin.quoted_file}.file(),
@@ -45,9 +45,9 @@ std::string place_of_token(const TokenizedSource& source, size_t token) {
 // Text that cannot be read is taken to have one, at no known place.
 std::optional<std::string> find_tile_definition(std::string_view preprocessed) try {
   if (!search(preprocessed, tile_attribute)) return std::nullopt;
-  const TokenizedSource source = tokenize(preprocessed);
+  const compile::TokenizedSource source = compile::tokenize(preprocessed);
   bool in_tile_kernel = false;
-  for (size_t token = 3; source[token] != word::end; ++token) {
+  for (size_t token = 3; source[token] != compile::word::end; ++token) {
     if (source.spelling(token) == tile_attribute && source.spelling(token - 3) == "__attribute__")
       in_tile_kernel = true;
     else if (source[token] == ';')
@@ -56,11 +56,11 @@ std::optional<std::string> find_tile_definition(std::string_view preprocessed) t
       return place_of_token(source, token);
   }
   return std::nullopt;
-} catch (const CannotPrune&) {
+} catch (const compile::CannotPrune&) {
   return std::string();
 }
 
-Error tile_kernel_error(const VariantConfig& variant, const std::string& where) {
+Error tile_kernel_error(const fleet::VariantConfig& variant, const std::string& where) {
   return Error(
       {.code = Code::missing_kernel,
        .problem = fmt::format("`{}` has a tile kernel, which a bundle cannot hold", variant.source),
@@ -73,17 +73,17 @@ Error tile_kernel_error(const VariantConfig& variant, const std::string& where) 
 
 }  // namespace
 
-void refuse_tile_kernels(const VariantPlan& variant, const CompileResult& compiled,
-                         const BuildSettings& settings, Pipeline& pipeline) {
+void refuse_tile_kernels(const fleet::VariantPlan& variant, const compile::CompileResult& compiled,
+                         const BuildSettings& settings, compile::Pipeline& pipeline) {
   if (!may_have_tile_kernel(compiled, settings)) return;
 
   std::set<Target> architectures;
   for (const Target& target : variant.targets) architectures.insert(target.as(ImageKind::ptx));
   for (const Target& architecture : architectures) {
-    const Budget::Lease lease(pipeline.budget());
+    const compile::Budget::Lease lease(pipeline.budget());
     if (const auto where = find_tile_definition(preprocess(variant, architecture, settings)))
       throw tile_kernel_error(variant.config, *where);
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

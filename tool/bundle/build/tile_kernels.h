@@ -8,10 +8,10 @@
 #include "bundle/build/variant_job.h"
 #include "compile/pipeline.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // `compiled` is the result for the variant's targets. Throws Error.
-void refuse_tile_kernels(const VariantPlan& variant, const CompileResult& compiled,
-                         const BuildSettings& settings, Pipeline& pipeline);
+void refuse_tile_kernels(const fleet::VariantPlan& variant, const compile::CompileResult& compiled,
+                         const BuildSettings& settings, compile::Pipeline& pipeline);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -10,7 +10,7 @@
 #include "util/portable_paths.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // In the shape of nvcc's own. Variants share it, so that their internal kernels share names.
@@ -19,7 +19,7 @@ std::string module_id_for(const std::string& module) {
 }
 
 // nvcc gives its arguments and the folder's name to a shell, inside double quotes.
-void refuse_shell_syntax(const CompileJob& job) {
+void refuse_shell_syntax(const compile::CompileJob& job) {
   Arguments texts = job.arguments;
   texts.push_back(job.directory);
   for (const std::string& text : texts) {
@@ -35,11 +35,12 @@ void refuse_shell_syntax(const CompileJob& job) {
 
 }  // namespace
 
-CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant,
-                            Compression compression, const BuildSettings& settings) {
+compile::CompileJob make_variant_job(const fleet::ModulePlan& module,
+                                     const fleet::VariantPlan& variant, Compression compression,
+                                     const BuildSettings& settings) {
   const std::string& source = variant.config.source;
   Arguments arguments{"-fatbin", "-x", "cu", "-Wno-deprecated-gpu-targets"};
-  append(arguments, gencode_flags(variant.targets));
+  append(arguments, fleet::gencode_flags(variant.targets));
   append(arguments, settings.toolkit.compression_flags(compression));
   if (!settings.host_compiler.empty()) append(arguments, {"-ccbin", settings.host_compiler});
   append(arguments, variant.config.flags);
@@ -53,7 +54,8 @@ CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant
           .literal_arguments = true};
 }
 
-CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit) {
+compile::CompileResult run_plain_nvcc(const compile::CompileJob& job,
+                                      const toolkit::Toolkit& toolkit) {
   refuse_shell_syntax(job);
   const TemporaryDirectory scratch;
   Arguments arguments = job.arguments;
@@ -62,20 +64,20 @@ CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit) {
                    {job.nvcc, "-MD", "-MT", "variant", "-MF", scratch / "variant.d"});
   const Outcome outcome = run({arguments, {{"TMPDIR", scratch.path()}}, job.directory});
 
-  CompileResult result{.status = outcome.status, .out = outcome.out};
+  compile::CompileResult result{.status = outcome.status, .out = outcome.out};
   if (!outcome.err.empty()) result.messages = {outcome.err};
   if (!outcome.ok()) return result;
   result.product = read_file(arguments.back());
-  for (std::string& path : read_depfile(read_file(scratch / "variant.d")))
+  for (std::string& path : toolkit::read_depfile(read_file(scratch / "variant.d")))
     result.includes.push_back({std::move(path)});
   result.tools = {job.nvcc, toolkit.bin / "ptxas"};
   return result;
 }
 
-std::string preprocess(VariantPlan variant, const Target& architecture,
+std::string preprocess(fleet::VariantPlan variant, const Target& architecture,
                        const BuildSettings& settings) {
   variant.targets = {architecture};
-  CompileJob job = make_variant_job({}, variant, Compression::none, settings);
+  compile::CompileJob job = make_variant_job({}, variant, Compression::none, settings);
   refuse_shell_syntax(job);
   const TemporaryDirectory scratch;
   const fs::path output = scratch / "variant.ii";
@@ -93,7 +95,7 @@ std::string preprocess(VariantPlan variant, const Target& architecture,
   return read_file(output);
 }
 
-Variant describe_variant(const VariantConfig& config, const BuildSettings& settings) {
+Variant describe_variant(const fleet::VariantConfig& config, const BuildSettings& settings) {
   Variant variant{.requirement = config.requirement, .toolkit = settings.toolkit.full_version};
   const fs::path source = (settings.directory / config.source).lexically_normal();
   const fs::path from_root = source.lexically_relative(settings.root);
@@ -111,4 +113,4 @@ Variant describe_variant(const VariantConfig& config, const BuildSettings& setti
   return variant;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

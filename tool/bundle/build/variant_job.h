@@ -10,12 +10,12 @@
 #include "compile/job.h"
 #include "fleet/plan/bundle_plan.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct BuildSettings {
-  Toolkit toolkit;
+  toolkit::Toolkit toolkit;
   std::string host_compiler;  // for -ccbin, or empty
-  Mode mode = Mode::exact;
+  compile::Mode mode = compile::Mode::exact;
   fs::path directory;  // that sources and flags are relative to
   fs::path root;       // that the bundle names files from, so that it is the same anywhere
   bool scan = false;
@@ -23,17 +23,19 @@ struct BuildSettings {
   std::optional<ShardChoice> shard;
 };
 
-CompileJob make_variant_job(const ModulePlan& module, const VariantPlan& variant,
-                            Compression compression, const BuildSettings& settings);
+compile::CompileJob make_variant_job(const fleet::ModulePlan& module,
+                                     const fleet::VariantPlan& variant, Compression compression,
+                                     const BuildSettings& settings);
 
 // For a job that the pipeline does not understand.
-CompileResult run_plain_nvcc(const CompileJob& job, const Toolkit& toolkit);
+compile::CompileResult run_plain_nvcc(const compile::CompileJob& job,
+                                      const toolkit::Toolkit& toolkit);
 
 // The source as one architecture's compiler sees it, from plain nvcc. Throws Error.
-std::string preprocess(VariantPlan variant, const Target& architecture,
+std::string preprocess(fleet::VariantPlan variant, const Target& architecture,
                        const BuildSettings& settings);
 
 // The variant as the manifest describes it, without images.
-Variant describe_variant(const VariantConfig& config, const BuildSettings& settings);
+Variant describe_variant(const fleet::VariantConfig& config, const BuildSettings& settings);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

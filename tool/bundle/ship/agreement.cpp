@@ -9,7 +9,7 @@
 #include "formats/demangle.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // Other types make another symbol, so comparing by symbol would see two unrelated kernels.
@@ -18,7 +18,8 @@ std::map<std::string, std::set<std::string>> overloads_in(const WholeVariant& va
   std::map<std::string, std::set<std::string>> overloads;
   for (const StoredImage& stored : variant.images)
     for (const Kernel& kernel : stored.image->kernels)
-      if (!contains(kernel.name, "<")) overloads[kernel.name].insert(demangle(kernel.symbol));
+      if (!contains(kernel.name, "<"))
+        overloads[kernel.name].insert(formats::demangle(kernel.symbol));
   return overloads;
 }
 
@@ -60,4 +61,4 @@ std::vector<Diagnostic> disagreements(const WholeVariant& a, const WholeVariant&
   return found;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

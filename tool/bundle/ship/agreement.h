@@ -3,9 +3,9 @@
 
 #include "bundle/ship/shard_sets.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // An error for each C++ kernel whose parameter types differ, and a warning if macros do.
 std::vector<Diagnostic> disagreements(const WholeVariant& a, const WholeVariant& b);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

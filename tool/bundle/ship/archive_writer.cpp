@@ -8,7 +8,7 @@
 
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // 30 December 1979. Zip's times are local, but this is before its first day in every time
@@ -97,4 +97,4 @@ std::string ArchiveWriter::commit() {
   return sum_.add(seal).hex();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

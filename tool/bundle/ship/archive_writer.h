@@ -10,7 +10,7 @@
 
 struct archive;
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // The file appears whole at commit(), or not at all. Throws Error.
 class ArchiveWriter {
@@ -40,4 +40,4 @@ class ArchiveWriter {
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -12,10 +12,10 @@
 #include "formats/bundle/writer.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
-Diagnostic unserved(const Module& module, const Pool& pool) {
+Diagnostic unserved(const Module& module, const fleet::Pool& pool) {
   Diagnostic diagnostic{
       .code = Code::cannot_prune,
       .problem = fmt::format("module `{}` has no image for {}", module.name, describe(pool)),
@@ -26,9 +26,9 @@ Diagnostic unserved(const Module& module, const Pool& pool) {
   return diagnostic;
 }
 
-void require_every_pool_served(const Manifest& manifest, const Fleet& fleet) {
+void require_every_pool_served(const Manifest& manifest, const fleet::Fleet& fleet) {
   std::vector<Diagnostic> diagnostics;
-  for (const Pool& pool : fleet.pools)
+  for (const fleet::Pool& pool : fleet.pools)
     for (const Module& module : manifest.modules)
       if (service_of(module, pool.device()) == Service::missing)
         diagnostics.push_back(unserved(module, pool));
@@ -36,7 +36,8 @@ void require_every_pool_served(const Manifest& manifest, const Fleet& fleet) {
 }
 
 // Returns whether the pool has anything to launch.
-bool review(const Manifest& manifest, const Pool& pool, std::vector<Diagnostic>& diagnostics) {
+bool review(const Manifest& manifest, const fleet::Pool& pool,
+            std::vector<Diagnostic>& diagnostics) {
   bool is_served = false;
   for (const Module& module : manifest.modules) {
     if (service_of(module, pool.device()) != Service::served) continue;
@@ -72,17 +73,19 @@ ImageSet asked_for(const Module& module, const PruneRequest& request) {
   return images;
 }
 
-Manifest pruned_for(const Manifest& whole, const std::vector<Pool>& pools,
+Manifest pruned_for(const Manifest& whole, const std::vector<fleet::Pool>& pools,
                     const PruneRequest& request) {
   Manifest manifest = whole;
   manifest.pools.clear();
-  for (const Pool& pool : pools) manifest.pools.push_back({pool.name, pool.sm, pool.driver_text});
+  for (const fleet::Pool& pool : pools)
+    manifest.pools.push_back({pool.name, pool.sm, pool.driver_text});
   for (Module& module : manifest.modules)
     module = with_only(module, needed_images(module, pools, asked_for(module, request)));
   return manifest;
 }
 
-void refuse_to_overwrite(const fs::path& output, const BundleFile& input, bool is_our_name) {
+void refuse_to_overwrite(const fs::path& output, const formats::BundleFile& input,
+                         bool is_our_name) {
   const auto refuse = [&](const std::string& what) {
     misuse(fmt::format("`{}` is {}, and would be overwritten", output.string(), what),
            "name another output");
@@ -115,15 +118,15 @@ void warn_of_other_files(const fs::path& folder, const std::string& name, Prunin
 
 }  // namespace
 
-Pruning prune_bundle(const BundleFile& bundle, const PruneRequest& request) {
+Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& request) {
   const Manifest& whole = bundle.manifest();
   require_every_pool_served(whole, request.fleet);
   if (request.per_pool) require_plain_name(whole.name, "the bundle's name", "build --name");
 
   Pruning pruning;
-  FileNamer namer;
+  formats::FileNamer namer;
   bool any_is_served = false;
-  for (const Pool& pool : request.fleet.pools) {
+  for (const fleet::Pool& pool : request.fleet.pools) {
     if (!review(whole, pool, pruning.diagnostics)) continue;
     any_is_served = true;
     if (request.per_pool)
@@ -144,11 +147,11 @@ Pruning prune_bundle(const BundleFile& bundle, const PruneRequest& request) {
     refuse_to_overwrite(pruned.path, bundle, request.per_pool);
   for (const PrunedBundle& pruned : pruning.bundles) {
     const std::vector<const Image*> images = images_of(pruned.manifest);
-    write_bundle(pruned.path, pruned.manifest,
-                 [&](size_t index) { return bundle.fatbin(*images[index]); });
+    formats::write_bundle(pruned.path, pruned.manifest,
+                          [&](size_t index) { return bundle.fatbin(*images[index]); });
   }
   if (request.per_pool) warn_of_other_files(request.output, whole.name, pruning);
   return pruning;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -7,10 +7,10 @@
 #include "fleet/fleet.h"
 #include "formats/bundle/bundle_file.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct PruneRequest {
-  Fleet fleet;
+  fleet::Fleet fleet;
   fs::path output;  // a folder if `per_pool`
   bool per_pool = false;
   bool keep_ptx = false;
@@ -27,6 +27,6 @@ struct Pruning {
 };
 
 // Throws an Error with Exit::finding, and writes nothing, if the bundle fails some pool.
-Pruning prune_bundle(const BundleFile& bundle, const PruneRequest& request);
+Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& request);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

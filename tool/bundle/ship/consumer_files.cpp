@@ -9,7 +9,7 @@
 #include "util/sha256.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // The files of a package all have one old time, so no build system sees that tar has replaced
@@ -195,4 +195,4 @@ std::map<std::string, std::string> consumer_files(const PackageDescription& pack
   return files;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -10,7 +10,7 @@
 #include "util/sha256.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 constexpr size_t longest_list = size_t{32} << 20;
@@ -131,4 +131,4 @@ void PackageContents::require_intact(const fs::path& package,
               Exit::finding);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -10,7 +10,7 @@
 #include "util/diagnostic.h"
 #include "util/input_file.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 inline constexpr std::string_view sums_file = "SHA256SUMS";
 inline constexpr std::string_view package_manifest_file = "manifest.json";
@@ -49,4 +49,4 @@ class PackageContents {
   std::map<std::string, std::string, std::less<>> lists_;  // the text of the two files above
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -8,7 +8,7 @@
 #include "util/assembly_text.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 namespace format = bundle_format;
@@ -93,7 +93,7 @@ void check_embedding_name(const std::string& name, const std::string& option) {
                .helps = {"give `" + option + "` letters, digits and `_`, with no digit first"}});
 }
 
-Embedding embed_bundle(const BundleFile& bundle, const std::string& name,
+Embedding embed_bundle(const formats::BundleFile& bundle, const std::string& name,
                        const std::string& placeholder) {
   check_embedding_name(name, "--name");
   const std::string path = escape_for_assembler(fs::absolute(bundle.path()).string());
@@ -114,4 +114,4 @@ Embedding embed_bundle(const BundleFile& bundle, const std::string& name,
           fmt::format(header_template, arg("name", name))};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -10,7 +10,7 @@
 
 #include "formats/bundle/bundle_file.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct Embedding {
   std::string source;  // both C and C++; defines `NAME_cubinet`
@@ -19,7 +19,7 @@ struct Embedding {
 
 // The source names the bundle by its absolute path. Throws Error if `name` is no C identifier.
 // A `placeholder` takes the path's place, for a source that is completed where the bundle ends up.
-Embedding embed_bundle(const BundleFile& bundle, const std::string& name,
+Embedding embed_bundle(const formats::BundleFile& bundle, const std::string& name,
                        const std::string& placeholder = {});
 
 // What C calls a bundle: `my_ops` for `my-ops`, as with CMake's MAKE_C_IDENTIFIER.
@@ -28,4 +28,4 @@ std::string identifier_of(std::string name);
 // Throws Error unless the name is a C identifier. `option` is how the user gives another.
 void check_embedding_name(const std::string& name, const std::string& option);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

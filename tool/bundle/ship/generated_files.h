@@ -7,11 +7,11 @@
 
 #include "formats/bundle/bundle_file.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct PackedBundle {
   std::string file_name;
-  const BundleFile* file = nullptr;
+  const formats::BundleFile* file = nullptr;
 
   std::string path() const { return "bundles/" + file_name; }
 };
@@ -31,4 +31,4 @@ std::string package_manifest(const PackageDescription& package,
 // From path to text: the CMake config, and a header and a source to embed each bundle.
 std::map<std::string, std::string> consumer_files(const PackageDescription& package);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -14,7 +14,7 @@
 #include "util/append.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 [[noreturn]] void refuse(const WholeBuild& a, const WholeBuild& b, const std::string& because,
@@ -119,8 +119,8 @@ class Merger {
       throw Error(merged.warnings, Exit::finding);
 
     if (!request_.header.empty()) write_file_if_changed(request_.header, survey.header);
-    write_bundle(request_.output, std::move(manifest_),
-                 [&](size_t i) { return images[i].file->fatbin(*images[i].image); });
+    formats::write_bundle(request_.output, std::move(manifest_),
+                          [&](size_t i) { return images[i].file->fatbin(*images[i].image); });
     return merged;
   }
 
@@ -136,17 +136,17 @@ class Merger {
   };
 
   std::string choose_name() const {
-    if (!request_.name.empty()) return as_bundle_name(request_.name);
+    if (!request_.name.empty()) return fleet::as_bundle_name(request_.name);
     const std::string& first = builds_[0]->file->manifest().name;
     const auto agrees = [&](auto* build) { return build->file->manifest().name == first; };
     return !first.empty() && std::ranges::all_of(builds_, agrees)
                ? first
-               : as_bundle_name(request_.output.stem());
+               : fleet::as_bundle_name(request_.output.stem());
   }
 
   Storage choose_storage() const {
     if (request_.storage) return *request_.storage;
-    const BundleFile& first = *builds_[0]->file;
+    const formats::BundleFile& first = *builds_[0]->file;
     for (const WholeBuild* build : builds_)
       if (build->file->storage() != first.storage())
         misuse(fmt::format("{} and {} differ in their storage", quoted_name(first),
@@ -230,10 +230,10 @@ class Merger {
 Merged merge_bundles(const MergeRequest& request) {
   if (request.inputs.empty()) misuse("there is nothing to merge", "name the shards or bundles");
   check_outputs(request);
-  std::deque<BundleFile> files;
+  std::deque<formats::BundleFile> files;
   for (const fs::path& input : request.inputs) files.emplace_back(input, Shards::accept);
   const std::vector<WholeBuild> builds = find_whole_builds(files);
   return Merger(request, builds).write();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

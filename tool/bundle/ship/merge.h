@@ -14,7 +14,7 @@
 #include "util/diagnostic.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct MergeRequest {
   std::vector<fs::path> inputs;
@@ -42,4 +42,4 @@ struct Merged {
 // Throws Error, with Exit::finding if the inputs do not belong together.
 Merged merge_bundles(const MergeRequest& request);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

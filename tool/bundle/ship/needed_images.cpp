@@ -6,7 +6,7 @@
 #include "core/selection.h"
 #include "util/interrupt.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 std::vector<const Image*> images_in(const Module& module) {
@@ -17,7 +17,7 @@ std::vector<const Image*> images_in(const Module& module) {
 }
 
 // The levels at which a judgement can change: those of known drivers, and of the images.
-std::set<Version> cuda_levels(const Module& module, const Pool& pool) {
+std::set<Version> cuda_levels(const Module& module, const fleet::Pool& pool) {
   constexpr int first_with_runtime = 12;
   const Version newest = newest_known_cuda();
   std::set<Version> levels{{newest.major, newest.minor + 1}, pool.driver.cuda};
@@ -28,7 +28,7 @@ std::set<Version> cuda_levels(const Module& module, const Pool& pool) {
   return levels;
 }
 
-bool may_have(const Pool& pool, Version level) {
+bool may_have(const fleet::Pool& pool, Version level) {
   if (pool.driver.stated()) return pool.driver.cuda <= level && level <= pool.driver.cuda_limit;
   const std::optional<int> branch = first_branch_with(level);
   const Driver driver = branch ? Driver::from_branch(*branch) : Driver::from_cuda(level);
@@ -37,7 +37,7 @@ bool may_have(const Pool& pool, Version level) {
 
 // Each pool as reports see it, and as the loader does, which knows the driver's exact level.
 // Of the devices that judge every image alike, one is enough.
-std::vector<Device> devices_for(const Module& module, const std::vector<Pool>& pools) {
+std::vector<Device> devices_for(const Module& module, const std::vector<fleet::Pool>& pools) {
   std::vector<Device> devices;
   std::set<std::pair<int, std::vector<Fit>>> seen;
   const auto add = [&](const Device& device) {
@@ -45,7 +45,7 @@ std::vector<Device> devices_for(const Module& module, const std::vector<Pool>& p
     for (const Image* image : images_in(module)) fits.push_back(judge(image->traits, device).fit);
     if (seen.emplace(device.sm, std::move(fits)).second) devices.push_back(device);
   };
-  for (const Pool& pool : pools) {
+  for (const fleet::Pool& pool : pools) {
     add(pool.device());
     for (const Version level : cuda_levels(module, pool))
       if (may_have(pool, level)) add({pool.sm, Driver::from_cuda(level)});
@@ -67,7 +67,7 @@ struct Question {
   }
 };
 
-std::vector<Question> questions_for(const Module& module, const std::vector<Pool>& pools) {
+std::vector<Question> questions_for(const Module& module, const std::vector<fleet::Pool>& pools) {
   std::set<std::optional<std::string_view>> symbols{std::nullopt};
   for (const Image* image : images_in(module))
     for (const Kernel& kernel : image->kernels) symbols.emplace(kernel.symbol);
@@ -112,7 +112,7 @@ const Image* lost_image(const Module& module, const std::vector<Question>& quest
 
 }  // namespace
 
-ImageSet needed_images(const Module& module, const std::vector<Pool>& pools, ImageSet kept) {
+ImageSet needed_images(const Module& module, const std::vector<fleet::Pool>& pools, ImageSet kept) {
   const std::vector<Question> questions = questions_for(module, pools);
   std::vector<const Image*> answers;
   for (const Question& question : questions) {
@@ -135,4 +135,4 @@ Module with_only(const Module& module, const ImageSet& kept) {
   return pruned;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

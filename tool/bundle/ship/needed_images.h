@@ -6,7 +6,7 @@
 #include "core/manifest.h"
 #include "fleet/fleet.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // Points into a manifest.
 using ImageSet = std::set<const Image*>;
@@ -14,9 +14,10 @@ using ImageSet = std::set<const Image*>;
 // Adds to `kept` what the pools need, so that with those images alone each pool gets the same
 // image for every kernel, and still none where it had none. That holds for every driver that
 // a pool may have: all, if it names none.
-ImageSet needed_images(const Module& module, const std::vector<Pool>& pools, ImageSet kept = {});
+ImageSet needed_images(const Module& module, const std::vector<fleet::Pool>& pools,
+                       ImageSet kept = {});
 
 // The module with only those images, and without the variants that have none left.
 Module with_only(const Module& module, const ImageSet& kept);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -11,7 +11,7 @@
 #include "formats/bundle/extraction.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 [[noreturn]] void refuse(std::string problem, std::string help) {
@@ -21,17 +21,17 @@ namespace {
 
 // A bundle's only file is called after the bundle. Several keep their own names, in the form
 // that a search path finds.
-std::string file_name_for(const BundleFile& bundle, bool is_alone) {
+std::string file_name_for(const formats::BundleFile& bundle, bool is_alone) {
   const std::string& name = bundle.manifest().name;
   if (is_alone) return name + ".cubinet";
   std::string given = bundle.path().filename();
   if (is_plain_name(given) && is_file_name_of(given, name)) return given;
-  return name + '.' + FileNamer().name(bundle.path().stem().native(), "cubinet");
+  return name + '.' + formats::FileNamer().name(bundle.path().stem().native(), "cubinet");
 }
 
 // A program opens only one of a bundle's files.
 void require_same_modules(const std::vector<PackedBundle>& alternatives) {
-  const BundleFile& first = *alternatives.front().file;
+  const formats::BundleFile& first = *alternatives.front().file;
   for (const PackedBundle& other : alternatives)
     if (!std::ranges::is_permutation(first.manifest().modules, other.file->manifest().modules, {},
                                      &Module::name, &Module::name))
@@ -40,9 +40,10 @@ void require_same_modules(const std::vector<PackedBundle>& alternatives) {
              "join them with `cubinet merge`, or build one with another `--name`");
 }
 
-PackageDescription describe(const PackRequest& request, const std::vector<BundleFile>& files) {
+PackageDescription describe(const PackRequest& request,
+                            const std::vector<formats::BundleFile>& files) {
   std::map<std::string, size_t> counts;
-  for (const BundleFile& file : files) {
+  for (const formats::BundleFile& file : files) {
     require_plain_name(file.manifest().name, "the bundle's name", "build --name");
     ++counts[file.manifest().name];
   }
@@ -55,7 +56,7 @@ PackageDescription describe(const PackRequest& request, const std::vector<Bundle
   if (!package.version.empty()) require_plain_name(package.version, "the version", "--version");
   if (lowercase(package.name) == "cubinet")
     refuse("a package called `cubinet` would hide the runtime's", "give another with `--name`");
-  for (const BundleFile& file : files) {
+  for (const formats::BundleFile& file : files) {
     const std::string& name = file.manifest().name;
     package.bundles[name].push_back({file_name_for(file, counts[name] == 1), &file});
   }
@@ -136,7 +137,7 @@ void refuse_to_overwrite(const PackRequest& request) {
 
 Packed pack(const PackRequest& request) {
   refuse_to_overwrite(request);
-  const std::vector<BundleFile> files(request.bundles.begin(), request.bundles.end());
+  const std::vector<formats::BundleFile> files(request.bundles.begin(), request.bundles.end());
   PackageDescription package = describe(request, files);
 
   Members members;
@@ -162,4 +163,4 @@ Packed pack(const PackRequest& request) {
   return packed;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -7,7 +7,7 @@
 #include "bundle/ship/contents.h"
 #include "bundle/ship/seal.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct PackRequest {
   std::vector<std::string> bundles;  // in any order
@@ -28,4 +28,4 @@ struct Packed {
 // Throws Error.
 Packed pack(const PackRequest& request);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

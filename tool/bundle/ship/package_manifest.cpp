@@ -4,7 +4,7 @@
 #include "bundle/ship/generated_files.h"
 #include "util/json.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 Json describe_module(const Module& module) {
@@ -56,4 +56,4 @@ std::string package_manifest(const PackageDescription& package,
                   {"bundles", bundles}});
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

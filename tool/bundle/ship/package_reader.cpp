@@ -10,7 +10,7 @@
 #include "bundle/ship/contents.h"
 #include "util/interrupt.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 constexpr size_t piece_size = size_t{128} * 1024;
@@ -114,4 +114,4 @@ PackageReader::Summary PackageReader::read(const OpenMember& open) const {
   return {folder, contents.count()};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

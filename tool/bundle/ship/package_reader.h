@@ -9,7 +9,7 @@
 
 #include "bundle/ship/seal.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // These throw an Error, with Exit::finding if the package is at fault.
 class PackageReader {
@@ -34,4 +34,4 @@ class PackageReader {
   std::string sha256_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -5,7 +5,7 @@
 #include "util/diagnostic.h"
 #include "util/sha256.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 using namespace std::string_literals;
@@ -68,4 +68,4 @@ std::string check_seal(const InputFile& package, PackageFormat format) {
   return sum.add(found).hex();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -11,7 +11,7 @@
 
 #include "util/input_file.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 enum class PackageFormat { tar_zst, tar_gz, zip };
 
@@ -27,4 +27,4 @@ std::string make_seal(PackageFormat format, std::string_view sha256);
 // Returns the SHA-256 of the whole file. Throws an Error with Exit::finding.
 std::string check_seal(const InputFile& package, PackageFormat format);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

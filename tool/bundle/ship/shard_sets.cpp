@@ -8,13 +8,13 @@
 #include "bundle/build/shard_record.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 constexpr size_t most_listed = 5;
 
 struct Part {
-  const BundleFile* file = nullptr;
+  const formats::BundleFile* file = nullptr;
   ShardRecord record;
   std::vector<const Variant*> variants;
 };
@@ -34,14 +34,14 @@ struct ShardSet {
   throw Error(std::move(diagnostic), Exit::finding);
 }
 
-[[noreturn]] void unreadable(const BundleFile& file) {
+[[noreturn]] void unreadable(const formats::BundleFile& file) {
   throw Error(
       {.code = Code::bad_bundle,
        .problem = fmt::format("cannot read what shard {} says about its build", quoted_name(file)),
        .helps = {"merge with the release of cubinet that built the shards"}});
 }
 
-Part read_part(const BundleFile& file, const Shard& shard) {
+Part read_part(const formats::BundleFile& file, const Shard& shard) {
   Part part{&file};
   try {
     part.record = read_shard_record(shard.record);
@@ -155,7 +155,7 @@ WholeBuild gather(ShardSet& set) {
   return build;
 }
 
-WholeBuild as_whole_build(const BundleFile& file) {
+WholeBuild as_whole_build(const formats::BundleFile& file) {
   WholeBuild build{&file};
   for (const Module& module : file.manifest().modules) {
     for (const Variant& variant : module.variants) {
@@ -168,12 +168,14 @@ WholeBuild as_whole_build(const BundleFile& file) {
 
 }  // namespace
 
-std::string quoted_name(const BundleFile& file) { return '`' + file.path().string() + '`'; }
+std::string quoted_name(const formats::BundleFile& file) {
+  return '`' + file.path().string() + '`';
+}
 
-std::vector<WholeBuild> find_whole_builds(const std::deque<BundleFile>& files) {
+std::vector<WholeBuild> find_whole_builds(const std::deque<formats::BundleFile>& files) {
   std::vector<WholeBuild> builds;
   std::map<Settings, ShardSet> sets;
-  for (const BundleFile& file : files) {
+  for (const formats::BundleFile& file : files) {
     const std::optional<Shard>& shard = file.manifest().shard;
     if (!shard) {
       builds.push_back(as_whole_build(file));
@@ -194,4 +196,4 @@ std::vector<WholeBuild> find_whole_builds(const std::deque<BundleFile>& files) {
   return builds;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

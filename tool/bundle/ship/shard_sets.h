@@ -9,10 +9,10 @@
 #include "bundle/build/source_scan.h"
 #include "formats/bundle/bundle_file.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct StoredImage {
-  const BundleFile* file = nullptr;
+  const formats::BundleFile* file = nullptr;
   const Image* image = nullptr;
 };
 
@@ -24,15 +24,15 @@ struct WholeVariant {
 };
 
 struct WholeBuild {
-  const BundleFile* file = nullptr;    // the bundle, or its first shard
-  std::vector<WholeVariant> variants;  // in the order of that file's manifest
+  const formats::BundleFile* file = nullptr;  // the bundle, or its first shard
+  std::vector<WholeVariant> variants;         // in the order of that file's manifest
   bool scanned = false;
 };
 
 // Throws Error with Exit::finding for a shard that is missing, repeated or of another build.
-std::vector<WholeBuild> find_whole_builds(const std::deque<BundleFile>& files);
+std::vector<WholeBuild> find_whole_builds(const std::deque<formats::BundleFile>& files);
 
 // "`ops.cubinet`"
-std::string quoted_name(const BundleFile& file);
+std::string quoted_name(const formats::BundleFile& file);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

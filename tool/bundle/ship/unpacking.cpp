@@ -11,7 +11,7 @@
 #include "util/diagnostic.h"
 #include "util/interrupt.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // Removes the folders that it had to make, if they are still empty.
@@ -106,4 +106,4 @@ fs::path unpack_package(const fs::path& package, const fs::path& parent) {
       reader.read([&](const std::string& member) { return stage.create(member); }).folder);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

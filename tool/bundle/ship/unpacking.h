@@ -3,10 +3,10 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // Makes the package's folder in `parent`, and returns its path. It replaces nothing.
 // Throws Error.
 fs::path unpack_package(const fs::path& package, const fs::path& parent);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -8,11 +8,11 @@
 #include "bundle/ship/package_reader.h"
 #include "formats/bundle/bundle_file.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 Verified verify_bundle(const fs::path& path) try {
-  const BundleFile bundle(path, Shards::accept);
+  const formats::BundleFile bundle(path, Shards::accept);
   bundle.verify_expansions();
   return {bundle.manifest().shard ? "shard" : "bundle", images_of(bundle.manifest()).size()};
 } catch (const Error& error) {
@@ -83,4 +83,4 @@ Verified verify(const fs::path& path) {
   return {"package", package.read().files, package.sha256()};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

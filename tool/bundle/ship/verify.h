@@ -5,7 +5,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct Verified {
   std::string kind;    // `bundle`, `shard`, `package` or `folder`
@@ -16,4 +16,4 @@ struct Verified {
 // Throws an Error: with Exit::finding if the input can be read but is not whole.
 Verified verify(const fs::path& path);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

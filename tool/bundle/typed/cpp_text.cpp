@@ -6,7 +6,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // With the names that a namespace of the header could not have for other reasons.
@@ -85,4 +85,4 @@ void ScopedText::add(const Scope& scope, std::string_view text) {
 
 std::string ScopedText::text() const { return text_ + closing_; }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -7,7 +7,7 @@
 
 #include "bundle/typed/facts.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // `Tile<64, 32>` gives `Tile_64_32`. A keyword gets a final `_`.
 std::string to_identifier(std::string_view text);
@@ -37,4 +37,4 @@ class ScopedText {
   std::string closing_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace cubinet::facts {
+namespace cubinet::bundle::facts {
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds them by argument-dependent lookup
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, name, qualifiers, size, alignment, element)
@@ -26,4 +26,4 @@ std::string write_view(const View& view) {
 
 View read_view(std::string_view json) { return nlohmann::json::parse(json).get<View>(); }
 
-}  // namespace cubinet::facts
+}  // namespace cubinet::bundle::facts

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet::facts {
+namespace cubinet::bundle::facts {
 
 // With every typedef resolved.
 struct Type {
@@ -100,4 +100,4 @@ std::string write_view(const View& view);
 // Throws std::exception.
 View read_view(std::string_view json);
 
-}  // namespace cubinet::facts
+}  // namespace cubinet::bundle::facts

@@ -8,7 +8,7 @@
 #include "core/selection.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // What ptxas gives a kernel that only exits. Clang's view is believed only if the cubin agrees.
@@ -188,4 +188,4 @@ std::vector<Diagnostic> judge_sources(const SeenModule& seen, const std::vector<
   return Judge(seen, directory).judge(pools);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -9,10 +9,10 @@
 #include "bundle/typed/sightings.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // Warnings. The sources were parsed in `directory`.
 std::vector<Diagnostic> judge_sources(const SeenModule& seen, const std::vector<PlannedPool>& pools,
                                       const fs::path& directory);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -6,7 +6,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 using Kind = facts::Type::Kind;
@@ -310,4 +310,4 @@ std::string HostTypes::finish() {
   return declarations_.text() + check_text_.text() + definitions_.text();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

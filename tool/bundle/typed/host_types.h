@@ -14,7 +14,7 @@
 #include "bundle/typed/cpp_text.h"
 #include "bundle/typed/sightings.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 struct HostParameter {
   std::string type;  // empty if any type with the right layout will do
@@ -77,4 +77,4 @@ class HostTypes {
   ScopedText definitions_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

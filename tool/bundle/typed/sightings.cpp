@@ -6,7 +6,7 @@
 
 #include "formats/demangle.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 using Kind = facts::Type::Kind;
@@ -16,14 +16,15 @@ class KernelIndex {
  public:
   explicit KernelIndex(const facts::View& view) {
     for (const facts::Kernel& kernel : view.kernels) {
-      by_signature_.emplace(demangle(kernel.symbol), &kernel);
-      if (!kernel.arguments.empty()) templates_.emplace(qualified_name(kernel.symbol), &kernel);
+      by_signature_.emplace(formats::demangle(kernel.symbol), &kernel);
+      if (!kernel.arguments.empty())
+        templates_.emplace(formats::qualified_name(kernel.symbol), &kernel);
     }
   }
 
   const facts::Kernel* find(const Kernel& compiled) const {
     const facts::Kernel* found = nullptr;
-    if (const auto same = by_signature_.find(demangle(compiled.symbol));
+    if (const auto same = by_signature_.find(formats::demangle(compiled.symbol));
         same != by_signature_.end())
       found = same->second;
     else if (templates_.count(compiled.name) == 1)
@@ -99,4 +100,4 @@ std::string absolute_location(const fs::path& directory, const std::string& loca
   return (directory / location).lexically_normal();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -9,7 +9,7 @@
 #include "core/manifest.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // One parse, and the targets that would all give it.
 struct SharedView {
@@ -45,4 +45,4 @@ std::vector<std::string> describe_layout(const Sighting& sighting);
 // `file:line` as a compiler that ran in `directory` spelled it, made to hold anywhere.
 std::string absolute_location(const fs::path& directory, const std::string& location);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

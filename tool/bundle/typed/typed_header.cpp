@@ -8,7 +8,7 @@
 #include "bundle/typed/host_types.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 namespace {
 
 // Beyond this, a parameter's offset depends on where each target keeps the parameters.
@@ -289,4 +289,4 @@ std::string make_typed_header(const std::string& name, const std::vector<SeenMod
   return writer.text();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

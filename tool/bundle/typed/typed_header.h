@@ -11,10 +11,10 @@
 #include "bundle/typed/sightings.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::bundle {
 
 // `name` is the embedded bundle's. Adds a note if a parsed kernel has to be left out.
 std::string make_typed_header(const std::string& name, const std::vector<SeenModule>& modules,
                               std::vector<Diagnostic>& diagnostics);
 
-}  // namespace cubinet
+}  // namespace cubinet::bundle

@@ -5,6 +5,7 @@
 
 int main(int argc, char** argv) {
   using namespace cubinet;
+  using namespace cubinet::cli;
   catch_interrupts();
   CommandSet program{.name = "cubinet-audit",
                      .summary = "Audit CUDA binaries, with no GPU, toolkit or shared library.",

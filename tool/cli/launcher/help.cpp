@@ -4,7 +4,7 @@
 #include "util/text.h"
 #include "util/wrap.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 std::string launcher_help(Stream stream) {
   const size_t width = terminal_width(stream);
@@ -28,4 +28,4 @@ Example:
 )";
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

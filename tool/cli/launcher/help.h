@@ -4,9 +4,9 @@
 
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 // Wrapped to fit that stream's terminal.
 std::string launcher_help(Stream stream);
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

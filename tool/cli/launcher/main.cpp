@@ -18,7 +18,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 void log(const std::string& message) {
@@ -27,42 +27,43 @@ void log(const std::string& message) {
     print_error("cubinet-launch: " + printable(message) + '\n');
 }
 
-Writer writer_of(const NvccCommand& command) {
+Writer writer_of(const toolkit::NvccCommand& command) {
   return command.makes_object ? Writer::assembler : Writer::nvidia_tool;
 }
 
-bool can_write_outputs(const CompileResult& result) {
-  const NvccCommand& command = result.command;
+bool can_write_outputs(const compile::CompileResult& result) {
+  const toolkit::NvccCommand& command = result.command;
   if (command.depfile && !can_write_as(Writer::nvidia_tool, command.depfile->path)) return false;
   return result.wrote_output || can_write_as(writer_of(command), command.output);
 }
 
 // The depfile first: a new object with an old depfile would miss a later edit.
-void write_outputs(const CompileResult& result) {
-  const NvccCommand& command = result.command;
+void write_outputs(const compile::CompileResult& result) {
+  const toolkit::NvccCommand& command = result.command;
   if (command.depfile && result.preprocessed)
     write_as(Writer::nvidia_tool, command.depfile->path,
-             nvcc_depfile(*command.depfile, result.includes));
+             toolkit::nvcc_depfile(*command.depfile, result.includes));
   if (result.status == 0 && !result.wrote_output)
     write_as(writer_of(command), command.output, result.product);
 }
 
-std::nullopt_t leave_to_nvcc(Pipeline& pipeline, const char* reason, const std::string& detail) {
-  pipeline.store().count(std::string(counter::plain_nvcc) + reason);
+std::nullopt_t leave_to_nvcc(compile::Pipeline& pipeline, const char* reason,
+                             const std::string& detail) {
+  pipeline.store().count(std::string(compile::counter::plain_nvcc) + reason);
   log("running plain nvcc: " + detail);
   return std::nullopt;
 }
 
 // Returns nothing if the command needs plain nvcc.
-std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
-  Trace trace;
+std::optional<int> compile(compile::Pipeline& pipeline, compile::CompileJob job) {
+  compile::Trace trace;
   std::mutex mutex;
-  job.on_stage = [&](const StageTiming& stage, size_t, size_t) {
+  job.on_stage = [&](const compile::StageTiming& stage, size_t, size_t) {
     const std::scoped_lock lock(mutex);
     trace.push_back(stage);
   };
-  CompileResult result;
-  pipeline.add(job, [&](CompileResult finished) { result = std::move(finished); });
+  compile::CompileResult result;
+  pipeline.add(job, [&](compile::CompileResult finished) { result = std::move(finished); });
   pipeline.run();
   if (const auto failure = pipeline.sccache().failure())
     log("sccache failed, so stages ran without it: " + *failure);
@@ -81,7 +82,7 @@ std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
     log(fmt::format("the effect of `{}` is not known, so it runs every time", result.wrapper));
   if (const std::string file = environment_variable("CUBINET_TRACE").value_or(""); !file.empty()) {
     try {
-      append_trace(file, std::move(trace));
+      compile::append_trace(file, std::move(trace));
     } catch (const Error& error) {
       print_error(error.what());
     }
@@ -91,7 +92,7 @@ std::optional<int> compile(Pipeline& pipeline, CompileJob job) {
 
 bool leads_to_nvcc(const fs::path& program, const Arguments& arguments) {
   if (program.filename() == "nvcc") return true;
-  const std::optional<Unwrapped> call = unwrap({program, arguments});
+  const std::optional<toolkit::Unwrapped> call = toolkit::unwrap({program, arguments});
   return call && call->program.filename() == "nvcc";
 }
 
@@ -105,9 +106,9 @@ std::optional<int> try_pipeline(const Arguments& command) {
   }
 
   // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
-  const Mode mode = choose_mode();
-  const fs::path root = configured_root();
-  Pipeline pipeline;
+  const compile::Mode mode = compile::choose_mode();
+  const fs::path root = compile::configured_root();
+  compile::Pipeline pipeline;
   try {
     // The path that nvcc is run by reaches the names of the toolkit's headers.
     const fs::path program = contains(command[0], "/") ? fs::path(command[0]) : *nvcc;
@@ -144,13 +145,13 @@ int launch(const Arguments& command, char** words) {
 }
 
 }  // namespace
-}  // namespace cubinet
+}  // namespace cubinet::cli
 
 int main(int argc, char** argv) {
   using namespace cubinet;
   catch_interrupts();
   try {
-    return launch({argv + 1, argv + argc}, argv + 1);
+    return cli::launch({argv + 1, argv + argc}, argv + 1);
   } catch (const Interrupted&) {
     exit_as_interrupted();
   } catch (const Error& error) {

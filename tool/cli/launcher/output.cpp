@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 bool folder_is_writable(const fs::path& path) {
@@ -58,4 +58,4 @@ void write_as(Writer writer, const fs::path& path, std::string_view bytes) {
   if (fs::exists(before) && !is_replaced) fs::permissions(path, before.permissions(), ignored);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -9,7 +9,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 
 enum class Writer { nvidia_tool, assembler };
 
@@ -18,4 +18,4 @@ bool can_write_as(Writer writer, const fs::path& path);
 // Throws Error, and then leaves no cut file.
 void write_as(Writer writer, const fs::path& path, std::string_view bytes);
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
     return static_cast<int>(Exit::bad_input);
   }
   try {
-    configure_target(argv[2]);
+    fleet::configure_target(argv[2]);
     return static_cast<int>(Exit::fine);
   } catch (const std::exception& error) {
     print_error(error.what());

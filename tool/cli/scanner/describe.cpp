@@ -12,12 +12,12 @@
 #include <algorithm>
 #include <set>
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 using clang::dyn_cast;
 using clang::isa;
-using Kind = facts::Type::Kind;
+using Kind = bundle::facts::Type::Kind;
 
 // Whether running a function could be noticed. What is not understood counts as an effect.
 class Effects {
@@ -72,8 +72,8 @@ class Effects {
   std::vector<clang::SourceRange> bodies_;
 };
 
-std::vector<facts::Namespace> namespaces_of(const clang::Decl& declaration) {
-  std::vector<facts::Namespace> all;
+std::vector<bundle::facts::Namespace> namespaces_of(const clang::Decl& declaration) {
+  std::vector<bundle::facts::Namespace> all;
   for (const clang::DeclContext* at = declaration.getDeclContext(); at; at = at->getParent())
     if (const auto* space = dyn_cast<clang::NamespaceDecl>(at))
       all.insert(all.begin(), {space->getNameAsString(), space->isInline()});
@@ -102,7 +102,7 @@ bool can_be_declared(const clang::TagDecl& tag) {
 class Describer {
  public:
   Describer(clang::ASTContext& context, const std::vector<clang::SourceLocation>& questions,
-            facts::View& view)
+            bundle::facts::View& view)
       : context_(context),
         sources_(context.getSourceManager()),
         questions_(questions),
@@ -152,11 +152,11 @@ class Describer {
     if (function == nullptr || function->isDependentContext() || !kernels_.insert(function).second)
       return;
 
-    facts::Kernel kernel{.symbol = symbol_of(*function),
-                         .name = name_of(*function, true),
-                         .namespaces = namespaces_of(*function),
-                         .identifier = function->getNameAsString(),
-                         .location = locate(function->getLocation())};
+    bundle::facts::Kernel kernel{.symbol = symbol_of(*function),
+                                 .name = name_of(*function, true),
+                                 .namespaces = namespaces_of(*function),
+                                 .identifier = function->getNameAsString(),
+                                 .location = locate(function->getLocation())};
     kernel.in_system_header =
         sources_.isInSystemHeader(sources_.getExpansionLoc(function->getLocation())) &&
         function->getTemplateSpecializationKind() != clang::TSK_ExplicitInstantiationDefinition;
@@ -183,7 +183,7 @@ class Describer {
   }
 
   void describe(llvm::ArrayRef<clang::TemplateArgument> arguments,
-                std::vector<facts::TemplateArgument>& all) {
+                std::vector<bundle::facts::TemplateArgument>& all) {
     for (const clang::TemplateArgument& argument : arguments) {
       if (argument.getKind() == clang::TemplateArgument::Pack)
         describe(argument.getPackAsArray(), all);
@@ -202,9 +202,9 @@ class Describer {
     return text.str().str();
   }
 
-  facts::Type describe(clang::QualType written) {
+  bundle::facts::Type describe(clang::QualType written) {
     const clang::QualType type = written.getCanonicalType();
-    facts::Type result{.name = type.getUnqualifiedType().getAsString(policy_)};
+    bundle::facts::Type result{.name = type.getUnqualifiedType().getAsString(policy_)};
     if (type.isConstQualified()) result.qualifiers = "const";
     if (type.isVolatileQualified())
       result.qualifiers += type.isConstQualified() ? " volatile" : "volatile";
@@ -235,7 +235,7 @@ class Describer {
     if (!is_new) return known->second;
     while (view_.definitions.contains(key)) key += '\'';  // unnamed types are spelled alike
     known->second = key;
-    facts::Definition& definition = view_.definitions[key];
+    bundle::facts::Definition& definition = view_.definitions[key];
 
     definition.keyword = tag.getKindName();
     definition.namespaces = namespaces_of(tag);
@@ -262,7 +262,7 @@ class Describer {
   }
 
   void add_fields(const clang::CXXRecordDecl& record, uint64_t start, bool is_public,
-                  facts::Definition& definition) {
+                  bundle::facts::Definition& definition) {
     if (record.isDynamicClass()) {
       definition.has_hidden_fields = true;
       return;
@@ -298,7 +298,7 @@ class Describer {
   clang::ASTContext& context_;
   const clang::SourceManager& sources_;
   const std::vector<clang::SourceLocation>& questions_;
-  facts::View& view_;
+  bundle::facts::View& view_;
   std::unique_ptr<clang::MangleContext> mangler_;
   clang::PrintingPolicy policy_;
   std::set<const clang::FunctionDecl*> kernels_;
@@ -308,8 +308,9 @@ class Describer {
 }  // namespace
 
 void describe_kernels(clang::ASTContext& context,
-                      const std::vector<clang::SourceLocation>& questions, facts::View& view) {
+                      const std::vector<clang::SourceLocation>& questions,
+                      bundle::facts::View& view) {
   Describer(context, questions, view).search(*context.getTranslationUnitDecl());
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

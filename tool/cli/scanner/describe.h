@@ -11,10 +11,11 @@ namespace clang {
 class ASTContext;
 }
 
-namespace cubinet {
+namespace cubinet::cli {
 
 // `questions` are the places where the user's code asks which target it is compiled for.
 void describe_kernels(clang::ASTContext& context,
-                      const std::vector<clang::SourceLocation>& questions, facts::View& view);
+                      const std::vector<clang::SourceLocation>& questions,
+                      bundle::facts::View& view);
 
-}  // namespace cubinet
+}  // namespace cubinet::cli

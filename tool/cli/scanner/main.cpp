@@ -20,7 +20,7 @@
 #include "util/append.h"
 #include "util/hash.h"
 
-namespace cubinet {
+namespace cubinet::cli {
 namespace {
 
 // Clang's CUDA wrapper includes a header of cuRAND, which not every toolkit has.
@@ -33,7 +33,7 @@ bool may_tell_the_target(llvm::StringRef macro) {
 }
 
 struct Observations {
-  facts::View view;
+  bundle::facts::View view;
   std::vector<clang::SourceLocation> questions;
   Hasher tokens;
 };
@@ -168,7 +168,7 @@ int add_library(dl_phdr_info* library, size_t /*size*/, void* names) {
   return 0;
 }
 
-facts::View scan(bool parse, llvm::ArrayRef<char*> flags) {
+bundle::facts::View scan(bool parse, llvm::ArrayRef<char*> flags) {
   const auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   const auto disk =
       llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());
@@ -197,7 +197,7 @@ facts::View scan(bool parse, llvm::ArrayRef<char*> flags) {
 }
 
 }  // namespace
-}  // namespace cubinet
+}  // namespace cubinet::cli
 
 int main(int argc, char** argv) {
   const llvm::ArrayRef<char*> arguments(argv, argc);
@@ -213,7 +213,7 @@ int main(int argc, char** argv) {
            "Example:\n  cubinet build cubinet.toml --scan\n";
     return asked ? 0 : 2;
   }
-  llvm::outs() << cubinet::facts::write_view(
-      cubinet::scan(mode == "--parse", arguments.drop_front(2)));
+  llvm::outs() << cubinet::bundle::facts::write_view(
+      cubinet::cli::scan(mode == "--parse", arguments.drop_front(2)));
   return 0;
 }

@@ -5,7 +5,7 @@
 #include "util/cpp_tokens.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\f\v";
@@ -89,4 +89,4 @@ std::vector<Directive> read_directives(std::string_view text) {
   return directives;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct Directive {
   std::string name;  // `if`, `elif`, `define`, `embed`, or `include` and its kin
@@ -21,4 +21,4 @@ inline constexpr std::string_view parameter_list = "#(";
 
 std::vector<Directive> read_directives(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -7,7 +7,7 @@
 #include "compile/cache/record.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr uint64_t second = 1'000'000'000;
@@ -90,4 +90,4 @@ std::optional<Digest> file_digest(const fs::path& path, Store& store) {
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

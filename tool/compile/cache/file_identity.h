@@ -10,7 +10,7 @@
 
 #include "compile/cache/store.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Nanoseconds, on the coarse clock that the kernel stamps files with.
 using FileTime = uint64_t;
@@ -37,4 +37,4 @@ bool route_changed_since(const fs::path& path, FileTime time);
 // remembers it by stamp.
 std::optional<Digest> file_digest(const fs::path& path, Store& store);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

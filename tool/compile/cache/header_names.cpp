@@ -9,7 +9,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 using Tokens = std::span<const std::string>;
@@ -213,4 +213,4 @@ bool has_unknowable_macro(std::string_view text) {
   return reads_the_clock(text) || contains(text, "__has_include");
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

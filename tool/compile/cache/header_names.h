@@ -21,7 +21,7 @@
 
 #include "compile/cache/directives.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 using Names = std::set<std::string, std::less<>>;
 
@@ -45,4 +45,4 @@ std::string directives_in(const std::vector<std::string>& flags);
 // Whether the text may read the clock, or test for a header by itself.
 bool has_unknowable_macro(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -12,7 +12,7 @@
 #include "core/checksum.h"
 #include "util/hash.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class RecordWriter {
  public:
@@ -63,4 +63,4 @@ class RecordReader {
   std::string_view rest_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

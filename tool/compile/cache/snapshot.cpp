@@ -11,7 +11,7 @@
 #include "compile/cache/record.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // Matches no real stamp, so that the contents are always compared.
@@ -367,4 +367,4 @@ std::optional<Reads> check_snapshot(std::string_view snapshot, const Site& site)
   return std::nullopt;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

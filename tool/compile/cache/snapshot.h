@@ -18,7 +18,7 @@
 #include "compile/cache/header_names.h"
 #include "util/portable_paths.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Relative paths are relative to the compile's folder.
 struct Reads {
@@ -46,4 +46,4 @@ std::optional<std::string> take_snapshot(const Reads& reads, FileTime started, c
 // The sources and tools of the snapshot, if all is still as it was.
 std::optional<Reads> check_snapshot(std::string_view snapshot, const Site& site);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -9,7 +9,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 Counters read_counters(const fs::path& file) {
   Counters counters;
@@ -36,4 +36,4 @@ void update_counters(const fs::path& file, const std::function<void(Counters&)>&
     std::ignore = ftruncate(locked.get(), static_cast<off_t>(text.size()));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

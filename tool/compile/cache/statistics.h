@@ -8,7 +8,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 using Counters = std::map<std::string, uint64_t, std::less<>>;
 
@@ -18,4 +18,4 @@ Counters read_counters(const fs::path& file);
 // Reads, changes and rewrites the file under a lock. Does nothing if it cannot be written.
 void update_counters(const fs::path& file, const std::function<void(Counters&)>& change);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -14,7 +14,7 @@
 #include "util/process.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr uint64_t default_size_limit = 10'000'000'000;
@@ -191,4 +191,4 @@ Store::Usage Store::evict(uint64_t bytes, Counters& counters) const {
   return removed;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -13,7 +13,7 @@
 #include "compile/cache/statistics.h"
 #include "util/hash.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Reads `500M` or `5 GB`, in powers of 1000, or of 1024 as `5GiB`.
 std::optional<uint64_t> parse_cache_size(std::string_view text);
@@ -66,4 +66,4 @@ inline constexpr const char* write_failed = "failed writes";
 inline constexpr const char* evicted = "evicted entries";
 }  // namespace counter
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -11,7 +11,7 @@
 #include "util/line_marker.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // The contents of a file's parts, by what a message calls them.
@@ -33,26 +33,27 @@ void compare_parts(const Parts& exact, const Parts& fast, std::string_view diffe
 // Overloads have one name, so their contents are joined under it.
 void add_function(Parts& parts, std::string_view kind, std::string_view symbol,
                   std::string_view contents) {
-  parts[fmt::format("{} `{}`", kind, qualified_name(symbol))].append(symbol).append(contents);
+  parts[fmt::format("{} `{}`", kind, formats::qualified_name(symbol))].append(symbol).append(
+      contents);
 }
 
-Parts machine_code_of(const Cubin& cubin) {
+Parts machine_code_of(const formats::Cubin& cubin) {
   Parts parts;
-  for (const KernelCode& kernel : cubin.kernel_code())
+  for (const formats::KernelCode& kernel : cubin.kernel_code())
     add_function(parts, "kernel", kernel.symbol, kernel.section->bytes.view());
   return parts;
 }
 
-Parts sections_of(const Cubin& cubin) {
+Parts sections_of(const formats::Cubin& cubin) {
   Parts parts;
-  for (const ElfSection& section : cubin.elf().sections())
+  for (const formats::ElfSection& section : cubin.elf().sections())
     parts[fmt::format("section `{}`", section.name)] +=
         fmt::format("{} {} {} {} {} {} {}", section.type, section.flags, section.size, section.link,
                     section.info, section.alignment, section.bytes.view());
   return parts;
 }
 
-Differences compare_cubins(const Cubin& exact, const Cubin& fast) {
+Differences compare_cubins(const formats::Cubin& exact, const formats::Cubin& fast) {
   Differences differences;
   compare_parts(machine_code_of(exact), machine_code_of(fast), "has different machine code",
                 differences);
@@ -72,7 +73,7 @@ std::string_view take_numbered(std::string_view& token, std::string_view prefix)
 
 std::string ptx_tokens(std::string_view text) {
   std::string tokens;
-  for (std::string_view token; !(token = take_ptx_token(text)).empty();) {
+  for (std::string_view token; !(token = formats::take_ptx_token(text)).empty();) {
     // These hold the position of their function, and mean nothing outside it.
     for (const std::string_view prefix : {"$L__BB", "__local_depot"})
       if (!take_numbered(token, prefix).empty()) tokens.append(prefix) += '#';
@@ -90,7 +91,7 @@ PtxParts parts_of_ptx(std::string_view text) {
   PtxParts parts;
   std::map<std::string_view, std::pair<bool, std::string>> by_symbol;
   size_t copied = 0;
-  for (const PtxFunction& function : read_ptx_functions(text)) {
+  for (const formats::PtxFunction& function : formats::read_ptx_functions(text)) {
     const size_t line = text.rfind('\n', function.symbol.data() - text.data()) + 1;
     const size_t begin = std::max(line, copied);
     parts.rest += ptx_tokens(text.substr(copied, begin - copied));
@@ -119,7 +120,7 @@ std::string stub_tokens(std::string_view text) {
   std::map<std::string_view, size_t> temporaries;
   for (std::string_view line : lines(text)) {
     if (read_line_marker(line) || line.starts_with("#line ")) continue;
-    for (std::string_view token; !(token = take_ptx_token(line)).empty();) {
+    for (std::string_view token; !(token = formats::take_ptx_token(line)).empty();) {
       if (const std::string_view number = take_numbered(token, "__T"); !number.empty())
         tokens +=
             fmt::format("__T{}", temporaries.emplace(number, temporaries.size()).first->second);
@@ -134,9 +135,11 @@ std::string stub_tokens(std::string_view text) {
 Differences compare_images(std::string_view exact, std::string_view fast) {
   if (exact == fast) return {};
   try {
-    if (is_cubin(exact) && is_cubin(fast)) return compare_cubins(Cubin(exact), Cubin(fast));
-    if (is_ptx(exact) && is_ptx(fast)) return compare_ptx(parts_of_ptx(exact), parts_of_ptx(fast));
-  } catch (const FormatError& error) {
+    if (formats::is_cubin(exact) && formats::is_cubin(fast))
+      return compare_cubins(formats::Cubin(exact), formats::Cubin(fast));
+    if (formats::is_ptx(exact) && formats::is_ptx(fast))
+      return compare_ptx(parts_of_ptx(exact), parts_of_ptx(fast));
+  } catch (const formats::FormatError& error) {
     return {fmt::format("the device code differs, and {}", error.what())};
   }
   return {"the device code differs"};
@@ -147,4 +150,4 @@ Differences compare_launch_stubs(std::string_view exact, std::string_view fast) 
   return {"the host's launch stubs differ"};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // Clauses such as "kernel `scale` has different machine code". Those on kernels come first.
 using Differences = std::vector<std::string>;
@@ -22,4 +22,4 @@ using Differences = std::vector<std::string>;
 Differences compare_images(std::string_view exact, std::string_view fast);
 Differences compare_launch_stubs(std::string_view exact, std::string_view fast);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -5,7 +5,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // As in `/usr/include/c++/12` and `/usr/include/x86_64-linux-gnu/c++/12`.
@@ -50,4 +50,4 @@ Author Authors::of(Span span) const {
   return by_origin_[&source_.origin_of(span.begin) - source_.origins.data()];
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

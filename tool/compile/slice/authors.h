@@ -9,7 +9,7 @@
 
 #include "compile/slice/tokens.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 enum class Author {
   user,
@@ -31,4 +31,4 @@ class Authors {
   std::vector<Author> by_origin_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

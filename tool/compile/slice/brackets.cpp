@@ -1,6 +1,6 @@
 #include "compile/slice/brackets.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 Brackets::Brackets(const TokenizedSource& source) : source_(source), next_(source.tokens.size()) {
   std::vector<uint32_t> open;
@@ -60,4 +60,4 @@ uint32_t Brackets::match_angles(uint32_t token, bool spaced_is_less_than) const 
   }
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

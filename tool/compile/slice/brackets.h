@@ -5,7 +5,7 @@
 
 #include "compile/slice/tokens.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class Brackets {
  public:
@@ -27,4 +27,4 @@ class Brackets {
   std::vector<uint32_t> next_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

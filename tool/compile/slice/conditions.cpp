@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 bool is_qualifier(Symbol symbol) { return symbol == word::const_ || symbol == word::volatile_; }
@@ -185,4 +185,4 @@ std::vector<Symbol> Conditions::classes_defined_beside(const Declaration& declar
   return classes;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

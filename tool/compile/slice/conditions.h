@@ -15,7 +15,7 @@
 #include "compile/slice/authors.h"
 #include "compile/slice/outline.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct Condition {
   std::vector<Symbol> any_of;  // empty if no name is needed
@@ -60,4 +60,4 @@ class Conditions {
   std::vector<bool> is_namespace_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 class DeclarationReader {
@@ -297,4 +297,4 @@ Declaration read_declaration(const TokenizedSource& source, const Brackets& brac
   return DeclarationReader(source, brackets, begin).read();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

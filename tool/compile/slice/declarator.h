@@ -7,9 +7,9 @@
 #include "compile/slice/brackets.h"
 #include "compile/slice/outline.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 Declaration read_declaration(const TokenizedSource& source, const Brackets& brackets,
                              uint32_t begin);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -12,7 +12,7 @@
 #include "util/line_marker.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
@@ -241,4 +241,4 @@ std::optional<std::string> splice_headers(std::string_view output, const HeaderR
   return std::move(text.append(output));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

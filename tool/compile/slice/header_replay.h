@@ -11,7 +11,7 @@
 
 #include "compile/slice/source_text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct RecordedInclude {
   std::string text;    // empty if a guard or a condition skipped it
@@ -40,4 +40,4 @@ std::optional<std::string> replay_input(const HeaderRecording& recording, const 
 std::optional<std::string> splice_headers(std::string_view output, const HeaderRecording& recording,
                                           const SourceText& source);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

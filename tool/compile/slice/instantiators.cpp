@@ -5,7 +5,7 @@
 #include "compile/slice/symbol_index.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // The names that stand somewhere as `name<...>` with no call after it.
@@ -171,4 +171,4 @@ std::vector<bool> find_instantiators(const TokenizedSource& source, const Bracke
   return Search(source, brackets, outline, authors).run();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -19,7 +19,7 @@
 #include "compile/slice/authors.h"
 #include "compile/slice/outline.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 bool is_device_variable(const Declaration& declaration);
 
@@ -27,4 +27,4 @@ bool is_device_variable(const Declaration& declaration);
 std::vector<bool> find_instantiators(const TokenizedSource& source, const Brackets& brackets,
                                      const Outline& outline, const Authors& authors);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

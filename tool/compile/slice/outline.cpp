@@ -5,7 +5,7 @@
 
 #include "compile/slice/declarator.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 bool pragma_starts_with(const TokenizedSource& source, size_t token,
@@ -124,4 +124,4 @@ Outline outline_of(const TokenizedSource& source, const Brackets& brackets) {
   return Outliner(source, brackets).run();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

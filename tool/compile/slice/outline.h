@@ -10,7 +10,7 @@
 
 #include "compile/slice/brackets.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct Declaration {
   Span span;
@@ -66,4 +66,4 @@ Outline outline_of(const TokenizedSource& source, const Brackets& brackets);
 bool is_lasting_pragma(const TokenizedSource& source, size_t token);
 bool makes_a_warning_an_error(const TokenizedSource& source, size_t token);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

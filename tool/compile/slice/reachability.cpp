@@ -9,7 +9,7 @@
 #include "compile/slice/symbol_index.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // What the compiler looks up without the source spelling it.
@@ -266,4 +266,4 @@ std::vector<bool> reachable_declarations(const TokenizedSource& source, const Ou
   return Reachability(source, outline, conditions).run();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

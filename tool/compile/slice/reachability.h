@@ -16,10 +16,10 @@
 
 #include "compile/slice/conditions.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // One flag for each declaration. Throws CannotPrune.
 std::vector<bool> reachable_declarations(const TokenizedSource& source, const Outline& outline,
                                          const Conditions& conditions);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

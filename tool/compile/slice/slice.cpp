@@ -6,7 +6,7 @@
 
 #include "compile/slice/reachability.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 bool is_operator_mark(Symbol symbol) {
@@ -163,4 +163,4 @@ PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folde
   return pruned;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

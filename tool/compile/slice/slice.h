@@ -10,7 +10,7 @@
 #include "compile/slice/tokens.h"
 #include "util/hash.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct PrunedSource {
   std::string text;            // each declaration keeps its file, line and column
@@ -22,4 +22,4 @@ struct PrunedSource {
 // Files under `toolkit_folder` count as system headers. Throws CannotPrune.
 PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folder);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

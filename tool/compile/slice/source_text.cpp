@@ -6,7 +6,7 @@
 #include "util/cpp_tokens.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 // The reader joins lines only between tokens and inside comments and literals.
@@ -152,4 +152,4 @@ std::optional<SourceText> read_source_text(std::string_view text) {
   return is_spelled_plainly(text) ? SourceReader(text).read() : std::nullopt;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::compile {
 
 struct IncludeLine {
   size_t begin = 0;  // offsets in the text, of whole lines
@@ -29,4 +29,4 @@ struct SourceText {
 // depends on where the file lies, or whose macros hold `defined`, which can test any name.
 std::optional<SourceText> read_source_text(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

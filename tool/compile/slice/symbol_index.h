@@ -5,7 +5,7 @@
 
 #include "compile/slice/words.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 class SymbolIndex {
  public:
@@ -34,4 +34,4 @@ class SymbolIndex {
   std::vector<Link> links_{Link()};
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -8,7 +8,7 @@
 #include "util/line_marker.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 namespace {
 
 constexpr size_t lookahead = 4;
@@ -195,4 +195,4 @@ Symbol TokenizedSource::find(std::string_view name) const { return table[place_o
 
 TokenizedSource tokenize(std::string_view text) { return Tokenizer(text).run(); }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -13,7 +13,7 @@
 
 #include "compile/slice/words.h"
 
-namespace cubinet {
+namespace cubinet::compile {
 
 // The source has something that the pruner does not know. what() says what.
 class CannotPrune : public std::runtime_error {
@@ -67,4 +67,4 @@ struct TokenizedSource {
 // Throws CannotPrune.
 TokenizedSource tokenize(std::string_view text);
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace cubinet {
+namespace cubinet::compile {
 
 using Symbol = uint32_t;
 
@@ -76,4 +76,4 @@ constexpr bool is_type_keyword(Symbol s) {
 constexpr bool is_name(Symbol s) { return s >= word::final_; }
 constexpr bool is_word(Symbol s) { return s >= word::attribute; }
 
-}  // namespace cubinet
+}  // namespace cubinet::compile

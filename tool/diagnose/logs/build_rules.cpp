@@ -7,7 +7,7 @@
 #include "fleet/plan/plan.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 using Parts = LogRule::Parts;
@@ -37,11 +37,11 @@ Diagnostic cmake_list(const Parts& parts, const LogFacts& /*facts*/) {
   Diagnostic diagnostic = from_page(Code::list_refused);
   diagnostic.problem = fmt::format("this CMake does not take `{}` as architectures", parts[0]);
   try {
-    const std::vector<Target> targets = parse_architectures(parts[0]).targets;
-    if (const std::string list = cmake_architectures(targets); contains(list, "f"))
+    const std::vector<Target> targets = fleet::parse_architectures(parts[0]).targets;
+    if (const std::string list = fleet::cmake_architectures(targets); contains(list, "f"))
       diagnostic.helps = {"`f` targets need CMake 3.31.8 or 4.0.2",
                           fmt::format("or set CMAKE_CUDA_ARCHITECTURES to OFF, and give nvcc `{}`",
-                                      join(gencode_flags(targets), " "))};
+                                      join(fleet::gencode_flags(targets), " "))};
     else if (!list.empty())
       diagnostic.helps = {fmt::format("write `{}`", list)};
   } catch (const Error& error) {
@@ -213,4 +213,4 @@ constexpr LogRule build_table[] = {
 
 std::span<const LogRule> build_rules() { return build_table; }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

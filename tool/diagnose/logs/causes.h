@@ -7,7 +7,7 @@
 #include "diagnose/logs/log_facts.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 // nvcc refuses a removed target, a new one and a misspelt one in the same words.
 Diagnostic refused_target(std::string_view word, const LogFacts& facts);
@@ -21,4 +21,4 @@ Diagnostic cause_of(const CudaError& error, const LogFacts& facts);
 // "`-gencode ...`, `90` in CMAKE_CUDA_ARCHITECTURES, or..."
 std::string ways_to_name(const Target& target);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -5,7 +5,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 constexpr std::string_view page_text =
@@ -58,4 +58,4 @@ Diagnostic from_page(Code code) {
   return {.code = code, .problem = page->meaning, .helps = {page->fix}};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

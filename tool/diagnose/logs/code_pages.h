@@ -8,7 +8,7 @@
 
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct CodePage {
   Code code = Code::internal;
@@ -23,4 +23,4 @@ const CodePage* find_page(Code code);
 // The code's meaning and fix.
 Diagnostic from_page(Code code);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

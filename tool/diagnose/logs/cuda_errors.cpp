@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 constexpr std::string_view table_text =
@@ -58,4 +58,4 @@ const CudaError* find_cuda_error(std::string_view name) {
   });
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

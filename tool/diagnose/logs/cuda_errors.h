@@ -6,7 +6,7 @@
 
 #include "util/codes.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct CudaError {
   int number = 0;
@@ -24,4 +24,4 @@ const CudaError* find_cuda_error(int number);
 // In any letter case, with or without `CUDA_ERROR_` or `cudaError`.
 const CudaError* find_cuda_error(std::string_view name);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

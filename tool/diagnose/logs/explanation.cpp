@@ -11,7 +11,7 @@
 #include "diagnose/logs/rules.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 constexpr size_t longest_evidence = 400;
@@ -206,4 +206,4 @@ std::vector<Diagnostic> explain_text(std::string_view text, std::string_view ori
   return causes;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -9,10 +9,10 @@
 
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 // One for each distinct cause, in the log's order, with the log's own lines as `output`.
 // `origin` names the log in locations. Throws an Error if nothing is recognised.
 std::vector<Diagnostic> explain_text(std::string_view text, std::string_view origin = {});
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -6,7 +6,7 @@
 #include "fleet/products.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 using Phrases = std::initializer_list<std::string_view>;
@@ -52,13 +52,13 @@ Driver driver_in(const PastedLog& log) {
       read_cuda_version));
 }
 
-int read_sm(std::string_view word) { return parse_architecture(word).value_or(Target{}).sm; }
+int read_sm(std::string_view word) { return fleet::parse_architecture(word).value_or(Target{}).sm; }
 
 // The longest run of first words that names a product.
 int sm_of_product(std::string_view text) {
   std::vector<std::string_view> words = split(text, " ,()|:");
   for (words.resize(std::min<size_t>(words.size(), 6)); !words.empty(); words.pop_back())
-    if (const auto product = find_product(join({words.begin(), words.end()}, " ")))
+    if (const auto product = fleet::find_product(join({words.begin(), words.end()}, " ")))
       return product->sm;
   return 0;
 }
@@ -95,4 +95,4 @@ LogFacts read_facts(const PastedLog& log) {
   return {toolkit_in(log), driver_in(log), gpu_in(log), targets_in(log)};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

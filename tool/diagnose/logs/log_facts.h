@@ -9,7 +9,7 @@
 #include "core/driver.h"
 #include "diagnose/logs/pasted_log.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct LogFacts {
   Version toolkit;
@@ -23,4 +23,4 @@ LogFacts read_facts(const PastedLog& log);
 // From `12.4`, or from an API's number such as `12040`. Unknown for anything else.
 Version read_cuda_version(std::string_view word);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -7,7 +7,7 @@
 #include "util/interrupt.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 constexpr size_t longest_prefixes = 160;
@@ -151,4 +151,4 @@ std::vector<Mention> PastedLog::find(std::string_view phrase) const {
   return mentions;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct Mention {
   size_t line = 0;  // from zero
@@ -43,4 +43,4 @@ class PastedLog {
   std::vector<size_t> starts_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -9,7 +9,7 @@
 #include "diagnose/logs/log_facts.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct LogRule {
   using Parts = std::vector<std::string>;
@@ -29,4 +29,4 @@ std::span<const LogRule> run_rules();
 // For the name of a cubinet_status, in any letter case.
 std::optional<Diagnostic> cause_of_status(std::string_view name);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -8,7 +8,7 @@
 #include "fleet/plan/toolkit_advice.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 constexpr int insufficient_driver_number = 35;
@@ -63,8 +63,8 @@ Diagnostic no_image(const LogFacts& facts) {
       .helps = {build_for_gpu(facts)}};
   if (!facts.targets.empty()) add_built_targets(diagnostic, facts);
   if (facts.sm != 0) {
-    const auto first = first_toolkit_with(target_of(facts));
-    if (const auto last = last_toolkit_with(facts.sm))
+    const auto first = fleet::first_toolkit_with(target_of(facts));
+    if (const auto last = fleet::last_toolkit_with(facts.sm))
       diagnostic.helps.push_back(
           fmt::format("for a prebuilt package, take a build for CUDA {} or earlier: later toolkits "
                       "have dropped {}",
@@ -164,4 +164,4 @@ Diagnostic cause_of(const CudaError& error, const LogFacts& facts) {
   return diagnostic;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

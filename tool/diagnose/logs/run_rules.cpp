@@ -5,7 +5,7 @@
 #include "diagnose/logs/rules.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 using Parts = LogRule::Parts;
@@ -123,4 +123,4 @@ std::optional<Diagnostic> cause_of_status(std::string_view name) {
   return std::nullopt;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

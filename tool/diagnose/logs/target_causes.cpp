@@ -9,7 +9,7 @@
 #include "fleet/pool_fields.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 std::string toolkit_name(const LogFacts& facts) {
@@ -27,10 +27,10 @@ Diagnostic misspelt(std::string_view word) {
     return diagnostic;
   }
   try {
-    const std::vector<Target> targets = parse_architectures(list).targets;
+    const std::vector<Target> targets = fleet::parse_architectures(list).targets;
     diagnostic.helps = {fmt::format("write `{}`, or `{}` in CMAKE_CUDA_ARCHITECTURES",
-                                    join(gencode_flags(targets), " "),
-                                    cmake_architectures(targets))};
+                                    join(fleet::gencode_flags(targets), " "),
+                                    fleet::cmake_architectures(targets))};
   } catch (const Error& error) {
     diagnostic.helps = error.diagnostics()[0].helps;
   }
@@ -86,12 +86,12 @@ Diagnostic too_new(const Target& target, std::optional<Version> first, const Log
 // nvcc stops at the first, and its command line often has more.
 void add_other_targets(Diagnostic& diagnostic, const Target& refused, const LogFacts& facts) {
   std::vector<std::string> also;
-  Lifetime all = lifetime_of(refused);
+  fleet::Lifetime all = fleet::lifetime_of(refused);
   bool has_others = false;
   for (const Target& target : facts.targets) {
     if (target.kind != ImageKind::cubin || target == refused) continue;
     has_others = true;
-    const Lifetime life = lifetime_of(target);
+    const fleet::Lifetime life = fleet::lifetime_of(target);
     if (!life.first && !life.last) return;
     if (facts.toolkit.known() && !life.includes(facts.toolkit)) also.push_back(to_string(target));
     all.first = std::max(all.first, life.first);
@@ -115,21 +115,22 @@ std::string ways_to_name(const Target& target) {
   return fmt::format(
       "`{}` for nvcc, `{}` in CMAKE_CUDA_ARCHITECTURES or `{}` in "
       "TORCH_CUDA_ARCH_LIST",
-      join(gencode_flags(targets), " "), cmake_architectures(targets),
-      torch_architectures(targets));
+      join(fleet::gencode_flags(targets), " "), fleet::cmake_architectures(targets),
+      fleet::torch_architectures(targets));
 }
 
 Diagnostic refused_target(std::string_view word, const LogFacts& facts) {
   const auto parsed = parse_target(lowercase(word));
   if (!parsed) return misspelt(word);
   const Target target = parsed->as(ImageKind::cubin);
-  const Lifetime life = lifetime_of(target);
+  const fleet::Lifetime life = fleet::lifetime_of(target);
   try {
-    if (target.sm >= known_generations().front().sm || target.sm < 20) check_exists(target, {});
+    if (target.sm >= known_generations().front().sm || target.sm < 20)
+      fleet::check_exists(target, {});
   } catch (const Error& error) {
     return error.diagnostics()[0];
   }
-  const bool predates = facts.toolkit.known() && facts.toolkit < first_toolkit_with(target);
+  const bool predates = facts.toolkit.known() && facts.toolkit < fleet::first_toolkit_with(target);
   if (current_sm(target.sm) == thor_sm && !predates) return renamed(target);
   Diagnostic diagnostic = life.last && !predates ? removed(target, *life.last, facts)
                                                  : too_new(target, life.first, facts);
@@ -137,4 +138,4 @@ Diagnostic refused_target(std::string_view word, const LogFacts& facts) {
   return diagnostic;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -8,7 +8,7 @@
 #include "audit/read/inputs.h"
 #include "audit/report/inventory_report.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 // As the inventory names it.
@@ -20,18 +20,18 @@ constexpr std::string_view this_processor = "ppc64le";
 constexpr std::string_view this_processor = "x86-64";
 #endif
 
-Fit fit_of(const PoolResult& pool) {
-  if (pool.judged.verdict == Verdict::unknown) return Fit::unknown;
+Fit fit_of(const audit::PoolResult& pool) {
+  if (pool.judged.verdict == audit::Verdict::unknown) return Fit::unknown;
   return pool.passes ? Fit::yes : Fit::no;
 }
 
 }  // namespace
 
 LocalVerdict judge_here(const std::string& path, const Examination& machine) {
-  const Inventory inventory =
-      scan({path}, {.detail = machine.pools.empty() ? Detail::outline : Detail::verdicts,
-                    .devices = devices_of(machine.pools)});
-  require_cuda_code(inventory);
+  const audit::Inventory inventory = audit::scan(
+      {path}, {.detail = machine.pools.empty() ? audit::Detail::outline : audit::Detail::verdicts,
+               .devices = audit::devices_of(machine.pools)});
+  audit::require_cuda_code(inventory);
   LocalVerdict local{path};
   if (machine.pools.empty()) {
     // A driver that is too old for the loader to list its GPUs may still run older programs.
@@ -39,20 +39,21 @@ LocalVerdict judge_here(const std::string& path, const Examination& machine) {
     return local;
   }
 
-  CheckPolicy policy;
-  if (!machine.driver.gpus[0].device.jit_enabled) policy.allowed.erase(Verdict::jit);
-  const CheckResult result = check(inventory, machine.pools, policy);
-  for (const Finding& finding : result.findings) local.diagnostics.push_back(finding.diagnostic);
+  audit::CheckPolicy policy;
+  if (!machine.driver.gpus[0].device.jit_enabled) policy.allowed.erase(audit::Verdict::jit);
+  const audit::CheckResult result = audit::check(inventory, machine.pools, policy);
+  for (const audit::Finding& finding : result.findings)
+    local.diagnostics.push_back(finding.diagnostic);
   if (result.status == Exit::bad_input) throw Error(local.diagnostics);
   local.runs = Fit::yes;
-  for (const PoolResult& pool : result.pools) {
+  for (const audit::PoolResult& pool : result.pools) {
     local.verdicts.push_back(pool.judged.verdict);
     local.runs = std::max(local.runs, fit_of(pool));
   }
   // The verdicts count on machine code, which the driver will then ignore.
   if (variable_forcing_jit()) local.runs = std::max(local.runs, Fit::unknown);
 
-  const auto is_foreign = [](const FoundFile& file) {
+  const auto is_foreign = [](const audit::FoundFile& file) {
     return !file.machine.empty() && file.machine != this_processor;
   };
   if (std::ranges::all_of(inventory.files, is_foreign)) {
@@ -66,4 +67,4 @@ LocalVerdict judge_here(const std::string& path, const Examination& machine) {
   return local;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -8,16 +8,16 @@
 #include "audit/judge/verdict.h"
 #include "diagnose/machine/examination.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct LocalVerdict {
   std::string path;
-  Fit runs = Fit::no;             // on every GPU here
-  std::vector<Verdict> verdicts;  // for each of the machine's pools
+  Fit runs = Fit::no;                    // on every GPU here
+  std::vector<audit::Verdict> verdicts;  // for each of the machine's pools
   std::vector<Diagnostic> diagnostics;
 };
 
 // Takes anything that `check` does. Throws Error if it cannot be read or has no CUDA code.
 LocalVerdict judge_here(const std::string& path, const Examination& machine);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -8,7 +8,7 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 std::string_view word_for(Fit fit) {
@@ -149,4 +149,4 @@ void print_doctor_json(const Examination& machine, const std::vector<LocalVerdic
   print_json(json);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

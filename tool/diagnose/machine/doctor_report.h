@@ -6,7 +6,7 @@
 
 #include "diagnose/machine/binaries.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 // Without the diagnostics, which go to standard error.
 std::string machine_text(const Examination& machine);
@@ -15,4 +15,4 @@ std::string verdicts_text(const Examination& machine, const std::vector<LocalVer
 void print_doctor_json(const Examination& machine, const std::vector<LocalVerdict>& files,
                        const std::vector<Diagnostic>& diagnostics);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -9,7 +9,7 @@
 #include "util/process.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 std::vector<fs::path> folders_in_linker_cache() {
@@ -101,4 +101,4 @@ std::string kernel_module_version() {
   return std::string(trim(try_read_file("/sys/module/nvidia/version").value_or("")));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -8,7 +8,7 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct DriverCopy {
   enum class Kind { driver, stub, compatibility };
@@ -31,4 +31,4 @@ std::vector<DriverCopy> find_driver_copies(const fs::path& loaded,
 // `580.65.06`, or empty if the module is not loaded.
 std::string kernel_module_version();
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -17,7 +17,7 @@
 #include "util/interrupt.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -172,4 +172,4 @@ DriverProbe probe_driver(std::chrono::seconds patience) {
   return probe;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -13,7 +13,7 @@
 #include "util/diagnostic.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct SeenGpu {
   std::string name;
@@ -30,4 +30,4 @@ struct DriverProbe {
 // Forks, so call it while no other thread runs.
 DriverProbe probe_driver(std::chrono::seconds patience);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -9,7 +9,7 @@
 #include "fleet/products.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 // A fleet names a driver by its branch, from which the CUDA level follows. That must be
@@ -35,20 +35,20 @@ std::string pool_name(const SeenGpu& gpu) {
   return words.empty() ? "gpu" : join({words.begin(), words.end()}, "-");
 }
 
-std::vector<Pool> pools_of(const Examination& machine) {
-  Fleet fleet;
+std::vector<fleet::Pool> pools_of(const Examination& machine) {
+  fleet::Fleet fleet;
   std::vector<std::pair<std::string, int>> seen;
   for (const SeenGpu& gpu : machine.driver.gpus) {
     const std::pair kind(gpu.name, gpu.device.sm);
     if (std::ranges::count(seen, kind) != 0) continue;
     seen.push_back(kind);
-    const auto product = find_product(gpu.name);
+    const auto product = fleet::find_product(gpu.name);
     const bool is_known = product && product->sm == gpu.device.sm;
-    add_pool(fleet, {.name = pool_name(gpu),
-                     .gpu = is_known ? product->name : fmt::format("sm_{}", gpu.device.sm),
-                     .sm = gpu.device.sm,
-                     .driver = gpu.device.driver,
-                     .driver_text = driver_text_of(machine)});
+    fleet::add_pool(fleet, {.name = pool_name(gpu),
+                            .gpu = is_known ? product->name : fmt::format("sm_{}", gpu.device.sm),
+                            .sm = gpu.device.sm,
+                            .driver = gpu.device.driver,
+                            .driver_text = driver_text_of(machine)});
   }
   return fleet.pools;
 }
@@ -79,9 +79,9 @@ void add_driver_findings(Examination& machine) {
 // Whether the default toolkit builds for the GPUs here is the planner's question.
 void add_toolkit_findings(Examination& machine) {
   if (machine.pools.empty() || machine.toolkits.empty() || !machine.toolkits[0].is_default) return;
-  const Toolkit& toolkit = machine.toolkits[0].toolkit;
+  const toolkit::Toolkit& toolkit = machine.toolkits[0].toolkit;
   try {
-    make_plan({machine.pools}, toolkit, {});
+    fleet::make_plan({machine.pools}, toolkit, {});
   } catch (const Error& error) {
     for (Diagnostic diagnostic : error.diagnostics()) {
       diagnostic.severity = std::max(diagnostic.severity, Severity::warning);
@@ -128,10 +128,10 @@ Examination examine_machine(const std::optional<fs::path>& nvcc, std::chrono::se
 std::string fleet_text(const Examination& machine) {
   std::vector<std::string> tables;
   tables.reserve(machine.pools.size());
-  for (const Pool& pool : machine.pools)
+  for (const fleet::Pool& pool : machine.pools)
     tables.push_back(fmt::format("[pools.\"{}\"]\ngpu = \"{}\"\ndriver = \"{}\"\n", pool.name,
                                  pool.gpu, pool.driver_text));
   return join(tables, "\n");
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

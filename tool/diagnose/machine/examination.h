@@ -8,7 +8,7 @@
 #include "diagnose/machine/variables.h"
 #include "fleet/fleet.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct Examination {
   std::vector<InstalledToolkit> toolkits;
@@ -17,7 +17,7 @@ struct Examination {
   std::vector<fs::path> searched;
   std::string kernel_module;
   std::vector<SetVariable> variables;
-  std::vector<Pool> pools;  // one for each kind of GPU
+  std::vector<fleet::Pool> pools;  // one for each kind of GPU
   std::vector<Diagnostic> diagnostics;
 };
 
@@ -27,4 +27,4 @@ Examination examine_machine(const std::optional<fs::path>& nvcc, std::chrono::se
 // The pools as a fleet.toml.
 std::string fleet_text(const Examination& machine);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -8,7 +8,7 @@
 #include "toolkit/pip.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 std::vector<fs::path> every_nvcc() {
@@ -17,7 +17,7 @@ std::vector<fs::path> every_nvcc() {
   for (const std::string_view folder : split(search_path, ":"))
     paths.push_back(fs::path(folder) / "nvcc");
   for (const fs::path& root : toolkit_roots()) paths.push_back(root / "bin/nvcc");
-  for (const fs::path& root : find_pip_toolkits()) paths.push_back(root / "bin/nvcc");
+  for (const fs::path& root : toolkit::find_pip_toolkits()) paths.push_back(root / "bin/nvcc");
   std::erase_if(paths, [](const fs::path& path) { return !find_program(path); });
   return paths;
 }
@@ -28,11 +28,11 @@ fs::path real_path(const fs::path& path) {
 }
 
 // nvcc's wheel asks for the others without a version, so pip gives it the newest.
-std::optional<Diagnostic> find_mixed_wheels(const Toolkit& toolkit) {
+std::optional<Diagnostic> find_mixed_wheels(const toolkit::Toolkit& toolkit) {
   const fs::path root = real_path(toolkit.bin).parent_path();
   std::vector<std::string> others;
   std::vector<std::string> requirements;
-  for (const auto& [name, version] : compiler_wheels_of(root)) {
+  for (const auto& [name, version] : toolkit::compiler_wheels_of(root)) {
     if (version == toolkit.version) continue;
     others.push_back(name + ' ' + to_string(version));
     requirements.push_back(fmt::format("'{}=={}.*'", name, to_string(toolkit.version)));
@@ -69,10 +69,10 @@ std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
       diagnostics.push_back(std::move(diagnostic));
   };
   const auto add = [&](const std::optional<fs::path>& path, bool is_default) {
-    Toolkit toolkit = find_toolkit(path);
+    toolkit::Toolkit toolkit = toolkit::find_toolkit(path);
     seen.insert(real_path(toolkit.nvcc));
     if (!seen.insert(real_path(toolkit.bin)).second) return;
-    HostFit host = judge_host_compiler(toolkit);
+    toolkit::HostFit host = toolkit::judge_host_compiler(toolkit);
     if (host.problem) note(*host.problem, is_default);
     if (const auto mixed = find_mixed_wheels(toolkit)) note(*mixed, is_default);
     toolkits.push_back({std::move(toolkit), std::move(host), is_default});
@@ -96,4 +96,4 @@ std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
   return toolkits;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

@@ -6,11 +6,11 @@
 
 #include "toolkit/host_compiler.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct InstalledToolkit {
-  Toolkit toolkit;
-  HostFit host;
+  toolkit::Toolkit toolkit;
+  toolkit::HostFit host;
   bool is_default = false;  // the one that cubinet would use
 };
 
@@ -21,4 +21,4 @@ std::vector<fs::path> toolkit_roots();
 std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
                                             std::vector<Diagnostic>& diagnostics);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

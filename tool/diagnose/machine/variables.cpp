@@ -7,7 +7,7 @@
 #include "fleet/fleet.h"
 #include "loader/machine.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 namespace {
 
 constexpr std::pair<const char*, std::string_view> effects[] = {
@@ -54,7 +54,7 @@ std::optional<Diagnostic> doubt_list(const char* name, const std::vector<SeenGpu
   const std::string list = environment_variable(name).value_or("");
   if (list.empty() || list == "native" || list == "OFF") return std::nullopt;
   try {
-    const std::vector<Target> targets = parse_architectures(list).targets;
+    const std::vector<Target> targets = fleet::parse_architectures(list).targets;
     for (const SeenGpu& gpu : gpus)
       if (!targets.empty() && std::ranges::all_of(targets, [&](const Target& target) {
             return judge_target(target, gpu.device).fit == Fit::no;
@@ -73,7 +73,7 @@ std::optional<Diagnostic> doubt_list(const char* name, const std::vector<SeenGpu
 std::optional<Diagnostic> doubt_home(const std::vector<InstalledToolkit>& toolkits) {
   const std::string home = environment_variable("CUDA_HOME").value_or("");
   if (home.empty() || toolkits.empty() || !toolkits[0].is_default) return std::nullopt;
-  const Toolkit& used = toolkits[0].toolkit;
+  const toolkit::Toolkit& used = toolkits[0].toolkit;
   const fs::path nvcc = fs::path(home) / "bin/nvcc";
   std::error_code ignored;
   if (fs::equivalent(nvcc, used.nvcc, ignored) || fs::equivalent(nvcc, used.bin / "nvcc", ignored))
@@ -114,4 +114,4 @@ std::vector<Diagnostic> doubtful_variables(const std::vector<InstalledToolkit>& 
   return doubts;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

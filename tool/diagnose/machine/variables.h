@@ -7,7 +7,7 @@
 #include "diagnose/machine/driver_probe.h"
 #include "diagnose/machine/toolkits.h"
 
-namespace cubinet {
+namespace cubinet::diagnose {
 
 struct SetVariable {
   std::string name;
@@ -25,4 +25,4 @@ const char* variable_forcing_jit();
 std::vector<Diagnostic> doubtful_variables(const std::vector<InstalledToolkit>& toolkits,
                                            const std::vector<SeenGpu>& gpus);
 
-}  // namespace cubinet
+}  // namespace cubinet::diagnose

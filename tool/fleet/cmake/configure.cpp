@@ -10,7 +10,7 @@
 #include "util/terminal.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 constexpr std::string_view guard_header = R"(#ifndef CUBINET_PLANNED
@@ -50,7 +50,7 @@ class Reply {
  public:
   explicit Reply(const TargetRequest& request)
       : request_(request),
-        toolkit_(find_toolkit(request.nvcc)),
+        toolkit_(toolkit::find_toolkit(request.nvcc)),
         plan_(plan_target(request, toolkit_)) {}
 
   void print_variables() const {
@@ -155,7 +155,7 @@ class Reply {
   }
 
   const TargetRequest& request_;
-  Toolkit toolkit_;
+  toolkit::Toolkit toolkit_;
   TargetPlan plan_;
 };
 
@@ -168,4 +168,4 @@ void configure_target(const fs::path& request_file) {
   reply.print_variables();
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

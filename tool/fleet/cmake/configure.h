@@ -7,9 +7,9 @@
 
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 // Throws Error.
 void configure_target(const fs::path& request_file);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

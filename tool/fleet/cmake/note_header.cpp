@@ -7,7 +7,7 @@
 #include "formats/bundle/manifest_json.h"
 #include "util/assembly_text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 // `fatbinData` is nvcc's local label for the object's fatbin.
@@ -37,7 +37,7 @@ __asm__(
 std::string note_header(const Manifest& manifest, bool own_link) {
   namespace format = declaration_format;
   using fmt::arg;
-  const std::string json = manifest_json(manifest);
+  const std::string json = formats::manifest_json(manifest);
   const uint32_t flags = own_link ? format::own_link : 0;
   return fmt::format(
       header_template, arg("section", bundle_format::note_section),
@@ -48,4 +48,4 @@ std::string note_header(const Manifest& manifest, bool own_link) {
       arg("manifest", escape_for_assembler(json)));
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -8,9 +8,9 @@
 
 #include "core/manifest.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 // `own_link`: the target makes any device link of the object itself.
 std::string note_header(const Manifest& manifest, bool own_link);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -9,7 +9,7 @@
 #include "fleet/pool_fields.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 Target read_requirement(const std::string& text) {
@@ -95,4 +95,4 @@ TargetRequest read_request(const fs::path& path) {
   return request;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

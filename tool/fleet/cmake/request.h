@@ -11,7 +11,7 @@
 #include "fleet/fleet.h"
 #include "fleet/plan/plan.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 struct DeclaredSource {
   std::string name;
@@ -37,4 +37,4 @@ struct TargetRequest {
 
 TargetRequest read_request(const fs::path& path);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -10,10 +10,10 @@
 #include "toolkit/reserved_flags.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
-std::optional<Fleet> narrowed_fleet(const TargetRequest& request, const Toolkit& toolkit) {
+std::optional<Fleet> narrowed_fleet(const TargetRequest& request, const toolkit::Toolkit& toolkit) {
   if (request.pool.empty()) return std::nullopt;
   Fleet fleet = request.fleet;
   if (fleet.shorthand != Fleet::Shorthand::none)
@@ -99,7 +99,7 @@ class LinkTargets {
 
 }  // namespace
 
-TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
+TargetPlan plan_target(const TargetRequest& request, const toolkit::Toolkit& toolkit) {
   const std::optional<Fleet> narrowed = narrowed_fleet(request, toolkit);
   Planner planner(narrowed.value_or(request.fleet), toolkit, request.policy);
   LinkTargets link(planner.pools());
@@ -117,8 +117,9 @@ TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
   plan.link_targets = link.list();
 
   const std::vector<std::string_view> words = split(request.flags, " \t;:=>\"'");
-  if (std::ranges::none_of(words, picks_compression)) plan.compression = planner.compression();
-  if (const auto flag = std::ranges::find_if(words, picks_targets); flag != words.end())
+  if (std::ranges::none_of(words, toolkit::picks_compression))
+    plan.compression = planner.compression();
+  if (const auto flag = std::ranges::find_if(words, toolkit::picks_targets); flag != words.end())
     planner.add(
         {.code = Code::reserved_flag,
          .problem = fmt::format("the project's own `{}` adds to the planned targets of `{}`", *flag,
@@ -138,4 +139,4 @@ TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit) {
   return plan;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

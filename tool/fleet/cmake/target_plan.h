@@ -7,7 +7,7 @@
 #include "fleet/cmake/request.h"
 #include "toolkit/toolkit.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 struct SourcePlan {
   DeclaredSource source;
@@ -26,6 +26,6 @@ struct TargetPlan {
 };
 
 // Throws Error for every pool that cannot be served.
-TargetPlan plan_target(const TargetRequest& request, const Toolkit& toolkit);
+TargetPlan plan_target(const TargetRequest& request, const toolkit::Toolkit& toolkit);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

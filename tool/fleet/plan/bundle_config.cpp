@@ -13,7 +13,7 @@
 #include "util/text_file.h"
 #include "util/toml_reader.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 using Value = const TomlValue&;
@@ -172,7 +172,7 @@ class ConfigReader {
     const std::vector<std::string> flags = value.strings();
     std::vector<std::string> locations(flags.size());
     std::ranges::transform(value.items, locations.begin(), &TomlValue::location);
-    check_flags(flags, locations, mistakes_);
+    toolkit::check_flags(flags, locations, mistakes_);
     append(all, flags);
   }
 
@@ -267,7 +267,7 @@ BundleConfig make_bundle_config(const std::string& name, const std::vector<std::
                       .fleet = std::move(fleet),
                       .flags = flags};
   Mistakes mistakes;
-  check_flags(flags, {}, mistakes);
+  toolkit::check_flags(flags, {}, mistakes);
   std::map<fs::path, std::string> seen;
   for (const std::string& source : sources) {
     if (!mistakes.attempt([&] { check_source(config.directory, source, {}); })) continue;
@@ -283,4 +283,4 @@ BundleConfig make_bundle_config(const std::string& name, const std::vector<std::
   return config;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -14,7 +14,7 @@
 #include "fleet/fleet.h"
 #include "fleet/plan/plan.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 struct VariantConfig {
   std::string source;  // as written; relative to the config's directory
@@ -53,4 +53,4 @@ std::string as_bundle_name(std::string name);
 BundleConfig make_bundle_config(const std::string& name, const std::vector<std::string>& sources,
                                 const std::vector<std::string>& flags, Fleet fleet);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

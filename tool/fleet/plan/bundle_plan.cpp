@@ -6,7 +6,7 @@
 
 #include "fleet/plan/planner.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 CodeNeeds needs_of(const VariantConfig& variant) {
@@ -59,7 +59,7 @@ std::vector<PlannedPool> BundlePlan::recorded_pools() const {
   return recorded;
 }
 
-BundlePlan plan_bundle(const BundleConfig& config, const Toolkit& toolkit) {
+BundlePlan plan_bundle(const BundleConfig& config, const toolkit::Toolkit& toolkit) {
   Planner planner(config.fleet, toolkit, config.policy);
   BundlePlan plan{planner.compression(), planner.compression_reason()};
   plan.storage = config.policy.storage;
@@ -70,4 +70,4 @@ BundlePlan plan_bundle(const BundleConfig& config, const Toolkit& toolkit) {
   return plan;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -11,7 +11,7 @@
 #include "fleet/plan/bundle_config.h"
 #include "fleet/plan/plan.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 struct VariantPlan {
   VariantConfig config;
@@ -40,6 +40,6 @@ struct BundlePlan {
 
 // Throws Error with Exit::finding for every pool that the toolkit cannot serve,
 // or that a module which is not optional leaves out.
-BundlePlan plan_bundle(const BundleConfig& config, const Toolkit& toolkit);
+BundlePlan plan_bundle(const BundleConfig& config, const toolkit::Toolkit& toolkit);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-namespace cubinet {
+namespace cubinet::fleet {
 
-CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolkit& toolkit,
-                                     Storage storage) {
+CompressionChoice choose_compression(const std::vector<Pool>& pools,
+                                     const toolkit::Toolkit& toolkit, Storage storage) {
   if (storage == Storage::compact)
     return {Compression::none, "storage is compact, and the loader expands the image"};
   const std::string cuda = "CUDA " + to_string(toolkit.version);
@@ -30,4 +30,4 @@ CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolk
       fmt::format("pool `{}` states no driver, and older ones cannot read zstd", unstated->name)};
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

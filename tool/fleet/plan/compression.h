@@ -9,14 +9,14 @@
 #include "fleet/fleet.h"
 #include "toolkit/toolkit.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 struct CompressionChoice {
   Compression method = Compression::lz4;
   std::string reason;
 };
 
-CompressionChoice choose_compression(const std::vector<Pool>& pools, const Toolkit& toolkit,
-                                     Storage storage);
+CompressionChoice choose_compression(const std::vector<Pool>& pools,
+                                     const toolkit::Toolkit& toolkit, Storage storage);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

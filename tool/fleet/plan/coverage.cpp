@@ -8,7 +8,7 @@
 #include "core/selection.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 std::string CodeNeeds::obstacle(int sm) const {
   if (!has_features(sm)) return "requires " + to_string(*requirement);
@@ -67,4 +67,4 @@ std::string list_capabilities(const std::vector<int>& sms) {
   return list_in_words(names);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

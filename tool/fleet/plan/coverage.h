@@ -8,7 +8,7 @@
 #include "core/manifest.h"
 #include "util/diagnostic.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 // Default-constructed, it admits every GPU.
 struct CodeNeeds {
@@ -32,4 +32,4 @@ std::optional<Diagnostic> describe_gaps(const std::vector<Target>& list,
 // `8.7 and 10.0`.
 std::string list_capabilities(const std::vector<int>& sms);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -8,7 +8,7 @@
 #include "fleet/plan/planner.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 struct Kinds {
@@ -27,7 +27,7 @@ std::map<Target, Kinds> by_architecture(const std::vector<Target>& targets) {
 
 }  // namespace
 
-Plan make_plan(const Fleet& fleet, const Toolkit& toolkit, const Policy& policy) {
+Plan make_plan(const Fleet& fleet, const toolkit::Toolkit& toolkit, const Policy& policy) {
   Planner planner(fleet, toolkit, policy);
   Plan plan{.pools = planner.pools(),
             .targets = planner.plan({}),
@@ -70,4 +70,4 @@ std::string torch_architectures(const std::vector<Target>& targets) {
   return join(entries, ";");
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -13,7 +13,7 @@
 #include "fleet/fleet.h"
 #include "toolkit/toolkit.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 // An architecture list is taken literally, so `cover` and `ptx` do not apply to one.
 struct Policy {
@@ -53,7 +53,7 @@ struct Plan {
 };
 
 // Throws Error with Exit::finding if some pool cannot be served.
-Plan make_plan(const Fleet& fleet, const Toolkit& toolkit, const Policy& policy = {});
+Plan make_plan(const Fleet& fleet, const toolkit::Toolkit& toolkit, const Policy& policy = {});
 
 std::vector<Target> targets_of(const std::vector<PlannedTarget>& planned);
 
@@ -64,4 +64,4 @@ std::string cmake_architectures(const std::vector<Target>& targets);
 // For TORCH_CUDA_ARCH_LIST: `8.0;9.0+PTX`. It cannot name PTX without the cubin.
 std::string torch_architectures(const std::vector<Target>& targets);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -10,7 +10,7 @@
 #include "util/table.h"
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 constexpr size_t pools_shown = 4;
@@ -29,7 +29,7 @@ std::string render_targets(const std::vector<PlannedTarget>& targets) {
 }
 
 template <typename AnyPlan>
-std::string render_settings(const AnyPlan& plan, const Toolkit& toolkit) {
+std::string render_settings(const AnyPlan& plan, const toolkit::Toolkit& toolkit) {
   return fmt::format("Toolkit: CUDA {} ({})\nCompression: {}; {}\n",
                      printable(toolkit.full_version), printable(toolkit.nvcc.string()),
                      to_string(plan.compression), printable(plan.compression_reason));
@@ -60,7 +60,7 @@ void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
 }
 
 template <typename AnyPlan>
-Json settings_json(const AnyPlan& plan, const Toolkit& toolkit) {
+Json settings_json(const AnyPlan& plan, const toolkit::Toolkit& toolkit) {
   Json pools = Json::array();
   for (const Pool& pool : plan.pools) pools.push_back(pool_json(pool, Json::object()));
   return {{"toolkit",
@@ -76,11 +76,11 @@ Json settings_json(const AnyPlan& plan, const Toolkit& toolkit) {
 
 }  // namespace
 
-std::string render_plan(const Plan& plan, const Toolkit& toolkit) {
+std::string render_plan(const Plan& plan, const toolkit::Toolkit& toolkit) {
   return render_targets(plan.targets) + '\n' + render_settings(plan, toolkit);
 }
 
-std::string render_plan(const BundlePlan& plan, const Toolkit& toolkit) {
+std::string render_plan(const BundlePlan& plan, const toolkit::Toolkit& toolkit) {
   std::string text;
   for (const ModulePlan& module : plan.modules) {
     const std::string name = module.name + (module.optional ? " (optional)" : "");
@@ -98,14 +98,14 @@ std::string render_plan(const BundlePlan& plan, const Toolkit& toolkit) {
   return text;
 }
 
-void print_plan_json(const Plan& plan, const Toolkit& toolkit) {
+void print_plan_json(const Plan& plan, const toolkit::Toolkit& toolkit) {
   Json json = settings_json(plan, toolkit);
   add_targets(json, plan.targets);
   json["diagnostics"] = to_json(plan.diagnostics);
   print_json(json);
 }
 
-void print_plan_json(const BundlePlan& plan, const Toolkit& toolkit) {
+void print_plan_json(const BundlePlan& plan, const toolkit::Toolkit& toolkit) {
   Json json = settings_json(plan, toolkit);
   json["storage"] = to_string(plan.storage);
   json["lower_ptx"] = lowers_ptx(plan);
@@ -145,4 +145,4 @@ std::vector<Diagnostic> torch_caveats(const std::vector<Target>& targets) {
   return caveats;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -7,7 +7,7 @@
 #include "core/gpu.h"
 #include "fleet/plan/toolkit_advice.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 Diagnostic remark(Severity severity, Code code, std::string problem, std::string location = {}) {
@@ -18,7 +18,7 @@ Diagnostic remark(Severity severity, Code code, std::string problem, std::string
 }
 
 // Thor is the only GPU with two names.
-int toolkit_name_for(int sm, const Toolkit& toolkit) {
+int toolkit_name_for(int sm, const toolkit::Toolkit& toolkit) {
   if (current_sm(sm) != thor_sm) return sm;
   for (const int name : {thor_sm, thor_old_sm})
     if (toolkit.supports({ImageKind::cubin, name})) return name;
@@ -26,7 +26,7 @@ int toolkit_name_for(int sm, const Toolkit& toolkit) {
 }
 
 // It is stored without compression, since it is meant for drivers that the fleet does not name.
-ImageTraits lowered(const Target& ptx, const Toolkit& toolkit) {
+ImageTraits lowered(const Target& ptx, const toolkit::Toolkit& toolkit) {
   ImageTraits traits = toolkit.traits(ptx, Compression::none);
   const std::optional<Version> first = lifetime_of(ptx).first;
   if (const std::optional<Version> version = first ? ptx_of_cuda(*first) : std::nullopt)
@@ -51,7 +51,7 @@ std::vector<Target> Planner::Choice::list() const {
   return all;
 }
 
-Planner::Planner(Fleet fleet, const Toolkit& toolkit, const Policy& policy)
+Planner::Planner(Fleet fleet, const toolkit::Toolkit& toolkit, const Policy& policy)
     : fleet_(std::move(fleet)),
       toolkit_(toolkit),
       policy_(policy),
@@ -324,4 +324,4 @@ std::vector<Diagnostic> Planner::finish() const {
   return diagnostics_;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -10,11 +10,11 @@
 #include "fleet/plan/coverage.h"
 #include "fleet/plan/plan.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 class Planner {
  public:
-  Planner(Fleet fleet, const Toolkit& toolkit, const Policy& policy);
+  Planner(Fleet fleet, const toolkit::Toolkit& toolkit, const Policy& policy);
 
   const std::vector<Pool>& pools() const { return fleet_.pools; }
   Compression compression() const { return compression_.method; }
@@ -55,11 +55,11 @@ class Planner {
   std::string explain_for(const Target& target, const Pool& pool) const;
 
   Fleet fleet_;
-  const Toolkit& toolkit_;
+  const toolkit::Toolkit& toolkit_;
   Policy policy_;
   CompressionChoice compression_;
   std::vector<Pool> asked_;  // each pool, with each suffix that some code wants for it
   std::vector<Diagnostic> diagnostics_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -6,7 +6,7 @@
 
 #include "core/gpu.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 namespace {
 
 constexpr Version oldest_advised{11, 8};
@@ -43,7 +43,8 @@ Lifetime lifetime_of(const Target& target) {
   return life;
 }
 
-Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit_would_serve) {
+Diagnostic unsupported_target(const Pool& pool, const toolkit::Toolkit& toolkit,
+                              bool jit_would_serve) {
   const std::string target = to_string(pool.target());
   const bool removed = pool.sm < toolkit.targets.front().sm;
   Diagnostic diagnostic{.code = removed ? Code::target_removed : Code::toolkit_too_old,
@@ -88,4 +89,4 @@ std::string advise_toolkit(const std::vector<Pool>& pools) {
       range);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

@@ -11,7 +11,7 @@
 #include "fleet/fleet.h"
 #include "toolkit/toolkit.h"
 
-namespace cubinet {
+namespace cubinet::fleet {
 
 // Nothing for a GPU that we do not know. Thor's two names count as one.
 std::optional<Version> first_toolkit_with(const Target& target);
@@ -30,9 +30,10 @@ struct Lifetime {
 Lifetime lifetime_of(const Target& target);
 
 // For a pool whose target the toolkit lacks.
-Diagnostic unsupported_target(const Pool& pool, const Toolkit& toolkit, bool jit_would_serve);
+Diagnostic unsupported_target(const Pool& pool, const toolkit::Toolkit& toolkit,
+                              bool jit_would_serve);
 
 // "CUDA 12.8 to 12.9 serves the whole fleet...", or what to do if none does.
 std::string advise_toolkit(const std::vector<Pool>& pools);
 
-}  // namespace cubinet
+}  // namespace cubinet::fleet

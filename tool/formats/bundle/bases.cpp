@@ -5,7 +5,7 @@
 
 #include "core/bundle.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 // What the loader may have to expand for one image. Any image may have one base.
@@ -87,4 +87,4 @@ std::vector<std::optional<uint32_t>> choose_bases(const Manifest& manifest,
   return bases;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -10,11 +10,11 @@
 
 #include "core/manifest.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // Images are counted as by images_of(), and have their fatbins' sizes. `originals` gives the
 // first image with the same fatbin as each, whose base it shares.
 std::vector<std::optional<uint32_t>> choose_bases(const Manifest& manifest,
                                                   const std::vector<uint32_t>& originals);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

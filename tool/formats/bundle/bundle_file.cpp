@@ -10,7 +10,7 @@
 #include "formats/bytes.h"
 #include "util/interrupt.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 // The images must cover the payload, so that no byte escapes a check.
@@ -83,4 +83,4 @@ void BundleFile::verify_expansions() const {
     if (image->expansion) fatbin(*image);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -9,7 +9,7 @@
 #include "util/diagnostic.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // `name` says where the bundle is: a path, or a member of an archive.
 Diagnostic diagnose(const BundleError& error, const std::string& name);
@@ -39,4 +39,4 @@ class BundleFile {
   BundleView view_;
 };
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

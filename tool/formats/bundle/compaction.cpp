@@ -16,7 +16,7 @@
 #include "util/interrupt.h"
 #include "util/terminal.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 class Compressor {
@@ -129,4 +129,4 @@ void compact_images(Manifest& manifest, const FatbinSource& source, const FrameS
     if (is_compressed(*image)) image->traits.compression = Compression::none;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

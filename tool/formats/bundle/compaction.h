@@ -9,7 +9,7 @@
 
 #include "formats/bundle/writer.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // Sets the image's offset, size and checksum.
 using FrameSink = std::function<void(Image& image, std::string_view frame)>;
@@ -21,4 +21,4 @@ void compact_images(Manifest& manifest, const FatbinSource& source, const FrameS
 // For a source that gave one image differently when asked again.
 [[noreturn]] void refuse_changed_image(const Image& image);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

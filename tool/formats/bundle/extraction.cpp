@@ -6,7 +6,7 @@
 
 #include "util/text.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 std::string FileNamer::name(std::string_view words, std::string_view extension) {
   constexpr size_t longest_stem = 160;
@@ -44,4 +44,4 @@ std::vector<ExtractedImage> extract_bundle(const BundleFile& bundle, const fs::p
   return extracted;
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

@@ -8,7 +8,7 @@
 #include "formats/bundle/bundle_file.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // Names the files of one folder. The words come from the input, so each name is made
 // harmless (no path, dot file or option) and distinct, even where case is ignored.
@@ -32,4 +32,4 @@ inline constexpr std::string_view extracted_manifest = "manifest.json";
 // Writes MODULE.TARGET.fatbin for each image, and the manifest. Other files are left alone.
 std::vector<ExtractedImage> extract_bundle(const BundleFile& bundle, const fs::path& folder);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

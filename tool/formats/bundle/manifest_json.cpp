@@ -6,7 +6,7 @@
 
 #include "util/json.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 // A missing member reads as zero or empty, and most kernels declare nothing.
@@ -122,4 +122,4 @@ std::string manifest_json(const Manifest& manifest) {
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

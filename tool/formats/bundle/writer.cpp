@@ -12,7 +12,7 @@
 #include "util/diagnostic.h"
 #include "util/interrupt.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 namespace {
 
 namespace format = bundle_format;
@@ -121,4 +121,4 @@ void write_bundle(const fs::path& path, Manifest manifest,
   write_bundle(path, std::move(manifest), [&](size_t i) { return std::string(fatbins[i]); });
 }
 
-}  // namespace cubinet
+}  // namespace cubinet::formats

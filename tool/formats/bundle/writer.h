@@ -12,7 +12,7 @@
 #include "core/manifest.h"
 #include "util/files.h"
 
-namespace cubinet {
+namespace cubinet::formats {
 
 // Gives the fatbin of an image, counted as by images_of(). It may be asked more than once.
 using FatbinSource = std::function<std::string(size_t index)>;
@@ -23,4 +23,4 @@ void write_bundle(const fs::path& path, Manifest manifest, const FatbinSource& s
 void write_bundle(const fs::path& path, Manifest manifest,
                   const std::vector<std::string_view>& fatbins);
 
-}  // namespace cubinet
+}  // namespace cubinet::formats
