@@ -47,11 +47,7 @@ Invocation Workspace::invocation(Arguments arguments, Environment environment) c
   environment.emplace("CUDACXX", nvcc());
   // cuobjdump runs nvdisasm.
   environment.emplace("NVDISASM_PATH", PARTS_DIR "/oracles/bin");
-  return {std::move(arguments),
-          std::move(environment),
-          path(""),
-          {"CUBINET_JOBS", "CUBINET_MODE", "CUBINET_LOG", "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS",
-           "NVCC_CCBIN", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST", "MAKEFLAGS", "CUBINET_SCCACHE"}};
+  return {std::move(arguments), std::move(environment), path("")};
 }
 
 Outcome Workspace::run(Arguments arguments, Environment environment) const {

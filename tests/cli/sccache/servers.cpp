@@ -25,14 +25,7 @@ std::string free_port() {
   return std::to_string(ntohs(address.sin_port));
 }
 
-// The developer's own settings could name their team's storage.
 Environment private_settings(const fs::path& folder, const Redis& redis) {
-  Arguments inherited;
-  for (char** entry = environ; *entry; ++entry)
-    if (const std::string text = *entry; text.starts_with("SCCACHE_"))
-      inherited.push_back(text.substr(0, text.find('=')));
-  for (const std::string& name : inherited) unsetenv(name.c_str());
-
   write_file(folder / "config", "", AtomicFile::Durability::quick);
   return {{"SCCACHE_SERVER_UDS", folder / "socket"},         {"SCCACHE_CONF", folder / "config"},
           {"SCCACHE_CACHED_CONF", folder / "cached-config"}, {"SCCACHE_DIR", folder / "cache"},
