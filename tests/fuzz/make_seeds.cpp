@@ -119,7 +119,7 @@ class SeedMaker {
         {"--ptx", "a.cu", "-t2", "-ccbin", "g++", "-Iinclude", "-MMD", "-MP"}};
     for (const char* toolkit : {"12.0", "12.9", "13.2", "13.5"}) {
       for (const Arguments& arguments : commands) {
-        const compile::CompileJob job{nvcc(toolkit), arguments, PLAN_FOLDER};
+        const toolkit::NvccCall job{nvcc(toolkit), arguments, PLAN_FOLDER};
         const std::string dryrun =
             toolkit::run_dryrun(job, toolkit::read_nvcc_command(arguments, job.directory));
         add("plan", toolkit + arguments[0], shell_quote(arguments) + '\n' + dryrun);

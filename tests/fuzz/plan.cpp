@@ -45,9 +45,8 @@ void require_ordered(const toolkit::StagePlan& plan) {
 
 bool read_plan(std::string_view line, std::string_view dryrun) {
   const bool literal = line.size() % 2 == 0;
-  compile::CompileJob job{.arguments = toolkit::split_shell_words(line, literal),
-                          .directory = PLAN_FOLDER,
-                          .literal_arguments = literal};
+  compile::CompileJob job{
+      {{}, toolkit::split_shell_words(line, literal), PLAN_FOLDER, {}, literal}};
   round_trip_words(job.arguments);
   if (may_read_other_files(job.arguments)) return false;
 
@@ -57,8 +56,8 @@ bool read_plan(std::string_view line, std::string_view dryrun) {
   job.root = job.directory;
   job.module_id = "id";
   compile::relocate_plan(plan, job);
-  toolkit::records_paths(plan, job);
-  toolkit::records_times(plan, job);
+  toolkit::records_paths(plan, job.root);
+  toolkit::records_times(plan, job.root);
   return true;
 }
 

@@ -3,7 +3,7 @@
 #include "compile/relocation.h"
 #include "harness/workspace.h"
 #include "toolkit/depfile.h"
-#include "toolkit/file_arguments.h"
+#include "toolkit/dryrun.h"
 #include "toolkit/host_flags.h"
 #include "toolkit/preprocessed.h"
 #include "toolkit/shell_words.h"
@@ -202,7 +202,10 @@ TEST(HostFlags, ThatReadOrWriteOtherFilesAreNotHarmless) {
 TEST_F(CommandLine, OfAStageNamesAFileByItsOptionOrElseByItsValue) {
   for (const char* name : {"1", "x", "sm_80"}) write(name, "");
   const auto names_a_file = [&](const char* line) {
-    return toolkit::names_other_files(toolkit::split_shell_words(line, false), path(""));
+    const toolkit::Stage stage{toolkit::Tool::ptxas, "", toolkit::split_shell_words(line, false)};
+    return std::ranges::any_of(stage.parse(), [&](const toolkit::StageArgument& argument) {
+      return toolkit::names_other_file(argument, path(""));
+    });
   };
   for (const char* line : {"t -ftz=1 -O 1", "t -arch sm_80", "t --new=y", "t --ident=a/b",
                            "t -o /cubinet-scratch/a", "t --cmdline '-optf x'"})
@@ -212,9 +215,30 @@ TEST_F(CommandLine, OfAStageNamesAFileByItsOptionOrElseByItsValue) {
     EXPECT_TRUE(names_a_file(line)) << line;
 }
 
+TEST(StageOptions, AreFoundInEachSpellingButNeverInAnothersValue) {
+  using enum toolkit::StageOption;
+  toolkit::Stage cicc{toolkit::Tool::cicc,
+                      "",
+                      {"cicc", "--orig_src_file_name", "-g", "-arch=sm_80", "-x", "--device-c",
+                       "/cubinet-scratch/a.ii", "-o", "/cubinet-scratch/a.ptx"}};
+  EXPECT_FALSE(cicc.has(device_debug));
+  EXPECT_TRUE(cicc.has(relocatable));
+  EXPECT_EQ(cicc.file_of(output), "a.ptx");
+  cicc.set_value(target, "sm_90");
+  EXPECT_THAT(cicc.options_without_files(), ElementsAre("-arch=sm_90", "-x", "--device-c", "-o"));
+
+  toolkit::Stage gcc{.arguments = {"gcc", "-include", "a.h", "-I", "-include", "-DA=1", "-include",
+                                   "b.h", "a.cu", "-o", "a.ii"}};
+  EXPECT_EQ(gcc.value_of(define), "A=1");
+  EXPECT_TRUE(gcc.remove(forced_include));
+  EXPECT_FALSE(gcc.remove(forced_include));
+  EXPECT_THAT(gcc.arguments, ElementsAre("gcc", "-I", "-include", "-DA=1", "a.cu", "-o", "a.ii"));
+  EXPECT_EQ(*gcc.source_argument(), "a.cu");
+}
+
 class PlanReader : public Workspace {
  protected:
-  const compile::CompileJob job{
+  const toolkit::NvccCall job{
       nvcc(), {"-c", "a.cu", "-arch=sm_80"}, write("a.cu", "").parent_path()};
   const toolkit::NvccCommand command = toolkit::read_nvcc_command(job.arguments, job.directory);
   const std::string dryrun = toolkit::run_dryrun(job, command);

@@ -17,19 +17,16 @@ double thread_seconds() {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
-bool promotes_warnings(std::string_view argument) {
-  return argument == "--promote_warnings" || argument.starts_with("--diag_error");
-}
-
 // Why the stage must see the whole source, or empty.
 std::string obstacle_in(const toolkit::Stage& cicc) {
   if (toolkit::is_device_debug(cicc)) return "device debug information";
-  if (cicc.has("--device-c") || cicc.has("-olto")) return "relocatable code";
-  if (cicc.has("--enable-tile")) return "tile code";
-  if (cicc.has("--keep-device-functions")) return "unused functions are kept";
-  if (cicc.has("--gen_module_id_file")) return "it makes the module id";
+  if (cicc.has(toolkit::StageOption::relocatable) || cicc.has(toolkit::StageOption::lto_file))
+    return "relocatable code";
+  if (cicc.has(toolkit::StageOption::enable_tile)) return "tile code";
+  if (cicc.has(toolkit::StageOption::keeps_unused_functions)) return "unused functions are kept";
+  if (cicc.has(toolkit::StageOption::makes_module_id)) return "it makes the module id";
   // cicc alone warns of host code, and would not see what is dropped.
-  if (std::ranges::any_of(cicc.arguments, promotes_warnings)) return "warnings are errors";
+  if (cicc.has(toolkit::StageOption::warnings_as_errors)) return "warnings are errors";
   return {};
 }
 
@@ -53,19 +50,6 @@ bool shows_effects_of_pruning(std::string_view ptx) {
         return true;
   }
   return false;
-}
-
-// nvcc renames its files when a target is added, and their names do not reach the code.
-Arguments options_without_files(const toolkit::Stage& cicc) {
-  Arguments options;
-  for (size_t i = 1; i < cicc.arguments.size(); ++i) {
-    const std::string& argument = cicc.arguments[i];
-    if (argument.ends_with("_file_name") || argument.starts_with("--orig_src_"))
-      ++i;
-    else if (!argument.starts_with(toolkit::scratch_placeholder))
-      options.push_back(argument);
-  }
-  return options;
 }
 
 // Stands in the cache for a pruned text that is not worth trying again.
@@ -137,16 +121,18 @@ bool FastCicc::depends_on_positions(const Unit& unit) const {
   const auto host =
       std::ranges::find(plan.stages, toolkit::Tool::host_compiler, &toolkit::Stage::tool);
   return unit.pruned->asks_position || toolkit::records_lines(*unit.stage) ||
-         (plan.is_consumed(unit.stage->file_of("--stub_file_name")) && host != plan.stages.end() &&
+         (plan.is_consumed(unit.stage->file_of(toolkit::StageOption::stub_file)) &&
+          host != plan.stages.end() &&
           std::ranges::any_of(host->arguments, toolkit::host_flag_records_paths));
 }
 
 Digest FastCicc::key_of(const Unit& unit) const {
   Hasher key = workbench_.start_key(toolkit::Tool::cicc);
+  // nvcc renames its files when a target is added, and their names do not reach the code.
   key.add("pruned 2")
       .add(CUBINET_VERSION)
-      .add(options_without_files(*unit.stage))
-      .add(unit.stage->value_of("--include_file_name"));
+      .add(unit.stage->options_without_files())
+      .add(unit.stage->value_of(toolkit::StageOption::fatbin_header));
   if (!depends_on_positions(unit)) return key.add(unit.pruned->tokens).finish();
   const CompileJob& job = workbench_.job();
   key.add(digest_of(unit.pruned->text)).add(job.directory.native()).add(job.root.native());
@@ -155,7 +141,8 @@ Digest FastCicc::key_of(const Unit& unit) const {
 
 StageResult FastCicc::pruned_result(const Unit& unit) {
   // The module id changes with the folder and with host code, but seldom reaches the output.
-  const std::string module_id = workbench_.read(unit.stage->file_of("--module_id_file_name"));
+  const std::string module_id =
+      workbench_.read(unit.stage->file_of(toolkit::StageOption::module_id_file));
   const Digest key = key_of(unit);
   const Digest key_with_id = Hasher().add(key).add(module_id).finish();
   for (const Digest& candidate : {key, key_with_id})
@@ -178,8 +165,8 @@ StageResult FastCicc::compile_pruned(const Unit& unit) {
 
   StageResult result = workbench_.execute(stage);
   if (!result.ok()) return result;
-  const auto& ptx = result.outputs[stage.output_index("-o")];
-  if (!ptx || !result.outputs[stage.output_index("--stub_file_name")] ||
+  const auto& ptx = result.outputs[stage.output_index(toolkit::StageOption::output)];
+  if (!ptx || !result.outputs[stage.output_index(toolkit::StageOption::stub_file)] ||
       (!unit.pruned->is_whole && shows_effects_of_pruning(*ptx)))
     return rejection();
   return result;

@@ -32,7 +32,7 @@ std::string encode(const CompileResult& result, const PortablePaths& paths) {
   RecordWriter record;
   record.add(result.product).add(paths.to_portable(result.out)).add(result.messages.size());
   for (const std::string& message : result.messages) record.add(paths.to_portable(message));
-  for (const Include& include : result.includes)
+  for (const toolkit::Include& include : result.includes)
     record.add(paths.to_portable(include.path)).add(include.is_system ? 1 : 0);
   return record.bytes();
 }

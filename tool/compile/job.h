@@ -33,10 +33,7 @@ struct StageTiming {
   bool cached = false;
 };
 
-struct CompileJob {
-  fs::path nvcc;        // absolute, unless `directory` is our own
-  Arguments arguments;  // after the program's name
-  fs::path directory;   // absolute
+struct CompileJob : toolkit::NvccCall {
   Mode mode = Mode::exact;
 
   // If set, paths under this folder reach the code only as relative ones. The code is
@@ -45,23 +42,14 @@ struct CompileJob {
   // If set, replaces the text that nvcc makes internal names unique with, which can
   // hold a process id.
   std::string module_id;
-  // Takes `$` and backquotes in arguments as text, where nvcc lets a shell expand them.
-  bool literal_arguments = false;
   // Targets of a `-fatbin` command that another machine compiles. Needs `module_id`.
   std::vector<Target> left_out;
 
   // For a caller that assembles the PTX itself: ptxas does not check the output of `-ptx`.
   bool skips_ptx_check = false;
-  // What a wrapper of nvcc has exported.
-  Environment environment;
 
   // Called from any thread, with the stages done and the stages in all.
   std::function<void(const StageTiming&, size_t, size_t)> on_stage;
-};
-
-struct Include {
-  std::string path;  // as the preprocessor spelled it
-  bool is_system = false;
 };
 
 struct CompileResult {
@@ -74,8 +62,8 @@ struct CompileResult {
   std::vector<std::string> messages;  // standard error, a piece for each stage that spoke
   std::string failed_target;
 
-  std::string product;            // the bytes of the output, which the caller writes
-  std::vector<Include> includes;  // the source first, as in nvcc's depfile
+  std::string product;                     // the bytes of the output, which the caller writes
+  std::vector<toolkit::Include> includes;  // the source first, as in nvcc's depfile
   std::vector<std::string> tools;
   bool preprocessed = true;  // so the includes are known, even after an error
   bool cached = false;       // found without running anything

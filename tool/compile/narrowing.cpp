@@ -9,12 +9,13 @@ void leave_out_of_fatbin(const Target& target, toolkit::StagePlan& plan) {
   const toolkit::Tool tool =
       target.kind == ImageKind::cubin ? toolkit::Tool::ptxas : toolkit::Tool::cicc;
   const auto maker = std::ranges::find_if(plan.stages, [&](const toolkit::Stage& stage) {
-    return stage.tool == tool && stage.target == to_string(target) && !stage.file_of("-o").empty();
+    return stage.tool == tool && stage.target == to_string(target) &&
+           !stage.file_of(toolkit::StageOption::output).empty();
   });
   toolkit::Stage& packer = plan.stages.back();
   if (maker != plan.stages.end() && packer.tool == toolkit::Tool::fatbinary) {
-    const std::string ending = "file=" + maker->value_of("-o");
-    std::erase(packer.inputs, maker->file_of("-o"));
+    const std::string ending = maker->value_of(toolkit::StageOption::output);
+    std::erase(packer.inputs, maker->file_of(toolkit::StageOption::output));
     if (std::erase_if(packer.arguments, [&](auto& text) { return text.ends_with(ending); }) == 1)
       return;
   }

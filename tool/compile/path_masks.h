@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "compile/job.h"
 #include "toolkit/dryrun.h"
 
 namespace cubinet::compile {

@@ -114,7 +114,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     steps_.resize(plan_.stages.size());
     first_failure_ = steps_.size();
     module_id_file_ = std::ranges::find(plan_.stages, toolkit::Tool::cicc, &toolkit::Stage::tool)
-                          ->file_of("--module_id_file_name");
+                          ->file_of(toolkit::StageOption::module_id_file);
     if (module_id_file_.empty()) throw toolkit::NotUnderstood("unknown pipeline: no module id");
     if (!job_.module_id.empty()) {
       workbench_->write(module_id_file_, job_.module_id);
@@ -239,7 +239,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
       result.out += step.result->out;
       result.messages.push_back(step.result->err);
       if (result.status != 0) result.failed_target = plan_.stages[index].target;
-      for (const Include& include : step.facts.includes)
+      for (const toolkit::Include& include : step.facts.includes)
         if (listed.insert(include.path).second) result.includes.push_back(include);
       opened.insert(step.facts.opened.begin(), step.facts.opened.end());
       opened.insert(step.result->headers.begin(), step.result->headers.end());
@@ -267,7 +267,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     Reads reads = tools_.reads_of({opened.begin(), opened.end()});
     reads.tools = tools_.files;
     reads.driver = tools_.host.driver;
-    reads.dated = toolkit::records_times(plan_, job_);
+    reads.dated = toolkit::records_times(plan_, job_.root);
     std::set<std::string> watched(tools_.host.absent.begin(), tools_.host.absent.end());
     // ptxas dates the file that a `#line` names, and a warning quotes it.
     if (reads.dated || !result.messages.empty())
@@ -294,7 +294,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
   // Whether nvcc would make the same product in a checkout elsewhere.
   bool is_portable(std::string_view product) const {
     const std::string& base = site_->paths.base();
-    if (base.empty() || toolkit::records_paths(plan_, job_) || search(product, base) ||
+    if (base.empty() || toolkit::records_paths(plan_, job_.root) || search(product, base) ||
         toolkit::disguises_base(tools_.host.flags, base) ||
         std::ranges::any_of(steps_, [](const Step& step) { return step.facts.mentions_base; }))
       return false;
@@ -302,7 +302,8 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
     return !has_internal_names(product) &&
            std::ranges::none_of(plan_.stages, [&](const toolkit::Stage& stage) {
              return stage.tool == toolkit::Tool::cicc &&
-                    has_internal_names(workbench_->read(stage.file_of("-o")));
+                    has_internal_names(
+                        workbench_->read(stage.file_of(toolkit::StageOption::output)));
            });
   }
 

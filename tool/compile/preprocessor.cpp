@@ -9,9 +9,10 @@
 namespace cubinet::compile {
 namespace {
 
-bool hinders_replay(std::string_view argument) {
-  return argument == "-imacros" || argument.starts_with("-finput-charset") ||
-         has_unknowable_macro(argument);
+bool hinders_replay(const toolkit::Stage& stage) {
+  return stage.has(toolkit::StageOption::forced_macros) ||
+         stage.has(toolkit::StageOption::input_charset) ||
+         std::ranges::any_of(stage.arguments, has_unknowable_macro);
 }
 
 std::string encode(std::string_view snapshot, const HeaderRecording& recording) {
@@ -37,10 +38,8 @@ std::optional<HeaderRecording> recall(const Digest& key, const Site& site) {
 // The same run on another file, without the headers that the command line includes.
 toolkit::Stage reading(const std::string& file, const toolkit::Stage& preprocessor) {
   toolkit::Stage stage = preprocessor;
-  Arguments& arguments = stage.arguments;
-  *(std::ranges::find(arguments, "-o") - 1) = std::string(toolkit::scratch_placeholder) + file;
-  for (auto at = arguments.begin(); at != arguments.end();)
-    at = *at == "-include" ? arguments.erase(at, at + 2) : at + 1;
+  *stage.source_argument() = std::string(toolkit::scratch_placeholder) + file;
+  stage.remove(toolkit::StageOption::forced_include);
   return stage;
 }
 
@@ -58,8 +57,7 @@ FastPreprocessor::FastPreprocessor(Workbench& workbench, std::string source, con
 }
 
 StageResult FastPreprocessor::run(const toolkit::Stage& stage) const {
-  if (!source_ || has_unknowable_macro(source_->preamble) ||
-      std::ranges::any_of(stage.arguments, hinders_replay))
+  if (!source_ || has_unknowable_macro(source_->preamble) || hinders_replay(stage))
     return workbench_.execute(stage);
   const auto recording = recall(key_of(stage, *source_), site_);
   if (!recording) return record(stage, *source_);
@@ -80,7 +78,7 @@ Digest FastPreprocessor::key_of(const toolkit::Stage& stage, const SourceText& s
 
 StageResult FastPreprocessor::record(const toolkit::Stage& stage, const SourceText& source) const {
   toolkit::Stage dumping = stage;
-  dumping.arguments.insert(std::ranges::find(dumping.arguments, "-E"), "-dD");
+  dumping.arguments.insert(dumping.source_argument(), "-dD");
   StageResult result = workbench_.execute(dumping);
   if (!result.ok()) return result;
   std::optional<MacroDump> dump = read_macro_dump(*result.outputs[0], source);

@@ -30,7 +30,7 @@ std::string from_root(const std::string& path, const CompileJob& job) {
 
 void relocate_stage(toolkit::Stage& stage, const CompileJob& job) {
   Arguments& arguments = stage.arguments;
-  if (stage.tool == toolkit::Tool::preprocessor || stage.tool == toolkit::Tool::host_compiler) {
+  if (is_hosts(stage.tool)) {
     // The last map that matches wins, so the user's own come after these.
     Arguments maps{"-fdebug-prefix-map=" + job.root.string() + "=."};
     for (const std::string& root : spellings_of_root(job))
@@ -38,18 +38,14 @@ void relocate_stage(toolkit::Stage& stage, const CompileJob& job) {
     arguments.insert(arguments.begin() + 1, maps.begin(), maps.end());
     return;
   }
-  for (size_t i = 1; i < arguments.size(); ++i) {
-    constexpr std::string_view ident = "--ident=";
-    if (arguments[i - 1].starts_with("--orig_src_"))
-      arguments[i] = from_root(arguments[i], job);
-    else if (arguments[i].starts_with(ident))
-      arguments[i] = std::string(ident) + from_root(arguments[i].substr(ident.size()), job);
-  }
+  using enum toolkit::StageOption;
+  for (const auto option : {source_name, source_path, identity})
+    if (stage.has(option)) stage.set_value(option, from_root(stage.value_of(option), job));
 }
 
 void take_module_id_as_input(toolkit::Stage& stage) {
-  if (std::erase(stage.arguments, "--gen_module_id_file") == 0) return;
-  const std::string file = stage.file_of("--module_id_file_name");
+  if (!stage.remove(toolkit::StageOption::makes_module_id)) return;
+  const std::string file = stage.file_of(toolkit::StageOption::module_id_file);
   if (std::erase(stage.outputs, file) > 0) stage.inputs.push_back(file);
 }
 

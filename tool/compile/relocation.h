@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "compile/job.h"
 #include "toolkit/dryrun.h"
 
 namespace cubinet::compile {

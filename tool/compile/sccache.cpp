@@ -22,10 +22,10 @@ namespace {
 constexpr const char* extra_key = "SCCACHE_C_CUSTOM_CACHE_BUSTER";
 
 // The options whose files sccache stores or hashes, beside the input.
-bool names_a_known_file(std::string_view option) {
-  constexpr std::string_view options[] = {"-o", "--module_id_file_name", "--gen_c_file_name",
-                                          "--stub_file_name", "--gen_device_file_name"};
-  return std::ranges::count(options, option) > 0;
+bool names_a_known_file(toolkit::StageOption option) {
+  using enum toolkit::StageOption;
+  return option == module_id_file || option == host_code_file || option == stub_file ||
+         option == device_code_file;
 }
 
 // The others are for the host compiler, or name files that the tool's digest covers.
@@ -45,30 +45,31 @@ struct Command {
 // word that follows no option. Returns nothing if it would misread the stage.
 std::optional<Command> command_for(const toolkit::Stage& stage) {
   Command command;
-  for (size_t i = 1; i < stage.arguments.size(); ++i) {
-    const std::string& word = stage.arguments[i];
-    const std::string& before = stage.arguments[i - 1];
-    if (word == "-o" || before == "-o") continue;
-    if (word.starts_with(toolkit::scratch_placeholder)) {
+  for (const toolkit::StageArgument& argument : stage.parse()) {
+    if (argument.option == toolkit::StageOption::output) continue;
+    for (const std::string& word : argument.words) {
+      if (!word.starts_with(toolkit::scratch_placeholder)) {
+        if (contains(word, toolkit::scratch_placeholder) ||
+            argument.option == toolkit::StageOption::operand)
+          return std::nullopt;
+        command.arguments.push_back(word);
+        continue;
+      }
       const std::string file = word.substr(toolkit::scratch_placeholder.size());
-      if (names_a_known_file(before))
+      if (names_a_known_file(argument.option))
         command.arguments.push_back(std::string(stage_folder) + file);
       else if (command.input.empty() && std::ranges::count(stage.inputs, file) > 0)
         command.input = file;
       else
         return std::nullopt;
-      continue;
     }
-    const bool follows_option = before.starts_with('-') && !before.starts_with("-arch=") &&
-                                before != "--gen_module_id_file";
-    if (contains(word, toolkit::scratch_placeholder) || (!word.starts_with('-') && !follows_option))
-      return std::nullopt;
-    command.arguments.push_back(word);
   }
-  if (command.input.empty() || stage.file_of("-o").empty()) return std::nullopt;
-  command.arguments.insert(command.arguments.end(),
-                           {std::string(stage_folder) + command.input, "-o",
-                            std::string(stage_folder) + stage.file_of("-o")});
+  if (command.input.empty() || stage.file_of(toolkit::StageOption::output).empty())
+    return std::nullopt;
+  command.arguments.insert(
+      command.arguments.end(),
+      {std::string(stage_folder) + command.input, "-o",
+       std::string(stage_folder) + stage.file_of(toolkit::StageOption::output)});
   return command;
 }
 
@@ -79,7 +80,7 @@ std::string_view obstacle_in(const toolkit::Stage& stage, std::string_view input
     return files_dated_by_ptxas(input).empty() ? "" : "ptxas records the times of sources";
   if (toolkit::is_device_debug(stage)) return "device debug information";
   if (toolkit::writes_tile_ir(stage)) return "Tile IR names the folder";
-  if (stage.has("-show-src")) return "cicc reads the sources";
+  if (stage.has(toolkit::StageOption::source_in_ptx)) return "cicc reads the sources";
   if (toolkit::records_lines(stage) && asks_for_file_names(input))
     return "code asks for its file's name";
   return {};
@@ -202,7 +203,8 @@ Sccache::Attempt Sccache::run(const Request& request) {
   for (const std::string& file : stage.outputs) {
     std::optional<std::string> bytes = try_read_file(files / file);
     if (!bytes) return {.complaint = "an output is missing"};
-    outputs.push_back(masks.unmask_output(std::move(*bytes), file == stage.file_of("-o")));
+    outputs.push_back(masks.unmask_output(std::move(*bytes),
+                                          file == stage.file_of(toolkit::StageOption::output)));
   }
   for (size_t i = 0; i < outputs.size(); ++i)
     write_file(request.scratch / stage.outputs[i], outputs[i], AtomicFile::Durability::quick);

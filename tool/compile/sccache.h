@@ -14,6 +14,7 @@
 #include <string>
 
 #include "compile/cache/store.h"
+#include "compile/job.h"
 #include "toolkit/dryrun.h"
 
 namespace cubinet::compile {

@@ -11,10 +11,6 @@
 namespace cubinet::compile {
 namespace {
 
-bool is_hosts(toolkit::Tool tool) {
-  return tool == toolkit::Tool::preprocessor || tool == toolkit::Tool::host_compiler;
-}
-
 Digest digest_of_tool(const std::string& file, Store& store) {
   const auto digest = file_digest(file, store);
   if (!digest) throw toolkit::NotUnderstood("an unreadable tool");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compile/cache/snapshot.h"
+#include "compile/job.h"
 #include "toolkit/host_probe.h"
 
 namespace cubinet::compile {

@@ -39,7 +39,7 @@ Differences for_target(Differences differences, const std::string& target) {
 Differences compare_as_used(const toolkit::Stage& cicc, const std::string& file,
                             const std::string& exact, const std::string& fast,
                             Workbench& workbench) {
-  if (file == cicc.file_of("--stub_file_name"))
+  if (file == cicc.file_of(toolkit::StageOption::stub_file))
     return for_target(compare_launch_stubs(exact, fast), cicc.target);
 
   Differences differences;
@@ -77,7 +77,7 @@ void verify_fast_result(const toolkit::Stage& cicc, const StageResult& exact,
   Differences differences = compare_results(cicc, exact, fast, workbench);
   std::string_view verdict = "verified: different";
   if (differences.empty()) {
-    const size_t code = cicc.output_index("-o");
+    const size_t code = cicc.output_index(toolkit::StageOption::output);
     verdict = exact.outputs[code] == fast.outputs[code]
                   ? "verified: the same PTX"
                   : "verified: the same machine code from other PTX";
@@ -87,12 +87,13 @@ void verify_fast_result(const toolkit::Stage& cicc, const StageResult& exact,
 
   constexpr size_t most_notes = 10;
   differences.resize(std::min(differences.size(), most_notes));
-  throw Error({.code = Code::modes_differ,
-               .problem = fmt::format("fast mode miscompiles `{}`: {}",
-                                      cicc.value_of("--orig_src_file_name"), differences[0]),
-               .notes = {differences.begin() + 1, differences.end()},
-               .helps = {"use `exact` mode for this file, and please report it"}},
-              Exit::finding);
+  throw Error(
+      {.code = Code::modes_differ,
+       .problem = fmt::format("fast mode miscompiles `{}`: {}",
+                              cicc.value_of(toolkit::StageOption::source_name), differences[0]),
+       .notes = {differences.begin() + 1, differences.end()},
+       .helps = {"use `exact` mode for this file, and please report it"}},
+      Exit::finding);
 }
 
 }  // namespace cubinet::compile

@@ -89,8 +89,9 @@ Invocation Workbench::invocation_of(const toolkit::Stage& stage) const {
                   std::string(toolkit::scratch_placeholder)};
   if (!tools_.wrapped.contains(stage.tool)) append(added, {"-MD", "-MF", scratch + host_depfile});
   // A wrapper may expect `-o FILE` at the end, where nvcc puts it.
-  invocation.arguments.insert(std::ranges::find(invocation.arguments, "-o") - 1, added.begin(),
-                              added.end());
+  toolkit::Stage host{.arguments = std::move(invocation.arguments)};
+  host.arguments.insert(host.source_argument(), added.begin(), added.end());
+  invocation.arguments = std::move(host.arguments);
   return invocation;
 }
 
@@ -126,9 +127,11 @@ StageResult Workbench::execute(const toolkit::Stage& stage) {
     std::optional<std::string> bytes = try_read_file(scratch_ / file);
     if (!bytes && plan_.is_consumed(file))
       throw toolkit::NotUnderstood("unknown pipeline: a missing output");
-    if (bytes && file == stage.file_of("--stub_file_name")) bytes = without_scratch_path(*bytes);
-    if (bytes && stage.tool == toolkit::Tool::cicc && file == stage.file_of("-o") &&
-        !stage.has("--tile-only"))
+    if (bytes && file == stage.file_of(toolkit::StageOption::stub_file))
+      bytes = without_scratch_path(*bytes);
+    if (bytes && stage.tool == toolkit::Tool::cicc &&
+        file == stage.file_of(toolkit::StageOption::output) &&
+        !stage.has(toolkit::StageOption::tile_only))
       bytes = relocate_ptx(std::move(*bytes), job_);
     result.outputs.push_back(std::move(bytes));
   }
@@ -149,8 +152,9 @@ Hasher Workbench::start_key(toolkit::Tool tool) const {
 Digest Workbench::exact_key(const toolkit::Stage& stage) {
   Hasher hasher = start_key(stage.tool);
   // nvcc renames a cubin when a target is added, and the name does not reach the bytes.
-  for (size_t i = 1; i < stage.arguments.size(); ++i)
-    if (stage.arguments[i - 1] != "-o") hasher.add(stage.arguments[i]);
+  toolkit::Stage unnamed = stage;
+  unnamed.set_value(toolkit::StageOption::output, "");
+  hasher.add(Arguments(unnamed.arguments.begin() + 1, unnamed.arguments.end()));
   if (stage.tool == toolkit::Tool::host_compiler ||
       (stage.tool == toolkit::Tool::cicc &&
        (toolkit::records_lines(stage) || toolkit::writes_tile_ir(stage))))

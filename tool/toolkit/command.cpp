@@ -81,14 +81,14 @@ bool takes_value(std::string_view name) {
       [&](std::string_view list) { return is_in(list, name); });
 }
 
-struct Option {
+struct Given {
   std::string name;
   std::string value;
   size_t words = 1;
 };
 
 // nvcc takes `-name value`, `-name=value` and, for a few letters, `-Xvalue`.
-Option option_at(const Arguments& arguments, size_t index) {
+Given option_at(const Arguments& arguments, size_t index) {
   const std::string& word = arguments[index];
   if (takes_value(word)) {
     if (index + 1 == arguments.size()) throw NotUnderstood("an option without its value");
@@ -190,7 +190,7 @@ class CommandReader {
 
   void read_all(const Arguments& arguments, int depth) {
     for (size_t index = 0; index < arguments.size();) {
-      const Option option = option_at(arguments, index);
+      const Given option = option_at(arguments, index);
       const auto first = arguments.begin() + static_cast<ptrdiff_t>(index);
       const auto last = first + static_cast<ptrdiff_t>(option.words);
       index += option.words;
@@ -203,7 +203,7 @@ class CommandReader {
     }
   }
 
-  bool read_output(const Option& option, int depth) {
+  bool read_output(const Given& option, int depth) {
     std::string* name = nullptr;
     if (is_in(output_option, option.name)) name = &command_.output;
     if (is_in(depfile_option, option.name)) name = &depfile_.path;
@@ -216,7 +216,7 @@ class CommandReader {
     return true;
   }
 
-  void read_setting(const Option& option, int depth) {
+  void read_setting(const Given& option, int depth) {
     const std::string& name = option.name;
     const auto phase = std::ranges::find_if(phases, [&](Phase p) { return is_in(p.names, name); });
     if (phase != std::end(phases)) {

@@ -13,6 +13,21 @@
 
 namespace cubinet::toolkit {
 
+// One run of nvcc.
+struct NvccCall {
+  fs::path nvcc;            // absolute, unless `directory` is our own
+  Arguments arguments;      // after the program's name
+  fs::path directory;       // absolute
+  Environment environment;  // added to ours, as by a wrapper of nvcc
+  // Takes `$` and backquotes in arguments as text, where nvcc lets a shell expand them.
+  bool literal_arguments = false;
+};
+
+struct Include {
+  std::string path;  // as the preprocessor spelled it
+  bool is_system = false;
+};
+
 struct DepfileRequest {
   std::string path;
   std::string target;

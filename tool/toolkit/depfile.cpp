@@ -19,10 +19,9 @@ std::string escape_for_make(std::string_view path) {
 
 }  // namespace
 
-std::string nvcc_depfile(const DepfileRequest& request,
-                         const std::vector<compile::Include>& includes) {
+std::string nvcc_depfile(const DepfileRequest& request, const std::vector<Include>& includes) {
   std::vector<std::string> paths;
-  for (const compile::Include& include : includes)
+  for (const Include& include : includes)
     if (request.system_headers || !include.is_system)
       paths.push_back(replace_all(include.path, " ", "\\ "));
   std::string text = request.target + " : " + join(paths, " \\\n    ") + '\n';

@@ -5,13 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "compile/job.h"
+#include "toolkit/command.h"
 
 namespace cubinet::toolkit {
 
 // Byte for byte nvcc's, which escapes only spaces.
-std::string nvcc_depfile(const DepfileRequest& request,
-                         const std::vector<compile::Include>& includes);
+std::string nvcc_depfile(const DepfileRequest& request, const std::vector<Include>& includes);
 
 // Escaped so that Make and Ninja read any name back, and with a rule for each
 // prerequisite, so that deleting one does not stop Make.

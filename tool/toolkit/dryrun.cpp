@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "toolkit/file_arguments.h"
 #include "toolkit/host_flags.h"
 #include "toolkit/shell_words.h"
 #include "util/append.h"
@@ -34,39 +33,47 @@ Tool identify(const Stage& stage) {
   if (name == "ptxas") return Tool::ptxas;
   if (name == "tileiras") return Tool::tileiras;
   if (name == "fatbinary") return Tool::fatbinary;
-  if (stage.has("-E") && stage.has("-D__CUDACC__")) return Tool::preprocessor;
-  if (stage.has("-c") && stage.value_of("-x") == "c++" && !stage.value_of("-o").empty())
+  if (stage.value_of(StageOption::output).empty()) unknown_pipeline(name);
+  if (stage.has(StageOption::preprocess_only) &&
+      std::ranges::count(stage.arguments, "-D__CUDACC__") > 0)
+    return Tool::preprocessor;
+  if (stage.has(StageOption::compile_only) && stage.value_of(StageOption::language) == "c++")
     return Tool::host_compiler;
   unknown_pipeline(name);
 }
 
-std::string target_of(const Stage& stage) {
-  if (stage.tool == Tool::cicc) return stage.value_of("-arch");
-  const bool assembles = stage.tool == Tool::ptxas || stage.tool == Tool::tileiras;
-  for (const std::string& argument : stage.arguments)
-    if (assembles && argument.starts_with("-arch=")) return argument.substr(6);
-  return "host";
+std::optional<StageArgument> find_argument(const Stage& stage, StageOption option) {
+  for (const StageArgument& argument : stage.parse())
+    if (argument.option == option) return argument;
+  return std::nullopt;
+}
+
+// Replaces the end of the argument's last word.
+void replace_value(Arguments& arguments, const StageArgument& argument, std::string_view value) {
+  std::string& word = arguments[&argument.words.back() - arguments.data()];
+  word = word.substr(0, word.size() - argument.value.size()).append(value);
 }
 
 // For names that nvcc itself would fail on.
 void repair_names(Stage& stage) {
-  for (size_t i = 1; i < stage.arguments.size(); ++i) {
-    std::string& argument = stage.arguments[i];
-    const std::string& option = stage.arguments[i - 1];
+  for (const StageArgument& argument : stage.parse()) {
+    std::string value(argument.value);
     // fatbinary splits at a comma.
-    const size_t at = argument.find(scratch_placeholder);
-    if (at != std::string::npos && (argument.ends_with(".ptx") || argument.ends_with(".cubin")))
-      std::replace(argument.begin() + static_cast<ptrdiff_t>(at), argument.end(), ',', '_');
+    const size_t at = value.find(scratch_placeholder);
+    if (at != std::string::npos && (value.ends_with(".ptx") || value.ends_with(".cubin")))
+      std::replace(value.begin() + static_cast<ptrdiff_t>(at), value.end(), ',', '_');
     // nvcc escapes an apostrophe where a shell would keep the backslash.
-    if (argument.starts_with("-I") || option == "-isystem" || option == "-include")
-      argument = replace_all(argument, "\\'", "'");
+    if (argument.option == StageOption::include_folder ||
+        argument.option == StageOption::forced_include)
+      value = replace_all(value, "\\'", "'");
+    replace_value(stage.arguments, argument, value);
   }
 }
 
 class PlanReader {
  public:
-  PlanReader(const compile::CompileJob& job, const NvccCommand& command)
-      : job_(job), command_(command), plan_{.environment = job.environment} {}
+  PlanReader(const NvccCall& call, const NvccCommand& command)
+      : call_(call), command_(command), plan_{.environment = call.environment} {}
 
   StagePlan read(std::string_view dryrun) {
     for (const std::string_view line : lines(dryrun)) {
@@ -100,8 +107,8 @@ class PlanReader {
 
   Arguments split_stage(std::string_view step) {
     constexpr std::string_view cicc = "\"$CICC_PATH/cicc\"";
-    if (!step.starts_with(cicc)) return split_shell_words(step, job_.literal_arguments);
-    Arguments arguments = split_shell_words(step.substr(cicc.size()), job_.literal_arguments);
+    if (!step.starts_with(cicc)) return split_shell_words(step, call_.literal_arguments);
+    Arguments arguments = split_shell_words(step.substr(cicc.size()), call_.literal_arguments);
     arguments.insert(arguments.begin(), plan_.environment["CICC_PATH"] + "/cicc");
     return arguments;
   }
@@ -109,20 +116,17 @@ class PlanReader {
   void add_stage(Stage stage) {
     if (stage.arguments.empty()) unknown_pipeline("an empty stage");
     stage.tool = identify(stage);
-    stage.target = target_of(stage);
+    stage.target = stage.has(StageOption::target) ? stage.value_of(StageOption::target) : "host";
     stage.arguments[0] = find_tool(stage.arguments[0]);
     redirect_product(stage);
-    if (job_.literal_arguments) repair_names(stage);
-    if (stage.tool == Tool::preprocessor || stage.tool == Tool::host_compiler)
-      check_host_flags(stage);
-    else
-      check_reads_only_scratch(stage);
+    if (call_.literal_arguments) repair_names(stage);
+    for (const StageArgument& argument : stage.parse()) check_argument(stage.tool, argument);
     connect(stage);
     plan_.stages.push_back(std::move(stage));
   }
 
   std::string find_tool(const std::string& name) {
-    const auto path = find_program(contains(name, "/") ? (job_.directory / name).string() : name,
+    const auto path = find_program(contains(name, "/") ? (call_.directory / name).string() : name,
                                    plan_.environment["PATH"]);
     if (!path) throw NotUnderstood("a missing tool");
     return *path;
@@ -131,38 +135,32 @@ class PlanReader {
   // The user's file is written whole, and only once all is well.
   void redirect_product(Stage& stage) {
     const std::string scratch_path = std::string(scratch_placeholder).append(product_name);
-    for (size_t i = 1; i < stage.arguments.size(); ++i) {
-      std::string& argument = stage.arguments[i];
-      // From compute_90 on, ptxas checks the PTX that `-ptx` has written.
-      const bool is_checked = stage.tool == Tool::ptxas && i + 1 == stage.arguments.size();
-      if (argument == command_.output && (stage.arguments[i - 1] == "-o" || is_checked))
-        argument = scratch_path;
-      else if (argument == "--create=" + command_.output)
-        argument = "--create=" + scratch_path;
-    }
+    for (const StageOption option : {StageOption::output, StageOption::fatbin_file})
+      if (stage.value_of(option) == command_.output) stage.set_value(option, scratch_path);
+    // From compute_90 on, ptxas checks the PTX that `-ptx` has written.
+    if (stage.tool == Tool::ptxas && stage.arguments.back() == command_.output)
+      stage.arguments.back() = scratch_path;
     plan_.product = product_name;
   }
 
-  void check_host_flags(const Stage& stage) const {
-    for (size_t i = 1; i < stage.arguments.size(); ++i) {
-      const std::string& argument = stage.arguments[i];
-      if (host_flag_takes_value(argument))
-        ++i;
-      else if (argument != "-E" && argument != "-c" && argument != "-o" &&
-               argument != command_.source && !argument.starts_with(scratch_placeholder) &&
-               !is_harmless_host_flag(argument))
-        throw NotUnderstood("host compiler option " + argument.substr(0, argument.find('=')));
+  void check_argument(Tool tool, const StageArgument& argument) const {
+    if (!is_hosts(tool)) {
+      if (names_other_file(argument, call_.directory))
+        throw NotUnderstood("a file named to " + std::string(to_string(tool)));
+      return;
     }
-  }
-
-  void check_reads_only_scratch(const Stage& stage) const {
-    if (names_other_files(stage.arguments, job_.directory))
-      throw NotUnderstood("a file named to " + std::string(to_string(stage.tool)));
+    const std::string& word = argument.words.back();
+    const bool is_known = argument.option == StageOption::preprocess_only ||
+                          argument.option == StageOption::compile_only ||
+                          (argument.meaning == StageValue::text && argument.words.size() == 2);
+    const bool is_own_file = word == command_.source || word.starts_with(scratch_placeholder);
+    if (!is_known && !is_own_file && !is_harmless_host_flag(word))
+      throw NotUnderstood("host compiler option " + word.substr(0, word.find('=')));
   }
 
   void connect(Stage& stage) {
     // cicc's own copy of the device code is large, and nothing reads it.
-    const std::string unused = stage.file_of("--gen_device_file_name");
+    const std::string unused = stage.file_of(StageOption::device_code_file);
     for (const std::string& argument : stage.arguments) {
       const std::string file = scratch_file_in(argument);
       if (file.empty() || file == unused) continue;
@@ -171,12 +169,14 @@ class PlanReader {
     // The host's source includes the launch stubs, which include the fatbins.
     if (stage.tool == Tool::host_compiler) {
       for (const Stage& earlier : plan_.stages) {
-        if (earlier.tool == Tool::front_end) add_input(stage, earlier.value_of("--stub_file_name"));
-        for (const char* option : {"--include_file_name", "--include_alt_file_name"})
+        if (earlier.tool == Tool::front_end)
+          add_input(stage, earlier.value_of(StageOption::stub_file));
+        for (const auto option : {StageOption::fatbin_header, StageOption::tile_fatbin_header})
           if (earlier.has(option)) add_input(stage, earlier.value_of(option));
       }
     }
-    const bool rewrites_a_file = std::ranges::count(stage.inputs, stage.file_of("-o")) > 0;
+    const bool rewrites_a_file =
+        std::ranges::count(stage.inputs, stage.file_of(StageOption::output)) > 0;
     if (stage.inputs.empty() != (stage.tool == Tool::preprocessor) || rewrites_a_file)
       unknown_pipeline("the inputs of " + std::string(to_string(stage.tool)));
     produced_.insert(stage.outputs.begin(), stage.outputs.end());
@@ -196,7 +196,7 @@ class PlanReader {
     }
   }
 
-  const compile::CompileJob& job_;
+  const NvccCall& call_;
   const NvccCommand& command_;
   StagePlan plan_;
   std::set<std::string> produced_;
@@ -205,29 +205,45 @@ class PlanReader {
 
 }  // namespace
 
-std::string_view to_string(Tool tool) {
-  constexpr std::string_view names[] = {"preprocess", "cudafe++",  "cicc",        "ptxas",
-                                        "tileiras",   "fatbinary", "host compile"};
-  return names[static_cast<size_t>(tool)];
+bool Stage::has(StageOption option) const { return find_argument(*this, option).has_value(); }
+
+std::string Stage::value_of(StageOption option) const {
+  return std::string(find_argument(*this, option).value_or(StageArgument()).value);
 }
 
-bool Stage::has(std::string_view argument) const {
-  return std::ranges::find(arguments, argument) != arguments.end();
-}
+std::string Stage::file_of(StageOption option) const { return scratch_file_in(value_of(option)); }
 
-std::string Stage::value_of(std::string_view option) const {
-  const auto found = std::ranges::find(arguments, option);
-  return arguments.end() - found < 2 ? "" : found[1];
-}
-
-std::string Stage::file_of(std::string_view option) const {
-  return scratch_file_in(value_of(option));
-}
-
-size_t Stage::output_index(std::string_view option) const {
+size_t Stage::output_index(StageOption option) const {
   const auto found = std::ranges::find(outputs, file_of(option));
-  if (found == outputs.end()) unknown_pipeline("no output for " + std::string(option));
+  if (found == outputs.end()) unknown_pipeline("the outputs of " + std::string(to_string(tool)));
   return found - outputs.begin();
+}
+
+Arguments Stage::options_without_files() const {
+  Arguments options;
+  for (const StageArgument& argument : parse())
+    for (const std::string& word : argument.words)
+      if (argument.meaning != StageValue::file_name && !word.starts_with(scratch_placeholder))
+        options.push_back(word);
+  return options;
+}
+
+void Stage::set_value(StageOption option, std::string_view value) {
+  if (const auto found = find_argument(*this, option)) replace_value(arguments, *found, value);
+}
+
+bool Stage::remove(StageOption option) {
+  Arguments kept{arguments[0]};
+  for (const StageArgument& argument : parse())
+    if (argument.option != option)
+      kept.insert(kept.end(), argument.words.begin(), argument.words.end());
+  arguments.swap(kept);
+  return arguments.size() < kept.size();
+}
+
+Arguments::iterator Stage::source_argument() {
+  const StageArgument output = find_argument(*this, StageOption::output).value();
+  return arguments.begin() + (output.words.data() - arguments.data()) - 1;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it may be one of the names replaced
@@ -252,14 +268,14 @@ void StagePlan::write_object_to(const std::string& output) {
   product.clear();
 }
 
-std::string run_dryrun(const compile::CompileJob& job, const NvccCommand& command) {
+std::string run_dryrun(const NvccCall& call, const NvccCommand& command) {
   // `--keep` gives the scratch files fixed names in place of ones with a process id.
-  Arguments arguments{job.nvcc, "--dryrun", "--keep", "--keep-dir",
+  Arguments arguments{call.nvcc, "--dryrun", "--keep", "--keep-dir",
                       std::string(scratch_placeholder.substr(0, scratch_placeholder.size() - 1))};
   append(arguments, command.arguments);
   // Even a dry run makes temporary files, and leaves them if it is killed.
   const TemporaryDirectory scratch;
-  Invocation invocation{arguments, job.environment, job.directory};
+  Invocation invocation{arguments, call.environment, call.directory};
   invocation.environment["TMPDIR"] = scratch.path();
   Outcome outcome = run(invocation);
   if (!outcome.ok()) throw NotUnderstood("nvcc refuses the command");
@@ -267,9 +283,9 @@ std::string run_dryrun(const compile::CompileJob& job, const NvccCommand& comman
   return std::move(outcome.err);
 }
 
-StagePlan read_stage_plan(std::string_view dryrun, const compile::CompileJob& job,
+StagePlan read_stage_plan(std::string_view dryrun, const NvccCall& call,
                           const NvccCommand& command) {
-  return PlanReader(job, command).read(dryrun);
+  return PlanReader(call, command).read(dryrun);
 }
 
 }  // namespace cubinet::toolkit

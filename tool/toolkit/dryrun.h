@@ -9,16 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "compile/job.h"
+#include "toolkit/command.h"
+#include "toolkit/stage_options.h"
 
 namespace cubinet::toolkit {
-
-// Stands for the scratch folder in arguments, messages and cached files.
-inline constexpr std::string_view scratch_placeholder = "/cubinet-scratch/";
-
-// In the order of the pipeline.
-enum class Tool { preprocessor, front_end, cicc, ptxas, tileiras, fatbinary, host_compiler };
-std::string_view to_string(Tool tool);
 
 struct Stage {
   Tool tool = Tool::preprocessor;
@@ -28,13 +22,23 @@ struct Stage {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 
-  bool has(std::string_view argument) const;
-  // The argument after `option`, or empty.
-  std::string value_of(std::string_view option) const;
+  std::vector<StageArgument> parse() const { return parse_stage_arguments(tool, arguments); }
+  bool has(StageOption option) const;
+  // Of its first use, or empty.
+  std::string value_of(StageOption option) const;
   // The same, as a name in the scratch folder.
-  std::string file_of(std::string_view option) const;
+  std::string file_of(StageOption option) const;
   // Where that file is among the outputs. Throws NotUnderstood if it is not.
-  size_t output_index(std::string_view option) const;
+  size_t output_index(StageOption option) const;
+  // Without the program, and without the files and their names.
+  Arguments options_without_files() const;
+
+  // Changes the value of its first use, if there is one.
+  void set_value(StageOption option, std::string_view value);
+  // Removes every use, and returns whether there was one.
+  bool remove(StageOption option);
+  // The word before the output's option, where nvcc puts the host compiler's source.
+  Arguments::iterator source_argument();
   // In arguments, inputs and outputs.
   void rename(std::string file, const std::string& new_name);
 };
@@ -51,8 +55,8 @@ struct StagePlan {
 };
 
 // Both throw NotUnderstood.
-std::string run_dryrun(const compile::CompileJob& job, const NvccCommand& command);
-StagePlan read_stage_plan(std::string_view dryrun, const compile::CompileJob& job,
+std::string run_dryrun(const NvccCall& call, const NvccCommand& command);
+StagePlan read_stage_plan(std::string_view dryrun, const NvccCall& call,
                           const NvccCommand& command);
 
 }  // namespace cubinet::toolkit

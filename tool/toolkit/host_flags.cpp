@@ -74,11 +74,6 @@ bool is_harmless_host_flag(std::string_view flag) {
          equals_any(flag, {"-w", "-pthread", "-pipe", "-pg", "-ansi", "-rdynamic", "-shared"});
 }
 
-bool host_flag_takes_value(std::string_view flag) {
-  return equals_any(flag, {"-D", "-U", "-I", "-x", "-include", "-imacros", "-isystem", "-iquote",
-                           "-idirafter", "-isysroot", "--sysroot", "--param", "-target"});
-}
-
 bool host_flag_affects_parsing(std::string_view flag) {
   return starts_with_any(
       flag, {"-D", "-U", "-I", "-std=", "-include", "-imacros", "-isystem", "-iquote", "-idirafter",

@@ -7,8 +7,6 @@ namespace cubinet::toolkit {
 
 // Known to read no file but headers, and to write none but the output.
 bool is_harmless_host_flag(std::string_view flag);
-// A harmless flag whose value is the next word.
-bool host_flag_takes_value(std::string_view flag);
 // Puts source paths in the object, perhaps where a search of its bytes cannot see them.
 bool host_flag_records_paths(std::string_view flag);
 // Whether another parser of the same source needs it too.

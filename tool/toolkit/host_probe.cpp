@@ -13,23 +13,22 @@ namespace {
 
 [[noreturn]] void unknown_host_compiler() { throw NotUnderstood("an unknown host compiler"); }
 
-Outcome run_in_english(Arguments arguments, Environment environment,
-                       const compile::CompileJob& job) {
+Outcome run_in_english(Arguments arguments, Environment environment, const NvccCall& call) {
   environment["LC_ALL"] = "C";
-  return run({std::move(arguments), std::move(environment), job.directory});
+  return run({std::move(arguments), std::move(environment), call.directory});
 }
 
-// The preprocessor's command, less its input and output.
-Arguments command_without_files(const Stage& preprocessor) {
-  return {preprocessor.arguments.begin(), std::ranges::find(preprocessor.arguments, "-o") - 1};
+// The preprocessor's command, less these options, its input and its output.
+Arguments command_without(Stage preprocessor, std::initializer_list<StageOption> options) {
+  for (const StageOption option : options) preprocessor.remove(option);
+  return {preprocessor.arguments.begin(), preprocessor.source_argument()};
 }
 
-std::vector<std::string> ask_search_path(const compile::CompileJob& job, const StagePlan& plan) {
-  Arguments arguments = command_without_files(plan.stages.front());
-  for (auto at = arguments.begin(); at < arguments.end() - 1;)
-    at = *at == "-include" || *at == "-imacros" ? arguments.erase(at, at + 2) : at + 1;
+std::vector<std::string> ask_search_path(const NvccCall& call, const StagePlan& plan) {
+  Arguments arguments = command_without(plan.stages.front(),
+                                        {StageOption::forced_include, StageOption::forced_macros});
   append(arguments, {"-v", "/dev/null"});
-  const Outcome outcome = run_in_english(arguments, plan.environment, job);
+  const Outcome outcome = run_in_english(arguments, plan.environment, call);
   if (!outcome.ok() || !contains(outcome.err, "\nEnd of search list.")) unknown_host_compiler();
   if (contains(outcome.err, " (headermap)\n")) throw NotUnderstood("a header map");
 
@@ -49,8 +48,7 @@ std::vector<std::string> ask_search_path(const compile::CompileJob& job, const S
 
 // With `-pipe`, the commands name no temporary file.
 Arguments question_for(const Stage& preprocessor) {
-  Arguments arguments = command_without_files(preprocessor);
-  std::erase(arguments, "-E");
+  Arguments arguments = command_without(preprocessor, {StageOption::preprocess_only});
   append(arguments, {"-###", "-c", "-pipe", "/dev/null", "-o", "/dev/null"});
   return arguments;
 }
@@ -90,25 +88,25 @@ std::optional<fs::path> program_behind_cache(const fs::path& link, std::string_v
 std::optional<Unwrapped> unwrap_host_compiler(const std::string& driver,
                                               const Environment& environment) {
   const std::string placeholder = "-DARGUMENTS";
-  std::optional<Unwrapped> call = unwrap({driver, {placeholder}, environment});
-  if (call && is_compiler_cache(call->program)) {
+  std::optional<Unwrapped> real = unwrap({driver, {placeholder}, environment});
+  if (real && is_compiler_cache(real->program)) {
     const auto next =
-        program_behind_cache(call->program, variable_of("PATH", environment).value_or(""));
+        program_behind_cache(real->program, variable_of("PATH", environment).value_or(""));
     if (!next) return std::nullopt;
-    call->program = *next;
-    call = unwrap(*call);
+    real->program = *next;
+    real = unwrap(*real);
   }
-  return call;
+  return real;
 }
 
 // With the route to the compiler, since PATH or a variable may lead a script to another wrapper.
-Digest digest_of_answer(std::string_view answer, const std::string& driver,
-                        const compile::CompileJob& job, const PortablePaths& paths) {
+Digest digest_of_answer(std::string_view answer, const std::string& driver, const NvccCall& call,
+                        const PortablePaths& paths) {
   Hasher hasher;
   for (const std::string_view command : commands_in(answer)) hasher.add(paths.to_portable(command));
-  if (const auto call = unwrap_host_compiler(driver, job.environment)) {
-    for (const std::string& script : call->scripts) hasher.add(paths.to_portable(script));
-    hasher.add(paths.to_portable(call->program.native()));
+  if (const auto real = unwrap_host_compiler(driver, call.environment)) {
+    for (const std::string& script : real->scripts) hasher.add(paths.to_portable(script));
+    hasher.add(paths.to_portable(real->program.native()));
   }
   return hasher.finish();
 }
@@ -121,14 +119,14 @@ bool loads_more_than_headers(std::string_view flag) {
 
 class HostProber {
  public:
-  HostProber(const compile::CompileJob& job, const StagePlan& plan) : job_(job), plan_(plan) {}
+  HostProber(const NvccCall& call, const StagePlan& plan) : call_(call), plan_(plan) {}
 
   HostProbe probe(const PortablePaths& paths) {
     probe_.driver = plan_.stages.front().arguments[0];
-    probe_.search_path = ask_search_path(job_, plan_);
+    probe_.search_path = ask_search_path(call_, plan_);
     probe_.question = question_for(plan_.stages.front());
-    const std::string answer = run_in_english(probe_.question, plan_.environment, job_).err;
-    probe_.answer = digest_of_answer(answer, probe_.driver, job_, paths);
+    const std::string answer = run_in_english(probe_.question, plan_.environment, call_).err;
+    probe_.answer = digest_of_answer(answer, probe_.driver, call_, paths);
     read_answer(answer);
     if (probe_.is_gcc) add_system_folders();
     identify_driver();
@@ -160,52 +158,52 @@ class HostProber {
     probe_.is_gcc = compiler_.filename() == "cc1plus";
     for (const std::string_view line : lines(answer))
       if (line.starts_with("Reading specs from "))
-        probe_.files.push_back(job_.directory / text_after(line, " from "));
+        probe_.files.push_back(call_.directory / text_after(line, " from "));
   }
 
   // `-v` gives GCC's own folders by their real paths, which hides a link such as the sysroot.
   void add_system_folders() {
     const Stage compiler{.arguments = probe_.flags};
     for (const char* folder : {"/usr/local/include", "/usr/include"}) {
-      const std::string path = compiler.value_of("-isysroot") + folder;
+      const std::string path = compiler.value_of(StageOption::system_root) + folder;
       probe_.search_path.push_back(path);
-      if (compiler.has("-imultiarch"))
-        probe_.search_path.push_back(path + '/' + compiler.value_of("-imultiarch"));
+      if (compiler.has(StageOption::multiarch))
+        probe_.search_path.push_back(path + '/' + compiler.value_of(StageOption::multiarch));
     }
   }
 
   void identify_driver() {
-    const auto call = unwrap_host_compiler(probe_.driver, plan_.environment);
+    const auto real = unwrap_host_compiler(probe_.driver, plan_.environment);
     // `-###` shows the flags that a script adds, but not its exports, nor what a flag reads.
-    const bool only_adds_flags = call && call->environment == plan_.environment &&
-                                 std::ranges::all_of(call->arguments, is_harmless_host_flag);
+    const bool only_adds_flags = real && real->environment == plan_.environment &&
+                                 std::ranges::all_of(real->arguments, is_harmless_host_flag);
     const bool is_real =
         only_adds_flags &&
-        (probe_.is_gcc ? search(MappedFile(call->program).bytes(), "COLLECT_GCC_OPTIONS")
-                       : is_same_file(call->program, compiler_));
+        (probe_.is_gcc ? search(MappedFile(real->program).bytes(), "COLLECT_GCC_OPTIONS")
+                       : is_same_file(real->program, compiler_));
     if (!is_real) {
       probe_.unknown_part = probe_.driver;
       return;
     }
-    append(probe_.files, call->scripts);
-    probe_.files.push_back(call->program);
-    probe_.must_be_asked_again = !probe_.is_gcc || call->program != probe_.driver;
+    append(probe_.files, real->scripts);
+    probe_.files.push_back(real->program);
+    probe_.must_be_asked_again = !probe_.is_gcc || real->program != probe_.driver;
   }
 
   void find_absent_files(const std::string& machine) {
     const std::string listing =
-        run_in_english({probe_.driver, "-print-search-dirs"}, plan_.environment, job_).out;
+        run_in_english({probe_.driver, "-print-search-dirs"}, plan_.environment, call_).out;
     const auto look_for = [&](const Arguments& names, std::string_view heading) {
       for (const fs::path folder : split(text_after(listing, heading), ":"))
         for (const std::string& name : names)
-          if (std::error_code ignored; !fs::exists(job_.directory / folder / name, ignored))
+          if (std::error_code ignored; !fs::exists(call_.directory / folder / name, ignored))
             probe_.absent.push_back(folder / name);
     };
     look_for({"specs", "cc1plus", "as", machine + "-as"}, "programs: =");
     look_for({"specs"}, "libraries: =");
   }
 
-  const compile::CompileJob& job_;
+  const NvccCall& call_;
   const StagePlan& plan_;
   HostProbe probe_;
   fs::path compiler_;  // cc1plus, or Clang itself
@@ -213,15 +211,14 @@ class HostProber {
 
 }  // namespace
 
-HostProbe probe_host_compiler(const compile::CompileJob& job, const StagePlan& plan,
+HostProbe probe_host_compiler(const NvccCall& call, const StagePlan& plan,
                               const PortablePaths& paths) {
-  return HostProber(job, plan).probe(paths);
+  return HostProber(call, plan).probe(paths);
 }
 
-Digest ask_again(const Arguments& question, const compile::CompileJob& job,
-                 const PortablePaths& paths) {
-  const std::string answer = run_in_english(question, job.environment, job).err;
-  return digest_of_answer(answer, question[0], job, paths);
+Digest ask_again(const Arguments& question, const NvccCall& call, const PortablePaths& paths) {
+  const std::string answer = run_in_english(question, call.environment, call).err;
+  return digest_of_answer(answer, question[0], call, paths);
 }
 
 }  // namespace cubinet::toolkit

@@ -33,11 +33,10 @@ struct HostProbe {
 };
 
 // Throws NotUnderstood for a compiler that does not answer as GCC and Clang do.
-HostProbe probe_host_compiler(const compile::CompileJob& job, const StagePlan& plan,
+HostProbe probe_host_compiler(const NvccCall& call, const StagePlan& plan,
                               const PortablePaths& paths);
 
 // The digest of today's answer to a probe's question. Throws Error if it cannot be run.
-Digest ask_again(const Arguments& question, const compile::CompileJob& job,
-                 const PortablePaths& paths);
+Digest ask_again(const Arguments& question, const NvccCall& call, const PortablePaths& paths);
 
 }  // namespace cubinet::toolkit

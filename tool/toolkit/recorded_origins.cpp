@@ -7,18 +7,18 @@
 
 namespace cubinet::toolkit {
 
-bool records_times(const StagePlan& plan, const compile::CompileJob& job) {
-  return job.root.empty() && records_lines(plan);
+bool records_times(const StagePlan& plan, const fs::path& root) {
+  return root.empty() && records_lines(plan);
 }
 
-bool is_device_debug(const Stage& cicc) { return cicc.has("-g") || cicc.has("--debug_mode"); }
+bool is_device_debug(const Stage& cicc) { return cicc.has(StageOption::device_debug); }
 
 bool writes_tile_ir(const Stage& cicc) {
-  return cicc.has("--enable-tile") && !cicc.has("--simt-only");
+  return cicc.has(StageOption::enable_tile) && !cicc.has(StageOption::simt_only);
 }
 
 bool records_lines(const Stage& cicc) {
-  return cicc.has("-generate-line-info") || is_device_debug(cicc);
+  return cicc.has(StageOption::line_info) || is_device_debug(cicc);
 }
 
 bool records_lines(const StagePlan& plan) {
@@ -27,15 +27,15 @@ bool records_lines(const StagePlan& plan) {
   });
 }
 
-bool records_paths(const StagePlan& plan, const compile::CompileJob& job) {
-  const bool has_root = !job.root.empty();
+bool records_paths(const StagePlan& plan, const fs::path& root) {
+  const bool has_root = !root.empty();
   return std::ranges::any_of(plan.stages, [&](const Stage& stage) {
     if (stage.tool == Tool::cicc) {
       if (writes_tile_ir(stage)) return true;
       // Relocatable code links by its module id, and LTO-IR cannot be searched for it.
-      const bool is_opaque = stage.has("-olto");
+      const bool is_opaque = stage.has(StageOption::lto_file);
       if (has_root) return is_device_debug(stage) || (is_opaque && records_lines(stage));
-      return records_lines(stage) || is_opaque || stage.has("--device-c");
+      return records_lines(stage) || is_opaque || stage.has(StageOption::relocatable);
     }
     return stage.tool == Tool::host_compiler &&
            std::ranges::any_of(stage.arguments, [&](const std::string& flag) {

@@ -6,10 +6,10 @@
 namespace cubinet::toolkit {
 
 // Whether ptxas writes the times of the sources, which a job's root prevents.
-bool records_times(const StagePlan& plan, const compile::CompileJob& job);
+bool records_times(const StagePlan& plan, const fs::path& root);
 
 // Whether the stages write paths into the product that the job's root does not remove.
-bool records_paths(const StagePlan& plan, const compile::CompileJob& job);
+bool records_paths(const StagePlan& plan, const fs::path& root);
 
 // Whether a prefix map or a seed among these flags can carry a part of the base into the
 // product, in a form that no search for the base would find.

@@ -150,7 +150,7 @@ class Builder {
     ShardRecord record = describe_build(built_.manifest, plan_, settings_);
     std::set<fs::path> files;
     for (const VariantBuild& build : builds_) {
-      for (const compile::Include& include : build.result.includes)
+      for (const toolkit::Include& include : build.result.includes)
         files.insert((settings_.directory / include.path).lexically_normal());
       for (const std::string& path : build.result.command.response_files)
         files.insert((settings_.directory / path).lexically_normal());
@@ -236,7 +236,7 @@ class Builder {
     }
 
     const compile::CompileResult& result = build.result;
-    for (const compile::Include& include : result.includes) add_input(include.path);
+    for (const toolkit::Include& include : result.includes) add_input(include.path);
     for (const std::string& path : result.command.response_files) add_input(path);
     for (const std::string& path : result.tools) add_input(path);
     built_.variants_cached += result.cached ? 1 : 0;

@@ -25,21 +25,19 @@ bool claims_to_be_nvcc(std::string_view flag) {
 
 Arguments flags_for_clang(const toolkit::Stage& preprocessor, const toolkit::StagePlan& plan) {
   const auto toolkit = plan.environment.find("INCLUDES");
-  const Arguments& all = preprocessor.arguments;
   Arguments flags;
-  for (size_t i = 1; i < all.size(); ++i) {
-    const std::string& flag = all[i];
-    if (toolkit::host_flag_takes_value(flag) || flag == "-o") {
-      // Clang has its own way of including the runtime's header.
-      if (++i < all.size() && toolkit::host_flag_affects_parsing(flag) &&
-          all[i] != "cuda_runtime.h")
-        flags.insert(flags.end(), {flag, all[i]});
-    } else if (flag.starts_with("-I") && toolkit != plan.environment.end() &&
-               contains(toolkit->second, '"' + flag + '"')) {
-      flags.insert(flags.end(), {"-isystem", flag.substr(2)});
-    } else if (toolkit::host_flag_affects_parsing(flag) && !claims_to_be_nvcc(flag)) {
-      flags.push_back(flag);
-    }
+  for (const toolkit::StageArgument& argument : preprocessor.parse()) {
+    const std::string& flag = argument.words[0];
+    // Clang has its own way of including the runtime's header.
+    if (!toolkit::host_flag_affects_parsing(flag) || claims_to_be_nvcc(flag) ||
+        argument.value == "cuda_runtime.h")
+      continue;
+    const bool is_toolkits_folder = argument.name == "-I" && toolkit != plan.environment.end() &&
+                                    contains(toolkit->second, '"' + flag + '"');
+    if (is_toolkits_folder)
+      flags.insert(flags.end(), {"-isystem", std::string(argument.value)});
+    else
+      flags.insert(flags.end(), argument.words.begin(), argument.words.end());
   }
   return flags;
 }

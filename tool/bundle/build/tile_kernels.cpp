@@ -25,7 +25,7 @@ bool may_have_tile_kernel(const compile::CompileResult& compiled, const BuildSet
   const std::string flags = join(compiled.command.settings, " ");
   return contains(join(compiled.messages, ""), ignored_annotation) ||
          contains(flags, tile_attribute) || contains(flags, "enable-tile") ||
-         std::ranges::any_of(compiled.includes, [&](const compile::Include& include) {
+         std::ranges::any_of(compiled.includes, [&](const toolkit::Include& include) {
            const bool defines_the_macro = include.path.ends_with("crt/host_defines.h");
            return !defines_the_macro &&
                   search(try_read_file(settings.directory / include.path).value_or(""),

@@ -45,13 +45,14 @@ compile::CompileJob make_variant_job(const fleet::ModulePlan& module,
   if (!settings.host_compiler.empty()) append(arguments, {"-ccbin", settings.host_compiler});
   append(arguments, variant.config.flags);
   append(arguments, {source.starts_with('-') ? "./" + source : source, "-o", "variant.fatbin"});
-  return {.nvcc = settings.toolkit.nvcc,
-          .arguments = std::move(arguments),
-          .directory = settings.directory,
-          .mode = settings.mode,
-          .root = settings.root,
-          .module_id = module_id_for(module.name),
-          .literal_arguments = true};
+  return {{settings.toolkit.nvcc,
+           std::move(arguments),
+           settings.directory,
+           {},
+           /*literal_arguments=*/true},
+          settings.mode,
+          settings.root,
+          module_id_for(module.name)};
 }
 
 compile::CompileResult run_plain_nvcc(const compile::CompileJob& job,

@@ -112,7 +112,7 @@ std::optional<int> try_pipeline(const Arguments& command) {
   try {
     // The path that nvcc is run by reaches the names of the toolkit's headers.
     const fs::path program = contains(command[0], "/") ? fs::path(command[0]) : *nvcc;
-    return compile(pipeline, {program, arguments, fs::current_path(), mode, root});
+    return compile(pipeline, {{program, arguments, fs::current_path()}, mode, root});
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
     if (cause.code == Code::modes_differ) throw;
