@@ -134,6 +134,38 @@ TEST_F(Manual, TheReadmeShowsRealOutput) {
         << shown_lines[i];
 }
 
+TEST_F(Manual, TheTutorialShowsRealOutput) {
+  const fs::path page = source_path("docs/tutorial.md");
+  const auto sources = blocks_of(page, "cpp");
+  write("scale.cu", sources.at(0));
+  write("predict.cpp", sources.at(1));
+  write("fleet.toml", blocks_of(page, "toml").at(0));
+  must_run(
+      {"cmake", "--install", built_path(""), "--component", "runtime", "--prefix", path("usr")});
+
+  // One of the commands is meant to fail, so the output is what shows that they worked.
+  std::string script =
+      "set +e; exec 2>&1; PATH=${CUDACXX%/*}:$PATH\n"
+      "export PKG_CONFIG_PATH=usr/lib/pkgconfig LD_LIBRARY_PATH=usr/lib\n";
+  const std::string session = join(blocks_of(page, "console"), "");
+  std::vector<std::string_view> shown;
+  for (const std::string_view line : lines(session)) {
+    if (line.starts_with("$ "))
+      script.append(line.substr(2)).append("\n");
+    else if (line != "...")
+      shown.push_back(line);
+  }
+  ASSERT_GT(shown.size(), 10);
+
+  const std::string output = shell(script).out;
+  size_t at = 0;
+  for (const std::string_view line : shown) {
+    at = output.find(line, at);
+    ASSERT_NE(at, std::string::npos) << line << "\nis not in its place in:\n" << output;
+    at += line.size();
+  }
+}
+
 TEST_F(Manual, EveryLinkLeadsToAFileAndAHeading) {
   must_run({"cmake", "--install", built_path(""), "--component", "tool", "--prefix", path("usr")});
   for (const fs::path& page : pages()) {
