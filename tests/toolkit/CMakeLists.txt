@@ -1,3 +1,3 @@
 cubinet_add_test(toolkit_test unit
-  SOURCES readers_test.cpp
+  SOURCES nvcc_options_test.cpp readers_test.cpp
   LIBRARIES cubinet_compile cubinet_testing)

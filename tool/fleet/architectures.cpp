@@ -9,6 +9,7 @@
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
+#include "toolkit/nvcc_options.h"
 #include "util/mistakes.h"
 
 namespace cubinet::fleet {
@@ -45,9 +46,10 @@ std::string_view torch_entries(std::string_view word) {
 enum class Keyword { none, gencode, arch, code, arch_option, code_option };
 
 Keyword keyword_of(std::string_view word) {
-  if (word == "-gencode" || word == "--generate-code") return Keyword::gencode;
-  if (word == "-arch" || word == "--gpu-architecture") return Keyword::arch_option;
-  if (word == "-code" || word == "--gpu-code") return Keyword::code_option;
+  const toolkit::OptionKind kind = toolkit::find_nvcc_option(word).kind;
+  if (kind == toolkit::OptionKind::generate_code) return Keyword::gencode;
+  if (kind == toolkit::OptionKind::gpu_architecture) return Keyword::arch_option;
+  if (kind == toolkit::OptionKind::gpu_code) return Keyword::code_option;
   if (word == "arch") return Keyword::arch;
   return word == "code" ? Keyword::code : Keyword::none;
 }

@@ -3,110 +3,40 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 
 #include "toolkit/host_flags.h"
 #include "toolkit/shell_words.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::toolkit {
 namespace {
 
-// Options whose whole effect shows in nvcc's plan, and that write no file of their own.
-constexpr std::string_view switches =
-    " --allow-unsupported-compiler -allow-unsupported-compiler --profile -pg --debug -g"
-    " --device-debug -G --generate-line-info -lineinfo --dlink-time-opt -dlto --lto -lto"
-    " --gen-opt-lto -gen-opt-lto --no-exceptions -noeh --shared -shared --m64 -m64"
-    " --no-host-device-initializer-list -nohdinitlist --no-host-device-move-forward"
-    " -nohdmoveforward --expt-relaxed-constexpr -expt-relaxed-constexpr --extended-lambda"
-    " -extended-lambda --expt-extended-lambda -expt-extended-lambda"
-    " --forward-unknown-to-host-compiler -forward-unknown-to-host-compiler"
-    " --forward-unknown-to-host-linker -forward-unknown-to-host-linker --forward-unknown-opts"
-    " -forward-unknown-opts --use_fast_math -use_fast_math --extra-device-vectorization"
-    " -extra-device-vectorization --disable-warnings -w --keep-device-functions"
-    " -keep-device-functions --restrict -restrict --Wreorder --Wdefault-stream-launch"
-    " --Wmissing-launch-bounds --Wext-lambda-captures-this --Wno-deprecated-declarations"
-    " --Wno-deprecated-gpu-targets --resource-usage -res-usage --extensible-whole-program -ewp"
-    " --no-compress -no-compress --display-error-number -err-no --no-display-error-number"
-    " -no-err-no --relocatable-ptx -reloc-ptx --no-align-double --objdir-as-tempdir -objtemp"
-    " --enable-tile -enable-tile --tile-only -tile-only --simt-only -simt-only --concat -concat"
-    " --Wconversion --prune -prune --no-device-link -nodlink --skip-ptx-semantics-check"
-    " -skip-ptx-semantics-check --utf-8 -utf-8 --safety-compatibility -safety-compat"
-    " --compile-as-tools-patch -astoolspatch --jobserver -jobserver ";
+void add_arguments(const Arguments& arguments, const fs::path& directory, int depth,
+                   ExpandedCommand& expanded);
 
-constexpr std::string_view valued_options =
-    " --pre-include -include --library -l --define-macro -D --undefine-macro -U --include-path -I"
-    " --system-include -isystem --library-path -L --cudart -cudart --cudadevrt -cudadevrt"
-    " --target-directory -target-dir --optimization-info -opt-info --optimize -O --Ofast-compile"
-    " -Ofc --dopt -dopt --ftemplate-backtrace-limit -ftemplate-backtrace-limit --ftemplate-depth"
-    " -ftemplate-depth --x -x --std -std --machine --compiler-options -Xcompiler --linker-options"
-    " -Xlinker --ptxas-options -Xptxas --nvlink-options -Xnvlink -Xcudafe --cudafe-options -Xfatbin"
-    " --fatbin-options -Xcicc --static-global-template-stub -static-global-template-stub"
-    " --device-entity-has-hidden-visibility -device-entity-has-hidden-visibility --split-compile"
-    " -split-compile --gpu-architecture -arch --gpu-code -code --generate-code -gencode"
-    " --relocatable-device-code -rdc --entries -e --maxrregcount -maxrregcount --ftz -ftz"
-    " --prec-div -prec-div --prec-sqrt -prec-sqrt --fmad -fmad --default-stream -default-stream"
-    " --Werror -Werror --diag-error -diag-error --diag-suppress -diag-suppress --diag-warn"
-    " -diag-warn --brief-diagnostics -brief-diag --jump-table-density -jtd"
-    " --device-stack-protector -device-stack-protector --compress-mode -compress-mode"
-    " --frandom-seed -frandom-seed --tile-preview -tile-preview --tileiras-options -Xtileiras"
-    " --stdlib -stdlib --fmax-errors -fmax-errors --split-compile-extended"
-    " -split-compile-extended --fdevice-sanitize -fdevice-sanitize ";
-
-// Options that this file acts on.
-constexpr std::string_view output_option = " --output-file -o ";
-constexpr std::string_view depfile_option = " --dependency-output -MF ";
-constexpr std::string_view depfile_target_option = " --dependency-target-name -MT ";
-constexpr std::string_view threads_option = " --threads -t ";
-constexpr std::string_view response_file_option = " --options-file -optf ";
-constexpr std::string_view host_compiler_option = " --compiler-bindir -ccbin ";
-
-struct Phase {
-  std::string_view names;
-  std::string_view extension;
-};
-constexpr Phase phases[] = {{" --compile -c --device-c -dc --device-w -dw ", ".o"},
-                            {" --fatbin -fatbin ", ".fatbin"},
-                            {" --cubin -cubin ", ".cubin"},
-                            {" --ptx -ptx ", ".ptx"},
-                            {" --tilebc -tilebc ", ".tilebc"},
-                            {" --tilecubin -tilecubin ", ".tile.cubin"},
-                            {" --tilefatbin -tilefatbin ", ".tile.fatbin"}};
-
-bool takes_value(std::string_view name) {
-  return std::ranges::any_of(
-      std::array{valued_options, output_option, depfile_option, depfile_target_option,
-                 threads_option, response_file_option, host_compiler_option},
-      [&](std::string_view list) { return is_in(list, name); });
-}
-
-struct Given {
-  std::string name;
-  std::string value;
-  size_t words = 1;
-};
-
-// nvcc takes `-name value`, `-name=value` and, for a few letters, `-Xvalue`.
-Given option_at(const Arguments& arguments, size_t index) {
-  const std::string& word = arguments[index];
-  if (takes_value(word)) {
-    if (index + 1 == arguments.size()) throw NotUnderstood("an option without its value");
-    return {word, arguments[index + 1], 2};
-  }
-  const size_t equals = word.find('=');
-  if (equals != std::string::npos && takes_value(word.substr(0, equals)))
-    return {word.substr(0, equals), word.substr(equals + 1)};
-  const bool is_thread_count =
-      word.starts_with("-t") && word.find_first_not_of("0123456789", 2) == std::string::npos;
-  if (is_thread_count || (word.size() > 2 && is_in(" -D -U -I -L -O ", word.substr(0, 2))))
-    return {word.substr(0, 2), word.substr(2)};
-  return {word};
-}
-
-Arguments split_option_text(std::string text) {
+void add_text(std::string text, const fs::path& directory, int depth, ExpandedCommand& expanded) {
+  constexpr int deepest = 15;
+  if (depth > deepest) throw NotUnderstood("response files nested too deeply");
+  expanded.texts.push_back(text);
   std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-  return split_shell_words(text, /*literal=*/true);
+  add_arguments(split_shell_words(text, /*literal=*/true), directory, depth, expanded);
+}
+
+void add_arguments(const Arguments& arguments, const fs::path& directory, int depth,
+                   ExpandedCommand& expanded) {
+  for (NvccArgument& argument : parse_nvcc_arguments(arguments)) {
+    argument.is_indirect = depth > 0;
+    expanded.arguments.push_back(argument);
+    if (argument.kind != OptionKind::response_file) continue;
+    for (const std::string_view name : argument.values()) {
+      if (is_stream(directory / name)) throw NotUnderstood("input from a stream");
+      const auto text = try_read_file(directory / name);
+      if (!text) throw NotUnderstood("an unreadable response file");
+      add_text(*text, directory, depth + 1, expanded);
+    }
+  }
 }
 
 bool is_read_by_compilers(std::string_view name) {
@@ -146,18 +76,77 @@ std::string cpu_description() {
 
 class CommandReader {
  public:
-  CommandReader(const fs::path& directory, const Environment& added)
-      : directory_(directory), added_(added) {}
-
-  NvccCommand read(const Arguments& arguments) {
-    command_.host_compiler = variable_of("NVCC_CCBIN", added_).value_or("");
-    read_indirect(variable_of("NVCC_PREPEND_FLAGS", added_).value_or(""), 1);
-    read_all(arguments, 0);
-    read_indirect(variable_of("NVCC_APPEND_FLAGS", added_).value_or(""), 1);
+  NvccCommand read(const ExpandedCommand& expanded) {
+    forwards_unknown_ =
+        std::ranges::count(expanded.arguments, OptionKind::forwards_unknown, &NvccOption::kind) > 0;
+    for (const NvccArgument& argument : expanded.arguments) {
+      read_argument(argument);
+      if (argument.is_indirect || argument.kind == OptionKind::threads) continue;
+      append(command_.arguments, argument.words);
+      if (!name_set_by(argument)) append(command_.settings, argument.words);
+    }
+    append(command_.settings, expanded.texts);
     if (extension_.empty()) throw NotUnderstood("not a compile-only command");
     if (command_.source.empty()) throw NotUnderstood("no input file");
-    if (is_stream(directory_ / command_.source)) throw NotUnderstood("input from a stream");
+    name_outputs();
+    return std::move(command_);
+  }
 
+ private:
+  std::string* name_set_by(const NvccArgument& argument) {
+    if (argument.kind == OptionKind::output) return &command_.output;
+    if (argument.kind == OptionKind::depfile_path) return &depfile_.path;
+    return argument.kind == OptionKind::depfile_target ? &depfile_.target : nullptr;
+  }
+
+  void read_argument(const NvccArgument& argument) {
+    if (argument.lacks_value) throw NotUnderstood("an option without its value");
+    if (std::string* name = name_set_by(argument)) {
+      if (!name->empty() || argument.value.empty()) throw NotUnderstood("an output named twice");
+      *name = argument.value;
+    }
+    switch (argument.kind) {
+      case OptionKind::unknown:
+        // Unless nvcc is told to pass it on, it is an option of nvcc's own that is new to us.
+        if (forwards_unknown_ && is_harmless_host_flag(argument.words[0])) break;
+        [[fallthrough]];
+      case OptionKind::uncached:
+        throw NotUnderstood("option " + argument.name);
+      case OptionKind::input:
+        if (!command_.source.empty()) throw NotUnderstood("several input files");
+        command_.source = argument.value;
+        break;
+      case OptionKind::phase:
+        extension_ = argument.extension;
+        break;
+      case OptionKind::depfile_without_system:
+        depfile_.system_headers = false;
+        [[fallthrough]];
+      case OptionKind::depfile:
+        wants_depfile_ = true;
+        break;
+      case OptionKind::depfile_phony_targets:
+        depfile_.phony_targets = true;
+        break;
+      case OptionKind::depfile_target:
+        // The plan confirms the other names, but never shows this one.
+        if (argument.is_indirect) throw NotUnderstood("-MT in a response file");
+        break;
+      case OptionKind::response_file:
+        for (const auto name : argument.values()) command_.response_files.emplace_back(name);
+        break;
+      case OptionKind::host_compiler:
+        command_.host_compiler = argument.value;
+        break;
+      case OptionKind::gpu_architecture:
+        if (argument.value == "native") throw NotUnderstood("-arch=native");
+        break;
+      default:
+        break;
+    }
+  }
+
+  void name_outputs() {
     const auto output_or_source_as = [&](std::string_view extension) -> std::string {
       if (!command_.output.empty()) return command_.output;
       return fs::path(command_.source).filename().replace_extension(extension);
@@ -167,99 +156,27 @@ class CommandReader {
     command_.output = output_or_source_as(extension_);
     command_.makes_object = extension_ == ".o";
     if (command_.output == "-" || depfile_.path == "-") throw NotUnderstood("output to a stream");
-    if (wants_depfile_) {
-      if (depfile_.path.empty()) depfile_.path = fs::path(command_.output).replace_extension(".d");
-      command_.depfile = depfile_;
-    }
-    for (const std::string& variable : compiler_variables(added_))
-      (variable.starts_with("NVCC_") ? command_.settings : command_.surroundings)
-          .push_back(variable);
-    if (std::ranges::any_of(command_.settings,
-                            [](auto& text) { return contains(text, "=native"); }))
-      command_.surroundings.push_back(cpu_description());
-    return std::move(command_);
+    if (depfile_.path.empty()) depfile_.path = fs::path(command_.output).replace_extension(".d");
+    if (wants_depfile_) command_.depfile = depfile_;
   }
 
- private:
-  void read_indirect(const std::string& text, int depth) {
-    constexpr int deepest = 15;
-    if (depth > deepest) throw NotUnderstood("response files nested too deeply");
-    command_.settings.push_back(text);
-    read_all(split_option_text(text), depth);
-  }
-
-  void read_all(const Arguments& arguments, int depth) {
-    for (size_t index = 0; index < arguments.size();) {
-      const Given option = option_at(arguments, index);
-      const auto first = arguments.begin() + static_cast<ptrdiff_t>(index);
-      const auto last = first + static_cast<ptrdiff_t>(option.words);
-      index += option.words;
-      const bool is_output = read_output(option, depth);
-      if (is_in(threads_option, option.name)) continue;
-      if (!is_output) read_setting(option, depth);
-      if (depth > 0) continue;
-      command_.arguments.insert(command_.arguments.end(), first, last);
-      if (!is_output) command_.settings.insert(command_.settings.end(), first, last);
-    }
-  }
-
-  bool read_output(const Given& option, int depth) {
-    std::string* name = nullptr;
-    if (is_in(output_option, option.name)) name = &command_.output;
-    if (is_in(depfile_option, option.name)) name = &depfile_.path;
-    if (is_in(depfile_target_option, option.name)) name = &depfile_.target;
-    if (!name) return false;
-    if (!name->empty() || option.value.empty()) throw NotUnderstood("an output named twice");
-    // The plan confirms the other two, but never shows the depfile's target.
-    if (depth > 0 && name == &depfile_.target) throw NotUnderstood("-MT in a response file");
-    *name = option.value;
-    return true;
-  }
-
-  void read_setting(const Given& option, int depth) {
-    const std::string& name = option.name;
-    const auto phase = std::ranges::find_if(phases, [&](Phase p) { return is_in(p.names, name); });
-    if (phase != std::end(phases)) {
-      extension_ = phase->extension;
-    } else if (is_in(" -MD --generate-dependencies-with-compile ", name)) {
-      wants_depfile_ = true;
-    } else if (is_in(" -MMD --generate-nonsystem-dependencies-with-compile ", name)) {
-      wants_depfile_ = true;
-      depfile_.system_headers = false;
-    } else if (is_in(" -MP --generate-dependency-targets ", name)) {
-      depfile_.phony_targets = true;
-    } else if (is_in(response_file_option, name)) {
-      for (const std::string_view file : split(option.value, ",")) read_response_file(file, depth);
-    } else if (is_in(host_compiler_option, name)) {
-      command_.host_compiler = option.value;
-    } else if (is_in(" -arch --gpu-architecture ", name) && option.value == "native") {
-      throw NotUnderstood("-arch=native");
-    } else if (!name.starts_with('-')) {
-      if (!command_.source.empty()) throw NotUnderstood("several input files");
-      command_.source = name;
-    } else if (!is_in(valued_options, name) && !is_in(switches, name) &&
-               !is_harmless_host_flag(name)) {
-      throw NotUnderstood("option " + name.substr(0, name.find('=')));
-    }
-  }
-
-  void read_response_file(std::string_view name, int depth) {
-    if (is_stream(directory_ / name)) throw NotUnderstood("input from a stream");
-    const auto text = try_read_file(directory_ / name);
-    if (!text) throw NotUnderstood("an unreadable response file");
-    command_.response_files.emplace_back(name);
-    read_indirect(*text, depth + 1);
-  }
-
-  const fs::path& directory_;
-  const Environment& added_;
   NvccCommand command_;
   DepfileRequest depfile_;
   bool wants_depfile_ = false;
+  bool forwards_unknown_ = false;
   std::string_view extension_;
 };
 
 }  // namespace
+
+ExpandedCommand expand_nvcc_command(const Arguments& arguments, const fs::path& directory,
+                                    const Environment& added) {
+  ExpandedCommand expanded;
+  add_text(variable_of("NVCC_PREPEND_FLAGS", added).value_or(""), directory, 1, expanded);
+  add_arguments(arguments, directory, 0, expanded);
+  add_text(variable_of("NVCC_APPEND_FLAGS", added).value_or(""), directory, 1, expanded);
+  return expanded;
+}
 
 NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory,
                               const Environment& added) {
@@ -269,7 +186,16 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
         "CC_PRINT_PROC_STAT", "DUMP_KNOBS_TO_FILE"})
     if (variable_of(side_output, added))
       throw NotUnderstood(std::string("variable ") + side_output);
-  return CommandReader(directory, added).read(arguments);
+
+  NvccCommand command = CommandReader().read(expand_nvcc_command(arguments, directory, added));
+  if (is_stream(directory / command.source)) throw NotUnderstood("input from a stream");
+  if (command.host_compiler.empty())
+    command.host_compiler = variable_of("NVCC_CCBIN", added).value_or("");
+  for (const std::string& variable : compiler_variables(added))
+    (variable.starts_with("NVCC_") ? command.settings : command.surroundings).push_back(variable);
+  if (std::ranges::any_of(command.settings, [](auto& text) { return contains(text, "=native"); }))
+    command.surroundings.push_back(cpu_description());
+  return command;
 }
 
 std::optional<std::string> variable_of(const std::string& name, const Environment& added) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "toolkit/not_understood.h"
-#include "util/process.h"
+#include "toolkit/nvcc_options.h"
 
 namespace cubinet::toolkit {
 
@@ -51,6 +51,17 @@ struct NvccCommand {
   std::vector<std::string> response_files;
   std::string host_compiler;  // from -ccbin or NVCC_CCBIN, or empty
 };
+
+// All that nvcc reads: NVCC_PREPEND_FLAGS, the arguments with the contents of each response file
+// after its name, and NVCC_APPEND_FLAGS.
+struct ExpandedCommand {
+  std::vector<NvccArgument> arguments;
+  std::vector<std::string> texts;  // of the variables and files
+};
+
+// Throws NotUnderstood if one of those cannot be read.
+ExpandedCommand expand_nvcc_command(const Arguments& arguments, const fs::path& directory,
+                                    const Environment& added = {});
 
 // Throws NotUnderstood unless the command compiles one file to one output.
 NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory,

@@ -9,10 +9,6 @@
 
 namespace cubinet::toolkit {
 
-// For an option's name alone.
-bool picks_targets(std::string_view option);
-bool picks_compression(std::string_view option);
-
 // `locations` has one entry for each flag, or none.
 void check_flags(const std::vector<std::string>& flags, const std::vector<std::string>& locations,
                  Mistakes& mistakes);

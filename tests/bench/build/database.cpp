@@ -6,35 +6,14 @@
 #include <nlohmann/json.hpp>
 
 #include "checkout.h"
+#include "toolkit/nvcc_options.h"
 #include "toolkit/shell_words.h"
+#include "util/append.h"
 #include "util/json.h"
 #include "util/text.h"
 
 namespace cubinet::bench {
 namespace {
-
-constexpr std::string_view target_options =
-    "-gencode --generate-code -arch --gpu-architecture -code --gpu-code";
-constexpr std::string_view response_file_options = "-optf --options-file";
-// The benchmark picks the outputs and the number of threads.
-constexpr std::string_view dropped_options =
-    "-o --output-file -odir --output-directory -MF --dependency-output -MT "
-    "--dependency-target-name -t --threads -keep-dir --keep-dir";
-constexpr std::string_view dropped_switches =
-    "-MD --generate-dependencies-with-compile -MMD --generate-nonsystem-dependencies-with-compile "
-    "-MP --generate-dependency-targets -keep --keep -save-temps --save-temps";
-// Their values are another tool's options, whatever they look like.
-constexpr std::string_view forwarding_options =
-    "-Xcompiler --compiler-options -Xptxas --ptxas-options -Xlinker --linker-options -Xcudafe "
-    "-Xfatbin -Xcicc";
-
-bool is_among(std::string_view name, std::string_view names) {
-  return std::ranges::count(split(names, " "), name) != 0;
-}
-
-bool is_thread_count(std::string_view word) {
-  return word.starts_with("-t") && word.find_first_not_of("0123456789", 2) == std::string::npos;
-}
 
 Arguments split_words(std::string_view text) {
   return toolkit::split_shell_words(replace_all(replace_all(text, "\r", " "), "\n", " "),
@@ -59,38 +38,27 @@ class CommandReader {
 
  private:
   void read_words(const Arguments& words, int depth) {
-    for (size_t i = 0; i < words.size(); ++i) {
-      const std::string& word = words[i];
-      const size_t equals = word.find('=');
-      const std::string name = word.substr(0, equals);
-      const auto take_value = [&] {
-        if (equals != std::string::npos) return word.substr(equals + 1);
-        if (++i == words.size()) throw std::runtime_error("`" + word + "` has no value");
-        return words[i];
-      };
-      if (is_among(name, target_options))
-        unit_.targets.push_back(name + '=' + take_value());
-      else if (is_among(name, response_file_options))
-        read_response_files(take_value(), depth);
-      else if (word.starts_with('@'))
+    using toolkit::OptionKind;
+    using toolkit::Picks;
+    for (const toolkit::NvccArgument& argument : toolkit::parse_nvcc_arguments(words)) {
+      const std::string& word = argument.words[0];
+      if (argument.lacks_value) throw std::runtime_error("`" + word + "` has no value");
+      // The benchmark picks the outputs and the number of threads.
+      if (argument.picks == Picks::output || argument.kind == OptionKind::threads) continue;
+      if (argument.picks == Picks::targets) {
+        unit_.targets.push_back(argument.name + '=' + argument.value);
+      } else if (argument.kind == OptionKind::response_file) {
+        read_response_files(argument.value, depth);
+      } else if (word.starts_with('@')) {
         read_response_files(word.substr(1), depth);
-      else if (is_among(name, dropped_options))
-        take_value();
-      else if (is_among(word, forwarding_options))
-        unit_.flags.insert(unit_.flags.end(), {word, take_value()});
-      else
-        read_single_word(word);
-    }
-  }
-
-  void read_single_word(const std::string& word) {
-    if (is_among(word, "-c --compile -dc --device-c")) {
-      makes_object_ = true;
-      if (is_among(word, "-dc --device-c")) unit_.flags.emplace_back("-rdc=true");
-    } else if ((unit_.directory / word).lexically_normal() == source_) {
-      unit_.source = word;
-    } else if (!is_among(word, dropped_switches) && !is_thread_count(word)) {
-      unit_.flags.push_back(word);
+      } else if (argument.extension == ".o") {
+        makes_object_ = true;
+        if (argument.picks == Picks::device_link) unit_.flags.emplace_back("-rdc=true");
+      } else if ((unit_.directory / word).lexically_normal() == source_) {
+        unit_.source = word;
+      } else {
+        append(unit_.flags, argument.words);
+      }
     }
   }
 

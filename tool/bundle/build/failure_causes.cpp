@@ -8,6 +8,7 @@
 #include "bundle/build/feature_targets.h"
 #include "formats/ptx_lines.h"
 #include "toolkit/host_compiler.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -120,12 +121,8 @@ bool trace_feature(Diagnostic& diagnostic, std::string_view ptx, const Target& t
 Arguments ccbin_flags(const fleet::VariantConfig& config, const BuildSettings& settings) {
   Arguments flags;
   if (!settings.host_compiler.empty()) flags = {"-ccbin", settings.host_compiler};
-  bool is_value = false;
-  for (const std::string& flag : config.flags) {
-    const bool is_option = flag.starts_with("-ccbin") || flag.starts_with("--compiler-bindir");
-    if (is_option || is_value) flags.push_back(flag);
-    is_value = is_option && !contains(flag, "=");
-  }
+  for (const toolkit::NvccArgument& argument : toolkit::parse_nvcc_arguments(config.flags))
+    if (argument.kind == toolkit::OptionKind::host_compiler) append(flags, argument.words);
   return flags;
 }
 

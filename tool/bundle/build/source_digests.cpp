@@ -3,48 +3,23 @@
 #include <deque>
 #include <set>
 
-#include "toolkit/shell_words.h"
-#include "util/text.h"
+#include "toolkit/command.h"
 
 namespace cubinet::bundle {
 namespace {
 
-// With the variables and response files that nvcc reads, and lists split at commas.
-Arguments words_of(const compile::CompileJob& job) {
-  Arguments texts = job.arguments;
-  for (const char* variable : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
-    const std::string flags = environment_variable(variable).value_or("");
-    for (const std::string_view flag : split(flags, " \t\n")) texts.emplace_back(flag);
-  }
+// Also from the variables and response files that nvcc reads.
+Arguments values_of(toolkit::OptionKind kind, const compile::CompileJob& job) {
+  std::vector<toolkit::NvccArgument> arguments;
   try {
-    for (const std::string& file :
-         toolkit::read_nvcc_command(job.arguments, job.directory).response_files) {
-      const std::string flags = replace_all(read_file(job.directory / file), "\n", " ");
-      for (std::string& flag : toolkit::split_shell_words(flags, true))
-        texts.push_back(std::move(flag));
-    }
-  } catch (
-      const toolkit::NotUnderstood&) {  // NOLINT(bugprone-empty-catch): the plain flags still count
+    arguments = toolkit::expand_nvcc_command(job.arguments, job.directory).arguments;
+  } catch (const toolkit::NotUnderstood&) {
+    arguments = toolkit::parse_nvcc_arguments(job.arguments);
   }
-  return texts;
-}
-
-// From `-name a,b`, `-name=a,b` and `-Ia,b`.
-Arguments values_of(const Arguments& words, std::initializer_list<std::string_view> names) {
   Arguments values;
-  for (size_t i = 0; i < words.size(); ++i) {
-    for (const std::string_view name : names) {
-      if (!words[i].starts_with(name)) continue;
-      std::string_view list = std::string_view(words[i]).substr(name.size());
-      if (list.empty() && i + 1 < words.size())
-        list = words[i + 1];
-      else if (list.starts_with('='))
-        list.remove_prefix(1);
-      else if (name != "-I")
-        continue;
-      for (const std::string_view value : split(list, ",")) values.emplace_back(value);
-    }
-  }
+  for (const toolkit::NvccArgument& argument : arguments)
+    if (argument.kind == kind)
+      for (const std::string_view value : argument.values()) values.emplace_back(value);
   return values;
 }
 
@@ -72,10 +47,8 @@ const SourceDigests::File* SourceDigests::read(const fs::path& path) {
 }
 
 std::string SourceDigests::of(const compile::CompileJob& job, const std::string& source) {
-  const Arguments words = words_of(job);
   std::vector<fs::path> folders;
-  for (const std::string& folder :
-       values_of(words, {"-I", "--include-path", "-isystem", "--system-include"}))
+  for (const std::string& folder : values_of(toolkit::OptionKind::include_folder, job))
     if (!belongs_to_a_toolkit(job.directory / folder)) folders.push_back(job.directory / folder);
 
   Hasher hasher;
@@ -94,7 +67,7 @@ std::string SourceDigests::of(const compile::CompileJob& job, const std::string&
   };
 
   visit(job.directory / source);
-  for (const std::string& name : values_of(words, {"-include", "--pre-include"}))
+  for (const std::string& name : values_of(toolkit::OptionKind::forced_include, job))
     visit_matches(job.directory, name);
   for (; !pending.empty(); pending.pop_front())
     for (const std::string& name : pending.front().second->headers)

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "formats/demangle.h"
+#include "toolkit/nvcc_options.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -25,12 +26,8 @@ std::map<std::string, std::set<std::string>> overloads_in(const WholeVariant& va
 
 std::string macros_of(const Variant& variant) {
   std::vector<std::string> macros;
-  bool is_value = false;
-  for (const std::string& flag : variant.flags) {
-    const bool names_macro = flag.starts_with("-D") || flag.starts_with("-U");
-    if (names_macro || is_value) macros.push_back(flag);
-    is_value = names_macro && flag.size() == 2;
-  }
+  for (const toolkit::NvccArgument& argument : toolkit::parse_nvcc_arguments(variant.flags))
+    if (argument.kind == toolkit::OptionKind::macro) macros.push_back(join(argument.words, " "));
   return macros.empty() ? "none" : '`' + join(macros, " ") + '`';
 }
 

@@ -26,7 +26,7 @@ add_sources(runtime/core checksum compat driver gpu json_reader selection tables
 add_sources(tool/util
   assembly_text diagnostic files interrupt process terminal text text_file toml_reader)
 add_sources(tool/formats/bundle manifest_json)
-add_sources(tool/toolkit pip reserved_flags toolkit)
+add_sources(tool/toolkit nvcc_options pip toolkit)
 add_sources(tool/fleet architectures fleet fleet_csv fleet_nodes fleet_toml pool_fields products)
 add_sources(tool/fleet/plan compression coverage plan planner toolkit_advice)
 add_sources(tool/fleet/cmake configure note_header request target_plan)

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "fleet/plan/planner.h"
-#include "toolkit/reserved_flags.h"
+#include "toolkit/nvcc_options.h"
 #include "util/text.h"
 
 namespace cubinet::fleet {
@@ -117,9 +117,13 @@ TargetPlan plan_target(const TargetRequest& request, const toolkit::Toolkit& too
   plan.link_targets = link.list();
 
   const std::vector<std::string_view> words = split(request.flags, " \t;:=>\"'");
-  if (std::ranges::none_of(words, toolkit::picks_compression))
+  const auto flag_that = [&](toolkit::Picks picks) {
+    return std::ranges::find(words, picks,
+                             [](auto word) { return toolkit::find_nvcc_option(word).picks; });
+  };
+  if (flag_that(toolkit::Picks::compression) == words.end())
     plan.compression = planner.compression();
-  if (const auto flag = std::ranges::find_if(words, toolkit::picks_targets); flag != words.end())
+  if (const auto flag = flag_that(toolkit::Picks::targets); flag != words.end())
     planner.add(
         {.code = Code::reserved_flag,
          .problem = fmt::format("the project's own `{}` adds to the planned targets of `{}`", *flag,
