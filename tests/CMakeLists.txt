@@ -12,15 +12,25 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
 
 add_custom_target(unit_tests)
 
-# cubinet_add_test(<name> <label> SOURCES <file>... LIBRARIES <target>...)
+# cubinet_add_test(<name> <label> SOURCES <file>... LIBRARIES <target>... [SLOW <test>...])
+#
+# `./dev test NAME` builds only the targets of one folder, so a test program must depend on every
+# file that it uses. Plain `./dev test` leaves the SLOW tests to .ci/run.
 function(cubinet_add_test name label)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES;SLOW")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} cubinet_test_main)
   cubinet_compile_in_batches(${name} ${arg_LIBRARIES})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
   if(label STREQUAL "unit")
     add_dependencies(unit_tests ${name})
+  endif()
+  if(arg_SLOW)
+    # CTest learns the tests' names only when it runs. The cost makes them start first.
+    set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}_slow.cmake")
+    file(CONFIGURE OUTPUT "${script}" CONTENT
+      "set_tests_properties(${arg_SLOW} PROPERTIES LABELS \"${label};slow\" TIMEOUT 1800 COST 1000)")
+    set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
   endif()
 endfunction()
 
@@ -32,6 +42,11 @@ function(cubinet_test_needs target)
     add_dependencies(${target} ${ARGN})
   endif()
 endfunction()
+
+# For tests that run `cmake --install`. The reference kernels are optional there.
+add_custom_target(installed_files)
+add_dependencies(installed_files
+  cubinet cubinet-launch cubinet_decoder cubinet_runtime cubinet_runtime_shared)
 
 add_subdirectory(harness)
 add_subdirectory(simulator)
@@ -52,8 +67,4 @@ add_subdirectory(cmake)
 add_subdirectory(cluster)
 add_subdirectory(released)
 add_subdirectory(fuzz)
-add_subdirectory(bench/launch)
-add_subdirectory(bench/build)
-add_subdirectory(bench/audit)
-add_subdirectory(bench/storage)
-add_subdirectory(bench/shipping)
+add_subdirectory(bench)

@@ -49,8 +49,7 @@ add_dependencies(gpu-kit kit_checks kit_gemm kit_ptx)
 
 cubinet_add_test(kit_test runtime SOURCES kit_test.cpp LIBRARIES cubinet_testing)
 add_dependencies(kit_test
-  kit_checks kit_gemm kit_ptx simulated_checks simulated_gemm cubinet_runtime_shared
-  cubinet-launch)
+  kit_checks kit_gemm kit_ptx simulated_checks simulated_gemm installed_files)
 target_compile_definitions(kit_test PRIVATE
   "CMAKE=\"${CMAKE_COMMAND}\""
   "PTX_BUNDLE=\"${ptx_bundle}\""

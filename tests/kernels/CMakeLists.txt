@@ -108,8 +108,7 @@ target_link_libraries(simulated_kernels PRIVATE kit_kernels_objects emulated_gpu
 
 cubinet_add_test(kernel_programs_test kernels SOURCES machine_code_test.cpp programs_test.cpp
   LIBRARIES cubinet_formats_bundle cubinet_testing)
-add_dependencies(kernel_programs_test
-  simulated_kernels peeled_bundles cubinet_runtime_shared cubinet-launch)
+add_dependencies(kernel_programs_test simulated_kernels peeled_bundles installed_files)
 target_compile_definitions(kernel_programs_test PRIVATE ${bundles}
   "CMAKE=\"${CMAKE_COMMAND}\""
   "PEELED=\"${peeled}\""

@@ -10,5 +10,4 @@ target_compile_definitions(scan_test PRIVATE
   "RUNTIME=\"$<TARGET_FILE:cubinet_runtime>\""
   "PRINTER=\"$<TARGET_FILE:scan_launch_printer>\""
   "SIMULATOR=\"$<TARGET_SONAME_FILE:cubinet_simulator>\"")
-add_dependencies(scan_test cubinet cubinet-launch cubinet_runtime cubinet_runtime_shared
-  scan_launch_printer cubinet_simulator)
+add_dependencies(scan_test installed_files scan_launch_printer cubinet_simulator)

@@ -15,5 +15,4 @@ target_compile_definitions(shipping_test PRIVATE
   "CMAKE_PROGRAM=\"${CMAKE_COMMAND}\""
   "ACTIONLINT=\"${CUBINET_TEST_PARTS}/actionlint/bin/actionlint\""
   "SIMULATOR_DIR=\"$<TARGET_FILE_DIR:cubinet_simulator>\"")
-add_dependencies(shipping_test
-  cubinet_decoder cubinet_runtime cubinet_runtime_shared cubinet_simulator)
+add_dependencies(shipping_test installed_files cubinet_simulator)

@@ -1,0 +1,5 @@
+add_subdirectory(audit)
+add_subdirectory(build)
+add_subdirectory(launch)
+add_subdirectory(shipping)
+add_subdirectory(storage)
