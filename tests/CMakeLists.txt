@@ -52,13 +52,15 @@ add_subdirectory(harness)
 add_subdirectory(simulator)
 add_subdirectory(runtime)
 
-# These mirror tool/. Those of cli/ run the programs as a user would; the others are in process.
+# These mirror tool/. Each but cli/ takes seconds, so that it can follow every edit.
 add_subdirectory(util)
 add_subdirectory(formats)
 add_subdirectory(toolkit)
 add_subdirectory(fleet)
 add_subdirectory(compile)
+add_subdirectory(bundle)
 add_subdirectory(audit)
+add_subdirectory(diagnose)
 add_subdirectory(cli)
 
 add_subdirectory(gpu)

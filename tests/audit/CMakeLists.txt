@@ -10,3 +10,6 @@ cubinet_test_needs(audit_fixture audit_samples cubinet)
 
 cubinet_add_test(audit_unit_test unit
   SOURCES baseline_test.cpp damage_test.cpp formats_test.cpp LIBRARIES audit_fixture cubinet_audit)
+
+add_subdirectory(commands)
+add_subdirectory(place)

@@ -1,14 +1,10 @@
-# Tests that run the programs as a user would.
-add_subdirectory(audit)
+# Tests of the programs that take long, mostly because they compile, or that span components.
 add_subdirectory(build)
-add_subdirectory(bundle)
 add_subdirectory(launcher)
 add_subdirectory(merge)
 add_subdirectory(newer)
-add_subdirectory(place)
 add_subdirectory(plan)
 add_subdirectory(scanner)
 add_subdirectory(sccache)
-add_subdirectory(diagnostics)
 add_subdirectory(ship)
 add_subdirectory(usage)

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "cli/ship/samples.h"
+#include "bundle/ship/samples.h"
 #include "util/interrupt.h"
 #include "util/table.h"
 #include "util/text.h"

@@ -1,6 +1,6 @@
 // No kernel goes missing from a bundle in silence, whatever flags the newer toolkits are given.
 #include "cli/build/building.h"
-#include "cli/diagnostics/diagnostics.h"
+#include "diagnose/diagnostics.h"
 
 namespace cubinet::test {
 namespace {

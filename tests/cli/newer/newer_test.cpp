@@ -1,6 +1,6 @@
 // A real toolkit, GPU and driver that are newer than the tables, which are cut short for that.
-#include "cli/diagnostics/diagnostics.h"
 #include "core/json_reader.h"
+#include "diagnose/diagnostics.h"
 
 namespace cubinet::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/ship/samples.h"
+#include "bundle/ship/samples.h"
 #include "util/json.h"
 #include "util/text.h"
 

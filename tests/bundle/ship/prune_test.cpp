@@ -1,7 +1,7 @@
 #include <random>
 
 #include "bundle/ship/needed_images.h"
-#include "cli/ship/samples.h"
+#include "bundle/ship/samples.h"
 #include "core/alternatives.h"
 #include "core/selection.h"
 #include "formats/bundle/bundle_file.h"

@@ -1,4 +1,4 @@
-#include "cli/ship/samples.h"
+#include "bundle/ship/samples.h"
 
 #include <cstring>
 #include <random>

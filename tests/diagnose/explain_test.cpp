@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "cli/diagnostics/diagnostics.h"
+#include "diagnose/diagnostics.h"
 #include "diagnose/logs/code_pages.h"
 #include "diagnose/logs/cuda_errors.h"
 #include "diagnose/logs/explanation.h"

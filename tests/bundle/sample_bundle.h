@@ -8,7 +8,7 @@ namespace cubinet::test {
 class SampleBundle : public Workspace {
  protected:
   // A file that nvcc made from scale.cu, such as `sm_80.fatbin`.
-  static fs::path sample(const std::string& name) { return built_path("tests/cli/bundle/" + name); }
+  static fs::path sample(const std::string& name) { return built_path("tests/bundle/" + name); }
 
   // Writes a bundle named `ops` with a variant for each target, and returns its bytes.
   std::string write_sample(const fs::path& file, const Arguments& targets,

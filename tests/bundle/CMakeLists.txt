@@ -18,3 +18,5 @@ cubinet_add_test(bundle_cli_test cli
 get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)
 target_compile_definitions(bundle_cli_test PRIVATE "STATIC_CUDART=\"${cudart}\"")
 add_dependencies(bundle_cli_test cubinet bundle_cli_samples)
+
+add_subdirectory(ship)

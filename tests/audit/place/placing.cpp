@@ -6,7 +6,7 @@
 
 namespace cubinet::test {
 
-std::string job() { return built_path("tests/cli/place/job.fatbin"); }
+std::string job() { return built_path("tests/audit/place/job.fatbin"); }
 
 std::map<std::string, std::string> GpuNode::labels() const {
   if (sm == 0) return {};

@@ -2,7 +2,7 @@
 // the tool's own words, what `explain` makes of them, and what cubinet says instead.
 #include <cuda_runtime_api.h>
 
-#include "cli/diagnostics/diagnostics.h"
+#include "diagnose/diagnostics.h"
 #include "util/text.h"
 
 namespace cubinet::test {

@@ -1,4 +1,4 @@
-#include "cli/diagnostics/diagnostics.h"
+#include "diagnose/diagnostics.h"
 
 namespace cubinet::test {
 namespace {
@@ -106,7 +106,7 @@ TEST_F(Doctor, SaysWhereItLookedWhenNoDriverLoads) {
 }
 
 TEST_F(Doctor, OutlivesABrokenDriver) {
-  const fs::path folder = built_path("tests/cli/diagnostics/broken");
+  const fs::path folder = built_path("tests/diagnose/broken");
   for (const auto& [fault, words] :
        {std::pair("crash", "crashed"), {"exit", "ended the process"}, {"hang", "did not answer"}}) {
     const Outcome outcome =

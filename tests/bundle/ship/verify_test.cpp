@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "bundle/ship/samples.h"
 #include "bundle/ship/seal.h"
-#include "cli/ship/samples.h"
 #include "util/json.h"
 #include "util/sha256.h"
 #include "util/text.h"
