@@ -22,9 +22,12 @@ void expect_explained(std::string_view log, size_t causes, const Phrases& phrase
 
 TEST_F(Explain, EveryCodeHasOneRowAndEveryRowACode) {
   std::multiset<int> codes;
-  const std::string header = read_file(source_path("tool/util/codes.h"));
-  for (const std::string_view line : lines(header))
-    if (const auto number = number_at_start(text_after(line, " = "))) codes.insert(*number);
+  for (const fs::path path : fs::recursive_directory_iterator(source_path("tool"))) {
+    const std::string source = try_read_file(path).value_or("");
+    for (const std::string_view line : lines(source))
+      if (const auto number = number_at_start(text_after(text_after(line, "constexpr Code "), "{")))
+        codes.insert(*number);
+  }
   std::multiset<int> rows;
   for (const diagnose::CodePage& page : diagnose::code_pages()) {
     rows.insert(static_cast<int>(page.code));

@@ -15,6 +15,24 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+TEST(Sizes, ArePowersOf1024InEverySpelling) {
+  for (const char* text :
+       {"48k", "48 KB", "48Ki", " 48 KiB ", "48\u00a0kB", "49152B", "49152 bytes"})
+    EXPECT_EQ(parse_size(text), 49152) << text;
+  EXPECT_EQ(parse_size("500M"), 500 << 20);
+  EXPECT_EQ(parse_size("1.5 GB"), 3 << 29);
+  EXPECT_EQ(parse_size("2T"), uint64_t{2} << 40);
+}
+
+TEST(Sizes, NeedAUnitUnlessTheCallerHasOne) {
+  EXPECT_EQ(parse_size("0"), 0);
+  EXPECT_FALSE(parse_size("5"));
+  EXPECT_EQ(parse_size("5", 1024), 5120);
+  for (const char* text : {"", "G", "-1G", "1e3k", "5X", "5GG", "nanG", "infG", "9999999T",
+                           "1.2.3G", "570.86", "49.152 B"})
+    EXPECT_FALSE(parse_size(text, 1)) << text;
+}
+
 TEST(Text, SplitsTrimsAndJoins) {
   EXPECT_EQ(trim(" \ta b\r\n"), "a b");
   EXPECT_EQ(trim(" "), "");
@@ -162,7 +180,7 @@ TEST(Jobs, RunAtOnceAndEachOnlyOnce) {
 }
 
 TEST(Terminal, ADiagnosticCannotForgeALine) {
-  EXPECT_EQ(render({.code = Code::usage,
+  EXPECT_EQ(render({.code = code::usage,
                     .problem = "a\nerror",
                     .location = "f:1",
                     .helps = {"h"},

@@ -51,7 +51,7 @@ audit::CheckPolicy PolicyOptions::policy() const {
   result.allowed.insert(named.begin(), named.end());
   for (const audit::Verdict verdict : parse_verdicts(denied, "--deny")) {
     if (named.contains(verdict))
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = fmt::format("`{}` is both allowed and denied", to_string(verdict)),
                    .helps = {"remove one of the two options"}});
     result.allowed.erase(verdict);
@@ -68,7 +68,7 @@ std::set<audit::Verdict> parse_verdicts(const std::vector<std::string>& values,
     for (const std::string_view word : words) {
       const std::optional<audit::Verdict> verdict = audit::parse_verdict(word);
       if (!verdict || verdict == audit::Verdict::native)
-        throw Error({.code = Code::usage,
+        throw Error({.code = code::usage,
                      .problem = fmt::format("`{}` does not take `{}`", option, word),
                      .helps = {"give jit, unknown, partial, stub or fails"}});
       verdicts.insert(*verdict);

@@ -48,7 +48,7 @@ class CheckCommand : public Command {
 
   Exit run() override {
     if ((wants_json && (sarif_ == "-" || markdown_ == "-")) || (sarif_ == "-" && markdown_ == "-"))
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = "only one report can go to standard output",
                    .helps = {"give `--sarif` or `--markdown` a file name"}});
     audit::CheckPolicy policy = read_policy();
@@ -92,7 +92,7 @@ class CheckCommand : public Command {
     const auto claim = [&](std::string_view option, const std::string& path) {
       if (path.empty() || path == "-") return;
       const auto refusal = [&](std::string_view what) {
-        return Error({.code = Code::usage,
+        return Error({.code = code::usage,
                       .problem = fmt::format("`{}` would overwrite `{}`, {}", option, path, what),
                       .helps = {fmt::format("give `{}` a file name of its own", option)}});
       };

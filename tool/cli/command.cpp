@@ -14,7 +14,7 @@ namespace {
 
 Error usage_error(std::string problem, const std::vector<std::string>& near,
                   const CommandSet& program, const Command* command) {
-  Diagnostic diagnostic{.code = Code::usage, .problem = std::move(problem)};
+  Diagnostic diagnostic{.code = code::usage, .problem = std::move(problem)};
   if (!near.empty()) diagnostic.helps.push_back("did you mean `" + near[0] + "`?");
   diagnostic.helps.push_back("see `" + program.name + (command ? ' ' + command->name : "") +
                              " --help`");
@@ -161,13 +161,13 @@ int run_command_line(const CommandSet& program, std::vector<std::string> argumen
     chosen = find_command(program, arguments);
     return parse(program, chosen, std::move(arguments)) ? static_cast<int>(chosen->run()) : 0;
   } catch (const Interrupted&) {
-    report({.code = Code::interrupted, .problem = "interrupted; earlier output is unchanged"});
+    report({.code = code::interrupted, .problem = "interrupted; earlier output is unchanged"});
     exit_as_interrupted();
   } catch (const Error& error) {
     return static_cast<int>(fail(error, chosen));
   } catch (const std::exception& error) {
     return static_cast<int>(
-        fail(Error({.code = Code::internal,
+        fail(Error({.code = code::internal,
                     .problem = std::string("unexpected failure: ") + error.what(),
                     .helps = {"please report this, with the command that caused it"}}),
              chosen));

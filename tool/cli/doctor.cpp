@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "diagnose/machine/doctor_report.h"
+#include "fleet/codes.h"
 #include "util/terminal.h"
 
 namespace cubinet::cli {
@@ -26,7 +27,7 @@ class DoctorCommand : public Command {
 
   Exit run() override {
     if (fleet_ == "-" && (wants_json || !inputs_.empty()))
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = "only one report can go to standard output",
                    .helps = {"give `--write-fleet` a file name"}});
     const diagnose::Examination machine =
@@ -53,7 +54,7 @@ class DoctorCommand : public Command {
   void write_fleet(const diagnose::Examination& machine,
                    std::vector<Diagnostic>& diagnostics) const {
     if (machine.pools.empty())
-      diagnostics.push_back({.code = Code::no_fleet,
+      diagnostics.push_back({.code = code::no_fleet,
                              .problem = "no fleet was written, because no GPU was seen",
                              .helps = {"run this on a machine of the fleet"}});
     else if (fleet_ == "-")

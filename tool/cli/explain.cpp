@@ -1,14 +1,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "cli/commands.h"
 #include "diagnose/logs/explanation.h"
 #include "formats/elf.h"
 #include "util/append.h"
 #include "util/files.h"
-#include "util/interrupt.h"
 #include "util/json.h"
 #include "util/terminal.h"
 #include "util/text.h"
@@ -17,20 +15,6 @@ namespace cubinet::cli {
 namespace {
 
 constexpr size_t most_causes_shown = 10;
-
-std::string read_standard_input() {
-  std::string text;
-  std::array<char, 65536> buffer;
-  while (true) {
-    const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
-    throw_if_interrupted();
-    if (count == 0) return text;
-    if (count > 0)
-      text.append(buffer.data(), count);
-    else if (errno != EINTR)
-      throw_read_error("standard input", errno);
-  }
-}
 
 // A mistyped file name must not pass for a log with nothing in it.
 bool names_a_file(const std::string& word) {
@@ -44,7 +28,7 @@ std::string read_log(const std::string& path) {
   std::string text = read_file(path);
   // A CUDA program holds every one of the runtime's messages.
   if (formats::is_elf(text))
-    throw Error({.code = Code::usage,
+    throw Error({.code = code::usage,
                  .problem = "`" + path + "` is a binary, not a log",
                  .helps = {"`cubinet doctor FILE` says whether it runs here"}});
   return text;

@@ -1,5 +1,6 @@
 #include "cli/fleet_options.h"
 
+#include "fleet/codes.h"
 #include "util/mistakes.h"
 
 namespace cubinet::cli {
@@ -14,7 +15,7 @@ void FleetOptions::declare(Options& options) {
 
 std::optional<fleet::Fleet> FleetOptions::resolve() const {
   const auto cannot_combine = [](const std::string& what) {
-    return Error({.code = Code::usage,
+    return Error({.code = code::usage,
                   .problem = "an architecture list cannot be combined with " + what,
                   .helps = {"give either the list, which is taken literally, or the GPUs"}});
   };
@@ -37,7 +38,7 @@ std::optional<fleet::Fleet> FleetOptions::resolve() const {
 
 fleet::Fleet FleetOptions::require() const {
   if (auto fleet = resolve()) return std::move(*fleet);
-  throw Error({.code = Code::no_fleet,
+  throw Error({.code = code::no_fleet,
                .problem = "no fleet was given",
                .helps = {"name the GPUs with `--gpu A100 --gpu H100@580`, `--fleet fleet.toml` or "
                          "`--arch '80;90'`"}});

@@ -44,7 +44,7 @@ class PackCommand : public Command {
   Exit run() override {
     const auto format = bundle::package_format_named(output_);
     if (!format)
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = fmt::format("`{}` does not say which format to write", output_),
                    .helps = {"end its name with `.tar.zst`, `.tar.gz` or `.zip`"}});
     request_.output = output_;

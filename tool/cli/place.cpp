@@ -36,7 +36,7 @@ class PlaceCommand : public Command {
 
   Exit run() override {
     if (prefer_ && format_ != "slurm")
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = "`--prefer` needs `--format slurm`",
                    .helps = {"a node affinity, the table and JSON have preferences without it"}});
     const audit::CheckPolicy policy = read_policy();
@@ -73,7 +73,7 @@ class PlaceCommand : public Command {
     audit::CheckPolicy policy = judging_.policy();
     for (const audit::Verdict verdict : {audit::Verdict::unknown, audit::Verdict::fails})
       if (policy.allowed.contains(verdict))
-        throw Error({.code = Code::usage,
+        throw Error({.code = code::usage,
                      .problem = fmt::format("a job is never placed where the verdict is `{}`",
                                             to_string(verdict)),
                      .helps = {"`--allow` takes partial or stub here"}});
@@ -84,7 +84,7 @@ class PlaceCommand : public Command {
   std::optional<uint64_t> read_memory() const {
     if (memory_.empty()) return std::nullopt;
     if (const auto memory = fleet::parse_memory_mib(memory_)) return memory;
-    throw Error({.code = Code::usage,
+    throw Error({.code = code::usage,
                  .problem = fmt::format("`--memory` does not take `{}`", memory_),
                  .helps = {"give 512 MiB or more, as a whole number and a unit: `30GiB`"}});
   }

@@ -27,12 +27,12 @@ class PlanCommand : public Command {
 
   Exit run() override {
     if (format_ != "table" && (wants_json || !config_.empty()))
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = "`--format " + format_ + "` cannot be combined with " +
                               (wants_json ? "`--json`" : "a cubinet.toml, whose variants differ"),
                    .helps = {"for one list, give only a fleet and `--format`"}});
     if (config_.empty() && (plan_.lower_ptx || !plan_.storage.empty()))
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = "`--storage` and `--lower-ptx` are for bundles: nvcc has neither",
                    .helps = {"give a cubinet.toml, or leave them out"}});
     if (!config_.empty()) {

@@ -17,7 +17,7 @@ Mode choose_mode(std::string_view setting) {
   if (name.empty()) return Mode::exact;
   for (const Mode mode : {Mode::exact, Mode::fast, Mode::verify})
     if (name == to_string(mode)) return mode;
-  throw Error({.code = Code::usage,
+  throw Error({.code = code::usage,
                .problem = fmt::format("CUBINET_MODE is `{}`, which is not a mode", name),
                .helps = {"set it to `exact`, `fast` or `verify`, or unset it"}});
 }
@@ -27,7 +27,7 @@ fs::path configured_root() {
   if (root.empty()) return {};
   const fs::path normal = (root / "").lexically_normal().parent_path();
   if (root.is_absolute() && normal != "/") return normal;
-  throw Error({.code = Code::usage,
+  throw Error({.code = code::usage,
                .problem = fmt::format("CUBINET_BASE_DIR is `{}`", root.native()),
                .helps = {"set it to the absolute path of the checkout, or unset it"}});
 }

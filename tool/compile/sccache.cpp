@@ -135,7 +135,7 @@ Sccache::Sccache(Store& store) : store_(store) {
   if (name.empty()) return;
   const auto program = find_program(name);
   if (!program)
-    throw Error({.code = Code::usage,
+    throw Error({.code = code::usage,
                  .problem = fmt::format("CUBINET_SCCACHE is `{}`, which is not a program", name),
                  .helps = {"set it to `sccache` or its path, or unset it"}});
   program_ = *program;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "compile/codes.h"
 #include "core/target.h"
 #include "util/json.h"
 #include "util/table.h"
@@ -93,7 +94,7 @@ void append_trace(const fs::path& file, Trace trace) {
     const auto length = static_cast<off_t>(ending.size());
     if (pread(locked.get(), ending.data(), length, size - length) != length ||
         !ending.ends_with(closing))
-      throw Error({.code = Code::bad_trace,
+      throw Error({.code = code::bad_trace,
                    .problem = fmt::format("`{}` exists and is not a trace", file.native()),
                    .helps = {"remove it, or name another file"}});
     lseek(locked.get(), -static_cast<off_t>(closing.size()), SEEK_END);
@@ -116,7 +117,7 @@ Trace read_trace(const fs::path& file) {
     return trace;
   } catch (const Json::exception& error) {
     throw Error(
-        {.code = Code::bad_trace,
+        {.code = code::bad_trace,
          .problem = fmt::format("`{}` is not a trace that cubinet wrote", file.native()),
          .notes = {error.what()},
          .helps = {"make one with `cubinet build --trace FILE`, or with CUBINET_TRACE=FILE"}});

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "compile/codes.h"
 #include "compile/counters.h"
 #include "compile/kernels/differences.h"
 #include "util/append.h"
-#include "util/diagnostic.h"
 
 namespace cubinet::compile {
 namespace {
@@ -88,7 +88,7 @@ void verify_fast_result(const toolkit::Stage& cicc, const StageResult& exact,
   constexpr size_t most_notes = 10;
   differences.resize(std::min(differences.size(), most_notes));
   throw Error(
-      {.code = Code::modes_differ,
+      {.code = code::modes_differ,
        .problem = fmt::format("fast mode miscompiles `{}`: {}",
                               cicc.value_of(toolkit::StageOption::source_name), differences[0]),
        .notes = {differences.begin() + 1, differences.end()},

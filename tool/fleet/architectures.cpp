@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/gpu.h"
+#include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
@@ -185,13 +186,13 @@ class ListReader {
   }
 
   [[noreturn]] void fail(std::string problem, const std::string& help = {}) const {
-    Diagnostic diagnostic{Code::bad_architecture, std::move(problem), location_};
+    Diagnostic diagnostic{code::bad_architecture, std::move(problem), location_};
     if (!help.empty()) diagnostic.helps.push_back(help);
     throw Error(diagnostic);
   }
 
   void warn(std::string problem) {
-    warnings_.push_back({.code = Code::target_changed,
+    warnings_.push_back({.code = code::target_changed,
                          .problem = std::move(problem),
                          .location = location_,
                          .severity = Severity::warning});

@@ -69,7 +69,7 @@ Fleet parse_gpus(const std::vector<std::string>& gpus) {
     pool.name = trim(text.substr(0, at));
     const std::string location = fmt::format("--gpu {}", text);
     if (contains(text, ",") || contains(text, ";")) {
-      mistakes.add({.code = Code::usage,
+      mistakes.add({.code = code::usage,
                     .problem = fmt::format("`--gpu` takes one GPU, not `{}`", text),
                     .helps = {"repeat the option: `--gpu A100 --gpu H100@580`"}});
       continue;

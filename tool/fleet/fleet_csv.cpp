@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/gpu.h"
+#include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
@@ -106,7 +107,7 @@ bool describes_a_gpu(const Cells& cells) {
 }
 
 [[noreturn]] void throw_bad_row(std::string problem, const std::string& location) {
-  throw Error({.code = Code::bad_fleet,
+  throw Error({.code = code::bad_fleet,
                .problem = std::move(problem),
                .location = location,
                .helps = {query_help}});
@@ -246,7 +247,7 @@ class CsvReader {
 
   void warn(std::string problem, const std::string& location) {
     if (std::ranges::count(warnings_, problem, &Diagnostic::problem) == 0)
-      warnings_.push_back({.code = Code::doubtful_fleet,
+      warnings_.push_back({.code = code::doubtful_fleet,
                            .problem = std::move(problem),
                            .location = location,
                            .severity = Severity::warning});

@@ -9,10 +9,12 @@
 #include <tuple>
 
 #include "core/json_reader.h"
+#include "fleet/codes.h"
 #include "fleet/node_labels.h"
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
+#include "util/codes.h"
 #include "util/mistakes.h"
 #include "util/text.h"
 
@@ -37,7 +39,7 @@ constexpr const char* signs_of_a_gpu[] = {label::compute_major,
                                           "kubernetes.azure.com/accelerator"};
 
 [[noreturn]] void throw_not_nodes(const std::string& file_name, std::string evidence) {
-  throw Error({.code = Code::bad_fleet,
+  throw Error({.code = code::bad_fleet,
                .problem = fmt::format("`{}` is not a list of Kubernetes nodes in JSON", file_name),
                .notes = {std::move(evidence)},
                .helps = {"make the file with `kubectl get nodes -o json`"}});
@@ -62,7 +64,7 @@ class Node {
     if (value.empty()) return std::nullopt;
     const auto parsed = whole_number(value);
     if (!parsed)
-      throw Error({.code = Code::bad_value,
+      throw Error({.code = code::bad_value,
                    .problem = fmt::format("the label `{}` must be a number, not `{}`", key, value),
                    .location = location,
                    .helps = {"let GPU feature discovery set it"}});
@@ -161,7 +163,7 @@ class NodeReader {
           left_out(without_gpus_, "with no sign of an NVIDIA GPU", {}, Severity::note));
     if (!fleet.pools.empty()) return fleet;
 
-    Diagnostic empty{.code = Code::bad_fleet,
+    Diagnostic empty{.code = code::bad_fleet,
                      .problem = fmt::format("`{}` has no node with a known GPU", file_name_),
                      .helps = {discovery_help}};
     for (const Diagnostic& reason : fleet.diagnostics) empty.notes.push_back(reason.problem);
@@ -178,7 +180,7 @@ class NodeReader {
   }
 
   Diagnostic doubt(const Pool& pool) const {
-    return {.code = Code::doubtful_fleet,
+    return {.code = code::doubtful_fleet,
             .problem = describe(pool) + (pool.driver.stated()
                                              ? " has no compute capability label; its name is used"
                                              : " has no driver label; any driver is assumed to do"),
@@ -191,7 +193,7 @@ class NodeReader {
 
   Diagnostic left_out(const std::vector<std::string>& nodes, std::string_view kind,
                       std::vector<std::string> helps, Severity severity) const {
-    return {.code = Code::node_left_out,
+    return {.code = code::node_left_out,
             .problem = fmt::format("left out {} {}: {}", count_of(nodes.size(), "node"), kind,
                                    list_in_words(nodes, nodes_named)),
             .location = file_name_,

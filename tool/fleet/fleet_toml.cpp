@@ -1,6 +1,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "fleet/readers.h"
 #include "util/toml_reader.h"
@@ -41,7 +42,7 @@ Pool read_pool(const TomlValue& table, Mistakes& mistakes) {
 Fleet parse_fleet_toml(std::string_view text, const std::string& file_name) {
   const TomlValue root = parse_toml(text, file_name);
   if (root.find("bundle") || root.find("module"))
-    throw Error({.code = Code::bad_fleet,
+    throw Error({.code = code::bad_fleet,
                  .problem = "`" + file_name + "` describes a bundle, not a fleet",
                  .helps = {"give the file that its `fleet` key names"}});
 
@@ -50,7 +51,7 @@ Fleet parse_fleet_toml(std::string_view text, const std::string& file_name) {
   const auto read_pools = [&](const TomlValue& pools) {
     if (pools.kind != TomlValue::Kind::table || pools.items.empty() ||
         (pools.find("gpu") && pools.find("gpu")->kind != TomlValue::Kind::table))
-      throw Error({.code = Code::bad_fleet,
+      throw Error({.code = code::bad_fleet,
                    .problem = "`" + file_name + "` has no named pools",
                    .location = pools.key_location,
                    .helps = {"start each pool with a line such as `[pools.training]`"}});

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/gpu.h"
+#include "fleet/codes.h"
 #include "fleet/products.h"
 #include "util/mistakes.h"
 
@@ -31,7 +31,7 @@ std::vector<std::string> nearest_that_exist(const Target& target) {
 }
 
 [[noreturn]] void throw_unknown_gpu(std::string_view text, const std::string& location) {
-  Diagnostic diagnostic{.code = Code::unknown_gpu, .location = location};
+  Diagnostic diagnostic{.code = code::unknown_gpu, .location = location};
   const std::vector<Product> meant = products_meant_by(text);
   if (meant.empty()) {
     diagnostic.problem = fmt::format("`{}` is not a GPU that cubinet knows", text);
@@ -69,7 +69,7 @@ std::optional<Target> parse_architecture(std::string_view text) {
 void check_exists(const Target& target, const std::string& location) {
   const bool number_exists = target.sm >= 100 || find_generation(target.sm) != nullptr;
   if (number_exists && suffix_exists(target.sm, target.suffix)) return;
-  Diagnostic diagnostic{.code = Code::bad_architecture,
+  Diagnostic diagnostic{.code = code::bad_architecture,
                         .problem = to_string(target) + " does not exist",
                         .location = location,
                         .helps = {did_you_mean(nearest_that_exist(target))}};
@@ -107,7 +107,7 @@ void set_driver(Pool& pool, std::string_view text, const std::string& location) 
     return;
   }
   Diagnostic diagnostic{
-      .code = Code::bad_driver,
+      .code = code::bad_driver,
       .problem = fmt::format("`{}` is not a driver version", text),
       .location = location,
       .helps = {"write it as nvidia-smi does (`580.65.06`), or the branch alone (`580`)"}};
@@ -115,22 +115,6 @@ void set_driver(Pool& pool, std::string_view text, const std::string& location) 
     diagnostic.notes.push_back("it looks like a CUDA version, which came with " +
                                describe_driver_for(*cuda));
   throw Error(diagnostic);
-}
-
-std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
-  text = trim(text);
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) return std::nullopt;
-  const std::string unit =
-      lowercase(trim(replace_all(text.substr(end - text.data()), "\u00a0", " ")));
-  if (unit.empty()) return number * bare_unit;
-  if (unit == "b" || unit == "bytes") return number;
-  const size_t power = std::string_view("kmg").find(unit[0]);
-  const std::string rest = unit.substr(1);
-  if (power == std::string_view::npos || (!rest.empty() && rest != "b" && rest != "ib"))
-    return std::nullopt;
-  return uint64_t{number} << (10 * (power + 1));
 }
 
 std::optional<uint64_t> parse_memory_mib(std::string_view text) {

@@ -21,9 +21,6 @@ void set_gpu(Pool& pool, std::string_view text, const std::string& location);
 std::string_view driver_number(std::string_view text);
 void set_driver(Pool& pool, std::string_view text, const std::string& location);
 
-// `96 KiB`, `80GB` or a bare number of `bare_unit`s, in bytes. As in NVIDIA's own
-// figures, KB, MB and GB are powers of 1024 too.
-std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit);
 inline constexpr uint64_t mebibyte = 1 << 20;
 // A GPU's memory. A bare 80 is more likely to mean GiB than MiB, and is not guessed at.
 std::optional<uint64_t> parse_memory_mib(std::string_view text);

@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "toolkit/codes.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -105,7 +106,7 @@ Diagnostic too_new(const HostFit& host, const Toolkit& toolkit, const Arguments&
   limits.reserve(host.limits.size());
   for (const auto& [family, newest] : host.limits)
     limits.push_back(fmt::format("{} up to {}", family, newest));
-  Diagnostic diagnostic{.code = Code::host_compiler_too_new,
+  Diagnostic diagnostic{.code = code::host_compiler_too_new,
                         .problem = fmt::format("{} is too new for CUDA {}", describe(host.compiler),
                                                to_string(toolkit.version)),
                         .notes = {fmt::format("this toolkit takes {}, says {}",
@@ -151,7 +152,7 @@ HostFit judge_host_compiler(const Toolkit& toolkit, const Arguments& flags,
   if (!outcome.ok() || name.empty())
     return {.fit = Fit::no,
             .problem = Diagnostic{
-                .code = Code::no_host_compiler,
+                .code = code::no_host_compiler,
                 .problem = fmt::format("the nvcc of CUDA {} does not get as far as a host compiler",
                                        to_string(toolkit.version)),
                 .helps = {"install g++, or correct NVCC_CCBIN, NVCC_PREPEND_FLAGS and "

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "toolkit/codes.h"
 #include "toolkit/nvcc_options.h"
 #include "util/text.h"
 
@@ -28,7 +29,7 @@ Diagnostic refusal(const std::string& flag, Picks picks, const std::string& loca
       {Picks::more_flags,
        {"hides flags from the checks and the cache", "list the file's flags in its place"}}};
   const auto [effect, help] = texts.at(picks);
-  return {.code = Code::reserved_flag,
+  return {.code = code::reserved_flag,
           .problem = fmt::format("the flag `{}` {}", flag, effect),
           .location = location,
           .helps = {help}};

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <future>
 
+#include "toolkit/codes.h"
 #include "toolkit/pip.h"
-#include "util/diagnostic.h"
 #include "util/text.h"
 
 namespace cubinet::toolkit {
@@ -18,7 +18,7 @@ constexpr const char* install_help =
 
 [[noreturn]] void throw_unusable(const fs::path& nvcc, const std::string& why,
                                  std::string output = {}) {
-  throw Error({.code = Code::no_toolkit,
+  throw Error({.code = code::no_toolkit,
                .problem = fmt::format("`{}` is not a working nvcc: {}", nvcc.string(), why),
                .helps = {"name a toolkit's `bin/nvcc` with `--nvcc` or CUDACXX"},
                .output = std::move(output)});
@@ -31,7 +31,7 @@ fs::path named_nvcc(const fs::path& name, std::string_view origin) {
   if (const auto toolkits = pip_toolkits_in(name); !toolkits.empty())
     return fs::absolute(toolkits.front() / "bin/nvcc");
   throw Error(
-      {.code = Code::no_toolkit,
+      {.code = code::no_toolkit,
        .problem = fmt::format("{} names `{}`, which is not a program", origin, name.string()),
        .helps = {"give the path of a toolkit's `bin/nvcc`"}});
 }
@@ -48,7 +48,7 @@ fs::path locate_nvcc(const std::optional<fs::path>& given, const fs::path& syste
   if (const auto toolkits = find_pip_toolkits(); !toolkits.empty())
     return fs::absolute(toolkits.front() / "bin/nvcc");
   throw Error(
-      {.code = Code::no_toolkit,
+      {.code = code::no_toolkit,
        .problem = "no CUDA toolkit was found",
        .notes = {"looked for nvcc in CUDACXX, PATH, CUDA_HOME, CUDA_PATH, /usr/local/cuda and "
                  "Python's packages"},

@@ -33,6 +33,11 @@ void report(const Diagnostic& diagnostic) {
   print_error(render(diagnostic, wants_colour(Stream::error)));
 }
 
+void report_all(const std::vector<Diagnostic>& diagnostics, bool quiet) {
+  for (const Diagnostic& diagnostic : diagnostics)
+    if (!quiet || diagnostic.severity != Severity::note) report(diagnostic);
+}
+
 Error::Error(Diagnostic diagnostic, Exit status)
     : Error(std::vector{std::move(diagnostic)}, status) {}
 
@@ -42,7 +47,7 @@ Error::Error(std::vector<Diagnostic> diagnostics, Exit status)
 }
 
 void misuse(std::string problem, std::string help) {
-  throw Error({.code = Code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
+  throw Error({.code = code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
 }
 
 }  // namespace cubinet::inline util

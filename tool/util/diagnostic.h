@@ -7,14 +7,30 @@
 #include <string>
 #include <vector>
 
-#include "util/codes.h"
+namespace cubinet {
 
-namespace cubinet::inline util {
+// Printed as CB0101. A released code keeps its number and its meaning.
+//
+// There is no central list, since every file would be rebuilt whenever it grew. Define a new code
+// in the file that reports it, or in its folder's codes.h if several do, and give it a row in
+// docs/diagnostics.md. A test checks that each number has one definition and one row.
+enum class Code : int;
+
+namespace code {
+inline constexpr Code usage{1};
+inline constexpr Code cannot_read{2};
+inline constexpr Code cannot_write{3};
+inline constexpr Code cannot_run{4};
+inline constexpr Code interrupted{5};
+inline constexpr Code internal{6};
+}  // namespace code
+
+inline namespace util {
 
 enum class Severity { error, warning, note };
 
 struct Diagnostic {
-  Code code = Code::internal;
+  Code code = code::internal;
   std::string problem;             // one line that stands alone in a CI log
   std::string location;            // `fleet.toml:3:7`, or empty
   std::vector<std::string> notes;  // evidence
@@ -28,6 +44,8 @@ std::string_view to_string(Severity severity);
 std::string render(const Diagnostic& diagnostic, bool colour = false);
 // Renders to standard error. Safe from any thread, and beside a progress line.
 void report(const Diagnostic& diagnostic);
+// When quiet, leaves out the notes.
+void report_all(const std::vector<Diagnostic>& diagnostics, bool quiet = false);
 
 enum class Exit { fine = 0, finding = 1, bad_input = 2 };
 
@@ -50,4 +68,5 @@ class Error : public std::exception {
 // Refuses a command line.
 [[noreturn]] void misuse(std::string problem, std::string help);
 
-}  // namespace cubinet::inline util
+}  // namespace util
+}  // namespace cubinet

@@ -56,6 +56,27 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+std::optional<std::string> read_to_end(int descriptor) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) return std::nullopt;
+  // One spare byte lets a regular file end without the buffer growing.
+  std::string bytes(status.st_size + 1, '\0');
+  size_t size = 0;
+  while (true) {
+    if (size == bytes.size()) bytes.resize(2 * size + 4096);
+    const ssize_t count = read(descriptor, &bytes[size], bytes.size() - size);
+    if (count == 0) break;
+    if (count > 0)
+      size += count;
+    else if (errno == EINTR)
+      throw_if_interrupted();
+    else
+      return std::nullopt;
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -65,11 +86,11 @@ Descriptor::~Descriptor() {
 }
 
 void throw_read_error(const fs::path& path, int error_number) {
-  fail(Code::cannot_read, "read", path, error_number);
+  fail(code::cannot_read, "read", path, error_number);
 }
 
 void throw_write_error(const fs::path& path, int error_number) {
-  fail(Code::cannot_write, "write", path, error_number);
+  fail(code::cannot_write, "write", path, error_number);
 }
 
 bool write_all(int descriptor, std::string_view bytes) {
@@ -83,29 +104,19 @@ bool write_all(int descriptor, std::string_view bytes) {
 
 std::optional<std::string> try_read_file(const fs::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
-  // One spare byte lets a regular file end without the buffer growing.
-  std::string bytes(status.st_size + 1, '\0');
-  size_t size = 0;
-  while (true) {
-    if (size == bytes.size()) bytes.resize(2 * size + 4096);
-    const ssize_t count = read(file.get(), &bytes[size], bytes.size() - size);
-    if (count == 0) break;
-    if (count > 0)
-      size += count;
-    else if (errno == EINTR)
-      throw_if_interrupted();
-    else
-      return std::nullopt;
-  }
-  bytes.resize(size);
-  return bytes;
+  return file ? read_to_end(file.get()) : std::nullopt;
 }
 
 std::string read_file(const fs::path& path) {
   auto bytes = try_read_file(path);
   if (!bytes) throw_read_error(path, errno);
+  return std::move(*bytes);
+}
+
+std::string read_standard_input() {
+  auto bytes = read_to_end(STDIN_FILENO);
+  if (!bytes) throw_read_error("standard input", errno);
+  throw_if_interrupted();
   return std::move(*bytes);
 }
 

@@ -41,6 +41,7 @@ bool write_all(int descriptor, std::string_view bytes);
 // Reads pipes too.
 std::string read_file(const fs::path& path);
 std::optional<std::string> try_read_file(const fs::path& path);
+std::string read_standard_input();
 // The paths in a folder, sorted; none if it cannot be read.
 std::vector<fs::path> list_folder(const fs::path& folder);
 // Also through links, and for a file that is not there yet. Devices and pipes can be shared.

@@ -38,7 +38,7 @@ size_t default_job_count() {
   constexpr size_t most = 4096;
   const size_t count = whole_number(setting).value_or(0);
   if (count == 0 || count > most)
-    throw Error({.code = Code::usage,
+    throw Error({.code = code::usage,
                  .problem = fmt::format("CUBINET_JOBS is `{}`, not a number of jobs", setting),
                  .helps = {fmt::format("set it to a number from 1 to {}, or unset it", most)}});
   return count;

@@ -3,8 +3,20 @@
 #include <nlohmann/json.hpp>
 
 #include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet::inline util {
+
+Json parse_json(std::string_view text) try {
+  if (trim(text).empty()) throw std::invalid_argument("it is empty");
+  // Copying or printing a value recurses, and could exhaust the stack.
+  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > 64) throw std::invalid_argument("it is nested too deeply");
+    return true;
+  });
+} catch (const Json::exception& error) {
+  throw std::invalid_argument(std::string(text_after(error.what(), "] ")));
+}
 
 Json to_json(const Diagnostic& diagnostic) {
   Json json = {{"code", to_string(diagnostic.code)},

@@ -1,4 +1,4 @@
-// JSON output. Headers need only this file; sources add <nlohmann/json.hpp>.
+// Reading and writing JSON. Headers need only this file; sources add <nlohmann/json.hpp>.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -11,6 +11,9 @@
 namespace cubinet::inline util {
 
 using Json = nlohmann::ordered_json;
+
+// Throws std::invalid_argument with a clause that says what is wrong.
+Json parse_json(std::string_view text);
 
 Json to_json(const Diagnostic& diagnostic);
 Json to_json(const std::vector<Diagnostic>& diagnostics);

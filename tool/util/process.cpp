@@ -21,7 +21,7 @@ namespace cubinet::inline util {
 namespace {
 
 [[noreturn]] void cannot_run(const std::string& program, int error_number) {
-  throw Error({.code = Code::cannot_run,
+  throw Error({.code = code::cannot_run,
                .problem = fmt::format("cannot run `{}`: {}", program,
                                       std::generic_category().message(error_number)),
                .helps = {"check that it is installed, executable and on PATH"}});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -147,6 +148,26 @@ std::string format_bytes(uint64_t bytes) {
     if (scaled < 999.95) return fmt::format("{:.1f} {}", scaled, unit);
   }
   return fmt::format("{:.1f} TB", scaled / 1000);
+}
+
+std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
+  text = trim(text);
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+  double size = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), size);
+  if (error != std::errc() || end != digits.end()) return std::nullopt;
+
+  const std::string unit = lowercase(trim(replace_all(text.substr(digits.size()), "\u00a0", " ")));
+  const size_t prefix = std::string_view("kmgt").find(unit[0]);
+  // In `49.152 B` the point separates thousands, and `570.86` is a driver's version.
+  const bool is_whole = size == 0 || !contains(digits, ".");
+  if (prefix != std::string_view::npos && is_one_of(unit.substr(1), {"", "b", "i", "ib"}))
+    size *= std::pow(1024, prefix + 1);
+  else if (is_whole && unit.empty() && (bare_unit != 0 || size == 0))
+    size *= static_cast<double>(bare_unit);
+  else if (!is_whole || !is_one_of(unit, {"b", "bytes"}))
+    return std::nullopt;
+  return size < 1e18 ? std::optional(static_cast<uint64_t>(size)) : std::nullopt;
 }
 
 std::string printable(std::string_view text) {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "util/diagnostic.h"
+#include "util/codes.h"
 #include "util/text.h"
 
 namespace cubinet::inline util {
@@ -39,7 +39,7 @@ std::string decode_text(std::string_view bytes, const std::string& file_name) {
   std::optional<std::string> text(bytes);
   if (const char* encoding = utf16_encoding(bytes)) text = to_utf8(*text, encoding);
   if (!text || text->find('\0') != std::string::npos)
-    throw Error({.code = Code::not_text,
+    throw Error({.code = code::not_text,
                  .problem = "`" + file_name + "` is not text in UTF-8 or UTF-16",
                  .helps = {"save it as plain text in UTF-8; from a spreadsheet, as CSV"}});
   // Joining files with `cat` leaves marks in the middle too.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "util/append.h"
+#include "util/codes.h"
 
 namespace cubinet::inline util {
 namespace {
@@ -45,7 +46,7 @@ class Document {
     const toml::source_position& at = error.source().begin;
     const std::string_view line = text_from({at.line, 1});
     const std::string_view description = error.description();
-    Diagnostic diagnostic{.code = Code::bad_toml,
+    Diagnostic diagnostic{.code = code::bad_toml,
                           .problem = fmt::format("`{}` is not valid TOML", name_),
                           .location = location(at),
                           .notes = {std::string(description)},
@@ -111,7 +112,7 @@ TomlValue without_schema(TomlValue root, const std::string& file_name) {
   const TomlValue* schema = root.find("schema");
   if (!schema) return root;
   if (whole_number(schema->text) > 1U)
-    throw Error({.code = Code::bad_value,
+    throw Error({.code = code::bad_value,
                  .problem = fmt::format("`{}` has schema {}, and this release reads up to 1",
                                         file_name, schema->text),
                  .location = schema->location,
@@ -124,7 +125,7 @@ TomlValue without_schema(TomlValue root, const std::string& file_name) {
 }  // namespace
 
 void TomlValue::must_be(const std::string& expected) const {
-  throw Error({.code = Code::bad_value,
+  throw Error({.code = code::bad_value,
                .problem = fmt::format("`{}` must be {}, not {}", key, expected, describe(*this)),
                .location = location});
 }
@@ -188,7 +189,7 @@ void read_table(const TomlValue& table, const std::string& title, const std::vec
     if (std::ranges::count(names, item.key) != 0) continue;
     const std::vector<std::string> near = suggestions(item.key, names);
     append(misspelt, near);
-    mistakes.add({.code = Code::unknown_key,
+    mistakes.add({.code = code::unknown_key,
                   .problem = fmt::format("unknown key `{}` in {}", item.key, title),
                   .location = item.key_location,
                   .helps = {suggest_key(item.key, names)}});
@@ -197,7 +198,7 @@ void read_table(const TomlValue& table, const std::string& title, const std::vec
     if (const TomlValue* value = table.find(key.name))
       mistakes.attempt([&] { key.read(*value); });
     else if (key.required && std::ranges::count(misspelt, key.name) == 0)
-      mistakes.add({.code = Code::missing_key,
+      mistakes.add({.code = code::missing_key,
                     .problem = fmt::format("{} has no `{}`", title, key.name),
                     .location = table.location});
   }

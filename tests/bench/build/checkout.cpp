@@ -33,7 +33,7 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 Checkout::Checkout(const fs::path& root)
     : root_(root), copy_(fs::canonical(folder_.path()) / root.filename()) {
   if (is_within(copy_, fs::canonical(root_)))
-    throw Error({.code = Code::usage,
+    throw Error({.code = code::usage,
                  .problem = "`" + root_.native() + "` holds the folder that it would be copied to",
                  .helps = {"choose a smaller `--root`, or another TMPDIR"}});
   copy_tree();

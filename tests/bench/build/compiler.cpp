@@ -76,7 +76,7 @@ Compile Compiler::compile_object(Arguments launcher, const Unit& unit) const {
 fs::path required_program(const std::string& name) {
   if (const auto program = find_program(name)) return *program;
   throw Error(
-      {.code = Code::cannot_run,
+      {.code = code::cannot_run,
        .problem = "cannot find `" + name + "`",
        .helps = {"`./dev bench` sets up every tool; `--tools` and `--nvcc` choose others"}});
 }

@@ -92,7 +92,7 @@ std::vector<Unit> read_database(const fs::path& path) {
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {
-    throw Error({.code = Code::cannot_read,
+    throw Error({.code = code::cannot_read,
                  .problem = fmt::format("cannot read the commands in `{}`", path.native()),
                  .notes = {error.what()},
                  .helps = {"CMake writes such a file with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"}});

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "bundle/codes.h"
 #include "report.h"
 #include "util/interrupt.h"
 #include "util/terminal.h"
@@ -20,7 +21,7 @@ std::vector<std::string> among(std::vector<std::string> all,
 Exit benchmark(const Selection& selection, const Choices& choices, bool wants_json) {
   const Results results = measure(select_units(selection), choices);
   if (results.files.empty())
-    throw Error({.code = Code::compile_failed,
+    throw Error({.code = code::compile_failed,
                  .problem = "no file could be measured",
                  .helps = {"if headers are missing, give `--root` a folder that holds them too",
                            "the seven targets need CUDA 12.8 or later; `--nvcc` picks a toolkit"}});

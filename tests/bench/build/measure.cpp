@@ -6,7 +6,9 @@
 #include <map>
 #include <set>
 
+#include "bundle/codes.h"
 #include "checkout.h"
+#include "compile/codes.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -145,7 +147,7 @@ class Session {
       keep(std::move(sample));
       return;
     }
-    add({.code = compile.failure ? Code::compile_failed : Code::modes_differ,
+    add({.code = compile.failure ? code::compile_failed : code::modes_differ,
          .problem = fmt::format("`{}`, {}: {} {}", file_.name, sample.case_name, sample.tool,
                                 compile.failure ? "failed" : "did not give nvcc's machine code"),
          .output = compile.failure.value_or("")});
@@ -158,7 +160,7 @@ class Session {
   }
 
   void skip(const std::string& reason, const std::string& output = {}) {
-    add({.code = Code::compile_failed,
+    add({.code = code::compile_failed,
          .problem = fmt::format("`{}` is not measured in full: {}", file_.name, reason),
          .output = output,
          .severity = Severity::warning});

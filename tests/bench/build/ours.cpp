@@ -34,7 +34,7 @@ class Launcher : public Compiler {
     arguments.insert(arguments.begin(), CUBINET_PROGRAM);
     const Outcome outcome = run(invocation(arguments));
     if (outcome.ok()) return outcome.out;
-    throw Error({.code = Code::cannot_run,
+    throw Error({.code = code::cannot_run,
                  .problem = "`" + shell_quote(arguments) + "` failed",
                  .output = outcome.err});
   }

@@ -57,7 +57,7 @@ class Sccache : public Compiler {
     ended_ = std::async(std::launch::async, run, server);
     for (; server_ == 0; server_ = listener_on(socket))
       if (has_ended_within(20ms))
-        throw Error({.code = Code::cannot_run,
+        throw Error({.code = code::cannot_run,
                      .problem = "sccache's server did not start",
                      .helps = {"use sccache 0.9 or later, and a short TMPDIR"},
                      .output = ended_.get().err});

@@ -48,7 +48,7 @@ void set_root(std::vector<Unit>& units, const std::string& chosen) {
   const fs::path root = normal_folder(chosen.empty() ? folder_of_all(units) : fs::absolute(chosen));
   for (Unit& unit : units) {
     if (root == "/" || !is_within(unit.directory, root) || !is_within(unit.source_path(), root))
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = fmt::format("`{}` cannot be the tree to copy for `{}`", root.native(),
                                           unit.source_path().native()),
                    .helps = {"give `--root` a folder, other than /, that holds both the sources "
@@ -80,7 +80,7 @@ std::vector<Unit> select_units(const Selection& selection) {
     units.push_back(std::move(unit));
   }
   if (units.empty())
-    throw Error({.code = Code::usage,
+    throw Error({.code = code::usage,
                  .problem = "there is no nvcc command to measure",
                  .helps = {"give a compile_commands.json that has `nvcc -c` commands, and a "
                            "`--filter` that is part of their sources' paths"}});

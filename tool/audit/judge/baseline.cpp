@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "audit/codes.h"
 #include "audit/judge/stable_names.h"
 #include "util/hash.h"
 #include "util/json.h"
@@ -16,20 +17,6 @@ namespace cubinet::audit {
 namespace {
 
 // Each refusal is a clause that says what is wrong with the file.
-Json parse_json(const std::string& text) {
-  if (trim(text).empty()) throw std::invalid_argument("it is empty");
-  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > 8) throw std::invalid_argument("it is nested too deeply");
-    return true;
-  };
-  try {
-    return Json::parse(text, shallow);
-  } catch (const Json::exception& error) {
-    const std::string message = error.what();
-    throw std::invalid_argument(message.substr(message.find(' ') + 1));
-  }
-}
-
 void require_keys(const Json& object, const std::vector<std::string>& keys) {
   if (!object.is_object())
     throw std::invalid_argument(fmt::format("it has a JSON {} where an object with `{}` belongs",
@@ -77,7 +64,7 @@ Baseline baseline_in(const Json& json) {
 Baseline Baseline::read(const fs::path& path) try {
   return baseline_in(parse_json(decode_text(read_file(path), path)));
 } catch (const std::invalid_argument& cause) {
-  throw Error({.code = Code::bad_baseline,
+  throw Error({.code = code::bad_baseline,
                .problem = "`" + path.string() + "` is not a baseline that this release reads",
                .notes = {cause.what()},
                .helps = {"correct it, or write one with `cubinet check --write-baseline FILE`"}});

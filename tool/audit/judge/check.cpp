@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <map>
 
+#include "audit/codes.h"
 #include "audit/judge/exports.h"
 #include "audit/judge/stable_names.h"
 #include "audit/report/inventory_report.h"
 #include "audit/report/wording.h"
 #include "core/gpu.h"
+#include "fleet/codes.h"
 #include "formats/demangle.h"
 #include "util/hash.h"
 #include "util/jobs.h"
@@ -21,14 +23,14 @@ namespace {
 
 std::optional<Code> code_of(const Choice& choice) {
   if (choice.verdict == Verdict::native) return std::nullopt;
-  if (choice.verdict == Verdict::jit) return Code::needs_jit;
+  if (choice.verdict == Verdict::jit) return code::needs_jit;
   if (choice.verdict == Verdict::unknown) {
     // Entries of an unknown form are a flaw of the file, and are reported once as that.
     return choice.judgement.reason == Reason::compression_unknown ? std::nullopt
-                                                                  : std::optional(Code::undecided);
+                                                                  : std::optional(code::undecided);
   }
-  if (is_drivers_fault(choice)) return Code::driver_obstacle;
-  return choice.guarded ? Code::other_generation : Code::no_usable_image;
+  if (is_drivers_fault(choice)) return code::driver_obstacle;
+  return choice.guarded ? code::other_generation : code::no_usable_image;
 }
 
 std::map<Code, std::vector<Subject>> subjects_by_code(const FileVerdict& file) {
@@ -41,18 +43,18 @@ std::map<Code, std::vector<Subject>> subjects_by_code(const FileVerdict& file) {
         subjects[*code].push_back({&choice, &kernels[kernel]});
     }
     for (const Stub& stub : choice.stubs)
-      subjects[stub.guarded ? Code::guarded_stubs : Code::stub_kernels].push_back(
+      subjects[stub.guarded ? code::guarded_stubs : code::stub_kernels].push_back(
           {&choice, &kernels[stub.kernel], &stub});
   }
   return subjects;
 }
 
-bool is_guarded(Code code) { return code == Code::other_generation || code == Code::guarded_stubs; }
+bool is_guarded(Code code) { return code == code::other_generation || code == code::guarded_stubs; }
 
 Verdict verdict_of(Code code, Verdict pools_verdict) {
-  if (code == Code::needs_jit) return Verdict::jit;
-  if (code == Code::undecided) return Verdict::unknown;
-  if (code == Code::stub_kernels || code == Code::guarded_stubs) return Verdict::stub;
+  if (code == code::needs_jit) return Verdict::jit;
+  if (code == code::undecided) return Verdict::unknown;
+  if (code == code::stub_kernels || code == code::guarded_stubs) return Verdict::stub;
   return pools_verdict == Verdict::fails ? Verdict::fails : Verdict::partial;
 }
 
@@ -70,13 +72,13 @@ Digest identity_of(const Finding& finding, const Device& device) {
   std::vector<uintptr_t> words{static_cast<uintptr_t>(finding.code),
                                reinterpret_cast<uintptr_t>(finding.file),
                                static_cast<uintptr_t>(*finding.verdict)};
-  if (finding.code == Code::driver_obstacle) words.push_back(device.driver.branch);
+  if (finding.code == code::driver_obstacle) words.push_back(device.driver.branch);
   for (const Subject& subject : finding.subjects) {
     if (is_guarded(finding.code)) break;
     words.push_back(reinterpret_cast<uintptr_t>(subject.choice->module));
     words.push_back(reinterpret_cast<uintptr_t>(subject.kernel));
     if (subject.stub) words.push_back(static_cast<uintptr_t>(subject.stub->body));
-    if (finding.code == Code::needs_jit)
+    if (finding.code == code::needs_jit)
       words.push_back(reinterpret_cast<uintptr_t>(subject.choice->image));
   }
   return digest_of({reinterpret_cast<const char*>(words.data()), words.size() * sizeof words[0]});
@@ -150,7 +152,7 @@ class Checker {
   void add_flaws(const FoundFile& file) {
     for (const Flaw& flaw : file.flaws) {
       Finding finding{flaw.code, Verdict::unknown, &file};
-      const bool excusable = flaw.code == Code::unknown_format;
+      const bool excusable = flaw.code == code::unknown_format;
       finding.fails_check = !excusable || !policy_.allowed.contains(Verdict::unknown);
       if (excusable && finding.fails_check &&
           accepts({to_string(flaw.code), baseline_names_.at(&file)}, "(the file)"))
@@ -165,7 +167,7 @@ class Checker {
   void drop_accepted(Finding& finding, const fleet::Pool& pool) {
     Baseline::Scope scope{to_string(finding.code), baseline_names_.at(finding.file),
                           fmt::format("sm_{}", pool.sm)};
-    if (finding.code == Code::driver_obstacle) scope.gpu += fmt::format("@{}", pool.driver.branch);
+    if (finding.code == code::driver_obstacle) scope.gpu += fmt::format("@{}", pool.driver.branch);
     std::erase_if(finding.subjects, [&](const Subject& subject) {
       return accepts(scope, subject.kernel ? Baseline::kernel_entry(subject.kernel->symbol)
                                            : "(modules whose kernels cannot be read)");
@@ -190,8 +192,8 @@ class Checker {
       if (finding.subjects.empty()) continue;
       result.passes &= !finding.fails_check;
       // A survey's table says all there is to say about generations that are plainly left out.
-      if (policy_.survey && code != Code::stub_kernels &&
-          (code != Code::no_usable_image || finding.verdict == Verdict::fails))
+      if (policy_.survey && code != code::stub_kernels &&
+          (code != code::no_usable_image || finding.verdict == Verdict::fails))
         continue;
       const auto [known, is_new] =
           by_identity_.emplace(identity_of(finding, result.judged.device), result_.findings.size());
@@ -211,7 +213,7 @@ class Checker {
     for (const PoolResult& pool : result_.pools)
       if (pool.judged.has_nothing_to_launch()) idle.push_back(pool.pool.name);
     if (idle.empty()) return;
-    add_remark({.code = Code::no_cuda_code,
+    add_remark({.code = code::no_cuda_code,
                 .problem = "there is nothing to launch on " + list_in_words(idle, 8),
                 .notes = {"each module has no kernels, or leaves the GPU out on purpose"},
                 .severity = Severity::warning});
@@ -220,7 +222,7 @@ class Checker {
   void add_warnings() {
     warn_of_idle_pools();
     for (const Clash& clash : find_export_clashes(inventory_)) {
-      const Baseline::Scope scope{to_string(Code::exported_twice),
+      const Baseline::Scope scope{to_string(code::exported_twice),
                                   baseline_names_.at(clash.files[0])};
       const auto accepted = std::ranges::count_if(clash.symbols, [&](std::string_view symbol) {
         return policy_.tracks_baseline && accepts(scope, Baseline::kernel_entry(symbol));
@@ -231,7 +233,7 @@ class Checker {
     if (const auto note = note_inputs_without_code(inventory_)) add_remark(*note);
     if (const auto warning = warn_of_hollow_files(inventory_)) add_remark(*warning);
     if (const size_t stale = policy_.baseline.size() - result_.accepted; stale != 0)
-      add_remark({.code = Code::stale_baseline,
+      add_remark({.code = code::stale_baseline,
                   .problem = fmt::format("the baseline has {} that nothing here needs",
                                          count_of(stale, "line")),
                   .helps = {"if they are fixed, keep them so: `--write-baseline` drops them"},
@@ -240,7 +242,7 @@ class Checker {
       return std::ranges::any_of(file.modules, [](const FoundModule& m) { return !m.manifest; });
     };
     if (std::ranges::any_of(inventory_.files, is_foreign))
-      add_remark({.code = Code::audit_scope,
+      add_remark({.code = code::audit_scope,
                   .problem =
                       "the driver makes the final choice within a fatbin, and code compiled at "
                       "run time (NVRTC, Triton) is out of sight",

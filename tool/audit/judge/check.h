@@ -35,7 +35,7 @@ struct Subject {
 };
 
 struct Finding {
-  Code code = Code::internal;
+  Code code = code::internal;
   std::optional<Verdict> verdict;  // none for a warning that counts against no pool
   const FoundFile* file = nullptr;
   std::vector<size_t> pools;      // all that have this same finding

@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "audit/codes.h"
 #include "audit/judge/pairing.h"
 #include "audit/report/inspect.h"
 #include "audit/report/inventory_report.h"
@@ -130,31 +131,31 @@ class Losses {
     const auto kernels = [](const auto& symbols) { return count_of(symbols.size(), "kernel"); };
 
     if (worse && change.after == Verdict::fails)
-      note(Code::coverage_lost, Verdict::fails, "nothing runs any more", {});
+      note(code::coverage_lost, Verdict::fails, "nothing runs any more", {});
     else if (!change.lost.empty())
-      note(Code::coverage_lost,
+      note(code::coverage_lost,
            change.after == Verdict::unknown ? Verdict::unknown : Verdict::partial,
            kernels(change.lost) +
                (change.after == Verdict::unknown ? " may no longer run" : " can no longer run"),
            change.lost);
     else if (worse && (change.after == Verdict::unknown || change.after == Verdict::partial))
-      note(Code::coverage_lost, change.after,
+      note(code::coverage_lost, change.after,
            fmt::format("the verdict falls from {} to {}", to_string(change.before),
                        to_string(change.after)),
            {});
 
     if (!change.now_jit.empty())
-      note(Code::native_became_jit, Verdict::jit,
+      note(code::native_became_jit, Verdict::jit,
            kernels(change.now_jit) + " went from machine code to JIT", change.now_jit);
     else if (worse && change.after == Verdict::jit)
-      note(Code::native_became_jit, Verdict::jit, "new kernels need JIT", {});
+      note(code::native_became_jit, Verdict::jit, "new kernels need JIT", {});
     if (!change.new_stubs.empty())
-      note(Code::new_stubs, Verdict::stub, count_of(change.new_stubs.size(), "new stub kernel"),
+      note(code::new_stubs, Verdict::stub, count_of(change.new_stubs.size(), "new stub kernel"),
            change.new_stubs);
     else if (worse && change.after == Verdict::stub)
-      note(Code::new_stubs, Verdict::stub, "new stub kernels", {});
+      note(code::new_stubs, Verdict::stub, "new stub kernels", {});
     if (change.compares_drivers() && change.cuda_after > change.cuda_before)
-      note(Code::newer_driver_needed, Verdict::fails,
+      note(code::newer_driver_needed, Verdict::fails,
            fmt::format("the least driver rises from {} to {}", driver_name(change.cuda_before),
                        driver_name(change.cuda_after)),
            {});
@@ -236,7 +237,7 @@ void report_vanished(const Pairing& pairing, bool allowed, DiffResult& result) {
     for (const FoundModule& module : file->modules)
       for (const FoundKernel& kernel : module.kernels) symbols.emplace_back(kernel.symbol);
     result.diagnostics.push_back(
-        {.code = Code::coverage_lost,
+        {.code = code::coverage_lost,
          .problem = fmt::format("`{}` is gone or has no kernels left, and no file takes its place",
                                 pairing.name(*file)),
          .location = file->path(),

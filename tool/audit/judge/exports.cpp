@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "audit/codes.h"
 #include "audit/report/wording.h"
 #include "util/text.h"
 
@@ -59,7 +60,7 @@ std::vector<Clash> find_export_clashes(const Inventory& inventory) {
 
 Diagnostic diagnose(const Clash& clash) {
   constexpr size_t shown = 4;
-  Diagnostic diagnostic{.code = Code::exported_twice,
+  Diagnostic diagnostic{.code = code::exported_twice,
                         .location = clash.files[0]->path(),
                         .severity = Severity::warning};
   std::vector<std::string> names;

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "audit/codes.h"
 #include "fleet/node_labels.h"
 #include "util/append.h"
 #include "util/text.h"
@@ -166,7 +167,7 @@ class Preferences {
 };
 
 std::optional<Diagnostic> why_left_out(const PlacedPool& placed) {
-  Diagnostic warning{.code = Code::pool_left_out,
+  Diagnostic warning{.code = code::pool_left_out,
                      .problem = "the node affinity leaves out " + describe(placed.pool),
                      .location = placed.pool.location,
                      .severity = Severity::warning};
@@ -188,7 +189,7 @@ std::optional<Diagnostic> doubt_memory(const fleet::Pool& pool, std::optional<ui
       *needed * 10 <= *pool.memory_mib * 9)
     return std::nullopt;
   return Diagnostic{
-      .code = Code::cannot_constrain,
+      .code = code::cannot_constrain,
       .problem =
           fmt::format("the nodes of {} may report less than {} MiB", describe(pool), *needed),
       .location = pool.location,
@@ -237,7 +238,7 @@ Constraint<NodeAffinity> node_affinity(const Placement& placement) {
     if (warning) result.diagnostics.push_back(*warning);
   }
   if (pools.empty())
-    result.diagnostics.push_back({.code = Code::cannot_constrain,
+    result.diagnostics.push_back({.code = code::cannot_constrain,
                                   .problem = "no node affinity can select an eligible pool",
                                   .helps = {"see why each is left out, above"}});
   else

@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "audit/codes.h"
 #include "audit/report/inventory_report.h"
 #include "core/gpu.h"
 #include "util/text.h"
@@ -98,7 +99,7 @@ void warn_of_missing_costs(Placement& placement) {
     if (!placed->pool.cost) names.push_back('`' + placed->pool.name + '`');
   if (names.empty() || names.size() == eligible.size()) return;
   placement.diagnostics.push_back(
-      {.code = Code::cannot_constrain,
+      {.code = code::cannot_constrain,
        .problem = "pools without a `cost` count as the dearest: " + list_in_words(names, 8),
        .helps = {"give every pool a `cost`, or none"},
        .severity = Severity::warning});
@@ -157,7 +158,7 @@ Placement place(const Inventory& inventory, const std::vector<fleet::Pool>& pool
 
 std::optional<Diagnostic> no_eligible_pool(const Placement& placement) {
   if (std::ranges::any_of(placement.pools, &PlacedPool::eligible)) return std::nullopt;
-  Diagnostic error{.code = Code::no_eligible_pool,
+  Diagnostic error{.code = code::no_eligible_pool,
                    .problem = "no pool of the fleet can run this job",
                    .helps = {"`cubinet check`, with the same files and fleet, says what to build"}};
   for (const PlacedPool& placed : placement.pools)

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <set>
 
+#include "audit/codes.h"
+#include "util/codes.h"
 #include "util/mistakes.h"
 
 namespace cubinet::audit {
@@ -28,7 +30,7 @@ void refuse_syntax_in_names(const Placement& placement) {
     for (const std::string& name : placed.pool.slurm_features)
       if (!std::ranges::all_of(name, is_plain))
         mistakes.add(
-            {.code = Code::bad_value,
+            {.code = code::bad_value,
              .problem = fmt::format("`{}` cannot be a feature in a Slurm constraint", name),
              .location = placed.pool.location,
              .helps = {"give one feature to a string, of letters, digits and `_-.:=+@/`"}});
@@ -42,7 +44,7 @@ bool may_have_all(const PlacedPool& other, const PlacedPool& placed) {
 }
 
 std::optional<Diagnostic> why_left_out(const PlacedPool& placed, const Placement& placement) {
-  Diagnostic warning{.code = Code::pool_left_out,
+  Diagnostic warning{.code = code::pool_left_out,
                      .problem = "the Slurm constraint leaves out " + describe(placed.pool),
                      .location = placed.pool.location,
                      .severity = Severity::warning};
@@ -65,7 +67,7 @@ std::optional<Diagnostic> why_left_out(const PlacedPool& placed, const Placement
 void warn_of_assumptions(const std::vector<const PlacedPool*>& admitted, const Placement& placement,
                          std::vector<Diagnostic>& warnings) {
   const auto warn = [&](const fleet::Pool& pool, const std::string& assumption, const char* key) {
-    warnings.push_back({.code = Code::cannot_constrain,
+    warnings.push_back({.code = code::cannot_constrain,
                         .problem = fmt::format("the Slurm constraint assumes that {} {}",
                                                describe(pool), assumption),
                         .location = pool.location,
@@ -108,7 +110,7 @@ Constraint<SlurmConstraint> slurm_constraint(const Placement& placement) {
   }
   if (admitted.empty()) {
     result.diagnostics.push_back(
-        {.code = Code::cannot_constrain,
+        {.code = code::cannot_constrain,
          .problem = "no Slurm constraint can select only eligible pools",
          .helps = {"in a fleet.toml, give each pool the `slurm_features` that tell it from the "
                    "rest; `sinfo -o '%N %f'` lists them"}});

@@ -6,9 +6,11 @@
 #include <map>
 #include <set>
 
+#include "audit/codes.h"
 #include "audit/read/note_targets.h"
 #include "core/expansion.h"
 #include "decoder/decode.h"
+#include "formats/codes.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -55,7 +57,7 @@ std::vector<LocatedModule> group_by_manifest(const BundleHead& head, LocatedFile
     grouped.push_back(std::move(module));
   }
   if (!gone.empty())
-    file.add_flaw(Code::manifest_mismatch,
+    file.add_flaw(code::manifest_mismatch,
                   fmt::format("bundle `{}` lists images that are gone or changed: {}",
                               head.manifest.name, list_in_words(gone, 6)));
   file.manifests.push_back(head.manifest_json);
@@ -166,7 +168,7 @@ void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget
   });
 } catch (const BundleError& error) {
   if (error.kind() != BundleError::Kind::shard) throw_as_format_error(error);
-  file.add_flaw(Code::partial_bundle, error.what());
+  file.add_flaw(code::partial_bundle, error.what());
 }
 
 std::vector<EmbeddedBundle> find_embedded_bundles(const formats::Elf& elf,
@@ -237,7 +239,7 @@ void compare_with_manifest(const FoundModule& module, LocatedFile& file) {
     for (const Image& said : variant.images) {
       const std::string clause = difference(said, *found++, module);
       if (!clause.empty())
-        file.add_flaw(Code::manifest_mismatch,
+        file.add_flaw(code::manifest_mismatch,
                       fmt::format("the {} image of `{}` {}", to_string(said.traits.target),
                                   module.name, clause));
     }

@@ -10,6 +10,7 @@
 #include <numeric>
 #include <set>
 
+#include "audit/codes.h"
 #include "audit/read/walk.h"
 #include "util/interrupt.h"
 #include "util/jobs.h"
@@ -26,7 +27,7 @@ struct Job {
 };
 
 FoundFile unreadable(const fs::path& path, std::string clause) {
-  return {.trail = {path.string()}, .flaws = {{Code::cannot_read, std::move(clause)}}};
+  return {.trail = {path.string()}, .flaws = {{code::cannot_read, std::move(clause)}}};
 }
 
 // Lists the files of the inputs, each once however many links lead to it.
@@ -114,7 +115,7 @@ void run(Job& job, const ScanOptions& options, Ticker& ticker) {
     for (FoundFile& file : job.files) file.named = job.named && file.trail.size() == 1;
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
-    if (job.named || cause.code != Code::cannot_read) throw;
+    if (job.named || cause.code != code::cannot_read) throw;
     job.files = {unreadable(job.path, cause.problem)};
   }
 }
@@ -133,7 +134,7 @@ void run_all(std::vector<Job>& jobs, const ScanOptions& options) {
 void require_match(const std::string& glob, const Inventory& inventory) {
   if (std::ranges::none_of(inventory.files,
                            [&](const FoundFile& file) { return matches_any(file.path(), {glob}); }))
-    throw Error({.code = Code::no_cuda_code,
+    throw Error({.code = code::no_cuda_code,
                  .problem = "`--only " + glob + "` matches no file with CUDA code",
                  .helps = {"`inspect` without it lists the files"}});
 }

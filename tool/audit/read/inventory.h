@@ -10,8 +10,9 @@
 #include <vector>
 
 #include "audit/code/body.h"
+#include "audit/codes.h"
 #include "core/manifest.h"
-#include "util/diagnostic.h"
+#include "formats/codes.h"
 
 namespace cubinet::audit {
 
@@ -87,13 +88,13 @@ std::string_view to_string(FileKind kind);
 // Whether an input is damaged, unreadable, too large or a shard, rather than merely of an unknown
 // kind.
 constexpr bool is_fatal(Code code) {
-  return code == Code::damaged_input || code == Code::cannot_read ||
-         code == Code::input_too_large || code == Code::partial_bundle;
+  return code == code::damaged_input || code == code::cannot_read ||
+         code == code::input_too_large || code == code::partial_bundle;
 }
 
 // Something that keeps a file from being judged in full.
 struct Flaw {
-  Code code = Code::damaged_input;
+  Code code = code::damaged_input;
   std::string clause;
 
   bool is_fatal() const { return audit::is_fatal(code); }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "audit/codes.h"
 #include "audit/read/bundles.h"
 #include "audit/read/declarations.h"
 #include "formats/cubin.h"
@@ -153,7 +154,7 @@ class Locator {
     const Format format = sniff(bytes.view().substr(0, ByteStream::chunk_size));
     if (format == Format::zip || format == Format::gzip || format == Format::compressed ||
         format == Format::sealed)
-      file_.add_flaw(Code::unknown_format,
+      file_.add_flaw(code::unknown_format,
                      "an archive is appended to it, which this release cannot open there");
     else
       search(bytes);
@@ -203,7 +204,7 @@ class Locator {
     } catch (const formats::FormatError& error) {
       // With no table, it is only a header that some tool fills in.
       if (bytes.has(0, sizeof(Elf64_Ehdr)) && bytes.u64(40) != 0)
-        file_.add_flaw(Code::unknown_format,
+        file_.add_flaw(code::unknown_format,
                        fmt::format("what looks like a cubin at offset {} cannot be read: {}",
                                    whole_.bytes.offset_of(bytes), error.what()));
       return 1;

@@ -12,6 +12,7 @@
 
 #include "audit/code/ptx_program.h"
 #include "audit/code/sass.h"
+#include "audit/codes.h"
 #include "audit/read/bundles.h"
 #include "audit/read/host_side.h"
 #include "core/gpu.h"
@@ -220,9 +221,9 @@ std::optional<Flaw> attempt(const FoundModule& module, Reading read) {
   try {
     read();
   } catch (const formats::UnknownFormat& error) {
-    return flaw(Code::unknown_format, error);
+    return flaw(code::unknown_format, error);
   } catch (const formats::FormatError& error) {
-    return flaw(Code::damaged_input, error);
+    return flaw(code::damaged_input, error);
   }
   return std::nullopt;
 }
@@ -297,11 +298,11 @@ void note_unknown_entries(LocatedFile& file) {
     for (const FoundImage& image : module.found.images) {
       if (!image.known_kind)
         file.add_flaw(
-            Code::unknown_format,
+            code::unknown_format,
             fmt::format("it has fatbin entries of kind {:#x}, which this release does not know",
                         image.kind_number));
       else if (image.traits.compression == Compression::unknown)
-        file.add_flaw(Code::unknown_format,
+        file.add_flaw(code::unknown_format,
                       "it has fatbin entries with flags that this release does not know");
     }
   }

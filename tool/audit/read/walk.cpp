@@ -10,6 +10,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "audit/codes.h"
 #include "audit/read/open_images.h"
 #include "core/bundle.h"
 #include "formats/ar.h"
@@ -50,8 +51,8 @@ bool has_device_signature(std::string_view bytes) {
 std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 Code code_of(const formats::FormatError& error) {
-  return dynamic_cast<const formats::UnknownFormat*>(&error) ? Code::unknown_format
-                                                             : Code::damaged_input;
+  return dynamic_cast<const formats::UnknownFormat*>(&error) ? code::unknown_format
+                                                             : code::damaged_input;
 }
 
 }  // namespace
@@ -81,11 +82,11 @@ bool is_named_like_library(std::string_view path) {
 }
 
 FoundFile hollow_file(std::vector<std::string> trail, std::string clause) {
-  return {.trail = std::move(trail), .flaws = {{Code::no_cuda_code, std::move(clause)}}};
+  return {.trail = std::move(trail), .flaws = {{code::no_cuda_code, std::move(clause)}}};
 }
 
 bool is_hollow(const FoundFile& file) {
-  return !file.flaws.empty() && file.flaws[0].code == Code::no_cuda_code;
+  return !file.flaws.empty() && file.flaws[0].code == code::no_cuda_code;
 }
 
 void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t first, size_t level,
@@ -132,7 +133,7 @@ Glimpse Walker::run() {
       }
     });
   } catch (const LimitExceeded& error) {
-    files_.push_back({.trail = {path_.string()}, .flaws = {{Code::input_too_large, error.what()}}});
+    files_.push_back({.trail = {path_.string()}, .flaws = {{code::input_too_large, error.what()}}});
   }
   return glimpse;
 }

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <span>
 
+#include "audit/codes.h"
 #include "audit/report/check_report.h"
 #include "audit/report/wording.h"
 #include "formats/demangle.h"
@@ -119,7 +120,7 @@ std::string likeness(const Finding& finding) {
   std::string key = to_string(finding.code) + join(finding.diagnostic.helps, "\n");
   for (const size_t pool : finding.pools) key += fmt::format(" {}", pool);
   if (finding.file->modules.size() == 1) return key + notes.back();
-  return finding.code == Code::needs_jit ? "" : key + notes.front();
+  return finding.code == code::needs_jit ? "" : key + notes.front();
 }
 
 std::vector<Diagnostic> diagnostics_of(const CheckResult& result, Length length, bool with_fatal) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "audit/codes.h"
 #include "audit/report/inventory_report.h"
 #include "formats/demangle.h"
 #include "util/text.h"
@@ -19,7 +20,7 @@ constexpr uint64_t near_link_limit = link_limit / 4 * 3;
 Diagnostic warn_of_link_limit(const FoundFile& file) {
   const uint64_t size = file.device_code_size();
   return {
-      .code = Code::near_link_limit,
+      .code = code::near_link_limit,
       .problem = fmt::format("`{}` has {} of device code, {}% of the 2 GB that one link can hold",
                              file.base_name(), format_bytes(size), size * 100 / link_limit),
       .location = file.path(),

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "audit/codes.h"
+#include "formats/codes.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -26,20 +28,20 @@ Diagnostic diagnose(const FoundFile& file, const Flaw& flaw) {
                       .helps = {std::move(help)}};
   };
   switch (flaw.code) {
-    case Code::unknown_format:
+    case code::unknown_format:
       return make("cannot be judged",
                   "if it does not matter here, leave it out with `--exclude GLOB`");
-    case Code::manifest_mismatch:
+    case code::manifest_mismatch:
       return make("disagrees with its manifest",
                   "build the bundle again, for fewer GPUs if it must be smaller: nvprune and "
                   "the like do not update a manifest");
-    case Code::input_too_large:
+    case code::input_too_large:
       return make("is refused",
                   "if you trust it, unpack it yourself and give the folder, or raise "
                   "`--max-expanded`");
-    case Code::partial_bundle:
+    case code::partial_bundle:
       return make("cannot be judged", "join all the shards with `cubinet merge`");
-    case Code::cannot_read:
+    case code::cannot_read:
       return make("cannot be read", "check the path and permissions");
     default:
       return make("is cut short or damaged",
@@ -53,7 +55,7 @@ std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory) {
   names.reserve(inventory.inputs_without_code.size());
   for (const std::string& input : inventory.inputs_without_code) names.push_back("`" + input + "`");
   if (names.empty()) return std::nullopt;
-  return Diagnostic{.code = Code::no_cuda_code,
+  return Diagnostic{.code = code::no_cuda_code,
                     .problem = "found no CUDA code in " + list_in_words(names, 5),
                     .severity = Severity::note};
 }
@@ -62,7 +64,7 @@ std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory) {
   const std::vector<FoundFile>& files = inventory.hollow_files;
   if (files.empty()) return std::nullopt;
   Diagnostic warning{
-      .code = Code::no_cuda_code,
+      .code = code::no_cuda_code,
       .problem = fmt::format("found nothing to read in {} named like a library",
                              count_of(files.size(), "file")),
       .helps = {"restore any that should hold kernels; `--exclude GLOB` leaves out the others"},
@@ -77,11 +79,11 @@ std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory) {
 void require_cuda_code(const Inventory& inventory) {
   if (!std::ranges::all_of(inventory.files, is_unbuilt_bundle)) return;
   if (!inventory.files.empty())
-    throw Error({.code = Code::no_cuda_code,
+    throw Error({.code = code::no_cuda_code,
                  .problem = fmt::format("found no CUDA code in `{}`", inventory.files[0].path()),
                  .notes = {"every module of the bundle is optional, and none was built"},
                  .helps = {"build it for a fleet with a GPU that one of its modules serves"}});
-  throw Error({.code = Code::no_cuda_code,
+  throw Error({.code = code::no_cuda_code,
                .problem = note_inputs_without_code(inventory).value_or(Diagnostic()).problem,
                .notes = {"looked for fatbins, cubins, PTX and bundles, within archives too"},
                .helps = {"give the library or package that holds the kernels; a program that "

@@ -7,7 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <unordered_set>
 
+#include "audit/codes.h"
 #include "core/gpu.h"
+#include "fleet/codes.h"
 #include "formats/demangle.h"
 #include "formats/tile_ir.h"
 #include "util/text.h"
@@ -83,20 +85,20 @@ class Describer {
     out_.code = finding_.code;
     out_.location = finding_.file->path();
     if (!finding_.fails_check || result_.survey)
-      out_.severity = finding_.code == Code::needs_jit ? Severity::note : Severity::warning;
-    if (finding_.code == Code::needs_jit) {
+      out_.severity = finding_.code == code::needs_jit ? Severity::note : Severity::warning;
+    if (finding_.code == code::needs_jit) {
       describe_jit();
       return;
     }
     if (!symbols_.empty()) out_.notes.push_back("kernels: " + name_kernels(symbols_));
     note_origins();
-    if (finding_.code == Code::no_usable_image)
+    if (finding_.code == code::no_usable_image)
       describe_missing();
-    else if (finding_.code == Code::other_generation)
+    else if (finding_.code == code::other_generation)
       describe_other_generation();
-    else if (finding_.code == Code::driver_obstacle)
+    else if (finding_.code == code::driver_obstacle)
       describe_driver();
-    else if (finding_.code == Code::undecided)
+    else if (finding_.code == code::undecided)
       describe_undecided();
     else
       describe_stubs();
@@ -268,7 +270,7 @@ class Describer {
   }
 
   void describe_stubs() {
-    const bool guarded = finding_.code == Code::guarded_stubs;
+    const bool guarded = finding_.code == code::guarded_stubs;
     out_.problem =
         fmt::format("{} has {}{} on {}", file(), count_of(symbols_.size(), "stub kernel"),
                     guarded ? ", probably never launched," : "",

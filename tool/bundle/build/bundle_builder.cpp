@@ -16,6 +16,9 @@
 #include "bundle/build/source_digests.h"
 #include "bundle/build/source_scan.h"
 #include "bundle/build/tile_kernels.h"
+#include "bundle/codes.h"
+#include "compile/codes.h"
+#include "toolkit/codes.h"
 #include "util/append.h"
 #include "util/terminal.h"
 #include "util/text.h"
@@ -51,7 +54,7 @@ Diagnostic compile_error(const VariantBuild& build) {
   std::vector<std::string> notes;
   if (const int signal = result.status - 128; signal > 0 && signal < NSIG)
     notes.push_back(fmt::format("the compiler was ended by a signal: {}", strsignal(signal)));
-  return {.code = Code::compile_failed,
+  return {.code = code::compile_failed,
           .problem = fmt::format("`{}` does not compile{}", build.plan.config.source,
                                  names_target ? " for " + result.failed_target : ""),
           .location = build.plan.config.location,
@@ -92,7 +95,7 @@ class Builder {
     if (survey_) finish_survey();
     if (const auto failure = pipeline_.sccache().failure())
       built_.warnings.push_back(
-          {.code = Code::remote_cache_failed,
+          {.code = code::remote_cache_failed,
            .problem = "sccache failed, so the build went on without it",
            .helps = {"check its server and storage with `sccache --start-server`, or unset "
                      "CUBINET_SCCACHE"},
@@ -180,7 +183,7 @@ class Builder {
       result = run_plain_nvcc(build.job, settings_.toolkit);
       if (result.status == 0)
         build.diagnostics.push_back(
-            {.code = Code::plain_nvcc,
+            {.code = code::plain_nvcc,
              .problem = fmt::format("`{}` was compiled by plain nvcc: {}", config.source, *reason),
              .notes = {"it is not cached, and its bytes may depend on the folder"},
              .severity = Severity::note});
@@ -193,7 +196,7 @@ class Builder {
 
     if (const std::string output = distinct_messages(build.result); !output.empty())
       build.diagnostics.push_back(
-          {.code = Code::compiler_messages,
+          {.code = code::compiler_messages,
            .problem = fmt::format("the compiler has remarks on `{}`", config.source),
            .output = output,
            .severity = Severity::warning});
@@ -214,7 +217,7 @@ class Builder {
                                 settings_, pipeline_);
     // A host compiler that is refused for one source is refused for all.
     std::erase_if(build.diagnostics, [&](const Diagnostic& diagnostic) {
-      return diagnostic.code == Code::host_compiler_too_new &&
+      return diagnostic.code == code::host_compiler_too_new &&
              std::ranges::count(built_.warnings, diagnostic.problem, &Diagnostic::problem) != 0;
     });
   }

@@ -6,7 +6,9 @@
 #include <map>
 #include <set>
 
+#include "bundle/codes.h"
 #include "core/selection.h"
+#include "fleet/codes.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -75,7 +77,7 @@ void check_parameters(const Module& module, std::vector<Diagnostic>& diagnostics
             !reported.insert(kernel.symbol).second)
           continue;
         diagnostics.push_back(
-            {.code = Code::parameters_differ,
+            {.code = code::parameters_differ,
              .problem =
                  fmt::format("kernel `{}` of module `{}` does not always have the same parameters",
                              kernel.name, module.name),
@@ -98,7 +100,7 @@ void check_pool(const Module& module, const PlannedPool& pool,
   const std::vector<Candidate> images = rank_images(module, device);
   if (images.empty() || images.front().judgement.fit == Fit::no) {
     Diagnostic error{
-        .code = Code::unserved_pool,
+        .code = code::unserved_pool,
         .problem = fmt::format("module `{}` has no image that runs on {}", module.name, where),
         .helps = {"add a variant for that GPU, or mark the module `optional = true`"}};
     for (const Candidate& image : images) error.notes.push_back(explain(image, device));
@@ -116,7 +118,7 @@ void check_pool(const Module& module, const PlannedPool& pool,
   }
   if (missing.empty() || module.optional) return;
   diagnostics.push_back(
-      {.code = Code::missing_kernel,
+      {.code = code::missing_kernel,
        .problem =
            fmt::format("on {}, module `{}` lacks {}", where, module.name, quoted_list(missing)),
        .notes = {"the module's other images have it, and a launch there would fail"},
@@ -143,7 +145,7 @@ std::vector<Diagnostic> apply_launch_needs(Variant& variant, const fleet::Varian
   errors.reserve(contradictions.size());
   for (const auto& [kernel, contradiction] : contradictions)
     errors.push_back(
-        {.code = Code::bad_launch_needs,
+        {.code = code::bad_launch_needs,
          .problem = fmt::format("kernel `{}` could never launch: {}", kernel, contradiction),
          .location = config.location,
          .helps = {"change the launch needs, or give this kernel its own under [module.kernels]"}});
@@ -163,7 +165,7 @@ std::vector<Diagnostic> check_named_kernels(const Variant& variant,
   for (const std::string& name : names) {
     if (known.contains(name)) continue;
     const auto near = suggestions(name, {known.begin(), known.end()});
-    errors.push_back({.code = Code::bad_launch_needs,
+    errors.push_back({.code = code::bad_launch_needs,
                       .problem = fmt::format("`{}` has no kernel `{}`", variant.source, name),
                       .location = location,
                       .helps = {near.empty() ? "name a kernel by its symbol or its C++ name"
@@ -183,7 +185,7 @@ std::vector<Diagnostic> check_module(const Module& module, const std::vector<Pla
     }
     if (is_empty)
       diagnostics.push_back(
-          {.code = Code::missing_kernel,
+          {.code = code::missing_kernel,
            .problem = fmt::format("`{}` has no kernels", variant.source),
            .helps = {"a kernel template is compiled only where it is instantiated"},
            .severity = Severity::warning});

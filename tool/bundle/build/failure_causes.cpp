@@ -6,6 +6,7 @@
 #include <set>
 
 #include "bundle/build/feature_targets.h"
+#include "bundle/codes.h"
 #include "formats/ptx_lines.h"
 #include "toolkit/host_compiler.h"
 #include "util/append.h"
@@ -108,8 +109,8 @@ bool trace_feature(Diagnostic& diagnostic, std::string_view ptx, const Target& t
     if (shown.size() < most_complaints_shown && shown.insert(line).second)
       diagnostic.output += line;
   }
-  if (diagnostic.code == Code::compile_failed) {
-    diagnostic.code = Code::missing_feature;
+  if (diagnostic.code == code::compile_failed) {
+    diagnostic.code = code::missing_feature;
     diagnostic.problem =
         fmt::format("`{}` uses an instruction that {} lacks", config.source, to_string(target));
   }
@@ -142,7 +143,7 @@ Diagnostic find_cause(Diagnostic failure, std::string_view failed_target,
 
   std::vector<Target> suspects = variant.targets;
   if (const auto target = parse_target(failed_target)) suspects = {*target};
-  if (failure.code == Code::invalid_ptx)
+  if (failure.code == code::invalid_ptx)
     std::erase_if(suspects, [&](const Target& target) {
       return std::ranges::count(variant.targets, target.as(ImageKind::cubin)) != 0;
     });

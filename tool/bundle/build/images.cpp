@@ -6,6 +6,7 @@
 
 #include "bundle/build/feature_targets.h"
 #include "bundle/build/ptx_lowering.h"
+#include "bundle/codes.h"
 #include "compile/cache/file_identity.h"
 #include "compile/cache/record.h"
 #include "formats/cubin.h"
@@ -67,7 +68,7 @@ class Ptxas {
  private:
   [[noreturn]] void refuse() const {
     throw Error(
-        {.code = Code::invalid_ptx,
+        {.code = code::invalid_ptx,
          .problem = fmt::format("the {} PTX of `{}` does not assemble, so no driver could run it",
                                 to_string(target_), variant_.source),
          .location = variant_.location,
@@ -101,7 +102,7 @@ void check_targets(const formats::Fatbin& fatbin, const fleet::VariantPlan& vari
     built.push_back(entry.known_kind ? to_string(entry.traits.target) : "an unknown kind of image");
   for (const Target& target : variant.targets) planned.push_back(to_string(target));
   if (std::ranges::is_permutation(built, planned)) return;
-  throw Error({.code = Code::unplanned_images,
+  throw Error({.code = code::unplanned_images,
                .problem = fmt::format("nvcc did not build the planned targets for `{}`",
                                       variant.config.source),
                .location = variant.config.location,
@@ -152,7 +153,7 @@ std::vector<BuiltImage> split_into_images(std::string_view fatbin,
   try {
     return split_images(formats::read_fatbin(fatbin), variant, toolkit, pipeline);
   } catch (const formats::FormatError& error) {
-    throw Error({.code = Code::unplanned_images,
+    throw Error({.code = code::unplanned_images,
                  .problem = fmt::format("cannot use what nvcc built for `{}`: {}",
                                         variant.config.source, error.what()),
                  .location = variant.config.location,

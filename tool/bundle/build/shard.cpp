@@ -15,7 +15,7 @@ ShardChoice parse_shard(std::string_view text) {
                             whole_number(text.substr(slash + 1)).value_or(0)};
     if (shard.index >= 1 && shard.index <= shard.count) return shard;
   }
-  throw Error({.code = Code::usage,
+  throw Error({.code = code::usage,
                .problem = fmt::format("`--shard {}` names no shard", text),
                .helps = {"give I/N, with I from 1 to N, as in `--shard 1/4`"}});
 }

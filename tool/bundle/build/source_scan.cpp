@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bundle/codes.h"
 #include "bundle/typed/findings.h"
 #include "bundle/typed/typed_header.h"
 #include "util/append.h"
@@ -26,7 +27,7 @@ Diagnostic warn_of_unparsed_sources(const std::vector<const Variant*>& variants,
                                     const std::vector<std::vector<SharedView>>& views) {
   if (std::ranges::all_of(views, [](auto& each) { return each.empty(); }))
     return {
-        .code = Code::not_scanned,
+        .code = code::not_scanned,
         .problem = "there is no cubinet-scan beside cubinet, so kernels have only the untyped API",
         .helps = {"build cubinet where Clang 22's libraries and headers are installed",
                   "or do without the scanner: NO_SCAN in cubinet_add_bundle"},
@@ -42,7 +43,7 @@ Diagnostic warn_of_unparsed_sources(const std::vector<const Variant*>& variants,
     quoted.resize(std::min(quoted.size(), most_lines_quoted));
     output = join({quoted.begin(), quoted.end()}, "\n");
   }
-  return {.code = Code::not_scanned,
+  return {.code = code::not_scanned,
           .problem = fmt::format("Clang cannot parse {}, so {} only the untyped API",
                                  list_in_words(names, most_sources_named),
                                  names.size() == 1 ? "its module has" : "their modules have"),

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "bundle/codes.h"
 #include "compile/cache/file_identity.h"
+#include "compile/codes.h"
 #include "formats/ptx_lines.h"
 #include "util/text.h"
 
@@ -65,7 +67,7 @@ TargetProbe::TargetProbe(const fleet::VariantConfig& config, const compile::Comp
       pipeline_(pipeline) {
   pipeline.add(with_line_numbers(job, target), [this](const compile::CompileResult& result) {
     if (result.not_understood)
-      lines_.push_back({.code = Code::plain_nvcc,
+      lines_.push_back({.code = code::plain_nvcc,
                         .problem = fmt::format("`{}` was not tried for {}: {}", config_.source,
                                                to_string(target_), *result.not_understood),
                         .severity = Severity::warning});
@@ -137,7 +139,7 @@ void TargetProbe::read_front_end_errors(const std::vector<std::string>& messages
 Diagnostic TargetProbe::finding(std::string_view what, std::string location,
                                 std::string_view evidence) const {
   const std::optional<Target>& required = config_.requirement;
-  return {.code = Code::needs_newer_target,
+  return {.code = code::needs_newer_target,
           .problem = fmt::format("`{}` declares {}, but has {} that {} does not support",
                                  config_.source, required ? to_string(*required) : "no requirement",
                                  what, to_string(target_)),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "bundle/codes.h"
 #include "compile/slice/tokens.h"
 #include "util/line_marker.h"
 #include "util/text.h"
@@ -62,7 +63,7 @@ std::optional<std::string> find_tile_definition(std::string_view preprocessed) t
 
 Error tile_kernel_error(const fleet::VariantConfig& variant, const std::string& where) {
   return Error(
-      {.code = Code::missing_kernel,
+      {.code = code::missing_kernel,
        .problem = fmt::format("`{}` has a tile kernel, which a bundle cannot hold", variant.source),
        .location = where.empty() ? variant.location : where,
        .notes = {"the runtime launches `__global__` kernels only"},

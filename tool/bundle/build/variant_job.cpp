@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "bundle/codes.h"
+#include "compile/codes.h"
 #include "toolkit/depfile.h"
 #include "util/append.h"
 #include "util/hash.h"
@@ -27,7 +29,7 @@ void refuse_shell_syntax(const compile::CompileJob& job) {
         (text.starts_with("-D") || !contains(text, "\"")))
       continue;
     throw Error(
-        {.code = Code::plain_nvcc,
+        {.code = code::plain_nvcc,
          .problem = fmt::format("plain nvcc is needed, and would let a shell interpret `{}`", text),
          .helps = {"rename it without `$`, quotes, backquotes or line breaks"}});
   }
@@ -87,7 +89,7 @@ std::string preprocess(fleet::VariantPlan variant, const Target& architecture,
   job.arguments.insert(job.arguments.begin(), job.nvcc);
   const Outcome outcome = run({job.arguments, {{"TMPDIR", scratch.path()}}, job.directory});
   if (!outcome.ok())
-    throw Error({.code = Code::compile_failed,
+    throw Error({.code = code::compile_failed,
                  .problem = fmt::format("`{}` cannot be preprocessed for {}", variant.config.source,
                                         to_string(architecture)),
                  .location = variant.config.location,

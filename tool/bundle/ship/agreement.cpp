@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "bundle/codes.h"
 #include "formats/demangle.h"
 #include "toolkit/nvcc_options.h"
 #include "util/text.h"
@@ -41,7 +42,7 @@ std::vector<Diagnostic> disagreements(const WholeVariant& a, const WholeVariant&
     if (other == theirs.end() ||
         std::ranges::find_first_of(signatures, other->second) != signatures.end())
       continue;
-    found.push_back({.code = Code::parameters_differ,
+    found.push_back({.code = code::parameters_differ,
                      .problem = fmt::format("kernel `{}` has other parameters in each build", name),
                      .notes = {"one has `" + *signatures.begin() + '`',
                                "the other has `" + *other->second.begin() + '`'},
@@ -50,7 +51,7 @@ std::vector<Diagnostic> disagreements(const WholeVariant& a, const WholeVariant&
   const std::string one = macros_of(*a.described);
   const std::string other = macros_of(*b.described);
   if (one != other)
-    found.push_back({.code = Code::cannot_merge,
+    found.push_back({.code = code::cannot_merge,
                      .problem = fmt::format("`{}` was built with other macros in each: {} and {}",
                                             a.described->source, one, other),
                      .helps = {"if they change what a kernel does, build both with the same"},

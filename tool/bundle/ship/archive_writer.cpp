@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "util/diagnostic.h"
+#include "bundle/codes.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -57,7 +57,7 @@ void ArchiveWriter::check(bool worked) const {
   if (failure_) std::rethrow_exception(failure_);
   if (worked) return;
   const char* reason = archive_error_string(archive_.get());
-  throw Error({.code = Code::cannot_pack,
+  throw Error({.code = code::cannot_pack,
                .problem = fmt::format("libarchive cannot write `{}`: {}", path_.string(),
                                       reason ? reason : "it gives no reason"),
                .helps = {"try another format, or a libarchive built with zlib and zstd"}});

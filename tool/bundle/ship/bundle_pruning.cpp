@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "bundle/codes.h"
 #include "bundle/ship/contents.h"
 #include "bundle/ship/needed_images.h"
 #include "core/alternatives.h"
 #include "core/selection.h"
+#include "fleet/codes.h"
 #include "formats/bundle/extraction.h"
 #include "formats/bundle/writer.h"
 #include "util/text.h"
@@ -17,7 +19,7 @@ namespace {
 
 Diagnostic unserved(const Module& module, const fleet::Pool& pool) {
   Diagnostic diagnostic{
-      .code = Code::cannot_prune,
+      .code = code::cannot_prune,
       .problem = fmt::format("module `{}` has no image for {}", module.name, describe(pool)),
       .location = pool.location,
       .helps = {"build the bundle for this pool, or take the pool out of the fleet"}};
@@ -45,14 +47,14 @@ bool review(const Manifest& manifest, const fleet::Pool& pool,
     const Candidate best = rank_images(module, pool.device())[0];
     if (best.judgement.fit == Fit::unknown)
       diagnostics.push_back(
-          {.code = Code::undecided,
+          {.code = code::undecided,
            .problem = fmt::format("module `{}` may not run on {}", module.name, describe(pool)),
            .notes = {explain(best, pool.device()), "every image that may fit is kept"},
            .severity = Severity::warning});
   }
   if (!is_served)
     diagnostics.push_back(
-        {.code = Code::nothing_kept,
+        {.code = code::nothing_kept,
          .problem = "there is nothing to launch on " + describe(pool),
          .notes = {"each module has no kernels, or leaves the GPU out on purpose"},
          .severity = Severity::warning});
@@ -110,7 +112,7 @@ void warn_of_other_files(const fs::path& folder, const std::string& name, Prunin
       others.push_back('`' + path.filename().string() + '`');
   if (others.empty()) return;
   pruning.diagnostics.push_back(
-      {.code = Code::cannot_prune,
+      {.code = code::cannot_prune,
        .problem = fmt::format("`{}` also holds {}", folder.string(), list_in_words(others, 6)),
        .helps = {"a search of the folder may choose such a file: remove it if it is out of date"},
        .severity = Severity::warning});
@@ -135,7 +137,7 @@ Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& requ
            pruned_for(whole, {pool}, request)});
   }
   if (!any_is_served)
-    throw Error({.code = Code::nothing_kept,
+    throw Error({.code = code::nothing_kept,
                  .problem = fmt::format("`{}` has nothing to launch on any pool of the fleet",
                                         bundle.path().string()),
                  .helps = {"see what it was built for with `cubinet inspect`"}},

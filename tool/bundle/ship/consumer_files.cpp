@@ -4,6 +4,7 @@
 #include <cctype>
 #include <set>
 
+#include "bundle/codes.h"
 #include "bundle/ship/embedding.h"
 #include "bundle/ship/generated_files.h"
 #include "util/sha256.h"
@@ -136,7 +137,7 @@ std::string headers_sum(const PackageDescription& package) {
 void require_usable_names(const PackageDescription& package) {
   const auto refuse = [](std::string problem, std::string help) {
     throw Error(
-        {.code = Code::cannot_pack, .problem = std::move(problem), .helps = {std::move(help)}});
+        {.code = code::cannot_pack, .problem = std::move(problem), .helps = {std::move(help)}});
   };
   std::set<std::string, std::less<>> macros;
   for (const auto& [bundle, alternatives] : package.bundles)

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "bundle/codes.h"
 #include "util/append.h"
 #include "util/sha256.h"
 #include "util/text.h"
@@ -50,7 +51,7 @@ bool is_plain_name(std::string_view name) {
 
 void require_plain_name(const std::string& name, std::string_view what, std::string_view option) {
   if (is_plain_name(name)) return;
-  throw Error({.code = Code::usage,
+  throw Error({.code = code::usage,
                .problem = fmt::format("{}, `{}`, cannot be used in a path", what, name),
                .helps = {fmt::format("give `{}` letters, digits and `_+.-`, with neither `.` nor "
                                      "`-` first",
@@ -106,7 +107,7 @@ void PackageContents::require_known_schema(const fs::path& package) const {
   if (manifest == lists_.end()) return;
   const auto json = nlohmann::json::parse(manifest->second, nullptr, false);
   if (!json.contains("schema") || !json["schema"].is_number() || json["schema"] <= 1) return;
-  throw Error({.code = Code::bad_package,
+  throw Error({.code = code::bad_package,
                .problem = fmt::format("`{}` has schema {}, and this release reads up to 1",
                                       package.string(), json["schema"].dump()),
                .helps = {"upgrade cubinet"}},
@@ -124,7 +125,7 @@ void PackageContents::require_intact(const fs::path& package,
     found.resize(most_shown);
     found.push_back(fmt::format("and {} more", count - most_shown));
   }
-  throw Error({.code = Code::package_differs,
+  throw Error({.code = code::package_differs,
                .problem = fmt::format("`{}` is not as it was packed", package.string()),
                .notes = std::move(found),
                .helps = {"get the package again, and unpack it into a folder of its own"}},

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "bundle/build/bundle_checks.h"
+#include "bundle/codes.h"
 #include "bundle/ship/agreement.h"
 #include "bundle/ship/embedding.h"
 #include "bundle/ship/shard_sets.h"
@@ -19,7 +20,7 @@ namespace {
 
 [[noreturn]] void refuse(const WholeBuild& a, const WholeBuild& b, const std::string& because,
                          std::vector<std::string> helps) {
-  throw Error({.code = Code::cannot_merge,
+  throw Error({.code = code::cannot_merge,
                .problem = fmt::format("cannot join {} and {}: {}", quoted_name(*a.file),
                                       quoted_name(*b.file), because),
                .helps = std::move(helps)},

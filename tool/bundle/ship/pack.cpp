@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "bundle/codes.h"
 #include "bundle/ship/archive_writer.h"
 #include "bundle/ship/generated_files.h"
 #include "core/alternatives.h"
@@ -16,7 +17,7 @@ namespace {
 
 [[noreturn]] void refuse(std::string problem, std::string help) {
   throw Error(
-      {.code = Code::cannot_pack, .problem = std::move(problem), .helps = {std::move(help)}});
+      {.code = code::cannot_pack, .problem = std::move(problem), .helps = {std::move(help)}});
 }
 
 // A bundle's only file is called after the bundle. Several keep their own names, in the form

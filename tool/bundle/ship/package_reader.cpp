@@ -7,6 +7,7 @@
 
 #include <memory>
 
+#include "bundle/codes.h"
 #include "bundle/ship/contents.h"
 #include "util/interrupt.h"
 
@@ -19,7 +20,7 @@ constexpr size_t most_members = 100'000;
 PackageFormat format_of(const InputFile& file) {
   if (const auto format = package_format_of(file.read(0, 4))) return *format;
   throw Error(
-      {.code = Code::bad_package,
+      {.code = code::bad_package,
        .problem = fmt::format("`{}` does not start as a package does", file.path().string()),
        .helps = {"give a file that `cubinet pack` wrote, or copy it again"}},
       Exit::finding);
@@ -62,7 +63,7 @@ class Archive {
   void check(int status) const {
     if (status == ARCHIVE_OK) return;
     const char* reason = archive_error_string(archive_.get());
-    throw Error({.code = Code::bad_package,
+    throw Error({.code = code::bad_package,
                  .problem = fmt::format("libarchive cannot read `{}`: {}", path_.string(),
                                         reason ? reason : "it gives no reason"),
                  .helps = {"give a file that `cubinet pack` wrote"}},
@@ -88,7 +89,7 @@ PackageReader::Summary PackageReader::read(const OpenMember& open) const {
     const std::string name = spelled ? spelled : "";
     const auto refusal = [&](std::string_view reason) {
       return Error(
-          {.code = Code::unsafe_member,
+          {.code = code::unsafe_member,
            .problem = fmt::format("member `{}` of `{}` {}", name, file_.path().string(), reason),
            .helps = {"`cubinet pack` writes no such member: do not unpack this file"}},
           Exit::finding);

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "bundle/build/shard_record.h"
+#include "bundle/codes.h"
+#include "formats/codes.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -36,7 +38,7 @@ struct ShardSet {
 
 [[noreturn]] void unreadable(const formats::BundleFile& file) {
   throw Error(
-      {.code = Code::bad_bundle,
+      {.code = code::bad_bundle,
        .problem = fmt::format("cannot read what shard {} says about its build", quoted_name(file)),
        .helps = {"merge with the release of cubinet that built the shards"}});
 }
@@ -68,7 +70,7 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
 }
 
 [[noreturn]] void refuse_strangers(const Part& a, const Part& b, std::vector<std::string> notes) {
-  refuse({.code = Code::foreign_shard,
+  refuse({.code = code::foreign_shard,
           .problem = fmt::format("{} and {} are shards of different builds", quoted_name(*a.file),
                                  quoted_name(*b.file)),
           .notes = std::move(notes),
@@ -82,7 +84,7 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
   for (uint32_t index = 1; listed.size() < std::min(missing, most_listed); ++index)
     if (!set.parts.contains(index)) listed.push_back(std::to_string(index));
   if (missing > listed.size()) listed.push_back(fmt::format("{} more", missing - listed.size()));
-  refuse({.code = Code::missing_shard,
+  refuse({.code = code::missing_shard,
           .problem = fmt::format("shard{} {} of {} {} missing", missing == 1 ? "" : "s",
                                  list_in_words(listed), set.count, missing == 1 ? "is" : "are"),
           .notes = {fmt::format("{} is shard {} of that build", quoted_name(*set.first().file),
@@ -135,7 +137,7 @@ WholeVariant gather_variant(ShardSet& set, size_t number) {
   }
   for (const std::string& target : planned.targets) {
     if (!images.contains(target))
-      refuse({.code = Code::missing_shard,
+      refuse({.code = code::missing_shard,
               .problem =
                   fmt::format("no shard has the {} image of `{}`", target, whole.described->source),
               .helps = {"build all the shards again"}});
@@ -185,7 +187,7 @@ std::vector<WholeBuild> find_whole_builds(const std::deque<formats::BundleFile>&
     ShardSet& set = sets[part.record.settings];
     set.count = shard->count;
     if (const auto [held, is_new] = set.parts.try_emplace(shard->index, std::move(part)); !is_new)
-      refuse({.code = Code::missing_shard,
+      refuse({.code = code::missing_shard,
               .problem =
                   fmt::format("{} and {} are both shard {} of {}", quoted_name(*held->second.file),
                               quoted_name(file), shard->index, shard->count),

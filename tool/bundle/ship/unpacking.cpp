@@ -75,7 +75,7 @@ class StagingFolder {
   static void refuse_to_replace(const fs::path& target) {
     std::error_code ignored;
     if (!fs::exists(fs::symlink_status(target, ignored))) return;
-    throw Error({.code = Code::cannot_write,
+    throw Error({.code = code::cannot_write,
                  .problem = fmt::format("`{}` exists already", target.string()),
                  .helps = {"remove it, or unpack into another folder with `-o`"}});
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bundle/codes.h"
 #include "bundle/ship/contents.h"
 #include "bundle/ship/package_reader.h"
 #include "formats/bundle/bundle_file.h"
@@ -16,7 +17,7 @@ Verified verify_bundle(const fs::path& path) try {
   bundle.verify_expansions();
   return {bundle.manifest().shard ? "shard" : "bundle", images_of(bundle.manifest()).size()};
 } catch (const Error& error) {
-  if (error.diagnostics().front().code == Code::cannot_read) throw;
+  if (error.diagnostics().front().code == code::cannot_read) throw;
   throw Error(error.diagnostics(), Exit::finding);
 }
 
@@ -54,7 +55,7 @@ Verified verify_folder(fs::path folder) {
   if (const auto entries = list_folder(folder); entries.size() == 1 && looks_unpacked(entries[0]))
     folder = entries[0];
   if (!looks_unpacked(folder))
-    throw Error({.code = Code::bad_package,
+    throw Error({.code = code::bad_package,
                  .problem = fmt::format("`{}` has no `{}`, so it is not an unpacked package",
                                         folder.string(), sums_file),
                  .helps = {"give the package's own folder, or name each bundle"}},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "bundle/codes.h"
 #include "core/selection.h"
 #include "util/text.h"
 
@@ -54,7 +55,7 @@ class Judge {
                          location_of(side));
     };
     findings_.push_back(
-        {.code = Code::signature_differs,
+        {.code = code::signature_differs,
          .problem =
              fmt::format("kernel `{}` of module `{}` does not always have the same signature",
                          a.source->name, seen_.module->name),
@@ -89,7 +90,7 @@ class Judge {
       const auto [ours, theirs] = std::ranges::mismatch(expected, layout);
       if (ours == expected.end() || theirs == layout.end()) continue;
       findings_.push_back(
-          {.code = Code::layout_differs,
+          {.code = code::layout_differs,
            .problem = fmt::format(
                "the arguments of kernel `{}` of module `{}` do not always have the same layout",
                first.source->name, seen_.module->name),
@@ -162,7 +163,7 @@ class Judge {
   void report_empty(const Sighting& sighting, const std::vector<std::string>& pools) {
     const std::string& guard = sighting.source->guard;
     findings_.push_back(
-        {.code = Code::guarded_empty,
+        {.code = code::guarded_empty,
          .problem = fmt::format("kernel `{}` does nothing on {} {}", sighting.source->name,
                                 pools.size() == 1 ? "pool" : "pools", list_in_words(pools)),
          .location = location_of(sighting),

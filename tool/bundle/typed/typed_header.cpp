@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "bundle/codes.h"
 #include "bundle/typed/host_types.h"
 #include "util/text.h"
 
@@ -281,7 +282,7 @@ std::string make_typed_header(const std::string& name, const std::vector<SeenMod
   HeaderWriter writer(name, modules);
   if (!writer.left_out().empty())
     diagnostics.push_back(
-        {.code = Code::left_untyped,
+        {.code = code::left_untyped,
          .problem = "the typed header leaves out " + count_of(writer.left_out().size(), "kernel"),
          .notes = writer.left_out(),
          .helps = {"launch it through `bundle().kernel(NAME)`"},

@@ -8,12 +8,12 @@
 
 #include "cli/launcher/help.h"
 #include "cli/launcher/output.h"
+#include "compile/codes.h"
 #include "compile/counters.h"
 #include "compile/pipeline.h"
 #include "compile/trace.h"
 #include "toolkit/depfile.h"
 #include "toolkit/wrapper.h"
-#include "util/diagnostic.h"
 #include "util/interrupt.h"
 #include "util/terminal.h"
 #include "util/text.h"
@@ -115,9 +115,9 @@ std::optional<int> try_pipeline(const Arguments& command) {
     return compile(pipeline, {{program, arguments, fs::current_path()}, mode, root});
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
-    if (cause.code == Code::modes_differ) throw;
+    if (cause.code == code::modes_differ) throw;
     // On a full disk, nvcc would write a cut file and report success.
-    if (cause.code == Code::cannot_write) throw Error(cause, Exit::finding);
+    if (cause.code == code::cannot_write) throw Error(cause, Exit::finding);
     return leave_to_nvcc(pipeline, "a file could not be read or run", cause.problem);
   }
 }
@@ -138,7 +138,7 @@ int launch(const Arguments& command, char** words) {
   if (const auto status = try_pipeline(command)) return *status;
   throw_if_interrupted();
   execvp(words[0], words);
-  throw Error({.code = Code::cannot_run,
+  throw Error({.code = code::cannot_run,
                .problem = fmt::format("cannot run `{}`: {}", command[0],
                                       std::generic_category().message(errno)),
                .helps = {"give the compiler first, as in `cubinet-launch nvcc -c kernel.cu`"}});

@@ -35,7 +35,7 @@ uint64_t configured_size_limit() {
   const std::string setting = environment_variable("CUBINET_CACHE_SIZE").value_or("");
   if (setting.empty()) return default_size_limit;
   if (const auto size = parse_cache_size(setting)) return *size;
-  throw Error({.code = Code::usage,
+  throw Error({.code = code::usage,
                .problem = fmt::format("CUBINET_CACHE_SIZE is `{}`, not a size", setting),
                .helps = {"give a size with its unit, such as `500M` or `20G`"}});
 }

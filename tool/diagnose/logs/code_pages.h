@@ -11,7 +11,7 @@
 namespace cubinet::diagnose {
 
 struct CodePage {
-  Code code = Code::internal;
+  Code code = code::internal;
   std::string meaning;
   std::string fix;
 };

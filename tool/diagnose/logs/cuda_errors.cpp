@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnose/codes.h"
 #include "util/text.h"
 
 namespace cubinet::diagnose {
@@ -21,7 +22,7 @@ std::vector<CudaError> read_table() {
     cells.resize(7);
     const auto code = number_at_start(text_after(cells[4], "CB"));
     errors.push_back({*number, cells[1], cells[2], cells[3],
-                      code ? static_cast<Code>(*code) : Code::cuda_error, cells[5], cells[6]});
+                      code ? static_cast<Code>(*code) : code::cuda_error, cells[5], cells[6]});
   }
   return errors;
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "diagnose/codes.h"
 #include "diagnose/logs/causes.h"
 #include "diagnose/logs/code_pages.h"
 #include "diagnose/logs/rules.h"
@@ -177,7 +178,7 @@ class Reading {
 };
 
 Diagnostic not_recognized(std::string_view text) {
-  Diagnostic diagnostic = from_page(Code::not_recognized);
+  Diagnostic diagnostic = from_page(code::not_recognized);
   diagnostic.problem = text.empty() ? "the input is empty"
                                     : "nothing in this text is a failure that cubinet recognises";
   if (text.empty() || text.size() > 80 || text.find_first_of(" \n") != std::string_view::npos)

@@ -16,7 +16,7 @@ struct LogRule {
 
   std::string_view phrase;  // for PastedLog::find
   // The code's page gives the fix, and the problem if none is given here.
-  Code code = Code::internal;
+  Code code = code::internal;
   std::string_view problem;  // `{0}` and `{1}` are the phrase's parts
   // Instead of those two, for advice that takes thought.
   Diagnostic (*cause)(const Parts&, const LogFacts&) = nullptr;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "audit/codes.h"
 #include "core/compat.h"
+#include "diagnose/codes.h"
 #include "diagnose/logs/causes.h"
 #include "diagnose/logs/code_pages.h"
 #include "fleet/plan/toolkit_advice.h"
@@ -38,7 +40,7 @@ void add_built_targets(Diagnostic& diagnostic, const LogFacts& facts) {
 }
 
 Diagnostic rejected_image(const LogFacts& facts) {
-  Diagnostic diagnostic = from_page(Code::image_rejected);
+  Diagnostic diagnostic = from_page(code::image_rejected);
   if (!facts.driver.stated() || facts.sm == 0) return diagnostic;
   const Device device{facts.sm, facts.driver};
   for (const Compression compression : {Compression::none, Compression::zstd}) {
@@ -57,7 +59,7 @@ Diagnostic rejected_image(const LogFacts& facts) {
 Diagnostic no_image(const LogFacts& facts) {
   const std::string name = to_string(target_of(facts));
   Diagnostic diagnostic{
-      .code = Code::no_usable_image,
+      .code = code::no_usable_image,
       .problem = fmt::format("the program, or a library in it, has no code that runs on this GPU{}",
                              facts.sm != 0 ? " (" + name + ")" : ""),
       .helps = {build_for_gpu(facts)}};
@@ -86,7 +88,7 @@ Diagnostic no_image(const LogFacts& facts) {
 }
 
 Diagnostic unreadable_ptx(Version ptx, Version newest, const LogFacts& facts) {
-  Diagnostic diagnostic{.code = Code::ptx_too_new,
+  Diagnostic diagnostic{.code = code::ptx_too_new,
                         .problem = "the PTX comes from a toolkit newer than the driver"};
   Version toolkit = facts.toolkit;
   Driver driver = facts.driver;
@@ -117,7 +119,7 @@ Diagnostic unreadable_ptx(Version ptx, Version newest, const LogFacts& facts) {
 }
 
 Diagnostic insufficient_driver(const LogFacts& facts) {
-  Diagnostic diagnostic = from_page(Code::old_driver);
+  Diagnostic diagnostic = from_page(code::old_driver);
   const Version needed = cuda_for_cubins_of(facts.toolkit);
   if (needed.known()) {
     diagnostic.notes.push_back(fmt::format("a CUDA {} program needs {} or later",
@@ -143,15 +145,15 @@ Diagnostic insufficient_driver(const LogFacts& facts) {
 
 Diagnostic cause_of(const CudaError& error, const LogFacts& facts) {
   Diagnostic diagnostic = from_page(error.code);
-  if (error.code == Code::no_usable_image)
+  if (error.code == code::no_usable_image)
     diagnostic = no_image(facts);
-  else if (error.code == Code::ptx_too_new)
+  else if (error.code == code::ptx_too_new)
     diagnostic = unreadable_ptx({}, {}, facts);
-  else if (error.code == Code::image_rejected)
+  else if (error.code == code::image_rejected)
     diagnostic = rejected_image(facts);
   else if (error.number == insufficient_driver_number)
     diagnostic = insufficient_driver(facts);
-  else if (error.code == Code::cuda_error)
+  else if (error.code == code::cuda_error)
     diagnostic.problem = fmt::format("a CUDA call failed: {}", error.message);
   if (!error.cause.empty()) diagnostic.problem = error.cause;
   if (!error.fix.empty()) diagnostic.helps = {std::string(error.fix)};

@@ -4,6 +4,7 @@
 
 #include "core/gpu.h"
 #include "diagnose/logs/causes.h"
+#include "fleet/codes.h"
 #include "fleet/plan/plan.h"
 #include "fleet/plan/toolkit_advice.h"
 #include "fleet/pool_fields.h"
@@ -17,7 +18,7 @@ std::string toolkit_name(const LogFacts& facts) {
 }
 
 Diagnostic misspelt(std::string_view word) {
-  Diagnostic diagnostic{.code = Code::bad_architecture,
+  Diagnostic diagnostic{.code = code::bad_architecture,
                         .problem = fmt::format("`{}` is not how nvcc spells a target", word)};
   std::string list = lowercase(word);
   if (list.starts_with("compute_") || list.starts_with("sm_")) list.erase(0, list.find('_') + 1);
@@ -39,7 +40,7 @@ Diagnostic misspelt(std::string_view word) {
 
 Diagnostic renamed(const Target& target) {
   const Target other{ImageKind::cubin, target.sm == thor_sm ? thor_old_sm : thor_sm, target.suffix};
-  return {.code = Code::target_changed,
+  return {.code = code::target_changed,
           .problem = "Thor is sm_101 in CUDA 12.8 and 12.9, and sm_110 from CUDA 13.0",
           .helps = {fmt::format("with CUDA {}, write {}; cubinet uses each toolkit's own name",
                                 target.sm == thor_sm ? "12.8 or 12.9" : "13", to_string(other))}};
@@ -47,7 +48,7 @@ Diagnostic renamed(const Target& target) {
 
 Diagnostic removed(const Target& target, Version last, const LogFacts& facts) {
   const std::string name = to_string(target);
-  return {.code = Code::target_removed,
+  return {.code = code::target_removed,
           .problem = fmt::format("{} cannot compile for {}, which was removed in CUDA {}.0",
                                  toolkit_name(facts), name, last.major + 1),
           .notes = {to_string(last) + " is the last toolkit with it"},
@@ -59,7 +60,7 @@ Diagnostic removed(const Target& target, Version last, const LogFacts& facts) {
 
 Diagnostic too_new(const Target& target, std::optional<Version> first, const LogFacts& facts) {
   const std::string name = to_string(target);
-  Diagnostic diagnostic{.code = Code::toolkit_too_old};
+  Diagnostic diagnostic{.code = code::toolkit_too_old};
   if (!first) {
     diagnostic.problem = fmt::format("{} does not know {}", toolkit_name(facts), name);
     diagnostic.notes = {"neither does this release of cubinet: it is very new, or a slip"};

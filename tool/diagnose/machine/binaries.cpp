@@ -7,6 +7,7 @@
 #include "audit/judge/check.h"
 #include "audit/read/inputs.h"
 #include "audit/report/inventory_report.h"
+#include "diagnose/codes.h"
 
 namespace cubinet::diagnose {
 namespace {
@@ -35,7 +36,7 @@ LocalVerdict judge_here(const std::string& path, const Examination& machine) {
   LocalVerdict local{path};
   if (machine.pools.empty()) {
     // A driver that is too old for the loader to list its GPUs may still run older programs.
-    if (machine.driver.problem->code == Code::old_driver) local.runs = Fit::unknown;
+    if (machine.driver.problem->code == code::old_driver) local.runs = Fit::unknown;
     return local;
   }
 
@@ -59,7 +60,7 @@ LocalVerdict judge_here(const std::string& path, const Examination& machine) {
   if (std::ranges::all_of(inventory.files, is_foreign)) {
     local.runs = Fit::no;
     local.diagnostics.push_back(
-        {.code = Code::other_processor,
+        {.code = code::other_processor,
          .problem = fmt::format("`{}` is built for {}, and this machine is {}", path,
                                 inventory.files[0].machine, this_processor),
          .helps = {fmt::format("use the build for {}", this_processor)}});

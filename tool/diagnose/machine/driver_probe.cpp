@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "diagnose/codes.h"
 #include "loader/machine.h"
 #include "util/interrupt.h"
 #include "util/text.h"
@@ -81,17 +82,17 @@ std::optional<int> reap(pid_t child) {
 Code code_of(int status) {
   switch (status) {
     case CUBINET_ERROR_NO_DRIVER:
-      return Code::no_driver;
+      return code::no_driver;
     case CUBINET_ERROR_STUB_DRIVER:
-      return Code::stub_driver;
+      return code::stub_driver;
     case CUBINET_ERROR_NO_DEVICE:
-      return Code::no_device;
+      return code::no_device;
     case CUBINET_ERROR_DRIVER_MISMATCH:
-      return Code::driver_mismatch;
+      return code::driver_mismatch;
     case CUBINET_ERROR_DRIVER_TOO_OLD:
-      return Code::old_driver;
+      return code::old_driver;
     default:
-      return Code::broken_driver;
+      return code::broken_driver;
   }
 }
 
@@ -131,7 +132,7 @@ bool read_records(std::string_view records, DriverProbe& probe) {
 }
 
 [[noreturn]] void cannot_fork() {
-  throw Error({.code = Code::cannot_run,
+  throw Error({.code = code::cannot_run,
                .problem = "cannot start a process to try the driver in: " +
                           std::generic_category().message(errno),
                .helps = {"raise the limits on processes and open files"}});
@@ -162,7 +163,7 @@ DriverProbe probe_driver(std::chrono::seconds patience) {
   if (!ended) fate = "did not answer within " + count_of(patience.count(), "second");
   probe.gpus.clear();
   probe.problem = {
-      .code = Code::broken_driver,
+      .code = code::broken_driver,
       .problem = fmt::format("the driver `{}` {}",
                              probe.library.empty() ? "libcuda.so.1" : probe.library.string(), fate),
       .helps = {"look for `NVRM` and `Xid` in `dmesg`, then reboot or reinstall the driver"}};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "diagnose/codes.h"
 #include "fleet/plan/plan.h"
 #include "fleet/products.h"
 #include "util/text.h"
@@ -58,19 +59,19 @@ void add_driver_findings(Examination& machine) {
       !machine.copies.empty() && machine.copies[0].loaded ? machine.copies.data() : nullptr;
   if (machine.driver.problem) {
     Diagnostic problem = *machine.driver.problem;
-    if (problem.code == Code::no_device ||
-        (problem.code == Code::no_driver && contains(problem.problem, "libcuda.so.1: cannot open")))
+    if (problem.code == code::no_device ||
+        (problem.code == code::no_driver && contains(problem.problem, "libcuda.so.1: cannot open")))
       problem.severity = Severity::warning;
     for (const DriverCopy& copy : machine.copies)
       if (!copy.loaded && copy.kind == DriverCopy::Kind::driver)
         problem.notes.push_back(fmt::format("`{}` is there, but not loaded", copy.path.string()));
-    if (problem.code == Code::driver_mismatch && !machine.kernel_module.empty())
+    if (problem.code == code::driver_mismatch && !machine.kernel_module.empty())
       problem.notes.push_back("the kernel module is " + machine.kernel_module);
     machine.diagnostics.push_back(std::move(problem));
   }
   if (loaded && loaded->kind == DriverCopy::Kind::compatibility)
     machine.diagnostics.push_back(
-        {.code = Code::compat_driver,
+        {.code = code::compat_driver,
          .problem = fmt::format("`{}` is a forward-compatibility driver", loaded->path.string()),
          .notes = {"a program without that folder on its library path gets the host's driver"},
          .severity = Severity::note});
@@ -93,7 +94,7 @@ void add_toolkit_findings(Examination& machine) {
   const ImageTraits ptx = toolkit.traits({ImageKind::ptx, device.sm}, Compression::none);
   if (judge(ptx, device).reason == Reason::ptx_too_new)
     machine.diagnostics.push_back(
-        {.code = Code::ptx_too_new,
+        {.code = code::ptx_too_new,
          .problem = fmt::format("this driver cannot compile PTX from CUDA {}; it needs {}",
                                 to_string(toolkit.version), describe_driver_for(toolkit.version)),
          .helps = {"build machine code for every GPU here; that does run"},
@@ -113,7 +114,7 @@ Examination examine_machine(const std::optional<fs::path>& nvcc, std::chrono::se
     roots.push_back(installed.toolkit.bin.parent_path());
   machine.copies = find_driver_copies(machine.driver.library, roots);
   // The stub gives itself away wherever it is kept.
-  if (machine.driver.problem && machine.driver.problem->code == Code::stub_driver)
+  if (machine.driver.problem && machine.driver.problem->code == code::stub_driver)
     for (DriverCopy& copy : machine.copies)
       if (copy.loaded) copy.kind = DriverCopy::Kind::stub;
   machine.pools = pools_of(machine);

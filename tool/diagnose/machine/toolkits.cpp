@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "diagnose/codes.h"
 #include "toolkit/pip.h"
 #include "util/text.h"
 
@@ -38,7 +39,7 @@ std::optional<Diagnostic> find_mixed_wheels(const toolkit::Toolkit& toolkit) {
     requirements.push_back(fmt::format("'{}=={}.*'", name, to_string(toolkit.version)));
   }
   if (others.empty()) return std::nullopt;
-  return Diagnostic{.code = Code::mixed_toolkits,
+  return Diagnostic{.code = code::mixed_toolkits,
                     .problem = fmt::format("the CUDA {} in `{}` has {}", to_string(toolkit.version),
                                            root.string(), list_in_words(others)),
                     .notes = {"the parts of nvcc work only with those of their own release"},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diagnose/codes.h"
 #include "fleet/fleet.h"
 #include "loader/machine.h"
 
@@ -44,7 +45,7 @@ constexpr std::pair<const char*, std::string_view> effects[] = {
 };
 
 Diagnostic doubt(std::string problem, std::string help) {
-  return {.code = Code::doubtful_variable,
+  return {.code = code::doubtful_variable,
           .problem = std::move(problem),
           .helps = {std::move(help)},
           .severity = Severity::warning};

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 
+#include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "util/text.h"
 
@@ -16,7 +17,7 @@ Target read_requirement(const std::string& text) {
   const auto target = parse_architecture(text);
   if (!target)
     throw Error(
-        {.code = Code::bad_architecture,
+        {.code = code::bad_architecture,
          .problem = fmt::format("REQUIRES does not take `{}`", text),
          .helps = {"give one target, such as sm_80 (8.0 and later) or sm_90a (9.0 alone)"}});
   check_exists(*target, "REQUIRES " + text);
@@ -37,7 +38,7 @@ Enum read_choice(std::string_view keyword, const std::string& text,
                  const std::vector<std::string>& names) {
   const auto found = std::ranges::find(names, text);
   if (found == names.end())
-    throw Error({.code = Code::usage,
+    throw Error({.code = code::usage,
                  .problem = fmt::format("{} does not take `{}`", keyword, text),
                  .helps = {"give " + join(names, " or ")}});
   return static_cast<Enum>(found - names.begin());
@@ -80,7 +81,7 @@ TargetRequest read_request(const fs::path& path) {
     const size_t equals = line.find('=');
     const auto reader = readers.find(line.substr(0, equals));
     if (equals == std::string_view::npos || reader == readers.end())
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = fmt::format("this cubinet cannot read the request `{}`", line),
                    .location = path.string(),
                    .helps = {"use the cubinet command of the same release as the CMake package"}});
@@ -88,7 +89,7 @@ TargetRequest read_request(const fs::path& path) {
   }
   if (!gpus.empty()) request.fleet = parse_gpus(gpus);
   if (request.fleet.pools.empty())
-    throw Error({.code = Code::no_fleet,
+    throw Error({.code = code::no_fleet,
                  .problem = "no fleet was given, and the project lists no architectures",
                  .helps = {"give FLEET, GPUS or ARCHITECTURES",
                            "or set CMAKE_CUDA_ARCHITECTURES or TORCH_CUDA_ARCH_LIST"}});

@@ -6,7 +6,9 @@
 #include <map>
 #include <set>
 
+#include "fleet/codes.h"
 #include "fleet/plan/planner.h"
+#include "toolkit/codes.h"
 #include "toolkit/nvcc_options.h"
 #include "util/text.h"
 
@@ -38,7 +40,7 @@ void warn_of_lost_features(const TargetRequest& request, const TargetPlan& plan,
         (plan.is_narrowed && !meets(plan.pools.front().sm, own)))
       continue;
     planner.add(
-        {.code = Code::target_changed,
+        {.code = code::target_changed,
          .problem = fmt::format("`{}` had {} in its CUDA_ARCHITECTURES, and the plan lacks it",
                                 request.name, architecture_name(own)),
          .notes = {"a kernel that tests for its features may now be empty, and pass the check"},
@@ -53,7 +55,7 @@ void warn_of_unassembled_ptx(const std::vector<Target>& targets, Planner& planne
   for (const Target& target : targets) {
     const Target cubin = target.as(ImageKind::cubin);
     if (target.kind != ImageKind::ptx || std::ranges::count(targets, cubin) != 0) continue;
-    planner.add({.code = Code::uncertain_pool,
+    planner.add({.code = code::uncertain_pool,
                  .problem = fmt::format("{} is listed without {}, so the build never assembles it",
                                         to_string(target), to_string(cubin)),
                  .notes = {"an instruction that it lacks fails only when a driver compiles it"},
@@ -125,7 +127,7 @@ TargetPlan plan_target(const TargetRequest& request, const toolkit::Toolkit& too
     plan.compression = planner.compression();
   if (const auto flag = flag_that(toolkit::Picks::targets); flag != words.end())
     planner.add(
-        {.code = Code::reserved_flag,
+        {.code = code::reserved_flag,
          .problem = fmt::format("the project's own `{}` adds to the planned targets of `{}`", *flag,
                                 request.name),
          .helps = {"remove it from the target's compile options or CMAKE_CUDA_FLAGS",
@@ -139,7 +141,7 @@ TargetPlan plan_target(const TargetRequest& request, const toolkit::Toolkit& too
   plan.diagnostics = planner.finish();
   // Leaving GPUs out is the purpose of narrowing.
   if (plan.is_narrowed)
-    std::erase_if(plan.diagnostics, [](auto& told) { return told.code == Code::uncovered_gpus; });
+    std::erase_if(plan.diagnostics, [](auto& told) { return told.code == code::uncovered_gpus; });
   return plan;
 }
 

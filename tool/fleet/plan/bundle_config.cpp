@@ -6,9 +6,11 @@
 #include <charconv>
 
 #include "core/gpu.h"
+#include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "toolkit/reserved_flags.h"
 #include "util/append.h"
+#include "util/codes.h"
 #include "util/text.h"
 #include "util/text_file.h"
 #include "util/toml_reader.h"
@@ -35,7 +37,7 @@ void check_source(const fs::path& directory, const std::string& source,
   std::error_code error;
   if (fs::is_regular_file(path, error)) return;
   Diagnostic diagnostic{
-      .code = Code::missing_source,
+      .code = code::missing_source,
       .problem = fmt::format("the source `{}` {}", source,
                              fs::exists(path, error) ? "is not a file" : "does not exist"),
       .location = location,
@@ -61,7 +63,7 @@ Extent read_extent(Value value, uint64_t most = UINT64_MAX) {
   }
   if (std::ranges::max(extent) > most || volume(extent) > most)
     throw Error(
-        {.code = Code::bad_value,
+        {.code = code::bad_value,
          .problem = fmt::format("`{}` is {} x {} x {}, but no GPU allows more than {} in all",
                                 value.key, extent[0], extent[1], extent[2], most),
          .location = value.location});
@@ -108,7 +110,7 @@ class ConfigReader {
     const TomlValue root = parse_toml(decode_text(read_file(path_), path_), path_);
     const std::string title = "`" + path_.string() + "`";
     if (root.find("pools") && !root.find("bundle"))
-      throw Error({.code = Code::usage,
+      throw Error({.code = code::usage,
                    .problem = title + " describes a fleet, not a bundle",
                    .helps = {"give it as `--fleet " + path_.string() + "`"}});
     read_table(root, title,
@@ -137,12 +139,12 @@ class ConfigReader {
           [&](Value v) { policy.storage = static_cast<Storage>(v.choice(storage_names())); }}},
         mistakes_);
     if (table.find("fleet") && table.find("architectures"))
-      mistakes_.add({.code = Code::bad_value,
+      mistakes_.add({.code = code::bad_value,
                      .problem = "[bundle] has both `fleet` and `architectures`",
                      .location = table.find("architectures")->key_location,
                      .helps = {"keep one of them"}});
     if (!fleet_is_given_ && !table.find("fleet") && !table.find("architectures"))
-      mistakes_.add({.code = Code::no_fleet,
+      mistakes_.add({.code = code::no_fleet,
                      .problem = "[bundle] has no `fleet` or `architectures`",
                      .location = table.location,
                      .helps = {"add one, or give `--fleet`, `--gpu` or `--arch`"}});
@@ -216,7 +218,7 @@ class ConfigReader {
     for (const VariantConfig& other : module->variants)
       if (has_same_requirement(other, variant))
         mistakes_.add(
-            {.code = Code::same_variant,
+            {.code = code::same_variant,
              .problem =
                  fmt::format("module `{}` has two variants {}", of.name,
                              variant.requirement ? "that require " + to_string(*variant.requirement)
@@ -273,7 +275,7 @@ BundleConfig make_bundle_config(const std::string& name, const std::vector<std::
     if (!mistakes.attempt([&] { check_source(config.directory, source, {}); })) continue;
     if (const auto [first, is_new] = seen.emplace(fs::canonical(source), source); !is_new)
       mistakes.add(
-          {.code = Code::usage,
+          {.code = code::usage,
            .problem = fmt::format("`{}` is the same source as `{}`", source, first->second),
            .helps = {"name each source once"}});
     config.modules.push_back({.name = module_name_for(source, sources, config.modules),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fleet/codes.h"
 #include "fleet/plan/planner.h"
 
 namespace cubinet::fleet {
@@ -17,7 +18,7 @@ CodeNeeds needs_of(const VariantConfig& variant) {
 
 void check_served(const ModuleConfig& module, const Pool& pool, Planner& planner) {
   Diagnostic diagnostic{
-      .code = Code::unserved_pool,
+      .code = code::unserved_pool,
       .problem = fmt::format("no variant of module `{}` serves {}", module.name, describe(pool)),
       .location = module.variants.front().location,
       .helps = {"add a variant for it: a [[module]] with the same `name`",
@@ -38,7 +39,7 @@ ModulePlan plan_module(const ModuleConfig& module, const Policy& policy, Planner
     if (!planned.empty())
       plan.variants.push_back({variant, targets_of(planned), std::move(planned), policy.lower_ptx});
     else
-      planner.add({.code = Code::unused_variant,
+      planner.add({.code = code::unused_variant,
                    .problem = fmt::format("no pool can use `{}` of module `{}`, so it is not built",
                                           variant.source, module.name),
                    .location = variant.location,

@@ -6,6 +6,7 @@
 
 #include "core/gpu.h"
 #include "core/selection.h"
+#include "fleet/codes.h"
 #include "util/text.h"
 
 namespace cubinet::fleet {
@@ -53,7 +54,7 @@ std::optional<Diagnostic> describe_gaps(const std::vector<Target>& list,
   const bool only_tegra =
       serves_future && std::ranges::all_of(gaps, [](int sm) { return find_generation(sm)->tegra; });
   return Diagnostic{
-      .code = Code::uncovered_gpus,
+      .code = code::uncovered_gpus,
       .problem = "the architecture list has no image for " + join(missed, ", nor for "),
       .location = location,
       .helps = {fmt::format("if they matter, add compute_{} PTX: `{}-virtual` or `{}+PTX`", below,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "fleet/codes.h"
 #include "fleet/pool_json.h"
 #include "util/json.h"
 #include "util/table.h"
@@ -128,7 +129,7 @@ void print_plan_json(const BundlePlan& plan, const toolkit::Toolkit& toolkit) {
 
 std::vector<Diagnostic> cmake_caveats(const std::vector<Target>& targets) {
   if (std::ranges::count(targets, Suffix::family, &Target::suffix) == 0) return {};
-  return {{.code = Code::list_caveat,
+  return {{.code = code::list_caveat,
            .problem = "CMake accepts `f` targets only from 3.31.8 and 4.0.2",
            .helps = {"with an older CMake, use the flags from `--format nvcc`"},
            .severity = Severity::note}};
@@ -138,7 +139,7 @@ std::vector<Diagnostic> torch_caveats(const std::vector<Target>& targets) {
   std::vector<Diagnostic> caveats;
   for (const Target& target : targets)
     if (const Target cubin = target.as(ImageKind::cubin); std::ranges::count(targets, cubin) == 0)
-      caveats.push_back({.code = Code::list_caveat,
+      caveats.push_back({.code = code::list_caveat,
                          .problem = fmt::format("PyTorch cannot name {} alone, so the list adds {}",
                                                 to_string(target), to_string(cubin)),
                          .severity = Severity::note});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/gpu.h"
+#include "fleet/codes.h"
 #include "fleet/plan/toolkit_advice.h"
 
 namespace cubinet::fleet {
@@ -60,7 +61,7 @@ Planner::Planner(Fleet fleet, const toolkit::Toolkit& toolkit, const Policy& pol
     fleet_ = fleet_of_targets(expand(fleet_.shorthand, toolkit.targets));
   if (fleet_.is_architecture_list() &&
       (policy.cover != Policy::Cover::exact || policy.ptx != Policy::Ptx::fallback)) {
-    add(remark(Severity::warning, Code::usage,
+    add(remark(Severity::warning, code::usage,
                "an architecture list is taken literally, so `cover` and `ptx` have no effect"));
     policy_.cover = Policy::Cover::exact;
     policy_.ptx = Policy::Ptx::fallback;
@@ -68,7 +69,7 @@ Planner::Planner(Fleet fleet, const toolkit::Toolkit& toolkit, const Policy& pol
   for (Pool& pool : fleet_.pools) {
     const int name = toolkit_name_for(pool.sm, toolkit);
     if (name == pool.sm) continue;
-    add(remark(Severity::note, Code::target_changed,
+    add(remark(Severity::note, code::target_changed,
                fmt::format("{} is built as sm_{}, which is CUDA {}'s name for Thor", describe(pool),
                            name, to_string(toolkit.version)),
                pool.location));
@@ -86,7 +87,7 @@ void Planner::note_what_is_left_out() {
     if (auto left_out = describe_gaps(targets, pools().front().location)) add(std::move(*left_out));
   } else if (policy_.ptx == Policy::Ptx::fallback &&
              std::ranges::count(pools(), Suffix::none, &Pool::suffix) == 0) {
-    add(remark(Severity::note, Code::uncovered_gpus,
+    add(remark(Severity::note, code::uncovered_gpus,
                "every pool asks for an `a` or `f` target, so there is no PTX for other GPUs"));
   }
 }
@@ -151,7 +152,7 @@ void Planner::choose_as_listed(Choice& choice, const CodeNeeds& needs) {
 std::optional<PlannedTarget> Planner::serve(const Pool& pool, const CodeNeeds& needs,
                                             const Choice& chosen) {
   if (const Judgement driver = judge_driver_has_gpu(pool.device()); driver.fit == Fit::no) {
-    add({.code = Code::driver_lacks_gpu,
+    add({.code = code::driver_lacks_gpu,
          .problem = fmt::format("{} cannot have driver {}", describe(pool), pool.driver_text),
          .location = pool.location,
          .notes = {explain(driver.reason, {pool.target()}, pool.device())},
@@ -177,7 +178,7 @@ std::optional<PlannedTarget> Planner::serve_old_driver(const Target& refused, co
   const Target ptx = refused.as(ImageKind::ptx);
   const bool lowering_would_serve = judge(lowered(ptx, toolkit_), pool.device()).fit == Fit::yes;
   if (lowering_would_serve && policy_.lower_ptx && policy_.allow_jit) {
-    add(remark(Severity::note, Code::target_changed,
+    add(remark(Severity::note, code::target_changed,
                fmt::format("{} has {}, too old for CUDA {}'s machine code, so it will run {} PTX "
                            "if that can be lowered far enough",
                            describe(pool), describe(pool.driver), to_string(toolkit_.version),
@@ -186,7 +187,7 @@ std::optional<PlannedTarget> Planner::serve_old_driver(const Target& refused, co
     return PlannedTarget{.target = ptx, .reason = "lowered for a driver older than the toolkit"};
   }
   Diagnostic error{
-      .code = Code::driver_too_old,
+      .code = code::driver_too_old,
       .problem = fmt::format("{} has {}, which cannot load code from CUDA {}", describe(pool),
                              describe(pool.driver), to_string(toolkit_.version)),
       .location = pool.location,
@@ -220,7 +221,7 @@ std::optional<PlannedTarget> Planner::find_target(const Pool& pool, const CodeNe
     return std::nullopt;
   }
   const Target target = cubin ? *cubin : *ptx;
-  add(remark(cubin ? Severity::warning : Severity::note, Code::target_changed,
+  add(remark(cubin ? Severity::warning : Severity::note, code::target_changed,
              fmt::format("CUDA {} has no {}, so {} will run {} {}", to_string(toolkit_.version),
                          to_string(own), describe(pool), to_string(target),
                          cubin ? "machine code" : "PTX, compiled by its driver"),
@@ -271,7 +272,7 @@ void Planner::merge_plain_into_family(Choice& choice) {
     std::vector<std::string>& pools = choice.targets[target].pools;
     for (const std::string& pool : plain.mapped().pools)
       if (std::ranges::count(pools, pool) == 0) pools.push_back(pool);
-    add(remark(Severity::warning, Code::target_changed,
+    add(remark(Severity::warning, code::target_changed,
                fmt::format("{} is left out: nvcc cannot build it beside {}, which runs on the "
                            "same GPUs",
                            to_string(plain.key()), to_string(target))));
@@ -280,7 +281,7 @@ void Planner::merge_plain_into_family(Choice& choice) {
 
 void Planner::warn_if_uncertain(const Choice& choice, const Pool& pool) {
   Diagnostic diagnostic =
-      remark(Severity::warning, Code::uncertain_pool,
+      remark(Severity::warning, code::uncertain_pool,
              describe(pool) + " may be unable to run any of the planned images", pool.location);
   bool has_doubt = false;
   for (const Target& target : choice.list()) {
@@ -315,8 +316,8 @@ std::vector<Diagnostic> Planner::finish() const {
   std::vector<Diagnostic> errors;
   for (Diagnostic diagnostic : diagnostics_) {
     if (diagnostic.severity != Severity::error) continue;
-    if (diagnostic.code == Code::toolkit_too_old || diagnostic.code == Code::target_removed ||
-        diagnostic.code == Code::driver_too_old)
+    if (diagnostic.code == code::toolkit_too_old || diagnostic.code == code::target_removed ||
+        diagnostic.code == code::driver_too_old)
       diagnostic.helps.push_back(advise_toolkit(asked_));
     errors.push_back(std::move(diagnostic));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/gpu.h"
+#include "fleet/codes.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -47,7 +48,7 @@ Diagnostic unsupported_target(const Pool& pool, const toolkit::Toolkit& toolkit,
                               bool jit_would_serve) {
   const std::string target = to_string(pool.target());
   const bool removed = pool.sm < toolkit.targets.front().sm;
-  Diagnostic diagnostic{.code = removed ? Code::target_removed : Code::toolkit_too_old,
+  Diagnostic diagnostic{.code = removed ? code::target_removed : code::toolkit_too_old,
                         .problem = fmt::format("CUDA {} cannot compile for {}",
                                                to_string(toolkit.version), describe(pool)),
                         .location = pool.location};

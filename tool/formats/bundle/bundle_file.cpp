@@ -8,6 +8,7 @@
 #include "core/expansion.h"
 #include "decoder/decode.h"
 #include "formats/bytes.h"
+#include "formats/codes.h"
 #include "util/interrupt.h"
 
 namespace cubinet::formats {
@@ -48,8 +49,8 @@ BundleView verified_view(const MappedFile& file, const fs::path& path, Shards sh
 }
 
 Code code_of(BundleError::Kind kind) {
-  if (kind == BundleError::Kind::shard) return Code::partial_bundle;
-  return kind == BundleError::Kind::newer_format ? Code::newer_bundle : Code::bad_bundle;
+  if (kind == BundleError::Kind::shard) return code::partial_bundle;
+  return kind == BundleError::Kind::newer_format ? code::newer_bundle : code::bad_bundle;
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 
 #include "core/bundle.h"
 #include "formats/bundle/bases.h"
+#include "formats/codes.h"
 #include "formats/fatbin.h"
-#include "util/diagnostic.h"
 #include "util/hash.h"
 #include "util/interrupt.h"
 #include "util/terminal.h"
@@ -49,7 +49,7 @@ class Compressor {
  private:
   static size_t checked(size_t result) {
     if (ZSTD_isError(result) == 0) return result;
-    throw Error({.code = Code::cannot_write,
+    throw Error({.code = code::cannot_write,
                  .problem = fmt::format("cannot compress an image: {}", ZSTD_getErrorName(result)),
                  .helps = {"free some memory, or use `--storage standard`"}});
   }
@@ -64,7 +64,7 @@ bool is_compressed(const Image& image) {
 }
 
 [[noreturn]] void refuse(const Image& image, std::string_view reason) {
-  throw Error({.code = Code::bad_bundle,
+  throw Error({.code = code::bad_bundle,
                .problem = fmt::format("cannot store a {} image compactly: {}",
                                       to_string(image.traits.target), reason),
                .helps = {"use `--storage standard`"}});
@@ -82,7 +82,7 @@ std::string without_compression(const Image& image, std::string fatbin) try {
 }  // namespace
 
 void refuse_changed_image(const Image& image) {
-  throw Error({.code = Code::cannot_read,
+  throw Error({.code = code::cannot_read,
                .problem = fmt::format("a {} image changed while it was being read",
                                       to_string(image.traits.target)),
                .helps = {"run the command again once nothing writes to its inputs"}});
