@@ -2,7 +2,7 @@
 add_library(cubinet_core_objects OBJECT
   alternatives.cpp
   bundle.cpp checksum.cpp compat.cpp declaration.cpp driver.cpp expansion.cpp gpu.cpp
-  json_reader.cpp manifest.cpp selection.cpp tables.cpp target.cpp)
+  json_reader.cpp manifest.cpp selection.cpp tables.cpp target.cpp verdict.cpp)
 target_include_directories(cubinet_core_objects PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
 target_compile_options(cubinet_core_objects PRIVATE -Os -ffunction-sections -fdata-sections)
 set_target_properties(cubinet_core_objects PROPERTIES

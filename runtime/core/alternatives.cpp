@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/selection.h"
+#include "core/verdict.h"
 
 namespace cubinet {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 // It has no image if none fits.
 Candidate first_choice(const Module& module, const Device& device) {
   const std::vector<Candidate> ranked = rank_images(module, device);
-  return ranked.empty() || ranked[0].judgement.fit == Fit::no ? Candidate{} : ranked[0];
+  return may_run(verdict_of(ranked)) ? ranked[0] : Candidate{};
 }
 
 // Of equals, a merged bundle has the newer toolkit's first.
@@ -26,7 +26,7 @@ enum Rule { without_gaps, modules_served, images_preferred, made_for_gpu };
 int pool_score(const Manifest& manifest, const Device& device) {
   int score = 0;
   for (const PlannedPool& pool : manifest.pools) {
-    const Driver driver = parse_driver(pool.driver).value_or(Driver{});
+    const Driver driver = pool.device().driver;
     if (pool.sm == device.sm && (!device.driver.stated() || driver.cuda <= device.driver.cuda))
       score = std::max(score, 1 + driver.branch);
   }
@@ -37,9 +37,9 @@ void add_score(Score& score, const Manifest& own, const Manifest& rival, const D
   int served = 0;
   bool has_gap = false;
   for (const Module& module : own.modules) {
-    const Service service = service_of(module, device);
-    has_gap |= service == Service::missing;
-    if (service != Service::served) continue;
+    const std::optional<Verdict> verdict = verdict_of(module, device);
+    has_gap |= verdict == Verdict::fails;
+    if (!may_run(verdict)) continue;
     ++served;
     for (const Module& other : rival.modules) {
       if (other.name != module.name) continue;
@@ -59,15 +59,6 @@ bool is_file_name_of(std::string_view file_name, std::string_view bundle_name) {
   if (!file_name.starts_with(bundle_name)) return false;
   file_name.remove_prefix(bundle_name.size());
   return file_name.starts_with('.') && file_name.ends_with(".cubinet");
-}
-
-Service service_of(const Module& module, const Device& device) {
-  bool has_kernels = false;
-  for (const Variant& variant : module.variants)
-    for (const Image& image : variant.images) has_kernels |= !image.kernels.empty();
-  if (!has_kernels) return Service::idle;
-  if (first_choice(module, device).image != nullptr) return Service::served;
-  return is_declared_gap(module, device.sm) ? Service::idle : Service::missing;
 }
 
 bool serves_better(const Manifest& a, const Manifest& b, std::span<const Device> devices) {

@@ -16,10 +16,6 @@ namespace cubinet {
 // Whether it is `NAME.cubinet` or `NAME.ANYTHING.cubinet`.
 bool is_file_name_of(std::string_view file_name, std::string_view bundle_name);
 
-// A module is idle if it has no kernels, or leaves the GPU out on purpose.
-enum class Service { served, idle, missing };
-Service service_of(const Module& module, const Device& device);
-
 // Over all the devices. False for equals.
 bool serves_better(const Manifest& a, const Manifest& b, std::span<const Device> devices);
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <stdexcept>
 
+#include <span>
 #include "core/json_reader.h"
 
 namespace cubinet {
@@ -125,10 +126,10 @@ std::optional<Shard> read_shard(const JsonValue& json) {
   return Shard{json["index"].u32(), json["count"].u32(), json["record"].text()};
 }
 
-template <typename AnyImage, typename AnyManifest>
-std::vector<AnyImage*> list_images(AnyManifest& manifest) {
+template <typename AnyImage, typename Modules>
+std::vector<AnyImage*> list_images(Modules&& modules) {
   std::vector<AnyImage*> images;
-  for (auto& module : manifest.modules)
+  for (auto& module : modules)
     for (auto& variant : module.variants)
       for (AnyImage& image : variant.images) images.push_back(&image);
   return images;
@@ -137,10 +138,19 @@ std::vector<AnyImage*> list_images(AnyManifest& manifest) {
 }  // namespace
 
 std::vector<const Image*> images_of(const Manifest& manifest) {
-  return list_images<const Image>(manifest);
+  return list_images<const Image>(manifest.modules);
 }
 
-std::vector<Image*> images_of(Manifest& manifest) { return list_images<Image>(manifest); }
+std::vector<Image*> images_of(Manifest& manifest) { return list_images<Image>(manifest.modules); }
+
+std::vector<const Image*> images_of(const Module& module) {
+  return list_images<const Image>(std::span(&module, 1));
+}
+
+bool has_kernels(const Module& module) {
+  return std::ranges::any_of(images_of(module),
+                             [](const Image* image) { return !image->kernels.empty(); });
+}
 
 const Kernel* Image::find_kernel(std::string_view symbol) const {
   const auto found = std::ranges::find(kernels, symbol, &Kernel::symbol);

@@ -120,6 +120,7 @@ struct PlannedPool {
   int sm = 0;
   std::string driver;  // as the fleet gave it, or empty
 
+  Device device() const { return {sm, parse_driver(driver).value_or(Driver{})}; }
   bool operator==(const PlannedPool&) const = default;
 };
 
@@ -145,6 +146,9 @@ struct Manifest {
 // Every image, in the manifest's order.
 std::vector<const Image*> images_of(const Manifest& manifest);
 std::vector<Image*> images_of(Manifest& manifest);
+std::vector<const Image*> images_of(const Module& module);
+
+bool has_kernels(const Module& module);
 
 // Ignores keys that it does not know. Throws std::invalid_argument.
 Manifest parse_manifest(std::string_view json);

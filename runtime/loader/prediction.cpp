@@ -26,46 +26,36 @@ Device device_of(const cubinet_gpu& gpu) {
           static_cast<uint32_t>(std::min<uint64_t>(gpu.shared_memory, UINT32_MAX))};
 }
 
-struct Standing {
-  cubinet_verdict verdict = CUBINET_VERDICT_NATIVE;
+// How much of a bundle one GPU runs.
+struct Coverage {
+  VerdictSum sum;
   size_t unserved = 0;  // modules, declared gaps included
 
-  auto order() const { return std::tuple(verdict >= CUBINET_VERDICT_PARTIAL, unserved, verdict); }
+  auto order() const { return std::tuple(sum.any_fails(), unserved, sum.total()); }
 };
 
-Standing standing_of(const cubinet_bundle& bundle, const Device& device) {
-  Standing standing;
-  bool any_served = false;
-  const OpenModule* previous = nullptr;
-  // Going by kernels leaves out the modules that have none.
-  for (const auto& kernel : bundle.kernels) {
-    if (std::exchange(previous, kernel->module) == kernel->module) continue;
-    const Module& module = *kernel->module->manifest;
-    const cubinet_verdict verdict = verdict_of(rank_images(module, device));
-    if (verdict == CUBINET_VERDICT_FAILS) {
-      ++standing.unserved;
-      if (is_declared_gap(module, device.sm)) continue;
-    } else {
-      any_served = true;
-    }
-    standing.verdict = std::max(standing.verdict, verdict);
+Coverage coverage_of(const Manifest& manifest, const Device& device) {
+  Coverage coverage;
+  for (const Module& module : manifest.modules) {
+    const std::optional<Verdict> verdict = verdict_of(module, device);
+    if (verdict) coverage.sum.add(*verdict);
+    if (has_kernels(module) && !may_run(verdict)) ++coverage.unserved;
   }
-  if (standing.verdict == CUBINET_VERDICT_FAILS && any_served)
-    standing.verdict = CUBINET_VERDICT_PARTIAL;
-  return standing;
+  return coverage;
 }
 
 std::vector<RankedGpu> rank_gpus(const cubinet_bundle& bundle, const Machine& machine) {
   const std::vector<LocalGpu>& gpus = machine.gpus();
-  std::vector<Standing> standings(gpus.size());
-  for (size_t i = 0; i < gpus.size(); ++i) standings[i] = standing_of(bundle, gpus[i].device);
+  std::vector<Coverage> coverage(gpus.size());
+  for (size_t i = 0; i < gpus.size(); ++i)
+    coverage[i] = coverage_of(bundle.storage->manifest(), gpus[i].device);
 
   std::vector<RankedGpu> ranking(gpus.size());
   for (int i = 0; i < std::ssize(gpus); ++i) {
     // Equals keep the driver's order, which is fastest first by default.
     size_t ahead = 0;
     for (int other = 0; other < std::ssize(gpus); ++other)
-      if (std::pair(standings[other].order(), other) < std::pair(standings[i].order(), i)) ++ahead;
+      if (std::pair(coverage[other].order(), other) < std::pair(coverage[i].order(), i)) ++ahead;
     const Device& device = gpus[i].device;
     RankedGpu& place = ranking[ahead];
     place.gpu = {.struct_size = sizeof place.gpu,
@@ -74,18 +64,16 @@ std::vector<RankedGpu> rank_gpus(const cubinet_bundle& bundle, const Machine& ma
                  .cuda = machine.driver().cuda,
                  .jit_disabled = device.jit_enabled ? 0 : 1,
                  .shared_memory = device.shared_memory};
-    place.rank = {sizeof place.rank, i, standings[i].verdict, &place.gpu};
+    place.rank = {sizeof place.rank, i, to_public(coverage[i].sum.total()), &place.gpu};
   }
   return ranking;
 }
 
 }  // namespace
 
-cubinet_verdict verdict_of(const std::vector<Candidate>& ranked) {
-  if (ranked.empty() || ranked[0].judgement.fit == Fit::no) return CUBINET_VERDICT_FAILS;
-  if (ranked[0].judgement.fit == Fit::unknown) return CUBINET_VERDICT_UNKNOWN;
-  const bool is_ptx = ranked[0].image->traits.target.kind == ImageKind::ptx;
-  return is_ptx ? CUBINET_VERDICT_JIT : CUBINET_VERDICT_NATIVE;
+// The C API numbers the same list in tens.
+cubinet_verdict to_public(Verdict verdict) {
+  return static_cast<cubinet_verdict>(10 * (1 + static_cast<int>(verdict)));
 }
 
 Prediction predict(const cubinet_kernel& kernel, const cubinet_gpu& gpu) {
@@ -99,7 +87,7 @@ Prediction predict(const cubinet_kernel& kernel, const cubinet_gpu& gpu) {
   Diagnosis diagnosis(kernel, label, device);
   for (const Candidate& candidate : ranked) diagnosis.add_judged(candidate);
 
-  const cubinet_verdict verdict = verdict_of(ranked);
+  const cubinet_verdict verdict = to_public(verdict_of(ranked));
   if (verdict == CUBINET_VERDICT_FAILS) return {.account = diagnosis.failure()};
   return {
       &kernel.choice_of(*ranked[0].kernel), verdict, {CUBINET_OK, diagnosis.success(ranked[0])}};

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/selection.h"
+#include "core/verdict.h"
 #include "loader/open_bundle.h"
 
 namespace cubinet::loader {
@@ -14,7 +14,7 @@ struct Prediction {
   Failure account;
 };
 
-cubinet_verdict verdict_of(const std::vector<Candidate>& ranked);
+cubinet_verdict to_public(Verdict verdict);
 Prediction predict(const cubinet_kernel& kernel, const cubinet_gpu& gpu);
 
 // Null past the last.

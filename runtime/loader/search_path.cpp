@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/alternatives.h"
+#include "core/verdict.h"
 #include "loader/diagnosis.h"
 #include "loader/log.h"
 
@@ -94,9 +95,9 @@ class PathSearch {
     for (const Device& device : devices_) {
       bool is_explained = false;
       for (const Module& module : file->manifest().modules) {
-        const Service service = service_of(module, device);
-        serves |= service == Service::served;
-        if (service == Service::missing && !std::exchange(is_explained, true))
+        const std::optional<Verdict> verdict = verdict_of(module, device);
+        serves |= may_run(verdict);
+        if (verdict == Verdict::fails && !std::exchange(is_explained, true))
           explain_gap(path, module, device);
       }
       has_gap |= is_explained;

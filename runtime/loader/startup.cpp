@@ -35,13 +35,6 @@ struct Part {
   }
 };
 
-bool has_kernels(const Module& module) {
-  for (const Variant& variant : module.variants)
-    for (const Image& image : variant.images)
-      if (!image.kernels.empty()) return true;
-  return false;
-}
-
 bool add_parts(const ProcessNote& note, std::vector<Part>& parts) {
   if (note.type == bundle_format::note_type) {
     try {
@@ -80,8 +73,7 @@ std::string_view doubt_about(const Part& part, const std::vector<Candidate>& ran
   if (!part.is_built()) return {};
   if (!part.as_declared) return "its images are not those that were planned";
   if (!part.has(declaration_format::relocatable)) return {};
-  if (verdict_of(ranked) == CUBINET_VERDICT_NATIVE && part.has(declaration_format::own_link))
-    return {};
+  if (verdict_of(ranked) == Verdict::native && part.has(declaration_format::own_link)) return {};
   const auto might_link = [&](const Candidate& candidate) {
     const ImageTraits& input = candidate.image->traits;
     return meets(device.sm, input.target) &&
@@ -92,33 +84,31 @@ std::string_view doubt_about(const Part& part, const std::vector<Candidate>& ran
 }
 
 // One GPU against any number of parts.
-class Tally {
+class GpuCheck {
  public:
-  explicit Tally(const LocalGpu& gpu) : gpu_(gpu) {}
+  explicit GpuCheck(const LocalGpu& gpu) : gpu_(gpu) {}
 
   void add(const Part& part);
   // Appends to `account`. `subject` names all the parts.
-  cubinet_verdict report(std::string_view subject, std::string& account) const;
-  cubinet_status status() const { return any_fails_ && !any_may_run_ ? cause_.status : CUBINET_OK; }
-  bool has_only_gaps() const { return !any_fails_ && !any_may_run_; }
+  Verdict report(std::string_view subject, std::string& account) const;
+  cubinet_status status() const { return may_run(sum_.total()) ? CUBINET_OK : cause_.status; }
+  bool has_only_gaps() const { return !sum_.any_fails() && !sum_.any_may_run(); }
 
  private:
   void add_failure(const Part& part, const std::vector<Candidate>& ranked);
 
   const LocalGpu& gpu_;
-  cubinet_verdict worst_ = CUBINET_VERDICT_NATIVE;  // of the parts that may run
-  bool any_may_run_ = false;
-  bool any_fails_ = false;
+  VerdictSum sum_;
   Cause cause_;
   std::string notes_;
 };
 
-void Tally::add(const Part& part) {
+void GpuCheck::add(const Part& part) {
   const Device& device = gpu_.device;
   const std::vector<Candidate> ranked = rank_images(part.module, device);
   const std::string label = part.label();
-  cubinet_verdict verdict = verdict_of(ranked);
-  if (verdict == CUBINET_VERDICT_FAILS && is_declared_gap(part.module, device.sm)) {
+  Verdict verdict = verdict_of(ranked);
+  if (verdict == Verdict::fails && is_declared_gap(part.module, device.sm)) {
     const std::optional<Target>& requirement = part.module.variants[0].requirement;
     add_line(notes_, "note",
              {label, " is left out on purpose", requirement ? ": it requires " : "",
@@ -126,19 +116,17 @@ void Tally::add(const Part& part) {
     return;
   }
   if (const std::string_view doubt = doubt_about(part, ranked, device); !doubt.empty()) {
-    verdict = CUBINET_VERDICT_UNKNOWN;
+    verdict = Verdict::unknown;
     add_line(notes_, "note", {label, ": ", doubt});
-  } else if (verdict == CUBINET_VERDICT_FAILS) {
+  } else if (verdict == Verdict::fails) {
     add_failure(part, ranked);
-    return;
-  } else if (verdict != CUBINET_VERDICT_NATIVE) {
+  } else if (verdict != Verdict::native) {
     add_line(notes_, "note", {label, ": ", explain(ranked[0], device)});
   }
-  any_may_run_ = true;
-  worst_ = std::max(worst_, verdict);
+  sum_.add(verdict);
 }
 
-void Tally::add_failure(const Part& part, const std::vector<Candidate>& ranked) {
+void GpuCheck::add_failure(const Part& part, const std::vector<Candidate>& ranked) {
   const std::string label = part.label();
   Cause cause;
   if (ranked.empty()) add_line(notes_, "note", {label, " was not built: no pool could use it"});
@@ -147,21 +135,17 @@ void Tally::add_failure(const Part& part, const std::vector<Candidate>& ranked) 
     if (cause.help.empty()) cause = cause_of(candidate, gpu_.device, part.kind());
   }
   if (cause.help.empty()) cause.help = build_for(gpu_.device, part.kind());
-  if (!std::exchange(any_fails_, true)) cause_ = std::move(cause);
+  if (!sum_.any_fails()) cause_ = std::move(cause);
 }
 
-cubinet_verdict Tally::report(std::string_view subject, std::string& account) const {
-  cubinet_verdict verdict = worst_;
-  const char* verb = worst_ == CUBINET_VERDICT_UNKNOWN ? " may or may not run " : " can run ";
-  if (any_fails_) {
-    verdict = any_may_run_ ? CUBINET_VERDICT_PARTIAL : CUBINET_VERDICT_FAILS;
-    verb = any_may_run_ ? " can run only part of " : " cannot run ";
-  } else if (has_only_gaps()) {
-    verb = " is not meant to run ";
-  }
+Verdict GpuCheck::report(std::string_view subject, std::string& account) const {
+  const Verdict verdict = sum_.total();
+  const char* verb = verdict == Verdict::unknown ? " may or may not run " : " can run ";
+  if (sum_.any_fails()) verb = may_run(verdict) ? " can run only part of " : " cannot run ";
+  if (has_only_gaps()) verb = " is not meant to run ";
   account.append(join({gpu_.label, " with ", describe(gpu_.device.driver), verb, subject}));
   account.append(notes_);
-  if (any_fails_) add_line(account, "help", {cause_.help});
+  if (sum_.any_fails()) add_line(account, "help", {cause_.help});
   return verdict;
 }
 
@@ -191,16 +175,16 @@ Answer judge_parts(const std::vector<Part>& parts, std::string_view subject, int
   std::string& accounts = best.account.message;
   for (int i = 0; i < std::ssize(gpus); ++i) {
     if (device != CUBINET_ANY_DEVICE && device != i) continue;
-    Tally tally(gpus[i]);
+    GpuCheck check(gpus[i]);
     for (const Part& part : parts)
-      if (part.asked_about) tally.add(part);
+      if (part.asked_about) check.add(part);
     if (!accounts.empty()) accounts += '\n';
-    cubinet_verdict verdict = tally.report(subject, accounts);
-    const bool is_gap = gap_fails && tally.has_only_gaps();
+    cubinet_verdict verdict = to_public(check.report(subject, accounts));
+    const bool is_gap = gap_fails && check.has_only_gaps();
     if (is_gap) verdict = CUBINET_VERDICT_FAILS;
     if (verdict >= best.verdict) continue;
     best.verdict = verdict;
-    best.account.status = is_gap ? CUBINET_ERROR_DECLARED_GAP : tally.status();
+    best.account.status = is_gap ? CUBINET_ERROR_DECLARED_GAP : check.status();
   }
   return best;
 }

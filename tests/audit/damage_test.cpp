@@ -21,8 +21,8 @@ class Damage : public Audit {
     const std::vector<fleet::Pool> pools{{.name = "a", .sm = 80}};
     const audit::Inventory inventory =
         audit::scan({path("input")}, {audit::Detail::verdicts, audit::devices_of(pools)});
-    const audit::CheckResult result = cubinet::audit::check(
-        inventory, pools, {.allowed = {audit::Verdict::native, audit::Verdict::jit}});
+    const audit::CheckResult result =
+        cubinet::audit::check(inventory, pools, {.allowed = {Verdict::native, Verdict::jit}});
     EXPECT_THAT(audit::check_text(result, audit::Length::complete, false), Not(IsEmpty()));
     audit::inspect_text(inventory, {.modules = true}, false);
     return !inventory.files.empty() && result.status == Exit::fine;

@@ -47,9 +47,9 @@ void PolicyOptions::declare_policy(Options& options) {
 audit::CheckPolicy PolicyOptions::policy() const {
   audit::CheckPolicy result{
       .guards = guards(), .accepted_kernels = accepted, .tracks_baseline = !baseline.empty()};
-  const std::set<audit::Verdict> named = parse_verdicts(allowed, "--allow");
+  const std::set<Verdict> named = parse_verdicts(allowed, "--allow");
   result.allowed.insert(named.begin(), named.end());
-  for (const audit::Verdict verdict : parse_verdicts(denied, "--deny")) {
+  for (const Verdict verdict : parse_verdicts(denied, "--deny")) {
     if (named.contains(verdict))
       throw Error({.code = code::usage,
                    .problem = fmt::format("`{}` is both allowed and denied", to_string(verdict)),
@@ -59,15 +59,14 @@ audit::CheckPolicy PolicyOptions::policy() const {
   return result;
 }
 
-std::set<audit::Verdict> parse_verdicts(const std::vector<std::string>& values,
-                                        std::string_view option) {
-  std::set<audit::Verdict> verdicts;
+std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option) {
+  std::set<Verdict> verdicts;
   for (const std::string& value : values) {
     std::vector<std::string_view> words = split(value, ", ");
     if (words.empty()) words = {value};
     for (const std::string_view word : words) {
-      const std::optional<audit::Verdict> verdict = audit::parse_verdict(word);
-      if (!verdict || verdict == audit::Verdict::native)
+      const std::optional<Verdict> verdict = parse_verdict(word);
+      if (!verdict || verdict == Verdict::native)
         throw Error({.code = code::usage,
                      .problem = fmt::format("`{}` does not take `{}`", option, word),
                      .helps = {"give jit, unknown, partial, stub or fails"}});

@@ -46,7 +46,6 @@ struct PolicyOptions : JudgingOptions {
 };
 
 // Each value may be a list with commas. Throws Error.
-std::set<audit::Verdict> parse_verdicts(const std::vector<std::string>& values,
-                                        std::string_view option);
+std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option);
 
 }  // namespace cubinet::cli

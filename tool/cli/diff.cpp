@@ -26,7 +26,7 @@ class DiffCommand : public Command {
   }
 
   Exit run() override {
-    const std::set<audit::Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
+    const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
     std::vector<fleet::Pool> pools = judging_.pools();
     if (pools.empty()) pools = audit::survey_pools();
     // Every generation, so that both sides list the same kernels whichever pools they serve.

@@ -71,7 +71,7 @@ class PlaceCommand : public Command {
 
   audit::CheckPolicy read_policy() const {
     audit::CheckPolicy policy = judging_.policy();
-    for (const audit::Verdict verdict : {audit::Verdict::unknown, audit::Verdict::fails})
+    for (const Verdict verdict : {Verdict::unknown, Verdict::fails})
       if (policy.allowed.contains(verdict))
         throw Error({.code = code::usage,
                      .problem = fmt::format("a job is never placed where the verdict is `{}`",

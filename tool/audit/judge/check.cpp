@@ -51,7 +51,8 @@ std::map<Code, std::vector<Subject>> subjects_by_code(const FileVerdict& file) {
 
 bool is_guarded(Code code) { return code == code::other_generation || code == code::guarded_stubs; }
 
-Verdict verdict_of(Code code, Verdict pools_verdict) {
+// What `--allow` must name to let such a finding pass.
+Verdict verdict_to_allow(Code code, Verdict pools_verdict) {
   if (code == code::needs_jit) return Verdict::jit;
   if (code == code::undecided) return Verdict::unknown;
   if (code == code::stub_kernels || code == code::guarded_stubs) return Verdict::stub;
@@ -178,7 +179,7 @@ class Checker {
     PoolResult& result = result_.pools[pool];
     for (auto& [code, subjects] : subjects_by_code(result.judged.files[file])) {
       Finding finding{code,
-                      verdict_of(code, result.judged.verdict),
+                      verdict_to_allow(code, result.judged.verdict),
                       &inventory_.files[file],
                       {pool},
                       std::move(subjects)};

@@ -17,12 +17,6 @@ bool blames_driver(Reason reason) {
   return newer_driver_helps(reason) || reason == Reason::driver_dropped_gpu;
 }
 
-Verdict verdict_of(const FoundImage& image, Judgement judgement) {
-  if (judgement.fit != Fit::yes)
-    return judgement.fit == Fit::no ? Verdict::fails : Verdict::unknown;
-  return image.needs_jit() ? Verdict::jit : Verdict::native;
-}
-
 // What a later link makes of an image, or a newer driver of a new kind, is out of sight.
 Judgement judge_image(const FoundImage& image, const FoundModule& module, const Device& device) {
   if (!image.known_kind) return {Fit::unknown, Reason::compression_unknown};
@@ -50,7 +44,8 @@ Choice choose_in_fatbin(const FoundModule& module, const Device& device) {
   Choice best{.module = &module, .judgement = {Fit::no, Reason::not_loadable}};
   for (const FoundImage& image : module.images) {
     const Judgement judgement = judge_image(image, module, device);
-    const Choice choice{&module, &image, judgement, verdict_of(image, judgement)};
+    const Choice choice{&module, &image, judgement,
+                        verdict_of(image.traits.target.kind, judgement.fit)};
     if (!best.image || is_better(choice, best, device)) best = choice;
   }
   best.kernels.resize(module.kernels.size());
@@ -93,7 +88,8 @@ class BundleChooser {
       const FoundImage& image = *found_.at(candidate.image);
       // The loader believes the manifest; the driver sees the image.
       const Judgement judgement = worse(candidate.judgement, judge_image(image, module_, device_));
-      Choice choice{&module_, &image, judgement, verdict_of(image, judgement)};
+      Choice choice{&module_, &image, judgement,
+                    verdict_of(image.traits.target.kind, judgement.fit)};
       if (judgement.reason == Reason::needs_shared_memory ||
           judgement.reason == Reason::needs_clusters)
         choice.launch_obstacle = explain(candidate, device_);
@@ -163,48 +159,16 @@ void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_
   }
 }
 
-class Tally {
- public:
-  explicit Tally(Guards guards) : doubted_(guards == Guards::doubted) {}
-
-  void add(const FoundFile& file, const std::vector<Choice>& choices) {
-    if (!file.flaws.empty()) worst_ = std::max(worst_, Verdict::unknown);
-    for (const Choice& choice : choices) {
-      if (choice.verdict == Verdict::fails) {
-        any_fails_ |= doubted_ || !choice.guarded;
-        continue;
-      }
-      any_may_run_ = true;
-      worst_ = std::max(worst_, choice.verdict);
-      if (std::ranges::any_of(choice.stubs, [&](const Stub& s) { return doubted_ || !s.guarded; }))
-        worst_ = Verdict::stub;
-    }
-  }
-
-  Verdict verdict() const {
-    if (!any_fails_) return worst_;
-    return any_may_run_ ? std::max(worst_, Verdict::partial) : Verdict::fails;
-  }
-
- private:
-  bool doubted_;
-  bool any_may_run_ = false;
-  bool any_fails_ = false;
-  Verdict worst_ = Verdict::native;
-};
+void add_file(VerdictSum& sum, const FoundFile& file, const std::vector<Choice>& choices,
+              Guards guards) {
+  const auto counts = [&](const auto& gap) { return guards == Guards::doubted || !gap.guarded; };
+  if (!file.flaws.empty()) sum.add_unreadable();
+  for (const Choice& choice : choices)
+    if (counts(choice))
+      sum.add(std::ranges::any_of(choice.stubs, counts) ? Verdict::stub : choice.verdict);
+}
 
 }  // namespace
-
-std::string_view to_string(Verdict verdict) {
-  constexpr std::string_view names[] = {"native", "jit", "unknown", "partial", "stub", "fails"};
-  return names[static_cast<size_t>(verdict)];
-}
-
-std::optional<Verdict> parse_verdict(std::string_view text) {
-  for (const Verdict verdict : all_verdicts)
-    if (to_string(verdict) == text) return verdict;
-  return std::nullopt;
-}
 
 bool is_drivers_fault(const Choice& choice) {
   return choice.judgement.fit == Fit::no && blames_driver(choice.judgement.reason);
@@ -263,21 +227,21 @@ DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device, 
     any_file_serves |= std::ranges::any_of(result.files.back().choices, is_usable);
   }
 
-  Tally overall(guards);
+  VerdictSum overall;
   for (size_t i = 0; i < inventory.files.size(); ++i) {
     const FoundFile& file = inventory.files[i];
     std::vector<Choice>& choices = result.files[i].choices;
     mark_guarded(file, choices, any_file_serves);
-    Tally own(guards);
-    own.add(file, choices);
-    overall.add(file, choices);
-    result.files[i].verdict = own.verdict();
+    VerdictSum own;
+    add_file(own, file, choices, guards);
+    add_file(overall, file, choices, guards);
+    result.files[i].verdict = own.total();
     for (const Choice& choice : choices)
       if (is_usable(choice))
         result.least_cuda =
             std::max(result.least_cuda, least_cuda(choice.image->traits, device.sm));
   }
-  result.verdict = overall.verdict();
+  result.verdict = overall.total();
   return result;
 }
 

@@ -11,16 +11,9 @@
 
 #include "audit/judge/stubs.h"
 #include "audit/read/inventory.h"
+#include "core/verdict.h"
 
 namespace cubinet::audit {
-
-// Best first.
-enum class Verdict { native, jit, unknown, partial, stub, fails };
-inline constexpr Verdict all_verdicts[] = {Verdict::native,  Verdict::jit,  Verdict::unknown,
-                                           Verdict::partial, Verdict::stub, Verdict::fails};
-
-std::string_view to_string(Verdict verdict);
-std::optional<Verdict> parse_verdict(std::string_view text);
 
 // The image that serves a module. A bundle's loader chooses for each kernel, so one of
 // its modules can have several.

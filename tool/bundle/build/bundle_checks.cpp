@@ -7,7 +7,7 @@
 #include <set>
 
 #include "bundle/codes.h"
-#include "core/selection.h"
+#include "core/verdict.h"
 #include "fleet/codes.h"
 #include "util/text.h"
 
@@ -94,11 +94,11 @@ void check_pool(const Module& module, const PlannedPool& pool,
                 const std::map<std::string, std::string>& kernels,
                 std::vector<Diagnostic>& diagnostics) {
   if (is_declared_gap(module, pool.sm)) return;
-  const Device device{pool.sm, parse_driver(pool.driver).value_or(Driver())};
+  const Device device = pool.device();
   const std::string where = fmt::format("pool `{}` (sm_{})", pool.name, pool.sm);
 
   const std::vector<Candidate> images = rank_images(module, device);
-  if (images.empty() || images.front().judgement.fit == Fit::no) {
+  if (!may_run(verdict_of(images))) {
     Diagnostic error{
         .code = code::unserved_pool,
         .problem = fmt::format("module `{}` has no image that runs on {}", module.name, where),
@@ -111,11 +111,9 @@ void check_pool(const Module& module, const PlannedPool& pool,
   std::set<std::string_view> present;
   for (const Kernel& kernel : images.front().image->kernels) present.insert(kernel.symbol);
   std::set<std::string> missing;
-  for (const auto& [symbol, name] : kernels) {
-    if (present.contains(symbol)) continue;
-    const std::vector<Candidate> candidates = rank_images(module, symbol, device);
-    if (candidates.empty() || candidates.front().judgement.fit == Fit::no) missing.insert(name);
-  }
+  for (const auto& [symbol, name] : kernels)
+    if (!present.contains(symbol) && !may_run(verdict_of(rank_images(module, symbol, device))))
+      missing.insert(name);
   if (missing.empty() || module.optional) return;
   diagnostics.push_back(
       {.code = code::missing_kernel,

@@ -9,6 +9,7 @@
 #include "bundle/ship/needed_images.h"
 #include "core/alternatives.h"
 #include "core/selection.h"
+#include "core/verdict.h"
 #include "fleet/codes.h"
 #include "formats/bundle/extraction.h"
 #include "formats/bundle/writer.h"
@@ -32,7 +33,7 @@ void require_every_pool_served(const Manifest& manifest, const fleet::Fleet& fle
   std::vector<Diagnostic> diagnostics;
   for (const fleet::Pool& pool : fleet.pools)
     for (const Module& module : manifest.modules)
-      if (service_of(module, pool.device()) == Service::missing)
+      if (verdict_of(module, pool.device()) == Verdict::fails)
         diagnostics.push_back(unserved(module, pool));
   if (!diagnostics.empty()) throw Error(std::move(diagnostics), Exit::finding);
 }
@@ -42,7 +43,7 @@ bool review(const Manifest& manifest, const fleet::Pool& pool,
             std::vector<Diagnostic>& diagnostics) {
   bool is_served = false;
   for (const Module& module : manifest.modules) {
-    if (service_of(module, pool.device()) != Service::served) continue;
+    if (!may_run(verdict_of(module, pool.device()))) continue;
     is_served = true;
     const Candidate best = rank_images(module, pool.device())[0];
     if (best.judgement.fit == Fit::unknown)

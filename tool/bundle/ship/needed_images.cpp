@@ -9,20 +9,13 @@
 namespace cubinet::bundle {
 namespace {
 
-std::vector<const Image*> images_in(const Module& module) {
-  std::vector<const Image*> images;
-  for (const Variant& variant : module.variants)
-    for (const Image& image : variant.images) images.push_back(&image);
-  return images;
-}
-
 // The levels at which a judgement can change: those of known drivers, and of the images.
 std::set<Version> cuda_levels(const Module& module, const fleet::Pool& pool) {
   constexpr int first_with_runtime = 12;
   const Version newest = newest_known_cuda();
   std::set<Version> levels{{newest.major, newest.minor + 1}, pool.driver.cuda};
   for (const CudaRelease& release : known_releases()) levels.insert(release.cuda);
-  for (const Image* image : images_in(module))
+  for (const Image* image : images_of(module))
     levels.insert({least_cuda(image->traits, pool.sm), image->traits.toolkit});
   std::erase_if(levels, [](Version level) { return level.major < first_with_runtime; });
   return levels;
@@ -42,7 +35,7 @@ std::vector<Device> devices_for(const Module& module, const std::vector<fleet::P
   std::set<std::pair<int, std::vector<Fit>>> seen;
   const auto add = [&](const Device& device) {
     std::vector<Fit> fits;
-    for (const Image* image : images_in(module)) fits.push_back(judge(image->traits, device).fit);
+    for (const Image* image : images_of(module)) fits.push_back(judge(image->traits, device).fit);
     if (seen.emplace(device.sm, std::move(fits)).second) devices.push_back(device);
   };
   for (const fleet::Pool& pool : pools) {
@@ -69,7 +62,7 @@ struct Question {
 
 std::vector<Question> questions_for(const Module& module, const std::vector<fleet::Pool>& pools) {
   std::set<std::optional<std::string_view>> symbols{std::nullopt};
-  for (const Image* image : images_in(module))
+  for (const Image* image : images_of(module))
     for (const Kernel& kernel : image->kernels) symbols.emplace(kernel.symbol);
   std::vector<Question> questions;
   for (const Device& device : devices_for(module, pools))
@@ -91,8 +84,8 @@ void keep_choices(const std::vector<Candidate>& ranked, ImageSet& kept) {
 const Image* lost_image(const Module& module, const std::vector<Question>& questions,
                         const std::vector<const Image*>& answers, const ImageSet& kept) {
   const Module pruned = with_only(module, kept);
-  const std::vector<const Image*> copies = images_in(pruned);
-  std::vector<const Image*> originals = images_in(module);
+  const std::vector<const Image*> copies = images_of(pruned);
+  std::vector<const Image*> originals = images_of(module);
   std::erase_if(originals, [&](const Image* image) { return !kept.contains(image); });
 
   for (size_t i = 0; i < questions.size(); ++i) {

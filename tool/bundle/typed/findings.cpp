@@ -6,7 +6,7 @@
 #include <set>
 
 #include "bundle/codes.h"
-#include "core/selection.h"
+#include "core/verdict.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -134,13 +134,10 @@ class Judge {
     if (std::ranges::none_of(all, [](auto& each) { return each.source->is_empty; })) return;
     std::map<std::string, std::pair<const Sighting*, std::vector<std::string>>> by_location;
     for (const PlannedPool& pool : pools) {
-      const Device device{pool.sm, parse_driver(pool.driver).value_or(Driver())};
-      const auto ranked = rank_images(*seen_.module, all[0].compiled->symbol, device);
-      if (ranked.empty()) continue;
-      const Candidate& best = ranked.front();
-      const auto chosen = std::ranges::find(all, best.image, &Sighting::image);
-      if (best.judgement.fit == Fit::no || chosen == all.end() || !is_guarded_empty(*chosen, all))
-        continue;
+      const auto ranked = rank_images(*seen_.module, all[0].compiled->symbol, pool.device());
+      if (!may_run(verdict_of(ranked))) continue;
+      const auto chosen = std::ranges::find(all, ranked[0].image, &Sighting::image);
+      if (chosen == all.end() || !is_guarded_empty(*chosen, all)) continue;
       auto& [sighting, names] = by_location[location_of(*chosen)];
       if (!sighting) sighting = &*chosen;
       names.push_back(fmt::format("`{}` (sm_{})", pool.name, pool.sm));

@@ -22,7 +22,7 @@ constexpr std::string_view this_processor = "x86-64";
 #endif
 
 Fit fit_of(const audit::PoolResult& pool) {
-  if (pool.judged.verdict == audit::Verdict::unknown) return Fit::unknown;
+  if (pool.judged.verdict == Verdict::unknown) return Fit::unknown;
   return pool.passes ? Fit::yes : Fit::no;
 }
 
@@ -41,7 +41,7 @@ LocalVerdict judge_here(const std::string& path, const Examination& machine) {
   }
 
   audit::CheckPolicy policy;
-  if (!machine.driver.gpus[0].device.jit_enabled) policy.allowed.erase(audit::Verdict::jit);
+  if (!machine.driver.gpus[0].device.jit_enabled) policy.allowed.erase(Verdict::jit);
   const audit::CheckResult result = audit::check(inventory, machine.pools, policy);
   for (const audit::Finding& finding : result.findings)
     local.diagnostics.push_back(finding.diagnostic);

@@ -12,8 +12,8 @@ namespace cubinet::diagnose {
 
 struct LocalVerdict {
   std::string path;
-  Fit runs = Fit::no;                    // on every GPU here
-  std::vector<audit::Verdict> verdicts;  // for each of the machine's pools
+  Fit runs = Fit::no;             // on every GPU here
+  std::vector<Verdict> verdicts;  // for each of the machine's pools
   std::vector<Diagnostic> diagnostics;
 };
 
