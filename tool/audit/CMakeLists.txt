@@ -3,7 +3,7 @@ cubinet_add_component(audit_code
   USES cubinet_formats)
 
 cubinet_add_component(audit_read
-  SOURCES read/archives.cpp read/bundles.cpp read/declarations.cpp read/host_side.cpp
+  SOURCES read/archives.cpp read/bundles.cpp judge/declarations.cpp read/host_side.cpp
           read/inputs.cpp read/inventory.cpp read/layers.cpp read/locate.cpp read/note_targets.cpp
           read/open_images.cpp read/sniff.cpp read/stream.cpp read/walk.cpp
   USES cubinet_audit_code cubinet_formats_bundle
@@ -14,7 +14,7 @@ cubinet_add_component(audit
           judge/per_pool.cpp judge/stable_names.cpp judge/stubs.cpp judge/verdict.cpp
           report/check_json.cpp report/check_text.cpp report/diff_report.cpp
           report/extract_modules.cpp report/inspect.cpp report/inspect_json.cpp
-          report/inspect_text.cpp report/inventory_report.cpp report/wording.cpp
+          report/inspect_text.cpp read/input_diagnostics.cpp judge/wording.cpp
   USES cubinet_audit_read cubinet_fleet)
 
 cubinet_add_component(audit_place

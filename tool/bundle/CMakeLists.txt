@@ -5,17 +5,17 @@ cubinet_add_component(facts
 target_compile_options(cubinet_facts PRIVATE -O1)
 
 cubinet_add_component(bundle_typed
-  SOURCES typed/cpp_text.cpp typed/findings.cpp typed/host_types.cpp typed/sightings.cpp
+  SOURCES typed/cpp_text.cpp typed/findings.cpp typed/host_types.cpp typed/matched_kernels.cpp
           typed/typed_header.cpp
   USES cubinet_facts cubinet_fleet_plan cubinet_formats)
 
 cubinet_add_component(bundle_build
-  SOURCES build/build_report.cpp build/bundle_builder.cpp build/bundle_checks.cpp
+  SOURCES build/build_report.cpp build/bundle_builder.cpp manifest/checks.cpp
           build/failure_causes.cpp build/feature_targets.cpp build/images.cpp build/ptx_lowering.cpp
-          build/scanner.cpp build/shard.cpp build/shard_record.cpp build/source_digests.cpp
+          build/scanner.cpp build/shard.cpp manifest/shard_record.cpp build/source_digests.cpp
           build/source_scan.cpp build/target_probe.cpp build/tile_kernels.cpp build/variant_job.cpp
   USES cubinet_bundle_typed cubinet_compile)
-set_source_files_properties(build/shard_record.cpp PROPERTIES
+set_source_files_properties(manifest/shard_record.cpp PROPERTIES
   COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O1)
 
 cubinet_add_component(bundle_ship

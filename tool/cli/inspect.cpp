@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "audit/report/inventory_report.h"
+#include "audit/read/input_diagnostics.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "util/terminal.h"

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/place/place_report.h"
-#include "audit/report/inventory_report.h"
+#include "audit/read/input_diagnostics.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "fleet/pool_fields.h"

@@ -8,9 +8,9 @@
 
 #include "audit/codes.h"
 #include "audit/judge/pairing.h"
+#include "audit/judge/wording.h"
+#include "audit/read/input_diagnostics.h"
 #include "audit/report/inspect.h"
-#include "audit/report/inventory_report.h"
-#include "audit/report/wording.h"
 #include "util/hash.h"
 #include "util/jobs.h"
 #include "util/text.h"

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "audit/codes.h"
-#include "audit/report/wording.h"
+#include "audit/judge/wording.h"
 #include "util/text.h"
 
 namespace cubinet::audit {

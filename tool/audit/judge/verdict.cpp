@@ -5,8 +5,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "audit/judge/declarations.h"
 #include "audit/judge/per_pool.h"
-#include "audit/read/declarations.h"
 #include "core/gpu.h"
 #include "core/selection.h"
 

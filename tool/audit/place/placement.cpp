@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "audit/codes.h"
-#include "audit/report/inventory_report.h"
+#include "audit/read/input_diagnostics.h"
 #include "core/gpu.h"
 #include "util/text.h"
 

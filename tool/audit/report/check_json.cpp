@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/judge/stable_names.h"
+#include "audit/judge/wording.h"
 #include "audit/report/check_report.h"
-#include "audit/report/wording.h"
 #include "fleet/pool_json.h"
 #include "util/hash.h"
 #include "util/text.h"

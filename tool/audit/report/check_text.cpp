@@ -7,8 +7,8 @@
 #include <span>
 
 #include "audit/codes.h"
+#include "audit/judge/wording.h"
 #include "audit/report/check_report.h"
-#include "audit/report/wording.h"
 #include "formats/demangle.h"
 #include "util/table.h"
 #include "util/text.h"

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/judge/diff.h"
-#include "audit/report/wording.h"
+#include "audit/judge/wording.h"
 #include "fleet/pool_json.h"
 #include "util/table.h"
 #include "util/text.h"

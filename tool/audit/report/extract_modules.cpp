@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <set>
 
+#include "audit/read/input_diagnostics.h"
 #include "audit/read/locate.h"
-#include "audit/report/inventory_report.h"
 #include "formats/bundle/extraction.h"
 #include "util/text.h"
 

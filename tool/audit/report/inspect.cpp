@@ -6,7 +6,7 @@
 #include <map>
 
 #include "audit/codes.h"
-#include "audit/report/inventory_report.h"
+#include "audit/read/input_diagnostics.h"
 #include "formats/demangle.h"
 #include "util/text.h"
 

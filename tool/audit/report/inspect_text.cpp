@@ -5,9 +5,9 @@
 #include <set>
 #include <span>
 
+#include "audit/judge/wording.h"
+#include "audit/read/input_diagnostics.h"
 #include "audit/report/inspect.h"
-#include "audit/report/inventory_report.h"
-#include "audit/report/wording.h"
 #include "formats/demangle.h"
 #include "util/table.h"
 #include "util/text.h"

@@ -9,14 +9,14 @@
 #include <ranges>
 #include <set>
 
-#include "bundle/build/bundle_checks.h"
 #include "bundle/build/failure_causes.h"
 #include "bundle/build/images.h"
-#include "bundle/build/shard_record.h"
 #include "bundle/build/source_digests.h"
 #include "bundle/build/source_scan.h"
 #include "bundle/build/tile_kernels.h"
 #include "bundle/codes.h"
+#include "bundle/manifest/checks.h"
+#include "bundle/manifest/shard_record.h"
 #include "compile/codes.h"
 #include "toolkit/codes.h"
 #include "util/append.h"

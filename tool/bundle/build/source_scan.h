@@ -12,7 +12,7 @@
 
 #include "bundle/build/scanner.h"
 #include "bundle/build/target_probe.h"
-#include "bundle/typed/sightings.h"
+#include "bundle/typed/matched_kernels.h"
 
 namespace cubinet::bundle {
 

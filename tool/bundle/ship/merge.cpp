@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "bundle/build/bundle_checks.h"
 #include "bundle/codes.h"
+#include "bundle/manifest/checks.h"
 #include "bundle/ship/agreement.h"
 #include "bundle/ship/embedding.h"
 #include "bundle/ship/shard_sets.h"

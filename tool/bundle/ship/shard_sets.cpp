@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "bundle/build/shard_record.h"
 #include "bundle/codes.h"
+#include "bundle/manifest/shard_record.h"
 #include "formats/codes.h"
 #include "util/text.h"
 

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "bundle/typed/sightings.h"
+#include "bundle/typed/matched_kernels.h"
 #include "util/diagnostic.h"
 
 namespace cubinet::bundle {

@@ -12,7 +12,7 @@
 #include <string>
 
 #include "bundle/typed/cpp_text.h"
-#include "bundle/typed/sightings.h"
+#include "bundle/typed/matched_kernels.h"
 
 namespace cubinet::bundle {
 

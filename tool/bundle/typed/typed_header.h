@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "bundle/typed/sightings.h"
+#include "bundle/typed/matched_kernels.h"
 #include "util/diagnostic.h"
 
 namespace cubinet::bundle {

@@ -7,8 +7,8 @@ file(CONFIGURE OUTPUT cuda_errors.inc CONTENT [[R"table(@text@)table"]] @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}" cuda_errors.tsv)
 
 cubinet_add_component(diagnose_logs
-  SOURCES build_rules.cpp code_pages.cpp cuda_errors.cpp explanation.cpp log_facts.cpp
-          pasted_log.cpp run_causes.cpp run_rules.cpp target_causes.cpp
+  SOURCES code_pages.cpp cuda_errors.cpp explanation.cpp loader_statuses.cpp log_facts.cpp
+          pasted_log.cpp patterns.cpp run_causes.cpp target_causes.cpp
   USES cubinet_util
   PRIVATE cubinet_fleet_plan)
 target_include_directories(cubinet_diagnose_logs PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

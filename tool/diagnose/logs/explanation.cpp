@@ -9,7 +9,7 @@
 #include "diagnose/codes.h"
 #include "diagnose/logs/causes.h"
 #include "diagnose/logs/code_pages.h"
-#include "diagnose/logs/rules.h"
+#include "diagnose/logs/patterns.h"
 #include "util/text.h"
 
 namespace cubinet::diagnose {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "audit/judge/check.h"
+#include "audit/read/input_diagnostics.h"
 #include "audit/read/inputs.h"
-#include "audit/report/inventory_report.h"
 #include "diagnose/codes.h"
 
 namespace cubinet::diagnose {

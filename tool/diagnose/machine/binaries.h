@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "audit/judge/verdict.h"
-#include "diagnose/machine/examination.h"
+#include "diagnose/machine/machine_info.h"
 
 namespace cubinet::diagnose {
 

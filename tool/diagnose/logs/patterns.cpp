@@ -4,7 +4,7 @@
 #include "diagnose/codes.h"
 #include "diagnose/logs/causes.h"
 #include "diagnose/logs/code_pages.h"
-#include "diagnose/logs/rules.h"
+#include "diagnose/logs/patterns.h"
 #include "fleet/codes.h"
 #include "fleet/fleet.h"
 #include "fleet/plan/plan.h"

@@ -1,4 +1,4 @@
-#include "audit/read/declarations.h"
+#include "audit/judge/declarations.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "diagnose/machine/examination.h"
+#include "diagnose/machine/machine_info.h"
 
 #include <fmt/core.h>
 

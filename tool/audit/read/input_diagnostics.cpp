@@ -1,4 +1,4 @@
-#include "audit/report/inventory_report.h"
+#include "audit/read/input_diagnostics.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "audit/report/wording.h"
+#include "audit/judge/wording.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "bundle/typed/sightings.h"
+#include "bundle/typed/matched_kernels.h"
 
 #include <fmt/core.h>
 

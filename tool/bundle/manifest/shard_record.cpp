@@ -1,4 +1,4 @@
-#include "bundle/build/shard_record.h"
+#include "bundle/manifest/shard_record.h"
 
 #include <fmt/format.h>
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bundle/build/variant_job.h"
-#include "bundle/typed/sightings.h"
+#include "bundle/typed/matched_kernels.h"
 
 namespace cubinet::bundle {
 

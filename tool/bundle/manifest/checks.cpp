@@ -1,4 +1,4 @@
-#include "bundle/build/bundle_checks.h"
+#include "bundle/manifest/checks.h"
 
 #include <fmt/core.h>
 
