@@ -6,17 +6,22 @@ target_compile_options(cubinet_facts PRIVATE -O1)
 
 cubinet_add_component(bundle_typed
   SOURCES typed/cpp_text.cpp typed/findings.cpp typed/host_types.cpp typed/matched_kernels.cpp
-          typed/typed_header.cpp
-  USES cubinet_facts cubinet_fleet_plan cubinet_formats)
+          typed/scan_results.cpp typed/typed_header.cpp
+  USES cubinet_facts cubinet_formats)
 
+cubinet_add_component(bundle_manifest
+  SOURCES manifest/checks.cpp manifest/shard_record.cpp
+  USES cubinet_bundle_typed cubinet_fleet_plan)
+
+# Only this library compiles. It and the next do not use each other.
 cubinet_add_component(bundle_build
-  SOURCES build/build_report.cpp build/bundle_builder.cpp manifest/checks.cpp
-          build/failure_causes.cpp build/feature_targets.cpp build/images.cpp build/ptx_lowering.cpp
-          build/scanner.cpp build/shard.cpp manifest/shard_record.cpp build/source_digests.cpp
+  SOURCES build/build_report.cpp build/bundle_builder.cpp build/failure_causes.cpp
+          build/feature_targets.cpp build/images.cpp build/ptx_lowering.cpp build/scanner.cpp
+          build/shard.cpp build/shard_description.cpp build/source_digests.cpp
           build/source_scan.cpp build/target_probe.cpp build/tile_kernels.cpp build/variant_job.cpp
-  USES cubinet_bundle_typed cubinet_compile)
-set_source_files_properties(manifest/shard_record.cpp PROPERTIES
-  COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O1)
+  USES cubinet_bundle_manifest cubinet_compile)
+set_source_files_properties(build/shard_description.cpp PROPERTIES
+  COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}")
 
 cubinet_add_component(bundle_ship
   SOURCES ship/agreement.cpp ship/archive_writer.cpp ship/bundle_pruning.cpp ship/consumer_files.cpp
@@ -24,4 +29,4 @@ cubinet_add_component(bundle_ship
           ship/package_manifest.cpp ship/package_reader.cpp ship/seal.cpp ship/shard_sets.cpp
           ship/unpacking.cpp ship/verify.cpp
   USES cubinet_fleet cubinet_formats_bundle cubinet_sha256
-  PRIVATE cubinet_bundle_build PkgConfig::archive)
+  PRIVATE cubinet_bundle_manifest PkgConfig::archive)

@@ -11,12 +11,12 @@
 
 #include "bundle/build/failure_causes.h"
 #include "bundle/build/images.h"
+#include "bundle/build/shard_description.h"
 #include "bundle/build/source_digests.h"
 #include "bundle/build/source_scan.h"
 #include "bundle/build/tile_kernels.h"
 #include "bundle/codes.h"
 #include "bundle/manifest/checks.h"
-#include "bundle/manifest/shard_record.h"
 #include "compile/codes.h"
 #include "toolkit/codes.h"
 #include "util/append.h"
@@ -67,7 +67,7 @@ class Builder {
  public:
   Builder(const fleet::BundlePlan& plan, const BuildSettings& settings, size_t jobs)
       : plan_(plan), settings_(settings), pipeline_(jobs) {
-    if (settings.scan) survey_.emplace(pipeline_, settings.toolkit);
+    if (settings.scan) scans_.emplace(pipeline_, settings.toolkit);
   }
 
   BuiltBundle build(const std::string& name) {
@@ -92,7 +92,7 @@ class Builder {
         append(built_.warnings, check_module(module, built_.manifest.pools));
       built_.manifest.modules.push_back(std::move(module));
     }
-    if (survey_) finish_survey();
+    if (scans_) finish_scans();
     if (const auto failure = pipeline_.sccache().failure())
       built_.warnings.push_back(
           {.code = code::remote_cache_failed,
@@ -113,7 +113,7 @@ class Builder {
     VariantBuild& build = builds_.emplace_back(
         variant, share, make_variant_job(module, variant, plan_.compression, settings_));
     build.source_digest = digests_.of(build.job, variant.config.source);
-    if (share.scans) survey_->add(variant, build.job);
+    if (share.scans) scans_->add(variant, build.job);
     if (share.targets.empty()) return;
 
     ++compiles_;
@@ -132,19 +132,19 @@ class Builder {
     });
   }
 
-  void finish_survey() {
+  void finish_scans() {
     for (const VariantBuild& build : builds_)
       if (build.share.scans && !build.share.targets.empty() && build.images.empty())
-        survey_->note_failure(build.plan, build.result.failed_target);
-    append(built_.warnings, survey_->finish());
+        scans_->note_failure(build.plan, build.result.failed_target);
+    append(built_.warnings, scans_->finish());
     for (const VariantBuild& build : builds_)
-      views_.push_back(build.share.scans ? survey_->take_views(build.plan)
+      views_.push_back(build.share.scans ? scans_->take_views(build.plan)
                                          : std::vector<SharedView>());
-    if (survey_->scanner()) add_input(*survey_->scanner());
+    if (scans_->scanner()) add_input(*scans_->scanner());
     if (settings_.shard) return;
 
-    SurveyResult result =
-        judge_bundle(built_.manifest, views_, settings_.directory, settings_.header_name);
+    ScanResults result =
+        check_scans(built_.manifest, views_, settings_.directory, settings_.header_name);
     append(built_.warnings, result.diagnostics);
     built_.header = std::move(result.header);
   }
@@ -262,7 +262,7 @@ class Builder {
   const BuildSettings& settings_;
   compile::Pipeline pipeline_;
   std::deque<VariantBuild> builds_;
-  std::optional<Survey> survey_;
+  std::optional<SourceScans> scans_;
   std::mutex mutex_;
   Progress progress_;
   size_t compiles_ = 0;

@@ -12,30 +12,18 @@
 
 #include "bundle/build/scanner.h"
 #include "bundle/build/target_probe.h"
-#include "bundle/typed/matched_kernels.h"
+#include "bundle/typed/scan_results.h"
 
 namespace cubinet::bundle {
 
-struct SurveyResult {
-  std::vector<Diagnostic> diagnostics;
-  std::string header;
-};
-
-// The findings that need a whole module, and the header. `views` has each variant's, in the
-// manifest's order; the sources were parsed in `directory`. A variant that failed has no
-// images in the manifest. With an empty `header_name` there is no header.
-SurveyResult judge_bundle(const Manifest& manifest,
-                          const std::vector<std::vector<SharedView>>& views,
-                          const fs::path& directory, const std::string& header_name);
-
-class Survey {
+class SourceScans {
  public:
-  Survey(compile::Pipeline& pipeline, const toolkit::Toolkit& toolkit)
+  SourceScans(compile::Pipeline& pipeline, const toolkit::Toolkit& toolkit)
       : pipeline_(pipeline), toolkit_(toolkit) {}
 
   const std::optional<fs::path>& scanner() const { return program_; }
 
-  // Before the pipeline runs. Both must outlive the survey.
+  // Before the pipeline runs. Both must outlive this.
   void add(const fleet::VariantPlan& variant, const compile::CompileJob& job);
 
   // The rest are for after it has run. `target` is the one that failed, if that is known.

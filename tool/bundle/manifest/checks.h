@@ -1,4 +1,5 @@
-// What can be checked only once the kernels are known.
+// What can be checked only once the kernels are known. These read the manifest alone, so
+// `merge` runs them as `build` does.
 #pragma once
 
 #include <vector>

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "bundle/build/variant_job.h"
 #include "bundle/typed/matched_kernels.h"
 
 namespace cubinet::bundle {
@@ -26,13 +25,6 @@ struct ShardRecord {
   bool scanned = false;
   std::vector<VariantPart> variants;  // in the manifest's order
 };
-
-// Without the files and the views, which differ between shards.
-ShardRecord describe_build(const Manifest& manifest, const fleet::BundlePlan& plan,
-                           const BuildSettings& settings);
-void add_file(ShardRecord& record, const fs::path& file, const fs::path& root);
-// Takes out the paths of this machine.
-std::vector<SharedView> portable_views(std::vector<SharedView> views, const fs::path& root);
 
 std::string write_shard_record(const ShardRecord& record);
 // Throws std::exception.

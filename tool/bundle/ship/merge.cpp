@@ -11,6 +11,7 @@
 #include "bundle/ship/agreement.h"
 #include "bundle/ship/embedding.h"
 #include "bundle/ship/shard_sets.h"
+#include "bundle/typed/scan_results.h"
 #include "formats/bundle/writer.h"
 #include "util/append.h"
 #include "util/text.h"
@@ -112,14 +113,14 @@ class Merger {
     }
 
     const std::string header_name = choose_header_name();
-    SurveyResult survey;
+    ScanResults scanned_sources;
     if (std::ranges::all_of(builds_, &WholeBuild::scanned))
-      survey = judge_bundle(manifest_, views, {}, header_name);
-    add_findings(survey.diagnostics);
+      scanned_sources = check_scans(manifest_, views, {}, header_name);
+    add_findings(scanned_sources.diagnostics);
     if (std::ranges::count(merged.warnings, Severity::error, &Diagnostic::severity) > 0)
       throw Error(merged.warnings, Exit::finding);
 
-    if (!request_.header.empty()) write_file_if_changed(request_.header, survey.header);
+    if (!request_.header.empty()) write_file_if_changed(request_.header, scanned_sources.header);
     formats::write_bundle(request_.output, std::move(manifest_),
                           [&](size_t i) { return images[i].file->fatbin(*images[i].image); });
     return merged;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bundle/build/source_scan.h"
+#include "bundle/typed/matched_kernels.h"
 #include "formats/bundle/bundle_file.h"
 
 namespace cubinet::bundle {

@@ -15,42 +15,43 @@ namespace {
 // What ptxas gives a kernel that only exits. Clang's view is believed only if the cubin agrees.
 constexpr uint32_t registers_of_an_empty_kernel = 4;
 
-std::string signature_of(const Sighting& sighting) {
+std::string signature_of(const MatchedKernel& match) {
   std::vector<std::string> types;
-  types.reserve(sighting.source->parameters.size());
-  for (const facts::Parameter& parameter : sighting.source->parameters)
+  types.reserve(match.source->parameters.size());
+  for (const facts::Parameter& parameter : match.source->parameters)
     types.push_back(parameter.type.name);
   return '(' + join(types, ", ") + ')';
 }
 
-class Judge {
+class SourceChecker {
  public:
-  Judge(const SeenModule& seen, const fs::path& directory) : seen_(seen), directory_(directory) {}
+  SourceChecker(const ScannedModule& scanned, const fs::path& directory)
+      : scanned_(scanned), directory_(directory) {}
 
-  std::vector<Diagnostic> judge(const std::vector<PlannedPool>& pools) {
+  std::vector<Diagnostic> check(const std::vector<PlannedPool>& pools) {
     std::map<std::string, Overloads> by_name;
-    for (const auto& [symbol, all] : seen_.kernels) {
+    for (const auto& [symbol, all] : scanned_.kernels) {
       if (!std::ranges::all_of(all,
                                [](auto& s) { return s.source && !s.source->in_system_header; }))
         continue;
       compare_layouts(all);
       find_empty_bodies(all, pools);
-      for (const Sighting& sighting : all)
-        by_name[sighting.compiled->name][sighting.image].push_back(&sighting);
+      for (const MatchedKernel& match : all)
+        by_name[match.compiled->name][match.image].push_back(&match);
     }
     for (const auto& [name, overloads] : by_name) compare_overloads(overloads);
     return std::move(findings_);
   }
 
  private:
-  using Overloads = std::map<const Image*, std::vector<const Sighting*>>;
+  using Overloads = std::map<const Image*, std::vector<const MatchedKernel*>>;
 
-  std::string location_of(const Sighting& sighting) const {
-    return absolute_location(directory_, sighting.source->location);
+  std::string location_of(const MatchedKernel& match) const {
+    return absolute_location(directory_, match.source->location);
   }
 
-  void report_signatures(const Sighting& a, const Sighting& b) {
-    const auto note = [&](const Sighting& side) {
+  void report_signatures(const MatchedKernel& a, const MatchedKernel& b) {
+    const auto note = [&](const MatchedKernel& side) {
       return fmt::format("in {} it takes {}, at {}", side.place(), signature_of(side),
                          location_of(side));
     };
@@ -58,7 +59,7 @@ class Judge {
         {.code = code::signature_differs,
          .problem =
              fmt::format("kernel `{}` of module `{}` does not always have the same signature",
-                         a.source->name, seen_.module->name),
+                         a.source->name, scanned_.module->name),
          .location = location_of(b),
          .notes = {note(a), note(b)},
          .helps = {"declare the kernel in one header, with types that do not depend on the target"},
@@ -66,7 +67,7 @@ class Judge {
   }
 
   // Where the first parameter that differs has its type defined.
-  std::string definition_at_odds(const Sighting& side, const Sighting& rival) const {
+  std::string definition_at_odds(const MatchedKernel& side, const MatchedKernel& rival) const {
     for (size_t i = 0; i < side.source->parameters.size(); ++i) {
       const facts::Type& type = side.source->parameters[i].type;
       if (type.kind == facts::Type::Kind::defined &&
@@ -77,10 +78,10 @@ class Judge {
     return location_of(side);
   }
 
-  void compare_layouts(const std::vector<Sighting>& all) {
-    const Sighting& first = all.front();
+  void compare_layouts(const std::vector<MatchedKernel>& all) {
+    const MatchedKernel& first = all.front();
     const std::vector<std::string> expected = describe_layout(first);
-    for (const Sighting& other : all) {
+    for (const MatchedKernel& other : all) {
       if (other.source == first.source) continue;
       if (signature_of(other) != signature_of(first)) {
         report_signatures(first, other);
@@ -93,7 +94,7 @@ class Judge {
           {.code = code::layout_differs,
            .problem = fmt::format(
                "the arguments of kernel `{}` of module `{}` do not always have the same layout",
-               first.source->name, seen_.module->name),
+               first.source->name, scanned_.module->name),
            .location = location_of(other),
            .notes = {fmt::format("in {}, {}; see {}", first.place(), *ours,
                                  definition_at_odds(first, other)),
@@ -106,23 +107,25 @@ class Judge {
     }
   }
 
-  static const Sighting* only_in(const std::vector<const Sighting*>& side, const Image& other) {
-    const auto found = std::ranges::find_if(
-        side, [&](const Sighting* each) { return !other.find_kernel(each->compiled->symbol); });
+  static const MatchedKernel* only_in(const std::vector<const MatchedKernel*>& side,
+                                      const Image& other) {
+    const auto found = std::ranges::find_if(side, [&](const MatchedKernel* each) {
+      return !other.find_kernel(each->compiled->symbol);
+    });
     return found == side.end() ? nullptr : *found;
   }
 
   // An overload that only some targets add is no change of signature.
   void compare_overloads(const Overloads& overloads) {
-    std::vector<std::vector<const Sighting*>> images;
-    for (const auto& [image, sightings] : overloads) images.push_back(sightings);
+    std::vector<std::vector<const MatchedKernel*>> images;
+    for (const auto& [image, matches] : overloads) images.push_back(matches);
     // Variants lie in one vector and so do the images of each, so this is the manifest's order.
     std::ranges::sort(images, {},
                       [](auto& all) { return std::pair(all[0]->variant, all[0]->image); });
     for (const auto& ours : images) {
       for (const auto& theirs : images) {
-        const Sighting* a = only_in(ours, *theirs[0]->image);
-        const Sighting* b = only_in(theirs, *ours[0]->image);
+        const MatchedKernel* a = only_in(ours, *theirs[0]->image);
+        const MatchedKernel* b = only_in(theirs, *ours[0]->image);
         if (a == nullptr || b == nullptr || signature_of(*a) == signature_of(*b)) continue;
         report_signatures(*a, *b);
         return;
@@ -130,16 +133,17 @@ class Judge {
     }
   }
 
-  void find_empty_bodies(const std::vector<Sighting>& all, const std::vector<PlannedPool>& pools) {
+  void find_empty_bodies(const std::vector<MatchedKernel>& all,
+                         const std::vector<PlannedPool>& pools) {
     if (std::ranges::none_of(all, [](auto& each) { return each.source->is_empty; })) return;
-    std::map<std::string, std::pair<const Sighting*, std::vector<std::string>>> by_location;
+    std::map<std::string, std::pair<const MatchedKernel*, std::vector<std::string>>> by_location;
     for (const PlannedPool& pool : pools) {
-      const auto ranked = rank_images(*seen_.module, all[0].compiled->symbol, pool.device());
+      const auto ranked = rank_images(*scanned_.module, all[0].compiled->symbol, pool.device());
       if (!may_run(verdict_of(ranked))) continue;
-      const auto chosen = std::ranges::find(all, ranked[0].image, &Sighting::image);
+      const auto chosen = std::ranges::find(all, ranked[0].image, &MatchedKernel::image);
       if (chosen == all.end() || !is_guarded_empty(*chosen, all)) continue;
-      auto& [sighting, names] = by_location[location_of(*chosen)];
-      if (!sighting) sighting = &*chosen;
+      auto& [match, names] = by_location[location_of(*chosen)];
+      if (!match) match = &*chosen;
       names.push_back(fmt::format("`{}` (sm_{})", pool.name, pool.sm));
     }
     for (const auto& [location, found] : by_location) {
@@ -149,23 +153,24 @@ class Judge {
     }
   }
 
-  static bool is_guarded_empty(const Sighting& chosen, const std::vector<Sighting>& all) {
+  static bool is_guarded_empty(const MatchedKernel& chosen, const std::vector<MatchedKernel>& all) {
     if (!chosen.source->is_empty || chosen.compiled->registers > registers_of_an_empty_kernel)
       return false;
-    return !chosen.source->guard.empty() || std::ranges::any_of(all, [&](const Sighting& other) {
-      return other.variant == chosen.variant && !other.source->is_empty;
-    });
+    return !chosen.source->guard.empty() ||
+           std::ranges::any_of(all, [&](const MatchedKernel& other) {
+             return other.variant == chosen.variant && !other.source->is_empty;
+           });
   }
 
-  void report_empty(const Sighting& sighting, const std::vector<std::string>& pools) {
-    const std::string& guard = sighting.source->guard;
+  void report_empty(const MatchedKernel& match, const std::vector<std::string>& pools) {
+    const std::string& guard = match.source->guard;
     findings_.push_back(
         {.code = code::guarded_empty,
-         .problem = fmt::format("kernel `{}` does nothing on {} {}", sighting.source->name,
+         .problem = fmt::format("kernel `{}` does nothing on {} {}", match.source->name,
                                 pools.size() == 1 ? "pool" : "pools", list_in_words(pools)),
-         .location = location_of(sighting),
+         .location = location_of(match),
          .notes = {fmt::format(
-             "in {}, {} leaves its body empty, and a launch would still succeed", sighting.place(),
+             "in {}, {} leaves its body empty, and a launch would still succeed", match.place(),
              guard.empty() ? "a guard on the target"
                            : "the guard at " + absolute_location(directory_, guard))},
          .helps = {"add an `#else` branch, or move the kernel to a module that has `requires` and "
@@ -173,7 +178,7 @@ class Judge {
          .severity = Severity::warning});
   }
 
-  const SeenModule& seen_;
+  const ScannedModule& scanned_;
   const fs::path& directory_;
   std::vector<Diagnostic> findings_;
   std::set<std::pair<std::string, std::vector<std::string>>> reported_;
@@ -181,9 +186,10 @@ class Judge {
 
 }  // namespace
 
-std::vector<Diagnostic> judge_sources(const SeenModule& seen, const std::vector<PlannedPool>& pools,
+std::vector<Diagnostic> check_sources(const ScannedModule& scanned,
+                                      const std::vector<PlannedPool>& pools,
                                       const fs::path& directory) {
-  return Judge(seen, directory).judge(pools);
+  return SourceChecker(scanned, directory).check(pools);
 }
 
 }  // namespace cubinet::bundle

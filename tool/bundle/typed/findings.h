@@ -12,7 +12,8 @@
 namespace cubinet::bundle {
 
 // Warnings. The sources were parsed in `directory`.
-std::vector<Diagnostic> judge_sources(const SeenModule& seen, const std::vector<PlannedPool>& pools,
+std::vector<Diagnostic> check_sources(const ScannedModule& scanned,
+                                      const std::vector<PlannedPool>& pools,
                                       const fs::path& directory);
 
 }  // namespace cubinet::bundle

@@ -83,15 +83,15 @@ uint64_t round_up(uint64_t offset, uint64_t alignment) {
 
 }  // namespace
 
-HostTypes::HostTypes(std::string bundle, const std::vector<SeenModule>& modules)
+HostTypes::HostTypes(std::string bundle, const std::vector<ScannedModule>& modules)
     : bundle_(std::move(bundle)) {
   reserve({{bundle_}}, "bundle");
   reserve({{bundle_}, {"copies"}}, "");
-  for (const SeenModule& seen : modules) {
+  for (const ScannedModule& scanned : modules) {
     std::set<const facts::View*> views;
-    for (const auto& [symbol, sightings] : seen.kernels) {
-      for (const Sighting& sighting : sightings) views.insert(sighting.view);
-      if (const facts::Kernel* kernel = sightings[0].source)
+    for (const auto& [symbol, matches] : scanned.kernels) {
+      for (const MatchedKernel& match : matches) views.insert(match.view);
+      if (const facts::Kernel* kernel = matches[0].source)
         reserve(scope_in_bundle(bundle_, kernel->namespaces), kernel->identifier);
     }
     std::map<std::string, std::string> layouts;
@@ -103,7 +103,7 @@ HostTypes::HostTypes(std::string bundle, const std::vector<SeenModule>& modules)
           reserve(scope_in_bundle(bundle_, definition.namespaces), "");
         const std::string layout = fields_of(definition);
         if (layouts.try_emplace(key, layout).first->second != layout)
-          varying_.emplace(seen.module->name, key);
+          varying_.emplace(scanned.module->name, key);
       }
     }
   }

@@ -31,7 +31,7 @@ class HostTypes {
     const facts::View& view;
   };
 
-  HostTypes(std::string bundle, const std::vector<SeenModule>& modules);
+  HostTypes(std::string bundle, const std::vector<ScannedModule>& modules);
 
   // Whether the header or the user's code has a namespace of this name.
   bool is_namespace(const std::string& qualified) const { return namespaces_.contains(qualified); }

@@ -64,11 +64,11 @@ void add_layout(const std::string& name, const facts::Type& type, uint64_t start
 
 }  // namespace
 
-std::string Sighting::place() const {
+std::string MatchedKernel::place() const {
   return fmt::format("`{}` for {}", variant->source, to_string(image->traits.target));
 }
 
-void SeenModule::add(const Variant& variant, const std::vector<SharedView>& views) {
+void ScannedModule::add(const Variant& variant, const std::vector<SharedView>& views) {
   for (const SharedView& shared : views) {
     const KernelIndex index(shared.view);
     for (const Image& image : variant.images) {
@@ -88,11 +88,11 @@ std::vector<std::string> describe_layout(const std::string& name, const facts::T
   return lines;
 }
 
-std::vector<std::string> describe_layout(const Sighting& sighting) {
+std::vector<std::string> describe_layout(const MatchedKernel& match) {
   std::vector<std::string> lines;
   size_t number = 0;
-  for (const facts::Parameter& parameter : sighting.source->parameters)
-    add_layout(fmt::format("parameter {}", ++number), parameter.type, 0, *sighting.view, lines);
+  for (const facts::Parameter& parameter : match.source->parameters)
+    add_layout(fmt::format("parameter {}", ++number), parameter.type, 0, *match.view, lines);
   return lines;
 }
 

@@ -17,7 +17,7 @@ struct SharedView {
   facts::View view;
 };
 
-struct Sighting {
+struct MatchedKernel {
   const Variant* variant = nullptr;
   const Image* image = nullptr;
   const Kernel* compiled = nullptr;
@@ -28,10 +28,10 @@ struct Sighting {
   std::string place() const;
 };
 
-struct SeenModule {
+struct ScannedModule {
   const Module* module = nullptr;
-  bool was_parsed = false;                               // every variant, for every target
-  std::map<std::string, std::vector<Sighting>> kernels;  // by symbol
+  bool was_parsed = false;                                    // every variant, for every target
+  std::map<std::string, std::vector<MatchedKernel>> kernels;  // by symbol
 
   void add(const Variant& variant, const std::vector<SharedView>& views);
 };
@@ -40,7 +40,7 @@ struct SeenModule {
 std::vector<std::string> describe_layout(const std::string& name, const facts::Type& type,
                                          const facts::View& view);
 // The same for all of a kernel's parameters.
-std::vector<std::string> describe_layout(const Sighting& sighting);
+std::vector<std::string> describe_layout(const MatchedKernel& match);
 
 // `file:line` as a compiler that ran in `directory` spelled it, made to hold anywhere.
 std::string absolute_location(const fs::path& directory, const std::string& location);

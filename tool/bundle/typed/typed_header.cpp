@@ -43,12 +43,12 @@ inline const ::cubinet::Bundle& bundle() {{
   return *opened;
 }}
 }}  // namespace {space}
-{launchers}
+{functions}
 #pragma GCC visibility pop
 #pragma GCC diagnostic pop
 {left_out})";
 
-constexpr std::string_view launcher_template = R"(
+constexpr std::string_view function_template = R"(
 {comment}{head}inline void {identifier}(const ::cubinet::Launch& launch{parameters}) {{
 {assertions}  static const ::cubinet::Kernel kernel = ::{space}::bundle().kernel({module}, {symbol});
   kernel.launch(launch{arguments});
@@ -63,14 +63,14 @@ std::string each_after_a_comma(const std::vector<std::string>& items) {
 }
 
 // The pair of functions for one kernel.
-class Launcher {
+class LaunchFunction {
  public:
-  Launcher(const std::string& module, const Sighting& sighting, Scope scope)
-      : module_(&module), sighting_(&sighting), scope_(std::move(scope)) {}
+  LaunchFunction(const std::string& module, const MatchedKernel& match, Scope scope)
+      : module_(&module), match_(&match), scope_(std::move(scope)) {}
 
   // False if a template argument has no name on the host.
   bool spell(HostTypes& types) {
-    const HostTypes::Origin origin{*module_, *sighting_->view};
+    const HostTypes::Origin origin{*module_, *match_->view};
     std::vector<std::string> conditions;
     for (const facts::TemplateArgument& argument : kernel().arguments) {
       const auto type = types.name(argument.type, origin);
@@ -89,7 +89,7 @@ class Launcher {
   }
 
   const std::string& module() const { return *module_; }
-  const facts::Kernel& kernel() const { return *sighting_->source; }
+  const facts::Kernel& kernel() const { return *match_->source; }
   std::string qualified() const { return qualify(scope_, kernel().identifier); }
   // Equal for two that C++ could not tell apart.
   std::string signature() const { return qualified() + overload_; }
@@ -101,13 +101,13 @@ class Launcher {
     text.add(
         scope_,
         fmt::format(
-            launcher_template,
+            function_template,
             arg("comment", to_comment(fmt::format("`{}` of module `{}`", kernel().name, *module_))),
             arg("head", is_template ? "template <" + join(template_parameters_, ", ") + ">\n" : ""),
             arg("identifier", kernel().identifier), arg("space", scope_[0].name),
             arg("parameters", each_after_a_comma(parameters_)), arg("assertions", assertions()),
             arg("module", to_string_literal(*module_)),
-            arg("symbol", to_string_literal(sighting_->compiled->symbol)),
+            arg("symbol", to_string_literal(match_->compiled->symbol)),
             arg("arguments", each_after_a_comma(arguments_)),
             arg("callee",
                 qualified() + (is_template ? '<' + join(template_arguments_, ", ") + '>' : ""))));
@@ -147,7 +147,7 @@ class Launcher {
   void add_parameter(std::string name, const HostParameter& host) {
     if (name.empty()) name = fmt::format("argument{}", arguments_.size());
     while (is_taken(name)) name += '_';
-    // As a template parameter, a type need not be complete until the launcher is called.
+    // As a template parameter, a type need not be complete until the function is called.
     std::string laid_out = host.type;
     if (!host.check.empty()) {
       laid_out = fmt::format("Host{}", arguments_.size());
@@ -167,7 +167,7 @@ class Launcher {
     if (laid_out_.empty()) return {};
     std::vector<std::string> sizes;
     std::vector<std::string> offsets;
-    for (const Parameter& record : sighting_->compiled->parameters) {
+    for (const Parameter& record : match_->compiled->parameters) {
       sizes.push_back(std::to_string(record.size));
       offsets.push_back(std::to_string(record.offset));
     }
@@ -183,7 +183,7 @@ class Launcher {
   }
 
   const std::string* module_;
-  const Sighting* sighting_;
+  const MatchedKernel* match_;
   Scope scope_;
   std::vector<std::string> template_parameters_;
   std::vector<std::string> template_arguments_;
@@ -195,24 +195,24 @@ class Launcher {
 };
 
 // Why no one function could launch the kernel; or empty.
-std::string_view obstacle_for(const std::vector<Sighting>& sightings) {
-  if (!std::ranges::all_of(sightings, &Sighting::source))
+std::string_view obstacle_for(const std::vector<MatchedKernel>& matches) {
+  if (!std::ranges::all_of(matches, &MatchedKernel::source))
     return "Clang and nvcc do not see the same declaration";
-  const std::vector<std::string> layout = describe_layout(sightings[0]);
-  for (const Sighting& other : sightings)
-    if (other.source != sightings[0].source && describe_layout(other) != layout)
+  const std::vector<std::string> layout = describe_layout(matches[0]);
+  for (const MatchedKernel& other : matches)
+    if (other.source != matches[0].source && describe_layout(other) != layout)
       return "its parameters differ between targets or variants";
   return {};
 }
 
 class HeaderWriter {
  public:
-  HeaderWriter(const std::string& name, const std::vector<SeenModule>& modules)
+  HeaderWriter(const std::string& name, const std::vector<ScannedModule>& modules)
       : name_(name), space_(to_identifier(name)), types_(space_, modules) {
-    for (const SeenModule& seen : modules) {
-      is_typed_ = is_typed_ && seen.was_parsed;
-      if (!seen.was_parsed) continue;
-      for (const auto& [symbol, sightings] : seen.kernels) add(seen.module->name, sightings);
+    for (const ScannedModule& scanned : modules) {
+      is_typed_ = is_typed_ && scanned.was_parsed;
+      if (!scanned.was_parsed) continue;
+      for (const auto& [symbol, matches] : scanned.kernels) add(scanned.module->name, matches);
     }
     tell_apart();
   }
@@ -220,8 +220,8 @@ class HeaderWriter {
   const std::vector<std::string>& left_out() const { return left_out_; }
 
   std::string text() {
-    ScopedText launchers;
-    for (const Launcher& launcher : launchers_) launcher.write(launchers);
+    ScopedText functions;
+    for (const LaunchFunction& function : functions_) function.write(functions);
     std::string comments;
     for (const std::string& reason : left_out_) comments += to_comment("Left out: " + reason);
     std::string macro = name_;
@@ -229,7 +229,7 @@ class HeaderWriter {
     using fmt::arg;
     return fmt::format(header_template, arg("name", name_), arg("macro", macro),
                        arg("space", space_), arg("typed", is_typed_ ? 1 : 0),
-                       arg("types", types_.finish()), arg("launchers", launchers.text()),
+                       arg("types", types_.finish()), arg("functions", functions.text()),
                        arg("left_out", comments));
   }
 
@@ -238,46 +238,47 @@ class HeaderWriter {
     left_out_.push_back(fmt::format("`{}` of module `{}`: {}", kernel, module, reason));
   }
 
-  void add(const std::string& module, const std::vector<Sighting>& sightings) {
-    const Sighting& first = sightings[0];
+  void add(const std::string& module, const std::vector<MatchedKernel>& matches) {
+    const MatchedKernel& first = matches[0];
     if (first.source && first.source->in_system_header) return;
-    if (const std::string_view obstacle = obstacle_for(sightings); !obstacle.empty()) {
+    if (const std::string_view obstacle = obstacle_for(matches); !obstacle.empty()) {
       leave_out(module, first.compiled->name, obstacle);
       return;
     }
-    Launcher launcher(module, first, scope_in_bundle(space_, first.source->namespaces));
-    if (launcher.spell(types_))
-      launchers_.push_back(std::move(launcher));
+    LaunchFunction function(module, first, scope_in_bundle(space_, first.source->namespaces));
+    if (function.spell(types_))
+      functions_.push_back(std::move(function));
     else
       leave_out(module, first.source->name, "a template argument has no name on the host");
   }
 
   void tell_apart() {
     std::map<std::string, std::set<std::string>> modules;
-    for (const Launcher& each : launchers_) modules[each.signature()].insert(each.module());
-    for (Launcher& each : launchers_)
+    for (const LaunchFunction& each : functions_) modules[each.signature()].insert(each.module());
+    for (LaunchFunction& each : functions_)
       if (modules[each.signature()].size() > 1 || types_.is_namespace(each.qualified()))
         each.move_into_module();
 
     std::map<std::string, int> counts;
-    for (const Launcher& each : launchers_) ++counts[each.signature()];
-    for (const Launcher& each : launchers_)
+    for (const LaunchFunction& each : functions_) ++counts[each.signature()];
+    for (const LaunchFunction& each : functions_)
       if (counts[each.signature()] > 1)
         leave_out(each.module(), each.kernel().name, "an overload has the same types on the host");
-    std::erase_if(launchers_, [&](const Launcher& each) { return counts[each.signature()] > 1; });
+    std::erase_if(functions_,
+                  [&](const LaunchFunction& each) { return counts[each.signature()] > 1; });
   }
 
   const std::string& name_;
   std::string space_;
   HostTypes types_;
   bool is_typed_ = true;
-  std::vector<Launcher> launchers_;
+  std::vector<LaunchFunction> functions_;
   std::vector<std::string> left_out_;
 };
 
 }  // namespace
 
-std::string make_typed_header(const std::string& name, const std::vector<SeenModule>& modules,
+std::string make_typed_header(const std::string& name, const std::vector<ScannedModule>& modules,
                               std::vector<Diagnostic>& diagnostics) {
   HeaderWriter writer(name, modules);
   if (!writer.left_out().empty())

@@ -14,7 +14,7 @@
 namespace cubinet::bundle {
 
 // `name` is the embedded bundle's. Adds a note if a parsed kernel has to be left out.
-std::string make_typed_header(const std::string& name, const std::vector<SeenModule>& modules,
+std::string make_typed_header(const std::string& name, const std::vector<ScannedModule>& modules,
                               std::vector<Diagnostic>& diagnostics);
 
 }  // namespace cubinet::bundle
