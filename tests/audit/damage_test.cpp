@@ -20,7 +20,7 @@ class Damage : public Audit {
     write_file(path("input"), bytes, AtomicFile::Durability::quick);
     const std::vector<fleet::Pool> pools{{.name = "a", .sm = 80}};
     const audit::Inventory inventory =
-        audit::scan({path("input")}, {audit::Detail::verdicts, audit::devices_of(pools)});
+        audit::read_inventory({path("input")}, {audit::Detail::verdicts, audit::devices_of(pools)});
     const audit::CheckResult result =
         cubinet::audit::check(inventory, pools, {.allowed = {Verdict::native, Verdict::jit}});
     EXPECT_THAT(audit::check_text(result, audit::Length::complete, false), Not(IsEmpty()));

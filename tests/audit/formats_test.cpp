@@ -146,7 +146,7 @@ INSTANTIATE_TEST_SUITE_P(Build, Bodies,
                          testing::Values("12.0", "13.0", "13.5", "debug", "relocatable"));
 
 TEST_P(Bodies, AreWhatEachKernelsNameSays) {
-  const audit::Inventory inventory = audit::scan(
+  const audit::Inventory inventory = audit::read_inventory(
       {sample(fmt::format("bodies_{}.fatbin", GetParam()))}, {audit::Detail::resources});
   const audit::FoundModule& module = inventory.files.at(0).modules.at(0);
   for (const audit::FoundImage& image : module.images) {

@@ -36,7 +36,8 @@ TEST(Findings, EveryDetailOfAScanKeepsToTheExpansionLimit) {
   const fs::path input = built_path("tests/audit/samples/resources_13.0.fatbin");
   for (const audit::Detail detail :
        {audit::Detail::outline, audit::Detail::verdicts, audit::Detail::resources})
-    EXPECT_TRUE(audit::scan({input}, {.detail = detail, .expansion_limit = 100}).has_fatal_flaw());
+    EXPECT_TRUE(audit::read_inventory({input}, {.detail = detail, .expansion_limit = 100})
+                    .has_fatal_flaw());
 }
 
 TEST(Findings, AFileLineOfPtxWithoutAQuotedNameIsLeftAlone) {

@@ -16,8 +16,8 @@ void InputOptions::declare(Options& options) {
                   audit::expansion_allowance / 1'000'000'000, audit::expansion_factor));
 }
 
-audit::ScanOptions InputOptions::resolve(audit::Detail detail, std::vector<Device> devices) const {
-  audit::ScanOptions options{detail, std::move(devices), excluded, only};
+audit::ReadOptions InputOptions::resolve(audit::Detail detail, std::vector<Device> devices) const {
+  audit::ReadOptions options{detail, std::move(devices), excluded, only};
   if (max_expanded != 0) options.expansion_limit = uint64_t{max_expanded} * 1'000'000'000;
   return options;
 }

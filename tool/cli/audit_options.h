@@ -18,7 +18,7 @@ struct InputOptions {
   size_t max_expanded = 0;
 
   void declare(Options& options);
-  audit::ScanOptions resolve(audit::Detail detail, std::vector<Device> devices = {}) const;
+  audit::ReadOptions resolve(audit::Detail detail, std::vector<Device> devices = {}) const;
 };
 
 struct JudgingOptions {

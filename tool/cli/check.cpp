@@ -53,11 +53,11 @@ class CheckCommand : public Command {
                    .helps = {"give `--sarif` or `--markdown` a file name"}});
     audit::CheckPolicy policy = read_policy();
     std::vector<fleet::Pool> pools = judging_.pools();
-    policy.survey = pools.empty();
-    if (policy.survey) pools = audit::survey_pools();
+    policy.no_fleet = pools.empty();
+    if (policy.no_fleet) pools = audit::pool_for_each_generation();
 
-    const audit::Inventory inventory =
-        audit::scan(inputs_, input_.resolve(audit::Detail::verdicts, audit::devices_of(pools)));
+    const audit::Inventory inventory = audit::read_inventory(
+        inputs_, input_.resolve(audit::Detail::verdicts, audit::devices_of(pools)));
     if (post_link_ && inventory.files.empty()) return Exit::fine;
     audit::require_cuda_code(inventory);
     refuse_to_overwrite(inventory);

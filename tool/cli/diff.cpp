@@ -28,14 +28,14 @@ class DiffCommand : public Command {
   Exit run() override {
     const std::set<Verdict> allowed = parse_verdicts(judging_.allowed, "--allow");
     std::vector<fleet::Pool> pools = judging_.pools();
-    if (pools.empty()) pools = audit::survey_pools();
+    if (pools.empty()) pools = audit::pool_for_each_generation();
     // Every generation, so that both sides list the same kernels whichever pools they serve.
-    std::vector<Device> devices = audit::devices_of(audit::survey_pools());
+    std::vector<Device> devices = audit::devices_of(audit::pool_for_each_generation());
     for (const Device& device : audit::devices_of(pools)) devices.push_back(device);
-    const audit::ScanOptions options = input_.resolve(audit::Detail::verdicts, devices);
-    const audit::Inventory before = audit::scan({old_}, options);
+    const audit::ReadOptions options = input_.resolve(audit::Detail::verdicts, devices);
+    const audit::Inventory before = audit::read_inventory({old_}, options);
     audit::require_cuda_code(before);
-    const audit::Inventory after = audit::scan({new_}, options);
+    const audit::Inventory after = audit::read_inventory({new_}, options);
     audit::require_cuda_code(after);
 
     const audit::DiffResult result = audit::diff(before, after, pools, allowed, judging_.guards());

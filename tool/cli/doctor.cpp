@@ -30,7 +30,7 @@ class DoctorCommand : public Command {
       throw Error({.code = code::usage,
                    .problem = "only one report can go to standard output",
                    .helps = {"give `--write-fleet` a file name"}});
-    const diagnose::Examination machine =
+    const diagnose::MachineInfo machine =
         diagnose::examine_machine(nvcc_.empty() ? std::nullopt : std::optional<fs::path>(nvcc_),
                                   std::chrono::seconds(timeout_));
     std::vector<Diagnostic> diagnostics = machine.diagnostics;
@@ -51,7 +51,7 @@ class DoctorCommand : public Command {
   }
 
  private:
-  void write_fleet(const diagnose::Examination& machine,
+  void write_fleet(const diagnose::MachineInfo& machine,
                    std::vector<Diagnostic>& diagnostics) const {
     if (machine.pools.empty())
       diagnostics.push_back({.code = code::no_fleet,
@@ -64,7 +64,7 @@ class DoctorCommand : public Command {
   }
 
   // A question about files or a fleet is not failed by a toolkit that it does not need.
-  bool succeeded(const diagnose::Examination& machine,
+  bool succeeded(const diagnose::MachineInfo& machine,
                  const std::vector<diagnose::LocalVerdict>& files) const {
     if (fleet_.empty() && files.empty())
       return std::ranges::count(machine.diagnostics, Severity::error, &Diagnostic::severity) == 0;

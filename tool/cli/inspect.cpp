@@ -29,7 +29,7 @@ class InspectCommand : public Command {
   Exit run() override {
     if (!view_.match.empty() && view_.largest == 0) view_.kernels = true;
     const bool needs_kernels = view_.kernels || view_.largest != 0;
-    const audit::Inventory inventory = audit::scan(
+    const audit::Inventory inventory = audit::read_inventory(
         inputs_, input_.resolve(needs_kernels ? audit::Detail::resources : audit::Detail::outline));
     audit::require_cuda_code(inventory);
     if (wants_json)

@@ -42,7 +42,7 @@ class PlaceCommand : public Command {
     const audit::CheckPolicy policy = read_policy();
     const std::optional<uint64_t> memory = read_memory();
     const fleet::Fleet fleet = judging_.fleet.require();
-    const audit::Inventory inventory = audit::scan(
+    const audit::Inventory inventory = audit::read_inventory(
         inputs_, input_.resolve(audit::Detail::verdicts, audit::devices_to_place(fleet.pools)));
     audit::require_cuda_code(inventory);
 

@@ -17,13 +17,13 @@ class Walk {
  public:
   explicit Walk(Program& program) : program_(program) {}
 
-  Body run(Place entry) {
+  Body run(Address entry) {
     if (explore(entry, 0)) finishes_ = true;
     if (settled()) return Body::works;
     if (!finishes_ && asserts_) return Body::asserts;
     if (!finishes_ && traps_) return Body::traps;
-    if (effect_ || stores_ || asserts_ || traps_) return Body::acts;
-    if (unclear_ || !finishes_) return prints_ ? Body::acts : Body::unclear;
+    if (effect_ || stores_ || asserts_ || traps_) return Body::may_work;
+    if (unclear_ || !finishes_) return prints_ ? Body::may_work : Body::unclear;
     return prints_ ? Body::prints : Body::empty;
   }
 
@@ -33,21 +33,21 @@ class Walk {
   }
 
   // Returns whether the function can return.
-  bool explore(Place entry, int depth) {
+  bool explore(Address entry, int depth) {
     bool returns = false;
-    std::vector<Place> pending{entry};
+    std::vector<Address> pending{entry};
     std::set<uint32_t> branches_seen;
     while (!pending.empty() && !settled()) {
-      Place place = pending.back();
+      Address address = pending.back();
       pending.pop_back();
-      for (; !settled(); ++place.instruction, ++steps_) {
-        const Step step = program_.step(place);
+      for (; !settled(); ++address.instruction, ++steps_) {
+        const Step step = program_.step(address);
         if (step.kind == Kind::branch) {
-          if (!branches_seen.insert(place.instruction).second) break;
+          if (!branches_seen.insert(address.instruction).second) break;
           // A loop can be a kernel's whole purpose, as in one that waits.
-          unclear_ |= step.target.instruction <= place.instruction;
+          unclear_ |= step.target.instruction <= address.instruction;
           // The target comes first: it is the short way to an exit.
-          if (step.conditional) pending.push_back({place.function, place.instruction + 1});
+          if (step.conditional) pending.push_back({address.function, address.instruction + 1});
           pending.push_back(step.target);
           break;
         }
@@ -114,6 +114,6 @@ Step::Kind external_call(std::string_view symbol) {
   return symbol == "__assertfail" ? Kind::assertion : Kind::effect;
 }
 
-Body classify(Program& program, Place entry) { return Walk(program).run(entry); }
+Body classify(Program& program, Address entry) { return Walk(program).run(entry); }
 
 }  // namespace cubinet::audit

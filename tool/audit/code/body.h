@@ -11,20 +11,20 @@
 namespace cubinet::audit {
 
 enum class Body : uint8_t {
-  absent,   // the image has no such kernel
-  empty,    // it has no effect
-  prints,   // it only prints
-  traps,    // every path ends in a trap
-  asserts,  // every path ends in a failed assertion or a trap
-  unclear,  // none of these for certain
-  acts,     // it may have an effect
-  works,    // it writes memory, or is far too long to be a stub
+  absent,    // the image has no such kernel
+  empty,     // it has no effect
+  prints,    // it only prints
+  traps,     // every path ends in a trap
+  asserts,   // every path ends in a failed assertion or a trap
+  unclear,   // none of these for certain
+  may_work,  // it may have an effect
+  works,     // it writes memory, or is far too long to be a stub
 };
 
 std::string_view to_string(Body body);
 constexpr bool always_fails(Body body) { return body == Body::traps || body == Body::asserts; }
 
-struct Place {
+struct Address {
   uint32_t function = 0;
   uint32_t instruction = 0;
 };
@@ -42,13 +42,13 @@ struct Step {
     leave,   // returns from a function
     branch,  // to `target`
     call,    // of `target`
-    rejoin,  // goes on at a place that an earlier conditional branch has named
+    rejoin,  // goes on at a address that an earlier conditional branch has named
     opaque,  // may go anywhere
   };
 
   Kind kind = Kind::opaque;
   bool conditional = false;
-  Place target;
+  Address target;
 };
 
 // What a call of a function that the image does not define amounts to.
@@ -57,10 +57,10 @@ Step::Kind external_call(std::string_view symbol);
 class Program {
  public:
   virtual ~Program() = default;
-  // Opaque for a place outside the code.
-  virtual Step step(Place place) = 0;
+  // Opaque for a address outside the code.
+  virtual Step step(Address address) = 0;
 };
 
-Body classify(Program& program, Place entry);
+Body classify(Program& program, Address entry);
 
 }  // namespace cubinet::audit

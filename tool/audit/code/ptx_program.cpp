@@ -103,10 +103,10 @@ Body PtxProgram::body_of(uint32_t function) {
   return result;
 }
 
-Step PtxProgram::step(Place place) {
-  auto& steps = decoded_[place.function];
-  if (!steps) steps = decode(place.function);
-  return place.instruction < steps->size() ? (*steps)[place.instruction] : Step();
+Step PtxProgram::step(Address address) {
+  auto& steps = decoded_[address.function];
+  if (!steps) steps = decode(address.function);
+  return address.instruction < steps->size() ? (*steps)[address.instruction] : Step();
 }
 
 std::vector<Step> PtxProgram::decode(uint32_t function) const {

@@ -18,7 +18,7 @@ class PtxProgram : public Program {
 
   const std::vector<formats::PtxFunction>& functions() const { return functions_; }
   Body body_of(uint32_t function);
-  Step step(Place place) override;
+  Step step(Address address) override;
 
  private:
   std::vector<Step> decode(uint32_t function) const;

@@ -129,44 +129,44 @@ SassProgram::SassProgram(const formats::Cubin& cubin)
 Body SassProgram::body_of(const formats::KernelCode& kernel) {
   if (sm_ < first_sm || sm_ >= first_unknown_sm) return Body::unclear;
   const auto start = static_cast<int64_t>(cubin_.symbols()[kernel.symbol_index].value);
-  return classify(*this, place_at(index_of(*kernel.section), start));
+  return classify(*this, address_at(index_of(*kernel.section), start));
 }
 
 uint32_t SassProgram::index_of(const formats::ElfSection& section) const {
   return static_cast<uint32_t>(&section - cubin_.elf().sections().data());
 }
 
-Place SassProgram::place_at(uint32_t function, int64_t offset) const {
+Address SassProgram::address_at(uint32_t function, int64_t offset) const {
   const bool valid = offset >= 0 && offset <= INT32_MAX && offset % instruction_size_ == 0;
   return {function, valid ? static_cast<uint32_t>(offset / instruction_size_) : INT32_MAX};
 }
 
-Step SassProgram::step(Place place) {
-  const formats::Bytes code = cubin_.elf().sections()[place.function].bytes;
-  if (!code.has(uint64_t{place.instruction} * instruction_size_, instruction_size_)) return {};
-  return sm_ < first_volta_sm ? maxwell_step(place, code) : volta_step(place, code);
+Step SassProgram::step(Address address) {
+  const formats::Bytes code = cubin_.elf().sections()[address.function].bytes;
+  if (!code.has(uint64_t{address.instruction} * instruction_size_, instruction_size_)) return {};
+  return sm_ < first_volta_sm ? maxwell_step(address, code) : volta_step(address, code);
 }
 
-Step SassProgram::maxwell_step(Place place, formats::Bytes code) {
-  if (place.instruction % 4 == 0) return {Kind::inert};  // schedules the next three
-  const uint64_t at = uint64_t{place.instruction} * 8;
+Step SassProgram::maxwell_step(Address address, formats::Bytes code) {
+  if (address.instruction % 4 == 0) return {Kind::inert};  // schedules the next three
+  const uint64_t at = uint64_t{address.instruction} * 8;
   const uint64_t word = code.u64(at);
   const bool conditional = bits(word, 16, 4) != always || bits(word, 0, 5) != 0xf;
   const auto relative = [&](Kind kind, bool is_conditional) {
     if (bits(word, 5, 1) != 0) return Step();  // the target is in constant memory
     const int64_t offset = static_cast<int64_t>(at) + 8 + signed_bits(word, 20, 24);
-    return Step{kind, is_conditional, place_at(place.function, offset)};
+    return Step{kind, is_conditional, address_at(address.function, offset)};
   };
 
   const uint64_t opcode = bits(word, 48, 16);
   switch (opcode & 0xfff8) {
     case 0xe220:  // JCAL
-      return relocated_call(cubin_.elf().sections()[place.function], at);
+      return relocated_call(cubin_.elf().sections()[address.function], at);
     case 0xe240:  // BRA
       return relative(Kind::branch, conditional);
     case 0xe260:  // CAL
       return relative(Kind::call, false);
-    case 0xe290:  // SSY names the place where a later SYNC goes on
+    case 0xe290:  // SSY names the address where a later SYNC goes on
       return relative(Kind::branch, true);
     case 0xf0f8:
       return {Kind::rejoin, conditional};
@@ -183,8 +183,8 @@ Step SassProgram::maxwell_step(Place place, formats::Bytes code) {
   }
 }
 
-Step SassProgram::volta_step(Place place, formats::Bytes code) {
-  const uint64_t at = uint64_t{place.instruction} * 16;
+Step SassProgram::volta_step(Address address, formats::Bytes code) {
+  const uint64_t at = uint64_t{address.instruction} * 16;
   const uint64_t low = code.u64(at);
   const Kind kind = volta_kinds[bits(low, 0, 9)];
   if (kind <= Kind::store) return {kind};
@@ -196,7 +196,7 @@ Step SassProgram::volta_step(Place place, formats::Bytes code) {
   const int64_t words = sm_ < first_hopper_sm ? signed_bits(low, 34, 30)
                                               : signed_bits(low, 34, 30) * 256 +
                                                     static_cast<int64_t>(bits(low, 16, 8));
-  const Place target = place_at(place.function, static_cast<int64_t>(at) + 16 + words * 4);
+  const Address target = address_at(address.function, static_cast<int64_t>(at) + 16 + words * 4);
 
   Step call;
   switch (bits(low, 0, 12)) {
@@ -211,10 +211,10 @@ Step SassProgram::volta_step(Place place, formats::Bytes code) {
     case 0x95c:  // BPT
       return {bits(high, 20, 3) == 3 ? Kind::trap : Kind::opaque, guarded};
     case 0x943:  // CALL.ABS address
-      call = relocated_call(cubin_.elf().sections()[place.function], at);
+      call = relocated_call(cubin_.elf().sections()[address.function], at);
       break;
     case 0x343:  // CALL.ABS register
-      call = call_through_constant(place, code);
+      call = call_through_constant(address, code);
       break;
     default:
       return {kind, conditional};
@@ -224,8 +224,8 @@ Step SassProgram::volta_step(Place place, formats::Bytes code) {
 }
 
 // From sm_80 on: `MOV Ra, offset`, `LDC.64 Rb, c[0x4][Ra]`, `CALL.ABS Rb`.
-Step SassProgram::call_through_constant(Place place, formats::Bytes code) {
-  const uint64_t at = uint64_t{place.instruction} * 16;
+Step SassProgram::call_through_constant(Address address, formats::Bytes code) {
+  const uint64_t at = uint64_t{address.instruction} * 16;
   const auto load_at = last_write(code, at, bits(code.u64(at), 24, 8));
   if (!load_at || !addresses_) return {Kind::effect};
   const uint64_t load = code.u64(*load_at);
@@ -252,7 +252,7 @@ Step SassProgram::relocated_call(const formats::ElfSection& section, uint64_t of
   if (!callee.section) return {external_call(callee.name)};
   if (callee.type != STT_FUNC || found->second.addend != 0) return {Kind::effect};
   return {Kind::call, false,
-          place_at(index_of(*callee.section), static_cast<int64_t>(callee.value))};
+          address_at(index_of(*callee.section), static_cast<int64_t>(callee.value))};
 }
 
 }  // namespace cubinet::audit

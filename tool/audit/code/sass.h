@@ -19,15 +19,15 @@ class SassProgram : public Program {
   explicit SassProgram(const formats::Cubin& cubin);
 
   Body body_of(const formats::KernelCode& kernel);
-  Step step(Place place) override;
+  Step step(Address address) override;
 
  private:
-  Step maxwell_step(Place place, formats::Bytes code);
-  Step volta_step(Place place, formats::Bytes code);
-  Step call_through_constant(Place place, formats::Bytes code);
+  Step maxwell_step(Address address, formats::Bytes code);
+  Step volta_step(Address address, formats::Bytes code);
+  Step call_through_constant(Address address, formats::Bytes code);
   // A call of the symbol whose address the loader writes at that offset.
   Step relocated_call(const formats::ElfSection& section, uint64_t offset);
-  Place place_at(uint32_t function, int64_t offset) const;
+  Address address_at(uint32_t function, int64_t offset) const;
   uint32_t index_of(const formats::ElfSection& section) const;
 
   const formats::Cubin& cubin_;

@@ -33,20 +33,20 @@ std::optional<Code> code_of(const Choice& choice) {
   return choice.guarded ? code::other_generation : code::no_usable_image;
 }
 
-std::map<Code, std::vector<Subject>> subjects_by_code(const FileVerdict& file) {
-  std::map<Code, std::vector<Subject>> subjects;
+std::map<Code, std::vector<AffectedKernel>> kernels_by_code(const FileVerdict& file) {
+  std::map<Code, std::vector<AffectedKernel>> by_code;
   for (const Choice& choice : file.choices) {
     const std::vector<FoundKernel>& kernels = choice.module->kernels;
     if (const auto code = code_of(choice)) {
-      if (choice.kernels.empty()) subjects[*code].push_back({&choice});
+      if (choice.kernels.empty()) by_code[*code].push_back({&choice});
       for (const uint32_t kernel : choice.kernels)
-        subjects[*code].push_back({&choice, &kernels[kernel]});
+        by_code[*code].push_back({&choice, &kernels[kernel]});
     }
     for (const Stub& stub : choice.stubs)
-      subjects[stub.guarded ? code::guarded_stubs : code::stub_kernels].push_back(
+      by_code[stub.guarded ? code::guarded_stubs : code::stub_kernels].push_back(
           {&choice, &kernels[stub.kernel], &stub});
   }
-  return subjects;
+  return by_code;
 }
 
 bool is_guarded(Code code) { return code == code::other_generation || code == code::guarded_stubs; }
@@ -74,13 +74,13 @@ Digest identity_of(const Finding& finding, const Device& device) {
                                reinterpret_cast<uintptr_t>(finding.file),
                                static_cast<uintptr_t>(*finding.verdict)};
   if (finding.code == code::driver_obstacle) words.push_back(device.driver.branch);
-  for (const Subject& subject : finding.subjects) {
+  for (const AffectedKernel& affected : finding.kernels) {
     if (is_guarded(finding.code)) break;
-    words.push_back(reinterpret_cast<uintptr_t>(subject.choice->module));
-    words.push_back(reinterpret_cast<uintptr_t>(subject.kernel));
-    if (subject.stub) words.push_back(static_cast<uintptr_t>(subject.stub->body));
+    words.push_back(reinterpret_cast<uintptr_t>(affected.choice->module));
+    words.push_back(reinterpret_cast<uintptr_t>(affected.kernel));
+    if (affected.stub) words.push_back(static_cast<uintptr_t>(affected.stub->body));
     if (finding.code == code::needs_jit)
-      words.push_back(reinterpret_cast<uintptr_t>(subject.choice->image));
+      words.push_back(reinterpret_cast<uintptr_t>(affected.choice->image));
   }
   return digest_of({reinterpret_cast<const char*>(words.data()), words.size() * sizeof words[0]});
 }
@@ -89,11 +89,11 @@ void share(Finding& shared, const Finding& same) {
   shared.pools.push_back(same.pools[0]);
   if (!is_guarded(shared.code)) return;
   std::set<std::pair<const FoundModule*, const FoundKernel*>> known;
-  for (const Subject& subject : shared.subjects)
-    known.emplace(subject.choice->module, subject.kernel);
-  for (const Subject& subject : same.subjects)
-    if (!known.contains({subject.choice->module, subject.kernel}))
-      shared.subjects.push_back(subject);
+  for (const AffectedKernel& affected : shared.kernels)
+    known.emplace(affected.choice->module, affected.kernel);
+  for (const AffectedKernel& affected : same.kernels)
+    if (!known.contains({affected.choice->module, affected.kernel}))
+      shared.kernels.push_back(affected);
 }
 
 class Checker {
@@ -111,7 +111,7 @@ class Checker {
 
   CheckResult run(const std::vector<fleet::Pool>& pools) {
     result_.inventory = &inventory_;
-    result_.survey = policy_.survey;
+    result_.no_fleet = policy_.no_fleet;
     result_.post_link = policy_.post_link;
     result_.file_names = short_names(inventory_);
     result_.pools.resize(pools.size());
@@ -125,11 +125,11 @@ class Checker {
       for (size_t pool = 0; pool < pools.size(); ++pool) add_findings(file, pool);
     }
     for (Finding& finding : result_.findings)
-      if (!finding.subjects.empty()) describe_finding(finding, result_);
+      if (!finding.kernels.empty()) describe_finding(finding, result_);
     add_warnings();
     std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) {
       return std::tuple(finding.diagnostic.severity, !finding.file, is_guarded(finding.code),
-                        !finding.subjects.empty());
+                        !finding.kernels.empty());
     });
     result_.status = status();
     return std::move(result_);
@@ -169,31 +169,32 @@ class Checker {
     Baseline::Scope scope{to_string(finding.code), baseline_names_.at(finding.file),
                           fmt::format("sm_{}", pool.sm)};
     if (finding.code == code::driver_obstacle) scope.gpu += fmt::format("@{}", pool.driver.branch);
-    std::erase_if(finding.subjects, [&](const Subject& subject) {
-      return accepts(scope, subject.kernel ? Baseline::kernel_entry(subject.kernel->symbol)
-                                           : "(modules whose kernels cannot be read)");
+    std::erase_if(finding.kernels, [&](const AffectedKernel& affected) {
+      return accepts(scope, affected.kernel ? Baseline::kernel_entry(affected.kernel->symbol)
+                                            : "(modules whose kernels cannot be read)");
     });
   }
 
   void add_findings(size_t file, size_t pool) {
     PoolResult& result = result_.pools[pool];
-    for (auto& [code, subjects] : subjects_by_code(result.judged.files[file])) {
+    for (auto& [code, kernels] : kernels_by_code(result.judged.files[file])) {
       Finding finding{code,
                       verdict_to_allow(code, result.judged.verdict),
                       &inventory_.files[file],
                       {pool},
-                      std::move(subjects)};
+                      std::move(kernels)};
       const bool trusted = is_guarded(code) && policy_.guards == Guards::trusted;
       finding.fails_check = !trusted && !policy_.allowed.contains(*finding.verdict);
       if (finding.fails_check && !policy_.accepted_kernels.empty())
-        std::erase_if(finding.subjects, [&](const Subject& subject) {
-          return subject.kernel && matches(*subject.kernel, policy_.accepted_kernels);
+        std::erase_if(finding.kernels, [&](const AffectedKernel& affected) {
+          return affected.kernel && matches(*affected.kernel, policy_.accepted_kernels);
         });
       if (finding.fails_check && policy_.tracks_baseline) drop_accepted(finding, result.pool);
-      if (finding.subjects.empty()) continue;
+      if (finding.kernels.empty()) continue;
       result.passes &= !finding.fails_check;
-      // A survey's table says all there is to say about generations that are plainly left out.
-      if (policy_.survey && code != code::stub_kernels &&
+      // With no fleet, the table says all there is to say about generations that are plainly left
+      // out.
+      if (policy_.no_fleet && code != code::stub_kernels &&
           (code != code::no_usable_image || finding.verdict == Verdict::fails))
         continue;
       const auto [known, is_new] =
@@ -222,17 +223,17 @@ class Checker {
 
   void add_warnings() {
     warn_of_idle_pools();
-    for (const Clash& clash : find_export_clashes(inventory_)) {
+    for (const ExportConflict& conflict : find_export_conflicts(inventory_)) {
       const Baseline::Scope scope{to_string(code::exported_twice),
-                                  baseline_names_.at(clash.files[0])};
-      const auto accepted = std::ranges::count_if(clash.symbols, [&](std::string_view symbol) {
+                                  baseline_names_.at(conflict.files[0])};
+      const auto accepted = std::ranges::count_if(conflict.symbols, [&](std::string_view symbol) {
         return policy_.tracks_baseline && accepts(scope, Baseline::kernel_entry(symbol));
       });
-      if (std::cmp_less(accepted, clash.symbols.size()))
-        add_remark(diagnose(clash), clash.files[0]);
+      if (std::cmp_less(accepted, conflict.symbols.size()))
+        add_remark(diagnose(conflict), conflict.files[0]);
     }
     if (const auto note = note_inputs_without_code(inventory_)) add_remark(*note);
-    if (const auto warning = warn_of_hollow_files(inventory_)) add_remark(*warning);
+    if (const auto warning = warn_of_empty_libraries(inventory_)) add_remark(*warning);
     if (const size_t stale = policy_.baseline.size() - result_.accepted; stale != 0)
       add_remark({.code = code::stale_baseline,
                   .problem = fmt::format("the baseline has {} that nothing here needs",
@@ -252,8 +253,8 @@ class Checker {
 
   Exit status() const {
     if (inventory_.has_fatal_flaw()) return Exit::bad_input;
-    const bool passes = policy_.survey ? std::ranges::any_of(result_.pools, &PoolResult::passes)
-                                       : std::ranges::all_of(result_.pools, &PoolResult::passes);
+    const bool passes = policy_.no_fleet ? std::ranges::any_of(result_.pools, &PoolResult::passes)
+                                         : std::ranges::all_of(result_.pools, &PoolResult::passes);
     return passes ? Exit::fine : Exit::finding;
   }
 
@@ -266,7 +267,7 @@ class Checker {
 
 }  // namespace
 
-std::vector<fleet::Pool> survey_pools() {
+std::vector<fleet::Pool> pool_for_each_generation() {
   std::vector<fleet::Pool> pools;
   for (const Generation& generation : known_generations()) {
     if (current_sm(generation.sm) != generation.sm) continue;

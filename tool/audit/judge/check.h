@@ -24,11 +24,11 @@ struct CheckPolicy {
   bool tracks_baseline = false;  // one is given or is to be written; naming each kernel takes time
   bool post_link = false;        // a build step, which has no baseline to suggest
   // The pools are every known generation, and it is enough that one of them passes.
-  bool survey = false;
+  bool no_fleet = false;
 };
 
 // One kernel of a finding, or a whole module whose kernels are not known.
-struct Subject {
+struct AffectedKernel {
   const Choice* choice = nullptr;
   const FoundKernel* kernel = nullptr;
   const Stub* stub = nullptr;
@@ -38,8 +38,8 @@ struct Finding {
   Code code = code::internal;
   std::optional<Verdict> verdict;  // none for a warning that counts against no pool
   const FoundFile* file = nullptr;
-  std::vector<size_t> pools;      // all that have this same finding
-  std::vector<Subject> subjects;  // as the first of the pools to have each has it
+  std::vector<size_t> pools;            // all that have this same finding
+  std::vector<AffectedKernel> kernels;  // as the first of the pools to have each has it
   bool fails_check = false;
   Diagnostic diagnostic;
 };
@@ -56,7 +56,7 @@ struct CheckResult {
   CheckResult(CheckResult&&) = default;
 
   const Inventory* inventory = nullptr;
-  bool survey = false;
+  bool no_fleet = false;
   bool post_link = false;
   std::vector<std::string> file_names;  // short, one for each file
   std::vector<PoolResult> pools;
@@ -67,8 +67,8 @@ struct CheckResult {
 };
 
 // One pool for each known generation, with no driver.
-std::vector<fleet::Pool> survey_pools();
-// What ScanOptions needs for these pools.
+std::vector<fleet::Pool> pool_for_each_generation();
+// What ReadOptions needs for these pools.
 std::vector<Device> devices_of(const std::vector<fleet::Pool>& pools);
 
 CheckResult check(const Inventory& inventory, const std::vector<fleet::Pool>& pools,

@@ -16,7 +16,7 @@ bool is_declaration(const formats::ElfNote& note) {
   return note.owner == bundle_format::note_owner && note.type == declaration_format::note_type;
 }
 
-bool is_planned_input(const FoundModule& module) { return module.link_leftover && module.declared; }
+bool is_planned_input(const FoundModule& module) { return module.link_input && module.declared; }
 
 }  // namespace
 

@@ -274,7 +274,7 @@ DiffResult diff(const Inventory& before, const Inventory& after,
   });
   compare_sizes(before, after, pairing, result);
   report_flaws(before, after, pairing, allowed, result);
-  if (const auto warning = warn_of_hollow_files(after)) result.diagnostics.push_back(*warning);
+  if (const auto warning = warn_of_empty_libraries(after)) result.diagnostics.push_back(*warning);
   report_vanished(pairing, allowed.contains(Verdict::fails), result);
   Losses losses(allowed);
   for (const PoolChange& change : result.pools) losses.add(change);

@@ -36,45 +36,46 @@ std::map<std::string_view, TargetsByFile> exported_kernels(const Inventory& inve
 
 }  // namespace
 
-std::vector<Clash> find_export_clashes(const Inventory& inventory) {
+std::vector<ExportConflict> find_export_conflicts(const Inventory& inventory) {
   if (inventory.files.size() < 2) return {};
-  std::map<std::vector<const FoundFile*>, Clash> by_files;
+  std::map<std::vector<const FoundFile*>, ExportConflict> by_files;
   for (const auto& [symbol, copies] : exported_kernels(inventory)) {
     const auto differs = [&first = copies.begin()->second](const auto& copy) {
       return copy.second != first;
     };
     if (std::ranges::none_of(copies, differs)) continue;
-    Clash clash;
+    ExportConflict conflict;
     for (const auto& [file, targets] : copies) {
-      clash.files.push_back(file);
-      std::vector<std::string>& names = clash.targets.emplace_back(targets.begin(), targets.end());
+      conflict.files.push_back(file);
+      std::vector<std::string>& names =
+          conflict.targets.emplace_back(targets.begin(), targets.end());
       std::ranges::sort(names, {}, parse_target);
     }
-    by_files.try_emplace(clash.files, clash).first->second.symbols.push_back(symbol);
+    by_files.try_emplace(conflict.files, conflict).first->second.symbols.push_back(symbol);
   }
-  std::vector<Clash> clashes;
-  clashes.reserve(by_files.size());
-  for (auto& [files, clash] : by_files) clashes.push_back(std::move(clash));
-  return clashes;
+  std::vector<ExportConflict> conflicts;
+  conflicts.reserve(by_files.size());
+  for (auto& [files, conflict] : by_files) conflicts.push_back(std::move(conflict));
+  return conflicts;
 }
 
-Diagnostic diagnose(const Clash& clash) {
+Diagnostic diagnose(const ExportConflict& conflict) {
   constexpr size_t shown = 4;
   Diagnostic diagnostic{.code = code::exported_twice,
-                        .location = clash.files[0]->path(),
+                        .location = conflict.files[0]->path(),
                         .severity = Severity::warning};
   std::vector<std::string> names;
   std::set<std::vector<std::string>> lists;
-  for (size_t i = 0; i < clash.files.size(); ++i) {
-    names.push_back("`" + clash.files[i]->base_name() + "`");
-    if (lists.insert(clash.targets[i]).second && lists.size() <= shown)
+  for (size_t i = 0; i < conflict.files.size(); ++i) {
+    names.push_back("`" + conflict.files[i]->base_name() + "`");
+    if (lists.insert(conflict.targets[i]).second && lists.size() <= shown)
       diagnostic.notes.push_back(
-          fmt::format("{} has {}", clash.files[i]->path(), join(clash.targets[i], " ")));
+          fmt::format("{} has {}", conflict.files[i]->path(), join(conflict.targets[i], " ")));
   }
   diagnostic.problem =
       fmt::format("{} export {} under the same name with different targets",
-                  list_in_words(names, shown), count_of(clash.symbols.size(), "kernel"));
-  diagnostic.notes.push_back("kernels: " + name_kernels(clash.symbols));
+                  list_in_words(names, shown), count_of(conflict.symbols.size(), "kernel"));
+  diagnostic.notes.push_back("kernels: " + name_kernels(conflict.symbols));
   diagnostic.notes.emplace_back(
       "in a process that loads more than one, the first can serve the others' launches");
   diagnostic.helps = {

@@ -12,14 +12,14 @@
 
 namespace cubinet::audit {
 
-struct Clash {
+struct ExportConflict {
   std::vector<const FoundFile*> files;
   std::vector<std::vector<std::string>> targets;  // in each file, for the first kernel
   std::vector<std::string_view> symbols;
 };
 
 // One for each set of files.
-std::vector<Clash> find_export_clashes(const Inventory& inventory);
-Diagnostic diagnose(const Clash& clash);
+std::vector<ExportConflict> find_export_conflicts(const Inventory& inventory);
+Diagnostic diagnose(const ExportConflict& conflict);
 
 }  // namespace cubinet::audit

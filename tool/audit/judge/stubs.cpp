@@ -34,7 +34,7 @@ std::vector<const FoundImage*> witnesses_against(const FoundImage& chosen,
 
 bool does_more(Body other, Body own) {
   if (own == Body::prints) return other == Body::works;
-  if (own == Body::empty) return other == Body::prints || other >= Body::acts;
+  if (own == Body::empty) return other == Body::prints || other >= Body::may_work;
   return other >= Body::unclear || (own == Body::absent && other == Body::prints);
 }
 
@@ -73,7 +73,7 @@ std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& 
   std::optional<std::vector<const FoundImage*>> witnesses;
   for (const uint32_t kernel : kernels) {
     Stub stub{kernel, chosen.body_of(kernel)};
-    if (stub.body >= Body::unclear || module.kernels[kernel].orphan) continue;
+    if (stub.body >= Body::unclear || module.kernels[kernel].unregistered) continue;
     if (!witnesses) witnesses = witnesses_against(chosen, module);
     bool only_specific = true;
     for (const FoundImage* witness : *witnesses) {

@@ -21,7 +21,7 @@ bool blames_driver(Reason reason) {
 Judgement judge_image(const FoundImage& image, const FoundModule& module, const Device& device) {
   if (!image.known_kind) return {Fit::unknown, Reason::compression_unknown};
   const Target& target = image.traits.target;
-  if (module.link_leftover || (target.kind == ImageKind::lto && meets(device.sm, target)))
+  if (module.link_input || (target.kind == ImageKind::lto && meets(device.sm, target)))
     return worse({Fit::unknown, Reason::not_loadable}, judge_driver_has_gpu(device));
   return judge(image.traits, device);
 }
@@ -109,10 +109,10 @@ bool is_usable(const Choice& choice) { return choice.verdict <= Verdict::jit; }
 
 std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) {
   // With no device link beside it, relocatable code is all that the file has.
-  const bool was_linked = !std::ranges::all_of(file.modules, &FoundModule::link_leftover);
+  const bool was_linked = !std::ranges::all_of(file.modules, &FoundModule::link_input);
   std::vector<Choice> choices;
   for (const FoundModule& module : file.modules) {
-    if (module.lacks_kernels() || (module.link_leftover && was_linked)) continue;
+    if (module.lacks_kernels() || (module.link_input && was_linked)) continue;
     if (module.declared && is_declared_gap(*module.declared, device.sm)) continue;
     if (!module.manifest)
       choices.push_back(choose_in_fatbin(module, device));
@@ -177,7 +177,7 @@ bool is_drivers_fault(const Choice& choice) {
 std::vector<std::string> explain(const Choice& choice, const Device& device) {
   if (!choice.image) return {"no image is left in the module, as after nvprune"};
   if (!choice.launch_obstacle.empty()) return {choice.launch_obstacle};
-  if (choice.module->link_leftover)
+  if (choice.module->link_input)
     return {"the code is relocatable, and no device link was made of it"};
   if (!choice.image->known_kind) return {"an image is of a kind that this release does not know"};
   if (choice.verdict == Verdict::unknown || is_drivers_fault(choice))

@@ -2,7 +2,7 @@
 //
 // runtime/core says whether an image fits and which is preferred. This adds what only
 // the kernels can show: stubs, and modules that have nothing to launch. The results
-// point into the inventory, which must have been scanned for the same device.
+// point into the inventory, which must have been read for the same device.
 #pragma once
 
 #include <optional>

@@ -75,16 +75,17 @@ class Describer {
         result_(result),
         out_(finding.diagnostic),
         first_(result.pools[finding.pools[0]]) {
-    for (const Subject& subject : finding.subjects) {
-      if (choices_.empty() || choices_.back() != subject.choice) choices_.push_back(subject.choice);
-      if (subject.kernel) symbols_.push_back(subject.kernel->symbol);
+    for (const AffectedKernel& affected : finding.kernels) {
+      if (choices_.empty() || choices_.back() != affected.choice)
+        choices_.push_back(affected.choice);
+      if (affected.kernel) symbols_.push_back(affected.kernel->symbol);
     }
   }
 
   void run() {
     out_.code = finding_.code;
     out_.location = finding_.file->path();
-    if (!finding_.fails_check || result_.survey)
+    if (!finding_.fails_check || result_.no_fleet)
       out_.severity = finding_.code == code::needs_jit ? Severity::note : Severity::warning;
     if (finding_.code == code::needs_jit) {
       describe_jit();
@@ -112,13 +113,13 @@ class Describer {
   }
 
   std::string pools() const {
-    if (finding_.pools.size() == 1 && !result_.survey) return describe(first_.pool);
+    if (finding_.pools.size() == 1 && !result_.no_fleet) return describe(first_.pool);
     std::vector<std::string> names;
     for (const size_t pool : finding_.pools) {
       const std::string& name = result_.pools[pool].pool.name;
-      names.push_back(result_.survey ? name : "`" + name + "`");
+      names.push_back(result_.no_fleet ? name : "`" + name + "`");
     }
-    return (result_.survey ? "" : "pools ") + list_in_words(names, 8);
+    return (result_.no_fleet ? "" : "pools ") + list_in_words(names, 8);
   }
 
   size_t choices_in_file() const { return judged_for(finding_.pools[0]).choices.size(); }
@@ -191,7 +192,7 @@ class Describer {
                        : fmt::format("no image runs on {} for {}", pools(), share());
     note_target_lists();
     note_causes();
-    if (std::ranges::any_of(finding_.file->modules, &FoundModule::link_leftover))
+    if (std::ranges::any_of(finding_.file->modules, &FoundModule::link_input))
       out_.notes.emplace_back(
           "images in `__nv_relfatbin` were input to the device link, and do not count");
     out_.helps.push_back(add_targets());
@@ -277,9 +278,9 @@ class Describer {
                     guarded ? per_pool(&ModuleCounts::guarded_stub_kernels) : pools());
     Counter sorts;
     bool lacks_own_target = false;
-    for (const Subject& subject : finding_.subjects) {
-      const Stub& stub = *subject.stub;
-      const FoundImage& chosen = *subject.choice->image;
+    for (const AffectedKernel& affected : finding_.kernels) {
+      const Stub& stub = *affected.stub;
+      const FoundImage& chosen = *affected.choice->image;
       sorts.add(fmt::format(
           "{} {}, {}", what_it_does(stub.body),
           finding_.pools.size() == 1 ? to_string(chosen.traits.target) : "the chosen image",
@@ -291,7 +292,7 @@ class Describer {
       };
       lacks_own_target |= chosen.source_sm < sm &&
                           (stub.witness == nullptr || stub.witness->source_sm > chosen.source_sm) &&
-                          std::ranges::none_of(subject.choice->module->images, shows_no_gain);
+                          std::ranges::none_of(affected.choice->module->images, shows_no_gain);
     }
     const auto common = sorts.most_common();
     for (size_t i = 0; i < std::min(common.size(), few); ++i)

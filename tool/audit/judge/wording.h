@@ -20,7 +20,7 @@ std::string driver_name(Version cuda);
 // Adds `least_cuda` and `least_driver`, which are null if not known.
 void add_least_driver(Json& json, Version cuda);
 
-// Fills in the diagnostic of a finding that has subjects.
+// Fills in the diagnostic of a finding that has kernels.
 void describe_finding(Finding& finding, const CheckResult& result);
 
 }  // namespace cubinet::audit

@@ -151,7 +151,7 @@ Placement place(const Inventory& inventory, const std::vector<fleet::Pool>& pool
   rank(placement);
   warn_of_missing_costs(placement);
   if (const auto note = note_inputs_without_code(inventory)) placement.diagnostics.push_back(*note);
-  if (const auto warning = warn_of_hollow_files(inventory))
+  if (const auto warning = warn_of_empty_libraries(inventory))
     placement.diagnostics.push_back(*warning);
   return placement;
 }

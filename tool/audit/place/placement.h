@@ -48,7 +48,7 @@ struct Constraint {
   std::vector<Diagnostic> diagnostics;
 };
 
-// What the inventory must be scanned for: each pool, and its GPU with the newest driver.
+// What the inventory must be read for: each pool, and its GPU with the newest driver.
 std::vector<Device> devices_to_place(const std::vector<fleet::Pool>& pools);
 
 // `memory_mib` is what the job needs of one GPU. Throws Error if an input is damaged.

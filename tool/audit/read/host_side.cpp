@@ -47,7 +47,7 @@ bool images_differ(const FoundModule& module) {
 
 // Where `__CUDA_ARCH__` steers which templates are instantiated, some targets get kernels
 // that the host's own compilation never saw. Their absence elsewhere harms nobody.
-void mark_orphans(LocatedFile& file) {
+void mark_unregistered_kernels(LocatedFile& file) {
   const char* host = nullptr;
   Names registered;
   const auto is_registered = [&](const FoundKernel& kernel) {
@@ -60,7 +60,7 @@ void mark_orphans(LocatedFile& file) {
     // A module of which the host names nothing is loaded by other means.
     if (std::ranges::none_of(module.found.kernels, is_registered)) continue;
     for (FoundKernel& kernel : module.found.kernels)
-      kernel.orphan =
+      kernel.unregistered =
           kernel.is_template && kernel.symbol.starts_with("_Z") && !is_registered(kernel);
   }
 }
@@ -69,7 +69,7 @@ void mark_orphans(LocatedFile& file) {
 
 void read_host_side(LocatedFile& file) {
   if (!file.shared_library.empty()) mark_exported_kernels(file);
-  mark_orphans(file);
+  mark_unregistered_kernels(file);
 }
 
 }  // namespace cubinet::audit

@@ -5,7 +5,7 @@
 
 namespace cubinet::audit {
 
-// Sets `exported` and `orphan` on each kernel. Throws FormatError.
+// Sets `exported` and `unregistered` on each kernel. Throws FormatError.
 void read_host_side(LocatedFile& file);
 
 }  // namespace cubinet::audit

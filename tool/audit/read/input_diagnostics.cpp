@@ -60,8 +60,8 @@ std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory) {
                     .severity = Severity::note};
 }
 
-std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory) {
-  const std::vector<FoundFile>& files = inventory.hollow_files;
+std::optional<Diagnostic> warn_of_empty_libraries(const Inventory& inventory) {
+  const std::vector<FoundFile>& files = inventory.empty_libraries;
   if (files.empty()) return std::nullopt;
   Diagnostic warning{
       .code = code::no_cuda_code,

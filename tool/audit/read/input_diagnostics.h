@@ -7,7 +7,7 @@ namespace cubinet::audit {
 
 Diagnostic diagnose(const FoundFile& file, const Flaw& flaw);
 std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory);
-std::optional<Diagnostic> warn_of_hollow_files(const Inventory& inventory);
+std::optional<Diagnostic> warn_of_empty_libraries(const Inventory& inventory);
 // Throws an Error if there is nothing to report on.
 void require_cuda_code(const Inventory& inventory);
 

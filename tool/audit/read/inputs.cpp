@@ -22,7 +22,7 @@ struct Job {
   fs::path path;
   uint64_t size = 0;
   bool named = false;  // by the user, rather than found in a folder
-  Glimpse glimpse;
+  MemberSummary summary;
   std::vector<FoundFile> files;
 };
 
@@ -33,7 +33,7 @@ FoundFile unreadable(const fs::path& path, std::string clause) {
 // Lists the files of the inputs, each once however many links lead to it.
 class Lister {
  public:
-  explicit Lister(const ScanOptions& options) : options_(options) {}
+  explicit Lister(const ReadOptions& options) : options_(options) {}
 
   // Returns false if the input has been listed already.
   bool add_input(const fs::path& input) {
@@ -85,7 +85,7 @@ class Lister {
         jobs.push_back({.path = path, .files = {unreadable(path, std::strerror(errno))}});
       else if (is_named_like_library(path.native()))
         jobs.push_back(
-            {.path = path, .files = {hollow_file({path.string()}, "is a link to nothing")}});
+            {.path = path, .files = {empty_library({path.string()}, "is a link to nothing")}});
     } else if (S_ISDIR(status.st_mode)) {
       if (is_new(status) && !is_above_root(path)) add_folder(path);
     } else if (S_ISREG(status.st_mode) &&
@@ -100,17 +100,17 @@ class Lister {
     return std::ranges::mismatch(real, root_).in1 == real.end();
   }
 
-  const ScanOptions& options_;
+  const ReadOptions& options_;
   fs::path root_;
   std::set<std::pair<dev_t, ino_t>> seen_;
   std::deque<fs::path> links_;
 };
 
-void run(Job& job, const ScanOptions& options, Ticker& ticker) {
+void run(Job& job, const ReadOptions& options, ThrottledProgress& progress) {
   if (!job.files.empty()) return;
-  Walker walker(job.path, options, ticker);
+  Walker walker(job.path, options, progress);
   try {
-    job.glimpse = walker.run();
+    job.summary = walker.run();
     job.files = walker.take_files();
     for (FoundFile& file : job.files) file.named = job.named && file.trail.size() == 1;
   } catch (const Error& error) {
@@ -120,13 +120,13 @@ void run(Job& job, const ScanOptions& options, Ticker& ticker) {
   }
 }
 
-void run_all(std::vector<Job>& jobs, const ScanOptions& options) {
-  Ticker ticker;
+void run_all(std::vector<Job>& jobs, const ReadOptions& options) {
+  ThrottledProgress progress;
   std::vector<size_t> order(jobs.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return jobs[i].size; });
   parallel_for(
-      jobs.size(), [&](size_t i) { run(jobs[order[i]], options, ticker); },
+      jobs.size(), [&](size_t i) { run(jobs[order[i]], options, progress); },
       options.on_file ? 1 : default_job_count());
 }
 
@@ -141,7 +141,7 @@ void require_match(const std::string& glob, const Inventory& inventory) {
 
 }  // namespace
 
-Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& options) {
+Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptions& options) {
   Lister lister(options);
   std::vector<std::pair<std::string, size_t>> ends;
   for (const std::string& input : inputs)
@@ -157,15 +157,15 @@ Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& option
     for (; next < end; ++next) {
       Job& job = lister.jobs[next];
       if (job.path.native().starts_with(prefix))
-        image.add(job.path.native().substr(prefix.size()), std::move(job.glimpse));
+        image.add(job.path.native().substr(prefix.size()), std::move(job.summary));
       std::ranges::move(job.files, std::back_inserter(inventory.files));
     }
     apply_layers(image, inventory.files, first, 0, prefix);
-    const auto hollow =
+    const auto empty =
         std::ranges::stable_partition(inventory.files.begin() + static_cast<ptrdiff_t>(first),
-                                      inventory.files.end(), std::not_fn(is_hollow));
-    std::ranges::move(hollow, std::back_inserter(inventory.hollow_files));
-    inventory.files.erase(hollow.begin(), hollow.end());
+                                      inventory.files.end(), std::not_fn(is_empty_library));
+    std::ranges::move(empty, std::back_inserter(inventory.empty_libraries));
+    inventory.files.erase(empty.begin(), empty.end());
     if (inventory.files.size() == first) inventory.inputs_without_code.push_back(input);
   }
   if (!inventory.has_fatal_flaw())

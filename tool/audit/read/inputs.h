@@ -31,7 +31,7 @@ inline constexpr int deepest_nesting = 16;
 inline constexpr uint64_t expansion_allowance = 16'000'000'000;
 inline constexpr uint64_t expansion_factor = 50;
 
-struct ScanOptions {
+struct ReadOptions {
   Detail detail = Detail::outline;
   std::vector<Device> devices;
   std::vector<std::string> excluded;  // globs, for a file's path or its last part
@@ -43,6 +43,6 @@ struct ScanOptions {
 
 // Uses all cores, and shows progress on a terminal. Throws Error if an input is missing, or
 // if a glob of `only` finds nothing.
-Inventory scan(const std::vector<std::string>& inputs, const ScanOptions& options);
+Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptions& options);
 
 }  // namespace cubinet::audit

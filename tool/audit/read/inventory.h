@@ -26,7 +26,7 @@ struct FoundKernel {
   bool is_template = false;
   bool exported = false;  // its host side is in a shared library's dynamic symbol table
   // An instantiation that only some target's compilation made: no host code can name it.
-  bool orphan = false;
+  bool unregistered = false;
 };
 
 // A kernel as one image has it.
@@ -65,7 +65,7 @@ struct FoundModule {
   std::string member;   // the object, in a static archive
   uint64_t offset = 0;  // in the file or member
   // Left in a linked file by the device link: nothing can be launched from it.
-  bool link_leftover = false;
+  bool link_input = false;
   std::vector<FoundImage> images;
   std::vector<FoundKernel> kernels;  // those of the images opened
   // For a bundle: the manifest's module, with exactly the images above, in order.
@@ -121,7 +121,7 @@ struct Inventory {
   std::vector<FoundFile> files;  // only those with CUDA code or a flaw
   std::vector<std::string> inputs_without_code;
   // Named like libraries, but empty or links to nothing. The one flaw of each says which.
-  std::vector<FoundFile> hollow_files;
+  std::vector<FoundFile> empty_libraries;
 
   bool has_fatal_flaw() const;
 };

@@ -37,18 +37,18 @@ std::vector<std::string> layers_in(const Json& manifest, const char* key) {
 
 }  // namespace
 
-void ContainerImage::add(const std::string& member, Glimpse glimpse) {
+void ContainerImage::add(const std::string& member, MemberSummary summary) {
   const bool may_be_manifest = member == "manifest.json" || member.starts_with("blobs/");
-  if (!glimpse.names.empty() || (may_be_manifest && !glimpse.json.empty()))
-    members_[member] = std::move(glimpse);
+  if (!summary.names.empty() || (may_be_manifest && !summary.json.empty()))
+    members_[member] = std::move(summary);
 }
 
 bool ContainerImage::read_manifests() {
   const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
     return depth < 8;
   };
-  for (const auto& [member, glimpse] : members_) {
-    const Json json = Json::parse(glimpse.json, shallow, false);
+  for (const auto& [member, summary] : members_) {
+    const Json json = Json::parse(summary.json, shallow, false);
     if (!json.is_array())
       stacks_.push_back(layers_in(json, "layers"));
     else

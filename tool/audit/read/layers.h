@@ -14,7 +14,7 @@
 namespace cubinet::audit {
 
 // What reading one member of a possible image showed.
-struct Glimpse {
+struct MemberSummary {
   std::unordered_set<std::string> names;               // if it was an archive
   std::multimap<std::string, std::string> hard_links;  // from a name to its other names
   std::string json;                                    // if it was a short JSON text
@@ -23,7 +23,7 @@ struct Glimpse {
 class ContainerImage {
  public:
   // Takes every member of an archive or folder, and keeps those that an image would have.
-  void add(const std::string& member, Glimpse glimpse);
+  void add(const std::string& member, MemberSummary summary);
   // Call after the last add(). False if this is no image.
   bool read_manifests();
 
@@ -35,7 +35,7 @@ class ContainerImage {
   bool is_covered(const std::vector<std::string>& stack, const std::string& layer,
                   const std::string& name) const;
 
-  std::map<std::string, Glimpse> members_;
+  std::map<std::string, MemberSummary> members_;
   std::vector<std::vector<std::string>> stacks_;  // each image's layers, lowest first
 };
 

@@ -138,7 +138,7 @@ class Locator {
  private:
   void read_section(const formats::ElfSection& section, bool linked) {
     section_ = section.name;
-    link_leftover_ = linked && section.name == "__nv_relfatbin";
+    link_input_ = linked && section.name == "__nv_relfatbin";
     if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin") {
       const size_t first = modules_.size();
       read_fatbins(section.bytes);
@@ -146,7 +146,7 @@ class Locator {
     } else if (section.type == SHT_PROGBITS && !section.name.starts_with(".debug")) {
       search(section.bytes);
     }
-    link_leftover_ = false;
+    link_input_ = false;
   }
 
   // A packager may have added a payload, as in an AppImage or a self-extracting zip.
@@ -223,7 +223,7 @@ class Locator {
     modules_.push_back({.found = {.section = std::string(section_),
                                   .member = member_,
                                   .offset = whole_.bytes.offset_of(bytes),
-                                  .link_leftover = link_leftover_},
+                                  .link_input = link_input_},
                         .mapped = whole_.mapped});
     return modules_.back();
   }
@@ -240,7 +240,7 @@ class Locator {
   const std::string& member_;
   std::vector<EmbeddedBundle> bundles_;
   std::string_view section_;
-  bool link_leftover_ = false;
+  bool link_input_ = false;
   uint64_t padding_ = 0;  // zeros between fatbins
   std::vector<LocatedModule> modules_;
 };

@@ -61,13 +61,13 @@ void take_from_cubin(const ImageTraits& traits, FoundImage& image) {
 
 class ModuleOpener {
  public:
-  ModuleOpener(LocatedModule& located, const ScanOptions& options, ExpansionBudget& budget)
+  ModuleOpener(LocatedModule& located, const ReadOptions& options, ExpansionBudget& budget)
       : located_(located), module_(located.found), options_(options), expander_(budget) {}
 
   void open_what_is_needed() {
     if (options_.detail == Detail::resources || module_.manifest) {
       open_if([](const FoundImage&) { return true; });
-    } else if (!module_.link_leftover) {
+    } else if (!module_.link_input) {
       open_for_verdicts();
     } else if (module_.declared && module_.declared->optional) {
       // These are the kernels that the device link may lack on purpose.
@@ -188,7 +188,7 @@ class ModuleOpener {
         std::max(image.traits.toolkit, formats::read_tile_ir_traits(bytes).toolkit);
     image.source_sm = image.traits.target.sm;
     for (const formats::TileKernel& kernel : formats::read_tile_kernels(bytes))
-      add(kernel.symbol, kernel.only_returns() ? Body::empty : Body::acts, kernel.body.size(),
+      add(kernel.symbol, kernel.only_returns() ? Body::empty : Body::may_work, kernel.body.size(),
           image);
   }
 
@@ -204,7 +204,7 @@ class ModuleOpener {
 
   LocatedModule& located_;
   FoundModule& module_;
-  const ScanOptions& options_;
+  const ReadOptions& options_;
   Expander expander_;
   std::deque<std::string> symbols_;  // stay in place, for the keys below
   std::unordered_map<std::string_view, uint32_t> index_of_;
@@ -261,7 +261,7 @@ void sample_toolkits(LocatedFile& file, ExpansionBudget& budget) {
   }
 }
 
-void open_modules(LocatedFile& file, const ScanOptions& options, ExpansionBudget& budget,
+void open_modules(LocatedFile& file, const ReadOptions& options, ExpansionBudget& budget,
                   const std::function<void(size_t)>& progress) {
   std::vector<uint64_t> sizes;
   for (const LocatedModule& module : file.modules) {
@@ -310,7 +310,7 @@ void note_unknown_entries(LocatedFile& file) {
 
 }  // namespace
 
-void open_images(LocatedFile& file, const ScanOptions& options, ExpansionBudget& budget,
+void open_images(LocatedFile& file, const ReadOptions& options, ExpansionBudget& budget,
                  const std::function<void(size_t)>& progress) {
   if (file.modules.empty()) return;
   note_unknown_entries(file);

@@ -25,14 +25,14 @@ int64_t now_in_milliseconds() {
   return duration_cast<milliseconds>(steady_clock::now().time_since_epoch()).count();
 }
 
-uint64_t limit_for(const fs::path& path, const ScanOptions& options) {
+uint64_t limit_for(const fs::path& path, const ReadOptions& options) {
   std::error_code not_a_file;
   const uint64_t size = fs::file_size(path, not_a_file);
   return options.expansion_limit.value_or(expansion_allowance +
                                           (not_a_file ? 0 : size * expansion_factor));
 }
 
-Glimpse glimpse_of_text(std::string_view head) {
+MemberSummary summary_of_text(std::string_view head) {
   const std::string_view text = trim(head);
   const bool is_json =
       head.size() < ByteStream::chunk_size && (text.starts_with('{') || text.starts_with('['));
@@ -57,9 +57,9 @@ Code code_of(const formats::FormatError& error) {
 
 }  // namespace
 
-Ticker::Ticker() : next_millisecond_(now_in_milliseconds() + 300) {}
+ThrottledProgress::ThrottledProgress() : next_millisecond_(now_in_milliseconds() + 300) {}
 
-bool Ticker::due() {
+bool ThrottledProgress::due() {
   const int64_t now = now_in_milliseconds();
   int64_t next = next_millisecond_;
   return now >= next && next_millisecond_.compare_exchange_strong(next, now + 100);
@@ -81,11 +81,11 @@ bool is_named_like_library(std::string_view path) {
       [&](const char* ending) { return name.ends_with(ending); });
 }
 
-FoundFile hollow_file(std::vector<std::string> trail, std::string clause) {
+FoundFile empty_library(std::vector<std::string> trail, std::string clause) {
   return {.trail = std::move(trail), .flaws = {{code::no_cuda_code, std::move(clause)}}};
 }
 
-bool is_hollow(const FoundFile& file) {
+bool is_empty_library(const FoundFile& file) {
   return !file.flaws.empty() && file.flaws[0].code == code::no_cuda_code;
 }
 
@@ -101,41 +101,41 @@ void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t f
               files.end());
 }
 
-class Walker::Deeper {
+class Walker::NestingLevel {
  public:
-  explicit Deeper(Walker& walker) : depth_(walker.depth_) {
+  explicit NestingLevel(Walker& walker) : depth_(walker.depth_) {
     if (depth_ == deepest_nesting)
       throw LimitExceeded(
           fmt::format("its archives are nested more than {} deep", deepest_nesting));
     ++depth_;
   }
-  Deeper(const Deeper&) = delete;
-  Deeper& operator=(const Deeper&) = delete;
-  ~Deeper() { --depth_; }
+  NestingLevel(const NestingLevel&) = delete;
+  NestingLevel& operator=(const NestingLevel&) = delete;
+  ~NestingLevel() { --depth_; }
 
  private:
   int& depth_;
 };
 
-Walker::Walker(const fs::path& path, const ScanOptions& options, Ticker& ticker)
-    : path_(path), options_(options), ticker_(ticker), budget_(limit_for(path, options)) {}
+Walker::Walker(const fs::path& path, const ReadOptions& options, ThrottledProgress& progress)
+    : path_(path), options_(options), progress_(progress), budget_(limit_for(path, options)) {}
 
-Glimpse Walker::run() {
-  Glimpse glimpse;
+MemberSummary Walker::run() {
+  MemberSummary summary;
   try {
     within(path_.string(), nullptr, [&] {
       if (fs::is_regular_file(path_)) {
         const MappedFile file(path_);
-        glimpse = visit(Contents{file.bytes(), true});
+        summary = visit(Contents{file.bytes(), true});
       } else {
         DescriptorStream pipe(path_);
-        glimpse = visit(pipe);
+        summary = visit(pipe);
       }
     });
   } catch (const LimitExceeded& error) {
     files_.push_back({.trail = {path_.string()}, .flaws = {{code::input_too_large, error.what()}}});
   }
-  return glimpse;
+  return summary;
 }
 
 void Walker::within(const std::string& member, const ByteStream* source,
@@ -153,7 +153,7 @@ void Walker::within(const std::string& member, const ByteStream* source,
   trail_.resize(level);
 }
 
-Glimpse Walker::visit(Contents contents) {
+MemberSummary Walker::visit(Contents contents) {
   const std::string_view head = contents.bytes.view().substr(0, ByteStream::chunk_size);
   const Format format = sniff(head);
   if (format == Format::gzip || format == Format::compressed || format == Format::tar) {
@@ -167,22 +167,22 @@ Glimpse Walker::visit(Contents contents) {
     visit_ar(contents);
   else
     visit_leaf(contents, format);
-  return glimpse_of_text(head);
+  return summary_of_text(head);
 }
 
-Glimpse Walker::visit(ByteStream& stream) {
+MemberSummary Walker::visit(ByteStream& stream) {
   const Format format = sniff(stream.peek());
   if (format == Format::gzip || format == Format::compressed) {
-    const Deeper deeper(*this);
+    const NestingLevel nested(*this);
     return visit(*decompress(stream, format, budget_));
   }
   if (format == Format::tar)
     return visit_members([&](const auto& each) { for_each_tar_member(stream, budget_, each); });
   if (format != Format::other) return visit(Spool(stream).contents());
-  Glimpse glimpse = glimpse_of_text(stream.peek());
+  MemberSummary summary = summary_of_text(stream.peek());
   notice_cut(stream.peek());
   visit_unknown(stream);
-  return glimpse;
+  return summary;
 }
 
 bool Walker::is_chosen() const {
@@ -198,12 +198,12 @@ void Walker::notice_cut(std::string_view head) {
   if (head.starts_with(elf_magic) || (is_library && !head.empty() && elf_magic.starts_with(head)))
     throw formats::FormatError("it stops within its ELF header");
   if (is_library)
-    files_.push_back(hollow_file(
+    files_.push_back(empty_library(
         trail_, head.empty() ? "is empty" : "has only " + count_of(head.size(), "byte")));
 }
 
 // The way to a target can lead through linked folders, so any member of its name will do.
-void Walker::notice_dangling(const std::vector<Member>& links, const Glimpse& archive) {
+void Walker::notice_dangling(const std::vector<Member>& links, const MemberSummary& archive) {
   if (links.empty()) return;
   std::unordered_map<std::string_view, size_t> uses;
   for (const std::string& name : archive.names) ++uses[last_part_of(name)];
@@ -212,7 +212,7 @@ void Walker::notice_dangling(const std::vector<Member>& links, const Glimpse& ar
     const size_t itself = target == last_part_of(link.name) ? 1 : 0;
     if (uses[target] > itself) continue;
     within(link.name, nullptr,
-           [&] { files_.push_back(hollow_file(trail_, "is a link to nothing in its archive")); });
+           [&] { files_.push_back(empty_library(trail_, "is a link to nothing in its archive")); });
   }
 }
 
@@ -230,24 +230,25 @@ void Walker::visit_unknown(ByteStream& stream) {
   }
 }
 
-Glimpse Walker::visit_members(const std::function<void(const MemberVisitor&)>& for_each_member) {
-  const Deeper deeper(*this);
+MemberSummary Walker::visit_members(
+    const std::function<void(const MemberVisitor&)>& for_each_member) {
+  const NestingLevel nested(*this);
   const size_t first = files_.size();
-  Glimpse glimpse;
+  MemberSummary summary;
   ContainerImage image;
   std::vector<Member> links;
   for_each_member([&](const Member& member) {
-    glimpse.names.insert(member.name);
-    if (!member.hard_link.empty()) glimpse.hard_links.emplace(member.hard_link, member.name);
+    summary.names.insert(member.name);
+    if (!member.hard_link.empty()) summary.hard_links.emplace(member.hard_link, member.name);
     if (!member.symbolic_link.empty() && is_named_like_library(member.name))
       links.push_back(member);
     if (member.contents)
       within(member.name, member.contents,
              [&] { image.add(member.name, visit(*member.contents)); });
   });
-  notice_dangling(links, glimpse);
+  notice_dangling(links, summary);
   apply_layers(image, files_, first, trail_.size());
-  return glimpse;
+  return summary;
 }
 
 // The objects of a static archive are judged as one file, as a link would make them.
@@ -255,7 +256,7 @@ void Walker::visit_ar(Contents archive) {
   const bool thin = formats::is_thin_ar(archive.bytes);
   if (thin && depth_ != 0)
     throw formats::UnknownFormat("it is a thin archive, whose objects are not packed with it");
-  const Deeper deeper(*this);
+  const NestingLevel nested(*this);
   LocatedFile file{.found = {.kind = FileKind::static_archive, .size = archive.bytes.size()}};
   std::deque<MappedFile> outside;
   std::set<std::string_view> outside_names;
@@ -302,7 +303,7 @@ void Walker::finish(LocatedFile& file) {
 }
 
 void Walker::tick(std::string_view detail) {
-  if (ticker_.due()) ticker_.show(fmt::format("Reading {}{}", trail_.back(), detail));
+  if (progress_.due()) progress_.show(fmt::format("Reading {}{}", trail_.back(), detail));
 }
 
 }  // namespace cubinet::audit

@@ -14,9 +14,9 @@
 namespace cubinet::audit {
 
 // A progress line that changes a few times a second, and not at all on a short input.
-class Ticker {
+class ThrottledProgress {
  public:
-  Ticker();
+  ThrottledProgress();
   // True if it is time to call show(). Safe from any thread.
   bool due();
   void show(std::string_view line) const { progress_.show(line); }
@@ -32,8 +32,8 @@ bool matches_any(const std::string& path, const std::vector<std::string>& globs)
 // A file with nothing in it can only be known by its name.
 bool is_named_like_library(std::string_view path);
 // These travel with the other files until a container's layers have been applied.
-FoundFile hollow_file(std::vector<std::string> trail, std::string clause);
-bool is_hollow(const FoundFile& file);
+FoundFile empty_library(std::vector<std::string> trail, std::string clause);
+bool is_empty_library(const FoundFile& file);
 
 // Drops the files that later layers hide. Layers are named by `prefix` and the rest of
 // `trail[level]`.
@@ -42,21 +42,21 @@ void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t f
 
 class Walker {
  public:
-  Walker(const fs::path& path, const ScanOptions& options, Ticker& ticker);
+  Walker(const fs::path& path, const ReadOptions& options, ThrottledProgress& progress);
 
-  Glimpse run();
+  MemberSummary run();
   std::vector<FoundFile> take_files() { return std::move(files_); }
 
  private:
-  class Deeper;
+  class NestingLevel;
 
-  Glimpse visit(Contents contents);
-  Glimpse visit(ByteStream& stream);
+  MemberSummary visit(Contents contents);
+  MemberSummary visit(ByteStream& stream);
   bool is_chosen() const;
   void notice_cut(std::string_view head);
-  void notice_dangling(const std::vector<Member>& links, const Glimpse& archive);
+  void notice_dangling(const std::vector<Member>& links, const MemberSummary& archive);
   void visit_unknown(ByteStream& stream);
-  Glimpse visit_members(const std::function<void(const MemberVisitor&)>& for_each_member);
+  MemberSummary visit_members(const std::function<void(const MemberVisitor&)>& for_each_member);
   void visit_ar(Contents archive);
   void visit_leaf(Contents contents, Format format);
   // Runs `read` for a member, and makes what goes wrong a flaw of that member.
@@ -66,8 +66,8 @@ class Walker {
   void tick(std::string_view detail = {});
 
   fs::path path_;
-  const ScanOptions& options_;
-  Ticker& ticker_;
+  const ReadOptions& options_;
+  ThrottledProgress& progress_;
   ExpansionBudget budget_;
   std::vector<std::string> trail_;
   int depth_ = 0;

@@ -84,10 +84,10 @@ Json finding_json(const Finding& finding, const CheckResult& result, Length leng
   json["pools"] = pool_names(finding, result);
   Json kernels = Json::array();
   size_t count = 0;
-  for (const Subject& subject : finding.subjects) {
-    if (!subject.kernel || (++count > most_kernels && length == Length::brief)) continue;
-    kernels.push_back({{"symbol", subject.kernel->symbol}});
-    if (subject.stub) kernels.back()["body"] = to_string(subject.stub->body);
+  for (const AffectedKernel& affected : finding.kernels) {
+    if (!affected.kernel || (++count > most_kernels && length == Length::brief)) continue;
+    kernels.push_back({{"symbol", affected.kernel->symbol}});
+    if (affected.stub) kernels.back()["body"] = to_string(affected.stub->body);
   }
   json["kernel_count"] = count;
   json["kernels"] = std::move(kernels);

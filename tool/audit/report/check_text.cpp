@@ -84,10 +84,10 @@ std::vector<size_t> files_to_show(const CheckResult& result, Length length) {
 std::vector<Grid> grids_of(const CheckResult& result, Length length) {
   std::vector<const PoolResult*> pools;
   for (const PoolResult& pool : result.pools)
-    if (!result.survey || pool.judged.verdict != Verdict::fails) pools.push_back(&pool);
+    if (!result.no_fleet || pool.judged.verdict != Verdict::fails) pools.push_back(&pool);
   const std::vector<std::string>& names = result.file_names;
   const std::vector<size_t> files = files_to_show(result, length);
-  if (result.survey && files.size() == 1) pools.clear();  // the last table is that file's row
+  if (result.no_fleet && files.size() == 1) pools.clear();  // the last table is that file's row
 
   std::vector<Grid> grids;
   for (size_t first = 0; first < pools.size(); first += pools_side_by_side) {
@@ -115,7 +115,7 @@ std::vector<Grid> grids_of(const CheckResult& result, Length length) {
 
 // A package may hold one library built ten ways, or a thousand cubins built alike.
 std::string likeness(const Finding& finding) {
-  if (finding.subjects.empty()) return {};
+  if (finding.kernels.empty()) return {};
   const std::vector<std::string>& notes = finding.diagnostic.notes;
   std::string key = to_string(finding.code) + join(finding.diagnostic.helps, "\n");
   for (const size_t pool : finding.pools) key += fmt::format(" {}", pool);
@@ -138,9 +138,9 @@ std::vector<Diagnostic> diagnostics_of(const CheckResult& result, Length length,
       }
     }
     Diagnostic& diagnostic = diagnostics.emplace_back(finding.diagnostic);
-    for (const Subject& subject : finding.subjects)
-      if (length == Length::complete && subject.kernel)
-        diagnostic.output += printable(formats::qualified_name(subject.kernel->symbol)) + '\n';
+    for (const AffectedKernel& affected : finding.kernels)
+      if (length == Length::complete && affected.kernel)
+        diagnostic.output += printable(formats::qualified_name(affected.kernel->symbol)) + '\n';
   }
   for (const auto& [key, group] : alike)
     if (!group.second.empty())
@@ -166,7 +166,7 @@ std::string conclusion(const CheckResult& result, size_t not_shown) {
   std::vector<std::string> failing;
   for (const PoolResult& pool : result.pools)
     if (!pool.passes) failing.push_back(pool.pool.name);
-  if (result.survey)
+  if (result.no_fleet)
     return text +
            fmt::format("{} of {} generations pass. Name the ones that must with --gpu or --fleet.",
                        result.pools.size() - failing.size(), result.pools.size());

@@ -65,9 +65,9 @@ class Extractor {
 
 }  // namespace
 
-Extraction extract_modules(const std::string& input, ScanOptions options, const fs::path& folder) {
+Extraction extract_modules(const std::string& input, ReadOptions options, const fs::path& folder) {
   // A first reading finds damage, and the files that a container's later layers hide.
-  const Inventory inventory = scan({input}, options);
+  const Inventory inventory = read_inventory({input}, options);
   require_cuda_code(inventory);
   Extraction result;
   std::set<std::string> paths;
@@ -85,7 +85,7 @@ Extraction extract_modules(const std::string& input, ScanOptions options, const 
   options.on_file = [&](const LocatedFile& file) {
     if (paths.contains(file.found.path())) extractor.add(file);
   };
-  scan({input}, options);
+  read_inventory({input}, options);
   return result;
 }
 

@@ -26,6 +26,6 @@ struct Extraction {
 // A bundle's images become MODULE.TARGET.fatbin, and any other module FILE.NUMBER.fatbin,
 // or `.cubin`, `.ptx` or `.tileir` if it was bare. Throws Error, having written nothing, for
 // damaged input.
-Extraction extract_modules(const std::string& input, ScanOptions options, const fs::path& folder);
+Extraction extract_modules(const std::string& input, ReadOptions options, const fs::path& folder);
 
 }  // namespace cubinet::audit

@@ -41,10 +41,10 @@ std::vector<const FoundFile*> all_files(const Inventory& inventory) {
 
 std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& files) {
   // Link input and unknown kinds come last, each in one row: neither is coverage.
-  enum class Group { loadable, link_leftover, unknown };
+  enum class Group { loadable, link_input, unknown };
   std::map<std::pair<Group, Target>, TargetTotal> totals;
   const auto add = [&](const FoundModule& module, const FoundImage& image) {
-    Group group = module.link_leftover ? Group::link_leftover : Group::loadable;
+    Group group = module.link_input ? Group::link_input : Group::loadable;
     if (!image.known_kind) group = Group::unknown;
     TargetTotal& total = totals[{group, group == Group::loadable ? image.traits.target : Target()}];
     ++total.images;
@@ -103,7 +103,7 @@ std::vector<Diagnostic> inspect_diagnostics(const Inventory& inventory) {
       diagnostics.push_back(warn_of_link_limit(file));
   }
   if (const auto note = note_inputs_without_code(inventory)) diagnostics.push_back(*note);
-  if (const auto warning = warn_of_hollow_files(inventory)) diagnostics.push_back(*warning);
+  if (const auto warning = warn_of_empty_libraries(inventory)) diagnostics.push_back(*warning);
   return diagnostics;
 }
 

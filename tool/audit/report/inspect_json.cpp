@@ -41,7 +41,7 @@ Json module_json(const FoundModule& module, const InspectOptions& options) {
   json["offset"] = module.offset;
   if (!module.name.empty()) json["name"] = module.name;
   if (!module.member.empty()) json["member"] = module.member;
-  if (module.link_leftover) json["link_input"] = true;
+  if (module.link_input) json["link_input"] = true;
   if (module.manifest)
     json["storage"] = to_string(module.is_compact() ? Storage::compact : Storage::standard);
   Json& images = json["images"] = Json::array();

@@ -44,9 +44,9 @@ std::string_view first_word(std::string_view text) {
   return text.substr(0, text.find_first_of(" \"'`,.:;()[]<>="));
 }
 
-class Reading {
+class LogExplainer {
  public:
-  explicit Reading(std::string_view text) : log_(text), facts_(read_facts(log_)) {
+  explicit LogExplainer(std::string_view text) : log_(text), facts_(read_facts(log_)) {
     read_codes();
     for (const LogRule& rule : build_rules()) apply(rule);
     for (const LogRule& rule : run_rules()) apply(rule);
@@ -69,14 +69,14 @@ class Reading {
   }
 
  private:
-  void add(const Mention& mention, Diagnostic cause) {
-    if (!explained_.insert(mention.line).second) return;
-    for (size_t index = mention.line; index <= mention.last_line; ++index) {
+  void add(const LogMatch& found, Diagnostic cause) {
+    if (!explained_.insert(found.line).second) return;
+    for (size_t index = found.line; index <= found.last_line; ++index) {
       explained_.insert(index);
       cause.output += shortened(log_.line(index)) + '\n';
     }
-    take_own_advice(mention.last_line + 1, cause);
-    causes_.emplace(mention.line, std::move(cause));
+    take_own_advice(found.last_line + 1, cause);
+    causes_.emplace(found.line, std::move(cause));
   }
 
   static std::string shortened(std::string_view line) {
@@ -107,39 +107,38 @@ class Reading {
   }
 
   void apply(const LogRule& rule) {
-    for (Mention& mention : log_.find(rule.phrase)) {
-      Diagnostic cause = rule.cause ? rule.cause(mention.parts, facts_) : from_page(rule.code);
-      if (const auto& parts = mention.parts; !rule.problem.empty()) {
-        mention.parts.resize(3);
+    for (LogMatch& found : log_.find(rule.phrase)) {
+      Diagnostic cause = rule.cause ? rule.cause(found.parts, facts_) : from_page(rule.code);
+      if (const auto& parts = found.parts; !rule.problem.empty()) {
+        found.parts.resize(3);
         cause.problem = fmt::format(fmt::runtime(rule.problem), parts[0], parts[1], parts[2]);
       }
-      add(mention, std::move(cause));
+      add(found, std::move(cause));
     }
   }
 
   void read_codes() {
-    for (const Mention& mention : log_.find("cb0{}"))
-      if (const auto digits = first_word(mention.parts[0]); digits.size() == 3)
+    for (const LogMatch& found : log_.find("cb0{}"))
+      if (const auto digits = first_word(found.parts[0]); digits.size() == 3)
         if (auto cause = cause_of_code(digits)) {
-          const std::string_view line = log_.line(mention.line);
+          const std::string_view line = log_.line(found.line);
           if (contains(line, "warning[")) cause->severity = Severity::warning;
           if (contains(line, "note[")) cause->severity = Severity::note;
-          add(mention, std::move(*cause));
+          add(found, std::move(*cause));
         }
   }
 
-  void add_error(const Mention& mention, const CudaError* error) {
-    if (error && error->number != 0) add(mention, cause_of(*error, facts_));
+  void add_error(const LogMatch& found, const CudaError* error) {
+    if (error && error->number != 0) add(found, cause_of(*error, facts_));
   }
 
   void read_error_names() {
     for (const std::string_view phrase : {"cuda_error_{}", "cudaerror{}"})
-      for (const Mention& mention : log_.find(phrase))
-        add_error(mention, find_cuda_error(first_word(mention.parts[0])));
-    for (const Mention& mention : log_.find("cubinet_error_{}"))
-      if (auto cause =
-              cause_of_status(fmt::format("cubinet_error_{}", first_word(mention.parts[0]))))
-        add(mention, std::move(*cause));
+      for (const LogMatch& found : log_.find(phrase))
+        add_error(found, find_cuda_error(first_word(found.parts[0])));
+    for (const LogMatch& found : log_.find("cubinet_error_{}"))
+      if (auto cause = cause_of_status(fmt::format("cubinet_error_{}", first_word(found.parts[0]))))
+        add(found, std::move(*cause));
   }
 
   void read_error_messages() {
@@ -152,11 +151,11 @@ class Reading {
       const bool is_unmistakable = split(message, " ").size() > 4 ||
                                    contains(message, "invalid device") ||
                                    contains(message, "launch");
-      for (const Mention& mention : log_.find(replace_all(message, "'", " ")))
-        if (const std::string_view line = log_.line(mention.line);
+      for (const LogMatch& found : log_.find(replace_all(message, "'", " ")))
+        if (const std::string_view line = log_.line(found.line);
             is_unmistakable || speaks_of_cuda(line) ||
             (log_.line_count() == 1 && lowercase(trim(line)) == message))
-          add_error(mention, &error);
+          add_error(found, &error);
     }
   }
 
@@ -166,9 +165,9 @@ class Reading {
           "cuda error code : {}", "cuda error ({})", "cuda runtime error ({})",
           "cuda driver error : {}", "cuda failure {}", "cuda failure : {}", "curesult {}",
           "cuinit returned {}", "cuinit failed : {}", "cudagetdevicecount returned {}"})
-      for (const Mention& mention : log_.find(phrase))
-        if (const auto number = whole_number(first_word(mention.parts[0])))
-          add_error(mention, find_cuda_error(static_cast<int>(*number)));
+      for (const LogMatch& found : log_.find(phrase))
+        if (const auto number = whole_number(first_word(found.parts[0])))
+          add_error(found, find_cuda_error(static_cast<int>(*number)));
   }
 
   PastedLog log_;
@@ -202,7 +201,7 @@ std::vector<Diagnostic> explain_text(std::string_view text, std::string_view ori
   if (lowercase(word.substr(0, 6)) == "error ") word = trim(word.substr(6));
   if (word.size() < 80 && word.find_first_of(" \n") == std::string_view::npos)
     if (auto cause = look_up(word)) return {std::move(*cause)};
-  std::vector<Diagnostic> causes = Reading(text).causes(origin);
+  std::vector<Diagnostic> causes = LogExplainer(text).causes(origin);
   if (causes.empty()) throw Error(not_recognized(trim(text)), Exit::finding);
   return causes;
 }

@@ -17,7 +17,7 @@ auto agreed(const PastedLog& log, Phrases phrases, Read read) {
   using Value = decltype(read(""));
   std::set<Value> values;
   for (const std::string_view phrase : phrases)
-    for (const Mention& mention : log.find(phrase)) values.insert(read(mention.parts.back()));
+    for (const LogMatch& found : log.find(phrase)) values.insert(read(found.parts.back()));
   values.erase(Value{});
   return values.size() == 1 ? *values.begin() : Value{};
 }
@@ -75,8 +75,8 @@ int gpu_in(const PastedLog& log) {
 std::vector<Target> targets_in(const PastedLog& log) {
   std::set<Target> targets;
   for (const std::string_view phrase : {"supports cuda capabilities {...}", ",code={}"})
-    for (const Mention& mention : log.find(phrase))
-      for (const std::string_view word : split(mention.parts[0], " ,.[]\\"))
+    for (const LogMatch& found : log.find(phrase))
+      for (const std::string_view word : split(found.parts[0], " ,.[]\\"))
         if (const auto target = parse_target(lowercase(word))) targets.insert(*target);
   return {targets.begin(), targets.end()};
 }

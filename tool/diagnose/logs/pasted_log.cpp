@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t longest_prefixes = 160;
 constexpr size_t longest_part = 300;
-constexpr size_t most_mentions = 200;
+constexpr size_t most_matches = 200;
 constexpr std::string_view one_word_mark = "{}";
 constexpr std::string_view some_text_mark = "{...}";
 
@@ -131,24 +131,24 @@ bool PastedLog::match_part(std::string_view rest, bool one_word, size_t at,
   return false;
 }
 
-std::vector<Mention> PastedLog::find(std::string_view phrase) const {
+std::vector<LogMatch> PastedLog::find(std::string_view phrase) const {
   throw_if_interrupted();
   const std::string_view first = phrase.substr(0, phrase.find_first_of(" {"));
-  std::vector<Mention> mentions;
+  std::vector<LogMatch> matches;
   std::set<std::vector<std::string_view>> seen;
-  for (size_t at = 0; mentions.size() < most_mentions; at += first.size()) {
+  for (size_t at = 0; matches.size() < most_matches; at += first.size()) {
     const void* found = memmem(&folded_[at], folded_.size() - at, first.data(), first.size());
     if (!found) break;
     at = static_cast<const char*>(found) - folded_.data();
     Attempt attempt;
     if (splits_a_word(at) || !match(phrase, at, attempt)) continue;
-    // Without placeholders, it is the rest of the line that tells mentions apart.
+    // Without placeholders, it is the rest of the line that tells matches apart.
     const size_t index = line_of(at);
     if (seen.insert(attempt.parts.empty() ? std::vector{line(index)} : attempt.parts).second)
-      mentions.push_back(
+      matches.push_back(
           {index, line_of(attempt.end - 1), {attempt.parts.begin(), attempt.parts.end()}});
   }
-  return mentions;
+  return matches;
 }
 
 }  // namespace cubinet::diagnose

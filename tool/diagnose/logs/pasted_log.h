@@ -11,7 +11,7 @@
 
 namespace cubinet::diagnose {
 
-struct Mention {
+struct LogMatch {
   size_t line = 0;  // from zero
   size_t last_line = 0;
   std::vector<std::string> parts;  // one for each placeholder, in the log's own letter case
@@ -22,8 +22,8 @@ class PastedLog {
   explicit PastedLog(std::string_view bytes);
 
   // The phrase is in lower case and starts with a word. In it, `{}` stands for one word
-  // and `{...}` for some of a line. Only the first few mentions on lines that differ.
-  std::vector<Mention> find(std::string_view phrase) const;
+  // and `{...}` for some of a line. Only the first few matches on lines that differ.
+  std::vector<LogMatch> find(std::string_view phrase) const;
 
   size_t line_count() const { return starts_.size(); }
   // Without colours.

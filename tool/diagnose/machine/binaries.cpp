@@ -28,8 +28,8 @@ Fit fit_of(const audit::PoolResult& pool) {
 
 }  // namespace
 
-LocalVerdict judge_here(const std::string& path, const Examination& machine) {
-  const audit::Inventory inventory = audit::scan(
+LocalVerdict judge_here(const std::string& path, const MachineInfo& machine) {
+  const audit::Inventory inventory = audit::read_inventory(
       {path}, {.detail = machine.pools.empty() ? audit::Detail::outline : audit::Detail::verdicts,
                .devices = audit::devices_of(machine.pools)});
   audit::require_cuda_code(inventory);

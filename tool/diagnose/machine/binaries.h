@@ -18,6 +18,6 @@ struct LocalVerdict {
 };
 
 // Takes anything that `check` does. Throws Error if it cannot be read or has no CUDA code.
-LocalVerdict judge_here(const std::string& path, const Examination& machine);
+LocalVerdict judge_here(const std::string& path, const MachineInfo& machine);
 
 }  // namespace cubinet::diagnose

@@ -23,11 +23,11 @@ Table::Cell cell_for(Fit fit) {
 
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
 
-std::vector<std::string> searched_by(const Examination& machine) {
+std::vector<std::string> searched_by(const MachineInfo& machine) {
   return {machine.searched.begin(), machine.searched.end()};
 }
 
-std::string toolkits_text(const Examination& machine) {
+std::string toolkits_text(const MachineInfo& machine) {
   if (machine.toolkits.empty()) return "Toolkits: none\n";
   Table table({"Toolkit", "nvcc", "Targets", "Host compiler", "Fits", "Newest allowed"});
   for (const auto& [toolkit, host, is_default] : machine.toolkits) {
@@ -42,7 +42,7 @@ std::string toolkits_text(const Examination& machine) {
   return table.render();
 }
 
-std::string driver_text(const Examination& machine) {
+std::string driver_text(const MachineInfo& machine) {
   const DriverProbe& driver = machine.driver;
   std::string text =
       fmt::format("Driver: {}{}\nKernel module: {}\nLooked in: {}\n",
@@ -58,16 +58,16 @@ std::string driver_text(const Examination& machine) {
   return text + '\n' + table.render();
 }
 
-std::string gpus_text(const Examination& machine) {
+std::string gpus_text(const MachineInfo& machine) {
   if (machine.driver.gpus.empty()) return "GPUs: none seen\n";
   Table table({"GPU", "Name", "Target"});
   int ordinal = 0;
-  for (const SeenGpu& gpu : machine.driver.gpus)
+  for (const DetectedGpu& gpu : machine.driver.gpus)
     table.add({std::to_string(ordinal++), gpu.name, fmt::format("sm_{}", gpu.device.sm)});
   return table.render();
 }
 
-std::string variables_text(const Examination& machine) {
+std::string variables_text(const MachineInfo& machine) {
   if (machine.variables.empty()) return "Variables: none that matter are set\n";
   Table table({"Variable", "Effect", "Value"});
   for (const auto& [name, value, effect] : machine.variables)
@@ -92,7 +92,7 @@ Json toolkit_json(const InstalledToolkit& installed) {
   return json;
 }
 
-Json driver_json(const Examination& machine) {
+Json driver_json(const MachineInfo& machine) {
   const DriverProbe& driver = machine.driver;
   Json json{{"library", or_null(driver.library)},
             {"cuda", or_null(driver.cuda.known() ? to_string(driver.cuda) : "")},
@@ -109,13 +109,13 @@ Json driver_json(const Examination& machine) {
 
 }  // namespace
 
-std::string machine_text(const Examination& machine) {
+std::string machine_text(const MachineInfo& machine) {
   return join(
       {toolkits_text(machine), driver_text(machine), gpus_text(machine), variables_text(machine)},
       "\n");
 }
 
-std::string verdicts_text(const Examination& machine, const std::vector<LocalVerdict>& files) {
+std::string verdicts_text(const MachineInfo& machine, const std::vector<LocalVerdict>& files) {
   Table table({"File", "Runs here", "Verdicts"});
   for (const LocalVerdict& file : files) {
     std::vector<std::string> verdicts;
@@ -129,14 +129,14 @@ std::string verdicts_text(const Examination& machine, const std::vector<LocalVer
   return table.render();
 }
 
-void print_doctor_json(const Examination& machine, const std::vector<LocalVerdict>& files,
+void print_doctor_json(const MachineInfo& machine, const std::vector<LocalVerdict>& files,
                        const std::vector<Diagnostic>& diagnostics) {
   Json json{{"toolkits", Json::array()}, {"driver", driver_json(machine)},
             {"gpus", Json::array()},     {"variables", Json::object()},
             {"files", Json::array()},    {"diagnostics", to_json(diagnostics)}};
   for (const InstalledToolkit& toolkit : machine.toolkits)
     json["toolkits"].push_back(toolkit_json(toolkit));
-  for (const SeenGpu& gpu : machine.driver.gpus)
+  for (const DetectedGpu& gpu : machine.driver.gpus)
     json["gpus"].push_back({{"name", gpu.name}, {"sm", gpu.device.sm}});
   for (const SetVariable& variable : machine.variables)
     json["variables"][variable.name] = variable.value;

@@ -1,4 +1,4 @@
-// Renders an examination for a terminal, and as JSON.
+// Renders what `doctor` found for a terminal, and as JSON.
 #pragma once
 
 #include <string>
@@ -9,10 +9,10 @@
 namespace cubinet::diagnose {
 
 // Without the diagnostics, which go to standard error.
-std::string machine_text(const Examination& machine);
-std::string verdicts_text(const Examination& machine, const std::vector<LocalVerdict>& files);
+std::string machine_text(const MachineInfo& machine);
+std::string verdicts_text(const MachineInfo& machine, const std::vector<LocalVerdict>& files);
 
-void print_doctor_json(const Examination& machine, const std::vector<LocalVerdict>& files,
+void print_doctor_json(const MachineInfo& machine, const std::vector<LocalVerdict>& files,
                        const std::vector<Diagnostic>& diagnostics);
 
 }  // namespace cubinet::diagnose

@@ -15,6 +15,7 @@
 
 #include "diagnose/codes.h"
 #include "loader/machine.h"
+#include "util/append.h"
 #include "util/interrupt.h"
 #include "util/text.h"
 
@@ -140,7 +141,7 @@ bool read_records(std::string_view records, DriverProbe& probe) {
 
 }  // namespace
 
-DriverProbe probe_driver(std::chrono::seconds patience) {
+DriverProbe probe_driver(std::chrono::seconds timeout) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) cannot_fork();
   const Descriptor reader(ends[0]);
@@ -151,21 +152,22 @@ DriverProbe probe_driver(std::chrono::seconds patience) {
   writer = Descriptor();
 
   std::string records;
-  const bool ended = receive(reader.get(), Clock::now() + patience, records);
+  const bool ended = receive(reader.get(), Clock::now() + timeout, records);
   if (!ended) kill(child, SIGKILL);
   const int status = reap(child).value_or(0);
   throw_if_interrupted();
 
   DriverProbe probe;
   if (read_records(records, probe)) return probe;
-  std::string fate = fmt::format("ended the process with status {}", WEXITSTATUS(status));
-  if (WIFSIGNALED(status)) fate = fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
-  if (!ended) fate = "did not answer within " + count_of(patience.count(), "second");
+  std::string failure = fmt::format("ended the process with status {}", WEXITSTATUS(status));
+  if (WIFSIGNALED(status)) failure = fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
+  if (!ended) failure = "did not answer within " + count_of(timeout.count(), "second");
   probe.gpus.clear();
   probe.problem = {
       .code = code::broken_driver,
-      .problem = fmt::format("the driver `{}` {}",
-                             probe.library.empty() ? "libcuda.so.1" : probe.library.string(), fate),
+      .problem =
+          fmt::format("the driver `{}` {}",
+                      probe.library.empty() ? "libcuda.so.1" : probe.library.string(), failure),
       .helps = {"look for `NVRM` and `Xid` in `dmesg`, then reboot or reinstall the driver"}};
   if (!ended)
     probe.problem->helps.emplace_back(

@@ -15,7 +15,7 @@
 
 namespace cubinet::diagnose {
 
-struct SeenGpu {
+struct DetectedGpu {
   std::string name;
   Device device;
 };
@@ -23,11 +23,11 @@ struct SeenGpu {
 struct DriverProbe {
   fs::path library;  // the libcuda.so.1 that loaded, or empty
   Version cuda;      // unknown if it did not say
-  std::vector<SeenGpu> gpus;
+  std::vector<DetectedGpu> gpus;
   std::optional<Diagnostic> problem;  // whenever there are no GPUs
 };
 
 // Forks, so call it while no other thread runs.
-DriverProbe probe_driver(std::chrono::seconds patience);
+DriverProbe probe_driver(std::chrono::seconds timeout);
 
 }  // namespace cubinet::diagnose

@@ -15,7 +15,7 @@ namespace {
 
 // A fleet names a driver by its branch, from which the CUDA level follows. That must be
 // the level that the library reported, whatever its file or the kernel module is called.
-std::string driver_text_of(const Examination& machine) {
+std::string driver_text_of(const MachineInfo& machine) {
   const Version cuda = machine.driver.cuda;
   for (const std::string& text :
        {machine.copies.empty() ? "" : machine.copies[0].version, machine.kernel_module})
@@ -28,7 +28,7 @@ std::string driver_text_of(const Examination& machine) {
 }
 
 // A bare TOML key: `h100-80gb-hbm3`.
-std::string pool_name(const SeenGpu& gpu) {
+std::string pool_name(const DetectedGpu& gpu) {
   std::string name = lowercase(gpu.name);
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
   std::vector<std::string_view> words = split(name, " ");
@@ -36,10 +36,10 @@ std::string pool_name(const SeenGpu& gpu) {
   return words.empty() ? "gpu" : join({words.begin(), words.end()}, "-");
 }
 
-std::vector<fleet::Pool> pools_of(const Examination& machine) {
+std::vector<fleet::Pool> pools_of(const MachineInfo& machine) {
   fleet::Fleet fleet;
   std::vector<std::pair<std::string, int>> seen;
-  for (const SeenGpu& gpu : machine.driver.gpus) {
+  for (const DetectedGpu& gpu : machine.driver.gpus) {
     const std::pair kind(gpu.name, gpu.device.sm);
     if (std::ranges::count(seen, kind) != 0) continue;
     seen.push_back(kind);
@@ -54,7 +54,7 @@ std::vector<fleet::Pool> pools_of(const Examination& machine) {
   return fleet.pools;
 }
 
-void add_driver_findings(Examination& machine) {
+void add_driver_findings(MachineInfo& machine) {
   const DriverCopy* loaded =
       !machine.copies.empty() && machine.copies[0].loaded ? machine.copies.data() : nullptr;
   if (machine.driver.problem) {
@@ -78,7 +78,7 @@ void add_driver_findings(Examination& machine) {
 }
 
 // Whether the default toolkit builds for the GPUs here is the planner's question.
-void add_toolkit_findings(Examination& machine) {
+void add_toolkit_findings(MachineInfo& machine) {
   if (machine.pools.empty() || machine.toolkits.empty() || !machine.toolkits[0].is_default) return;
   const toolkit::Toolkit& toolkit = machine.toolkits[0].toolkit;
   try {
@@ -103,8 +103,8 @@ void add_toolkit_findings(Examination& machine) {
 
 }  // namespace
 
-Examination examine_machine(const std::optional<fs::path>& nvcc, std::chrono::seconds patience) {
-  Examination machine{.driver = probe_driver(patience),
+MachineInfo examine_machine(const std::optional<fs::path>& nvcc, std::chrono::seconds timeout) {
+  MachineInfo machine{.driver = probe_driver(timeout),
                       .searched = library_search_path(),
                       .kernel_module = kernel_module_version(),
                       .variables = variables_that_matter()};
@@ -126,7 +126,7 @@ Examination examine_machine(const std::optional<fs::path>& nvcc, std::chrono::se
   return machine;
 }
 
-std::string fleet_text(const Examination& machine) {
+std::string fleet_text(const MachineInfo& machine) {
   std::vector<std::string> tables;
   tables.reserve(machine.pools.size());
   for (const fleet::Pool& pool : machine.pools)

@@ -10,7 +10,7 @@
 
 namespace cubinet::diagnose {
 
-struct Examination {
+struct MachineInfo {
   std::vector<InstalledToolkit> toolkits;
   DriverProbe driver;
   std::vector<DriverCopy> copies;
@@ -22,9 +22,9 @@ struct Examination {
 };
 
 // Call it while no other thread runs.
-Examination examine_machine(const std::optional<fs::path>& nvcc, std::chrono::seconds patience);
+MachineInfo examine_machine(const std::optional<fs::path>& nvcc, std::chrono::seconds timeout);
 
 // The pools as a fleet.toml.
-std::string fleet_text(const Examination& machine);
+std::string fleet_text(const MachineInfo& machine);
 
 }  // namespace cubinet::diagnose

@@ -51,12 +51,12 @@ Diagnostic doubt(std::string problem, std::string help) {
           .severity = Severity::warning};
 }
 
-std::optional<Diagnostic> doubt_list(const char* name, const std::vector<SeenGpu>& gpus) {
+std::optional<Diagnostic> doubt_list(const char* name, const std::vector<DetectedGpu>& gpus) {
   const std::string list = environment_variable(name).value_or("");
   if (list.empty() || list == "native" || list == "OFF") return std::nullopt;
   try {
     const std::vector<Target> targets = fleet::parse_architectures(list).targets;
-    for (const SeenGpu& gpu : gpus)
+    for (const DetectedGpu& gpu : gpus)
       if (!targets.empty() && std::ranges::all_of(targets, [&](const Target& target) {
             return judge_target(target, gpu.device).fit == Fit::no;
           }))
@@ -101,7 +101,7 @@ const char* variable_forcing_jit() {
 }
 
 std::vector<Diagnostic> doubtful_variables(const std::vector<InstalledToolkit>& toolkits,
-                                           const std::vector<SeenGpu>& gpus) {
+                                           const std::vector<DetectedGpu>& gpus) {
   std::vector<Diagnostic> doubts;
   if (const char* name = variable_forcing_jit())
     doubts.push_back(doubt(fmt::format("{}=1 makes the driver ignore all machine code", name),

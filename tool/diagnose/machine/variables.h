@@ -23,6 +23,6 @@ const char* variable_forcing_jit();
 
 // Warns of settings that work against these toolkits and GPUs.
 std::vector<Diagnostic> doubtful_variables(const std::vector<InstalledToolkit>& toolkits,
-                                           const std::vector<SeenGpu>& gpus);
+                                           const std::vector<DetectedGpu>& gpus);
 
 }  // namespace cubinet::diagnose
