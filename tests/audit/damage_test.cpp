@@ -4,8 +4,8 @@
 #include <random>
 
 #include "audit/read/inputs.h"
-#include "audit/report/check_report.h"
 #include "audit/report/inspect.h"
+#include "audit/report/results.h"
 #include "fixture.h"
 #include "formats/elf.h"
 #include "formats/fatbin.h"

@@ -4,8 +4,8 @@
 
 #include "audit/judge/diff.h"
 #include "audit/read/open_images.h"
-#include "audit/report/check_report.h"
 #include "audit/report/inspect.h"
+#include "audit/report/results.h"
 #include "formats/ar.h"
 #include "fuzz/entry_points.h"
 

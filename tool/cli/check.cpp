@@ -5,7 +5,7 @@
 #include "audit/read/input_diagnostics.h"
 #include "audit/read/sniff.h"
 #include "audit/read/stream.h"
-#include "audit/report/check_report.h"
+#include "audit/report/results.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
 #include "util/terminal.h"

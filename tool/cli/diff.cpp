@@ -1,4 +1,4 @@
-#include "audit/judge/diff.h"
+#include "audit/report/results.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,43 +1,16 @@
 #include "audit/judge/declarations.h"
 
 #include <algorithm>
-#include <map>
 #include <unordered_set>
 
-#include "audit/read/note_targets.h"
-#include "core/bundle.h"
-#include "core/declaration.h"
 #include "core/selection.h"
 
 namespace cubinet::audit {
 namespace {
 
-bool is_declaration(const formats::ElfNote& note) {
-  return note.owner == bundle_format::note_owner && note.type == declaration_format::note_type;
-}
-
 bool is_planned_input(const FoundModule& module) { return module.link_input && module.declared; }
 
 }  // namespace
-
-void attach_declarations(const formats::Elf& elf, const std::vector<formats::ElfNote>& notes,
-                         std::vector<LocatedModule>& modules) {
-  if (std::ranges::none_of(notes, is_declaration)) return;
-  std::map<uint64_t, FoundModule*> by_offset;
-  for (LocatedModule& module : modules) by_offset[module.found.offset] = &module.found;
-  const NoteTargets targets(elf);
-
-  for (const formats::ElfNote& note : notes) {
-    const auto declaration =
-        is_declaration(note) ? read_declaration(note.descriptor.view()) : std::nullopt;
-    if (!declaration || !declaration->compiled()) continue;
-    const auto offset = targets.offset_of(note);
-    if (!offset || !by_offset.contains(*offset)) continue;
-    FoundModule& module = *by_offset[*offset];
-    module.declared = *declaration->compiled();
-    if (module.name.empty()) module.name = module.declared->name;
-  }
-}
 
 bool is_planned(const FoundModule& module, const FoundFile& file) {
   return module.declared ||

@@ -8,14 +8,8 @@
 #include <vector>
 
 #include "audit/judge/verdict.h"
-#include "audit/read/locate.h"
-#include "formats/elf.h"
 
 namespace cubinet::audit {
-
-// Sets `declared` in the modules of this ELF file.
-void attach_declarations(const formats::Elf& elf, const std::vector<formats::ElfNote>& notes,
-                         std::vector<LocatedModule>& modules);
 
 // Whether the module has a note, or may be the device link of objects that have one.
 bool is_planned(const FoundModule& module, const FoundFile& file);

@@ -10,7 +10,6 @@
 #include "audit/judge/pairing.h"
 #include "audit/judge/wording.h"
 #include "audit/read/input_diagnostics.h"
-#include "audit/report/inspect.h"
 #include "util/hash.h"
 #include "util/jobs.h"
 #include "util/text.h"

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "audit/judge/check.h"
-#include "util/json.h"
 
 namespace cubinet::audit {
 
@@ -51,8 +50,5 @@ struct DiffResult {
 DiffResult diff(const Inventory& before, const Inventory& after,
                 const std::vector<fleet::Pool>& pools, const std::set<Verdict>& allowed,
                 Guards guards);
-
-std::string diff_text(const DiffResult& result, bool colour);
-Json diff_json(const DiffResult& result);
 
 }  // namespace cubinet::audit

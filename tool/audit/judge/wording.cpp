@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <unordered_set>
 
 #include "audit/codes.h"
@@ -362,12 +361,6 @@ std::string name_kernels(const std::vector<std::string_view>& symbols) {
 std::string driver_name(Version cuda) {
   const auto branch = first_branch_with(cuda);
   return branch ? std::to_string(*branch) : "CUDA " + to_string(cuda);
-}
-
-void add_least_driver(Json& json, Version cuda) {
-  const std::optional<int> branch = cuda.known() ? first_branch_with(cuda) : std::nullopt;
-  json["least_cuda"] = cuda.known() ? Json(to_string(cuda)) : Json();
-  json["least_driver"] = or_null(branch);
 }
 
 void describe_finding(Finding& finding, const CheckResult& result) {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "audit/judge/check.h"
-#include "util/json.h"
 
 namespace cubinet::audit {
 
@@ -17,8 +16,6 @@ namespace cubinet::audit {
 std::string name_kernels(const std::vector<std::string_view>& symbols);
 // `550`, or `CUDA 13.9` if no known branch has that level.
 std::string driver_name(Version cuda);
-// Adds `least_cuda` and `least_driver`, which are null if not known.
-void add_least_driver(Json& json, Version cuda);
 
 // Fills in the diagnostic of a finding that has kernels.
 void describe_finding(Finding& finding, const CheckResult& result);

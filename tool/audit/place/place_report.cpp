@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "audit/judge/wording.h"
+#include "audit/report/results.h"
 #include "fleet/pool_json.h"
 #include "util/process.h"
 #include "util/table.h"

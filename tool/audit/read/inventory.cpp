@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <set>
 
 #include "core/gpu.h"
@@ -101,6 +102,40 @@ bool Inventory::has_fatal_flaw() const {
   return std::ranges::any_of(files, [](const FoundFile& file) {
     return std::ranges::any_of(file.flaws, &Flaw::is_fatal);
   });
+}
+
+std::vector<const FoundFile*> all_files(const Inventory& inventory) {
+  std::vector<const FoundFile*> files;
+  files.reserve(inventory.files.size());
+  for (const FoundFile& file : inventory.files) files.push_back(&file);
+  return files;
+}
+
+std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& files) {
+  // Link input and unknown kinds come last, each in one row: neither is coverage.
+  enum class Group { loadable, link_input, unknown };
+  std::map<std::pair<Group, Target>, TargetTotal> totals;
+  const auto add = [&](const FoundModule& module, const FoundImage& image) {
+    Group group = module.link_input ? Group::link_input : Group::loadable;
+    if (!image.known_kind) group = Group::unknown;
+    TargetTotal& total = totals[{group, group == Group::loadable ? image.traits.target : Target()}];
+    ++total.images;
+    total.stored_size += image.stored_size;
+    total.expanded_size += image.expanded_size;
+    if (group == Group::loadable && !image.is(ImageKind::lto))
+      total.least_cuda = std::max(total.least_cuda, least_cuda(image.traits));
+  };
+  for (const FoundFile* file : files)
+    for (const FoundModule& module : file->modules)
+      for (const FoundImage& image : module.images) add(module, image);
+
+  std::vector<TargetTotal> sorted;
+  for (auto& [key, total] : totals) {
+    total.name = key.first == Group::unknown ? "(unknown)" : "(link input)";
+    if (key.first == Group::loadable) total.name = to_string(key.second);
+    sorted.push_back(std::move(total));
+  }
+  return sorted;
 }
 
 }  // namespace cubinet::audit

@@ -126,4 +126,17 @@ struct Inventory {
   bool has_fatal_flaw() const;
 };
 
+// All the images of one target.
+struct TargetTotal {
+  std::string name;
+  size_t images = 0;
+  uint64_t stored_size = 0;
+  uint64_t expanded_size = 0;
+  Version least_cuda;  // of a driver that can use all of them; unknown if none loads them
+};
+
+// In order of sm, with cubins first.
+std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& files);
+std::vector<const FoundFile*> all_files(const Inventory& inventory);
+
 }  // namespace cubinet::audit

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "audit/codes.h"
-#include "audit/judge/declarations.h"
 #include "audit/read/bundles.h"
+#include "audit/read/note_targets.h"
 #include "formats/cubin.h"
 #include "formats/ptx.h"
 #include "formats/tile_ir.h"

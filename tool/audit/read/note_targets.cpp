@@ -2,6 +2,11 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
+#include "core/bundle.h"
+#include "core/declaration.h"
+
 namespace cubinet::audit {
 namespace {
 
@@ -38,6 +43,10 @@ std::map<uint64_t, uint64_t> relocated_offsets(const formats::Elf& elf) {
   return offsets;
 }
 
+bool is_declaration(const formats::ElfNote& note) {
+  return note.owner == bundle_format::note_owner && note.type == declaration_format::note_type;
+}
+
 }  // namespace
 
 NoteTargets::NoteTargets(const formats::Elf& elf) : elf_(elf) {
@@ -47,6 +56,25 @@ NoteTargets::NoteTargets(const formats::Elf& elf) : elf_(elf) {
 std::optional<uint64_t> NoteTargets::offset_of(const formats::ElfNote& note) const {
   const auto known = relocated_.find(elf_.bytes().offset_of(note.descriptor));
   return known != relocated_.end() ? known->second : linked_offset(elf_, note.descriptor);
+}
+
+void attach_declarations(const formats::Elf& elf, const std::vector<formats::ElfNote>& notes,
+                         std::vector<LocatedModule>& modules) {
+  if (std::ranges::none_of(notes, is_declaration)) return;
+  std::map<uint64_t, FoundModule*> by_offset;
+  for (LocatedModule& module : modules) by_offset[module.found.offset] = &module.found;
+  const NoteTargets targets(elf);
+
+  for (const formats::ElfNote& note : notes) {
+    const auto declaration =
+        is_declaration(note) ? read_declaration(note.descriptor.view()) : std::nullopt;
+    if (!declaration || !declaration->compiled()) continue;
+    const auto offset = targets.offset_of(note);
+    if (!offset || !by_offset.contains(*offset)) continue;
+    FoundModule& module = *by_offset[*offset];
+    module.declared = *declaration->compiled();
+    if (module.name.empty()) module.name = module.declared->name;
+  }
 }
 
 }  // namespace cubinet::audit

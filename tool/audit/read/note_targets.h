@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "audit/read/locate.h"
 #include "formats/elf.h"
 
 namespace cubinet::audit {
@@ -20,5 +21,9 @@ class NoteTargets {
   const formats::Elf& elf_;
   std::map<uint64_t, uint64_t> relocated_;
 };
+
+// Sets `declared` in the modules of this ELF file.
+void attach_declarations(const formats::Elf& elf, const std::vector<formats::ElfNote>& notes,
+                         std::vector<LocatedModule>& modules);
 
 }  // namespace cubinet::audit

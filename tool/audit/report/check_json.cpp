@@ -5,8 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/judge/stable_names.h"
-#include "audit/judge/wording.h"
-#include "audit/report/check_report.h"
+#include "audit/report/results.h"
 #include "fleet/pool_json.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -117,6 +116,12 @@ std::string sarif_text(const Diagnostic& diagnostic) {
 }
 
 }  // namespace
+
+void add_least_driver(Json& json, Version cuda) {
+  const std::optional<int> branch = cuda.known() ? first_branch_with(cuda) : std::nullopt;
+  json["least_cuda"] = cuda.known() ? Json(to_string(cuda)) : Json();
+  json["least_driver"] = or_null(branch);
+}
 
 Json check_json(const CheckResult& result, Length length) {
   Json json{{"passes", result.status == Exit::fine},

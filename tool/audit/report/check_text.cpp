@@ -8,7 +8,7 @@
 
 #include "audit/codes.h"
 #include "audit/judge/wording.h"
-#include "audit/report/check_report.h"
+#include "audit/report/results.h"
 #include "formats/demangle.h"
 #include "util/table.h"
 #include "util/text.h"

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "audit/judge/diff.h"
 #include "audit/judge/wording.h"
+#include "audit/report/results.h"
 #include "fleet/pool_json.h"
 #include "util/table.h"
 #include "util/text.h"

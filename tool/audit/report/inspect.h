@@ -16,19 +16,6 @@ struct InspectOptions {
   std::string match;  // keeps the kernels whose name or symbol has this in it
 };
 
-// All the images of one target.
-struct TargetTotal {
-  std::string name;
-  size_t images = 0;
-  uint64_t stored_size = 0;
-  uint64_t expanded_size = 0;
-  Version least_cuda;  // of a driver that can use all of them; unknown if none loads them
-};
-
-// In order of sm, with cubins first.
-std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& files);
-std::vector<const FoundFile*> all_files(const Inventory& inventory);
-
 // A kernel, with its copies in every image of every module of one file.
 struct KernelTotal {
   const FoundFile* file = nullptr;

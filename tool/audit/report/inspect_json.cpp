@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "audit/judge/wording.h"
 #include "audit/report/inspect.h"
+#include "audit/report/results.h"
 #include "formats/demangle.h"
 
 namespace cubinet::audit {
