@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "audit/place/place_report.h"
 #include "audit/read/input_diagnostics.h"
@@ -9,14 +8,20 @@
 #include "cli/commands.h"
 #include "fleet/pool_fields.h"
 #include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet::cli {
 namespace {
 
+std::string summary_of_place() {
+  std::vector<std::string> names;
+  for (const audit::Scheduler& scheduler : audit::schedulers()) names.emplace_back(scheduler.name);
+  return fmt::format("Tell {} which pools a job's binaries run on", join(names, " or "));
+}
+
 class PlaceCommand : public Command {
  public:
-  PlaceCommand()
-      : Command("place", "Tell Kubernetes or Slurm which pools a job's binaries run on") {}
+  PlaceCommand() : Command("place", summary_of_place()) {}
 
   void declare(Options& options) override {
     options.list("FILE", "", inputs_, "A binary, an archive of any kind, or a folder",
@@ -24,9 +29,9 @@ class PlaceCommand : public Command {
     judging_.declare_policy(options);
     options.text("--memory", "SIZE", memory_, "What the job needs of one GPU, such as 30GiB");
     input_.declare(options);
-    options.choice("--format", format_, {"table", "kubernetes", "slurm", "constraint"},
-                   "A table, a pod's affinity, sbatch's options, or its bare constraint");
-    options.flag("--prefer", prefer_, "With `--format slurm`, add --prefer (Slurm 22.05 or later)");
+    declare_format(options);
+    options.flag("--prefer", output_.prefer,
+                 "With `--format slurm`, add --prefer (Slurm 22.05 or later)");
     options.json();
     options.example(
         "kubectl get nodes -o json > nodes.json\n"
@@ -35,7 +40,7 @@ class PlaceCommand : public Command {
   }
 
   Exit run() override {
-    if (prefer_ && format_ != "slurm")
+    if (output_.prefer && output_.format != "slurm")
       throw Error({.code = code::usage,
                    .problem = "`--prefer` needs `--format slurm`",
                    .helps = {"a node affinity, the table and JSON have preferences without it"}});
@@ -46,27 +51,30 @@ class PlaceCommand : public Command {
         inputs_, input_.resolve(audit::Detail::verdicts, audit::devices_to_place(fleet.pools)));
     audit::require_cuda_code(inventory);
 
-    audit::PlaceReport result(audit::place(inventory, fleet.pools, policy, memory), scheduler());
-    result.diagnostics.insert(result.diagnostics.begin(), fleet.diagnostics.begin(),
-                              fleet.diagnostics.end());
+    audit::Placement placement = audit::place(inventory, fleet.pools, policy, memory);
+    placement.diagnostics.insert(placement.diagnostics.begin(), fleet.diagnostics.begin(),
+                                 fleet.diagnostics.end());
+    const audit::PlaceReport result = audit::report_placement(placement, output_);
     std::ranges::for_each(result.diagnostics, report);
     if (wants_json)
-      print_json(result.json());
-    else if (result.status() == Exit::fine)
-      print(text_of(result));
-    return result.status();
+      print_json(result.json);
+    else if (result.status == Exit::fine)
+      print(result.text);
+    return result.status;
   }
 
  private:
-  audit::Scheduler scheduler() const {
-    if (format_ == "table") return audit::Scheduler::any;
-    return format_ == "kubernetes" ? audit::Scheduler::kubernetes : audit::Scheduler::slurm;
-  }
-
-  std::string text_of(const audit::PlaceReport& result) const {
-    if (format_ == "table") return result.table();
-    if (format_ == "kubernetes") return audit::to_yaml(*result.kubernetes);
-    return (format_ == "slurm" ? result.slurm_options(prefer_) : result.slurm->required) + '\n';
+  void declare_format(Options& options) {
+    std::vector<std::string> names{std::string(audit::table_format)};
+    std::vector<std::string> helps{"A table"};
+    for (const audit::Scheduler& scheduler : audit::schedulers()) {
+      for (const auto& format : scheduler.formats) {
+        names.emplace_back(format.name);
+        helps.emplace_back(format.help);
+      }
+    }
+    helps.back().insert(0, "or ");
+    options.choice("--format", output_.format, names, join(helps, ", "));
   }
 
   audit::CheckPolicy read_policy() const {
@@ -93,8 +101,7 @@ class PlaceCommand : public Command {
   PolicyOptions judging_;
   InputOptions input_;
   std::string memory_;
-  std::string format_ = "table";
-  bool prefer_ = false;
+  audit::PlaceOptions output_;
 };
 
 }  // namespace

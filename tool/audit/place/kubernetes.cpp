@@ -1,19 +1,42 @@
-#include "audit/place/kubernetes.h"
+// A placement as a Kubernetes node affinity, on the labels of GPU feature discovery.
+//
+// It names properties and not nodes, so it stays true as nodes come and go. The same
+// properties decide whether a pool is eligible, so it admits no pool that is not.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "audit/codes.h"
+#include "audit/place/schedulers.h"
 #include "fleet/node_labels.h"
 #include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
 namespace {
+
+struct LabelTest {
+  std::string key;
+  std::string op;  // `In`, `NotIn`, `Gt`, `Lt` or `DoesNotExist`
+  std::vector<std::string> values;
+
+  bool operator==(const LabelTest&) const = default;
+};
+
+// Matches the nodes that pass all its tests.
+struct NodeTerm {
+  std::vector<LabelTest> tests;
+  std::vector<std::string> pools;
+  size_t weight = 0;  // of a preference
+};
+
+struct NodeAffinity {
+  std::vector<NodeTerm> required;   // a node must match one
+  std::vector<NodeTerm> preferred;  // a node matches at most one, as the scheduler adds weights
+};
 
 using Tests = std::vector<LabelTest>;
 using Pools = std::vector<const PlacedPool*>;
@@ -224,29 +247,6 @@ std::string yaml_of(const Tests& tests, size_t indent) {
   return yaml;
 }
 
-}  // namespace
-
-Constraint<NodeAffinity> node_affinity(const Placement& placement) {
-  Constraint<NodeAffinity> result;
-  Pools pools;
-  for (const PlacedPool* placed : placement.eligible_by_rank()) {
-    auto warning = why_left_out(*placed);
-    if (!warning) {
-      pools.push_back(placed);
-      warning = doubt_memory(placed->pool, placement.memory_mib);
-    }
-    if (warning) result.diagnostics.push_back(*warning);
-  }
-  if (pools.empty())
-    result.diagnostics.push_back({.code = code::cannot_constrain,
-                                  .problem = "no node affinity can select an eligible pool",
-                                  .helps = {"see why each is left out, above"}});
-  else
-    result.value = {in_both_spellings(required_terms(pools, placement)),
-                    in_both_spellings(Preferences(pools).heaviest_first())};
-  return result;
-}
-
 Json to_json(const NodeAffinity& affinity) {
   Json json;
   for (const NodeTerm& term : affinity.required)
@@ -275,6 +275,33 @@ std::string to_yaml(const NodeAffinity& affinity) {
         "          matchExpressions:\n{}",
         term.weight, quoted_list(term.pools), yaml_of(term.tests, 12));
   return yaml;
+}
+
+}  // namespace
+
+Constraint kubernetes_affinity(const Placement& placement, const PlaceOptions& /*options*/) {
+  Constraint result;
+  Pools pools;
+  for (const PlacedPool* placed : placement.eligible_by_rank()) {
+    auto warning = why_left_out(*placed);
+    if (!warning) {
+      pools.push_back(placed);
+      warning = doubt_memory(placed->pool, placement.memory_mib);
+    }
+    if (warning) result.diagnostics.push_back(*warning);
+  }
+  if (pools.empty()) {
+    result.diagnostics.push_back({.code = code::cannot_constrain,
+                                  .problem = "no node affinity can select an eligible pool",
+                                  .helps = {"see why each is left out, above"}});
+    return result;
+  }
+  const NodeAffinity affinity{in_both_spellings(required_terms(pools, placement)),
+                              in_both_spellings(Preferences(pools).heaviest_first())};
+  result.text = to_yaml(affinity);
+  result.summary = "`--format kubernetes` prints the node affinity";
+  result.json["affinity"] = to_json(affinity);
+  return result;
 }
 
 }  // namespace cubinet::audit

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "audit/report/results.h"
 #include "fleet/pool_json.h"
-#include "util/process.h"
 #include "util/table.h"
 #include "util/text.h"
 
@@ -36,35 +34,7 @@ void add_row(Table& table, const PlacedPool& placed) {
              Table::Cell(to_string(placed.verdict), placed.eligible() ? style : Style::bad)});
 }
 
-}  // namespace
-
-PlaceReport::PlaceReport(Placement placed, Scheduler wanted)
-    : placement(std::move(placed)), diagnostics(placement.diagnostics) {
-  if (const auto error = no_eligible_pool(placement)) {
-    diagnostics.push_back(*error);
-    return;
-  }
-  const auto take = [&](auto constraint) {
-    for (Diagnostic& diagnostic : constraint.diagnostics) {
-      if (wanted == Scheduler::any) diagnostic.severity = Severity::warning;
-      diagnostics.push_back(diagnostic);
-    }
-    return constraint.value;
-  };
-  const bool has_features = std::ranges::any_of(
-      placement.pools, [](const PlacedPool& each) { return !each.pool.slurm_features.empty(); });
-  if (wanted != Scheduler::slurm) kubernetes = take(node_affinity(placement));
-  if (wanted == Scheduler::slurm || (wanted == Scheduler::any && has_features))
-    slurm = take(slurm_constraint(placement));
-}
-
-Exit PlaceReport::status() const {
-  return std::ranges::count(diagnostics, Severity::error, &Diagnostic::severity) == 0
-             ? Exit::fine
-             : Exit::finding;
-}
-
-std::string PlaceReport::table() const {
+std::string pool_table(const Placement& placement) {
   Table table({"Rank", "Pool", "GPU", "Driver", "Memory", "Verdict"});
   for (const PlacedPool* placed : placement.eligible_by_rank()) add_row(table, *placed);
   std::string reasons;
@@ -73,31 +43,40 @@ std::string PlaceReport::table() const {
     add_row(table, placed);
     reasons += printable(fmt::format("Not on `{}`: {}", placed.pool.name, placed.obstacle)) + '\n';
   }
-  std::string text = table.render() + '\n' + reasons + (reasons.empty() ? "" : "\n");
-  if (slurm) text += "Slurm:      " + slurm_options(true) + '\n';
-  if (kubernetes) text += "Kubernetes: `--format kubernetes` prints the node affinity\n";
-  return text;
+  return table.render() + '\n' + reasons + (reasons.empty() ? "" : "\n");
 }
 
-Json PlaceReport::json() const {
-  Json json = {{"pools", Json::array()},
-               {"memory_mib", or_null(placement.memory_mib)},
-               {"kubernetes", nullptr},
-               {"slurm", nullptr},
-               {"diagnostics", to_json(diagnostics)}};
+}  // namespace
+
+PlaceReport report_placement(const Placement& placement, const PlaceOptions& options) {
+  PlaceReport result{.diagnostics = placement.diagnostics};
+  result.json = {{"pools", Json::array()}, {"memory_mib", or_null(placement.memory_mib)}};
   for (const PlacedPool& placed : placement.pools)
-    json["pools"].push_back(placed_pool_json(placed));
-  if (kubernetes) json["kubernetes"]["affinity"] = to_json(*kubernetes);
-  if (slurm)
-    json["slurm"] = {{"constraint", slurm->required}, {"prefer", or_null(slurm->preferred)}};
-  return json;
-}
+    result.json["pools"].push_back(placed_pool_json(placed));
+  const std::optional<Diagnostic> nowhere = no_eligible_pool(placement);
+  if (nowhere) result.diagnostics.push_back(*nowhere);
 
-std::string PlaceReport::slurm_options(bool with_preference) const {
-  std::string options = "--constraint=" + shell_quote(slurm->required);
-  if (with_preference && !slurm->preferred.empty())
-    options += " --prefer=" + shell_quote(slurm->preferred);
-  return options;
+  const bool is_table = options.format == table_format;
+  std::string summaries;
+  for (const auto& [name, formats, constrain] : schedulers()) {
+    const bool is_asked_for =
+        std::ranges::count(formats, options.format, &Scheduler::Format::name) != 0;
+    Constraint constraint;
+    if (!nowhere && (is_table || is_asked_for)) constraint = constrain(placement, options);
+    for (Diagnostic& diagnostic : constraint.diagnostics) {
+      if (!is_asked_for) diagnostic.severity = Severity::warning;
+      result.diagnostics.push_back(diagnostic);
+    }
+    result.json[lowercase(name)] = constraint.json;
+    if (is_asked_for) result.text = constraint.text;
+    if (!constraint.summary.empty())
+      summaries.insert(0, fmt::format("{:<11} {}\n", std::string(name) + ':', constraint.summary));
+  }
+  if (is_table) result.text = pool_table(placement) + summaries;
+  result.json["diagnostics"] = to_json(result.diagnostics);
+  if (std::ranges::count(result.diagnostics, Severity::error, &Diagnostic::severity) != 0)
+    result.status = Exit::finding;
+  return result;
 }
 
 }  // namespace cubinet::audit

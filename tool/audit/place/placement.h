@@ -41,13 +41,6 @@ struct Placement {
   std::vector<const PlacedPool*> eligible_by_rank() const;
 };
 
-// What a scheduler is told. With nothing to tell, `diagnostics` ends with the error.
-template <typename Value>
-struct Constraint {
-  std::optional<Value> value;
-  std::vector<Diagnostic> diagnostics;
-};
-
 // What the inventory must be read for: each pool, and its GPU with the newest driver.
 std::vector<Device> devices_to_place(const std::vector<fleet::Pool>& pools);
 

@@ -1,4 +1,7 @@
-#include "audit/place/slurm.h"
+// A placement as a Slurm constraint, from the features that the fleet gives each pool.
+//
+// Slurm can require a feature but not forbid one. So a pool whose features are all
+// found on an ineligible pool too cannot be asked for, and is left out.
 
 #include <fmt/core.h>
 
@@ -7,8 +10,10 @@
 #include <set>
 
 #include "audit/codes.h"
+#include "audit/place/schedulers.h"
 #include "util/codes.h"
 #include "util/mistakes.h"
+#include "util/process.h"
 
 namespace cubinet::audit {
 namespace {
@@ -82,6 +87,7 @@ void warn_of_assumptions(const std::vector<const PlacedPool*>& admitted, const P
       warn(placed.pool, "lacks the features that it asks for", "slurm_features");
 }
 
+// `t4|(a100&r580)`
 std::string any_of(const std::vector<const PlacedPool*>& pools) {
   std::vector<Features> choices;
   for (const PlacedPool* placed : pools)
@@ -98,9 +104,14 @@ std::string any_of(const std::vector<const PlacedPool*>& pools) {
 
 }  // namespace
 
-Constraint<SlurmConstraint> slurm_constraint(const Placement& placement) {
+Constraint slurm_constraint(const Placement& placement, const PlaceOptions& options) {
+  const auto has_features = [](const PlacedPool& each) {
+    return !each.pool.slurm_features.empty();
+  };
+  if (options.format == table_format && std::ranges::none_of(placement.pools, has_features))
+    return {};
   refuse_syntax_in_names(placement);
-  Constraint<SlurmConstraint> result;
+  Constraint result;
   std::vector<const PlacedPool*> admitted;
   for (const PlacedPool* placed : placement.eligible_by_rank()) {
     if (const auto warning = why_left_out(*placed, placement))
@@ -118,10 +129,17 @@ Constraint<SlurmConstraint> slurm_constraint(const Placement& placement) {
   }
   warn_of_assumptions(admitted, placement, result.diagnostics);
 
-  result.value = {any_of(admitted)};
+  const std::string required = any_of(admitted);
   const size_t best = admitted[0]->rank;
   std::erase_if(admitted, [&](const PlacedPool* placed) { return placed->rank != best; });
-  if (any_of(admitted) != result.value->required) result.value->preferred = any_of(admitted);
+  const std::string preferred = any_of(admitted) == required ? "" : any_of(admitted);
+
+  // Quoted for a shell, or for after `#SBATCH`.
+  const std::string option = "--constraint=" + shell_quote(required);
+  result.summary = preferred.empty() ? option : option + " --prefer=" + shell_quote(preferred);
+  const std::string& sbatch_options = options.prefer ? result.summary : option;
+  result.text = (options.format == "constraint" ? required : sbatch_options) + '\n';
+  result.json = {{"constraint", required}, {"prefer", or_null(preferred)}};
   return result;
 }
 
