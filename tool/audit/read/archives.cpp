@@ -78,15 +78,10 @@ class Utf8Locale {
 
 class Reader {
  public:
-  using Feature = int (*)(archive*);
-
-  Reader(std::initializer_list<Feature> features, ByteStream& source) : source_(&source) {
-    open(features);
-  }
-  Reader(std::initializer_list<Feature> features, Contents contents)
-      : whole_(contents.bytes), sweeper_(contents) {
+  Reader(Format format, ByteStream& source) : source_(&source) { open(format); }
+  Reader(Format format, Contents contents) : whole_(contents.bytes), sweeper_(contents) {
     archive_read_set_seek_callback(handle(), seek);
-    open(features);
+    open(format);
   }
 
   archive* handle() const { return archive_.get(); }
@@ -115,8 +110,13 @@ class Reader {
   }
 
  private:
-  void open(std::initializer_list<Feature> features) {
-    for (const Feature enable : features)
+  void open(Format format) {
+    std::vector<ArchiveReader> readers = archive_readers_for(format);
+    // What a filter gives is taken as it is, and sniffed again.
+    if (format == Format::compressed)
+      readers.insert(readers.end(),
+                     {archive_read_support_format_empty, archive_read_support_format_raw});
+    for (const ArchiveReader enable : readers)
       if (enable(handle()) != ARCHIVE_OK)
         throw formats::UnknownFormat("this system's libarchive lacks one of the usual formats");
     archive_read_set_read_callback(handle(), supply);
@@ -172,7 +172,8 @@ class Reader {
   PageSweeper sweeper_{{}};
   uint64_t position_ = 0;
   std::exception_ptr failure_;
-  std::unique_ptr<archive, Feature> archive_{archive_read_new(), archive_read_free};
+  std::unique_ptr<archive, decltype(&archive_read_free)> archive_{archive_read_new(),
+                                                                  archive_read_free};
 };
 
 class EntryStream : public ByteStream {
@@ -206,12 +207,7 @@ bool skip_padding(ByteStream& stream) {
 class FilterStream : public ByteStream {
  public:
   FilterStream(ByteStream& source, ExpansionBudget& budget)
-      : reader_({archive_read_support_filter_bzip2, archive_read_support_filter_compress,
-                 archive_read_support_filter_lz4, archive_read_support_filter_lzip,
-                 archive_read_support_filter_lzma, archive_read_support_filter_rpm,
-                 archive_read_support_filter_xz, archive_read_support_filter_zstd,
-                 archive_read_support_format_empty, archive_read_support_format_raw},
-                source),
+      : reader_(Format::compressed, source),
         source_(source),
         budget_(budget),
         has_data_(reader_.next_entry() != nullptr) {
@@ -269,8 +265,8 @@ void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
   }
 }
 
-void visit_one_tar(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
-  Reader reader({archive_read_support_format_tar, archive_read_support_format_cpio}, archive);
+void visit_one_archive(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
+  Reader reader(Format::sequential_archive, archive);
   visit_entries(reader, false, budget, visit);
   // libarchive takes a cut between two members for the end.
   const bool is_tar =
@@ -302,20 +298,21 @@ std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, Expans
   return std::make_unique<FilterStream>(source, budget);
 }
 
-void for_each_tar_member(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
+void for_each_sequential_member(ByteStream& archive, ExpansionBudget& budget,
+                                const MemberVisitor& visit) {
   while (skip_padding(archive)) {
-    if (sniff(archive.peek()) != Format::tar) {
+    if (sniff(archive.peek()) != Format::sequential_archive) {
       archive.drain();
       throw formats::UnknownFormat("data of another kind follows the end of the archive");
     }
-    visit_one_tar(archive, budget, visit);
+    visit_one_archive(archive, budget, visit);
   }
 }
 
-void for_each_zip_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit) {
+void for_each_indexed_member(Contents archive, ExpansionBudget& budget,
+                             const MemberVisitor& visit) {
   try {
-    Reader reader({archive_read_support_format_zip_seekable, archive_read_support_format_7zip},
-                  archive);
+    Reader reader(Format::indexed_archive, archive);
     visit_entries(reader, true, budget, visit);
     require_one_zip(archive.bytes);
   } catch (const formats::FormatError& error) {

@@ -26,7 +26,8 @@ struct Member {
 
 // Folders are left out.
 using MemberVisitor = std::function<void(const Member&)>;
-void for_each_tar_member(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit);
-void for_each_zip_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit);
+void for_each_sequential_member(ByteStream& archive, ExpansionBudget& budget,
+                                const MemberVisitor& visit);
+void for_each_indexed_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit);
 
 }  // namespace cubinet::audit

@@ -35,7 +35,7 @@ bool is_windows_program_without_cuda(formats::Bytes bytes) {
   constexpr uint16_t library_flag = 0x2000;
   const uint64_t header = bytes.has(0x3c, 4) ? bytes.u32(0x3c) : 0;
   return bytes.holds({"PE\0\0", 4}, header) && bytes.has(header, 24) &&
-         (bytes.u16(header + 22) & library_flag) == 0 && find_signature(bytes.view()) == npos &&
+         (bytes.u16(header + 22) & library_flag) == 0 && find_embedded_code(bytes.view()) == npos &&
          !contains(bytes.view(), ".nv_fatb") && !contains(bytes.view(), "nvcuda");
 }
 
@@ -121,7 +121,7 @@ class Locator {
     PageSweeper sweeper(whole_.part(bytes));
     for (size_t at = 0; at < bytes.size(); sweeper.reach(at)) {
       const size_t end = at + window + formats::fatbin_signature.size();
-      const size_t found = find_signature(bytes.view().substr(0, end), at);
+      const size_t found = find_embedded_code(bytes.view().substr(0, end), at);
       at = found == npos ? at + window : found + add_embedded(bytes.from(found));
     }
   }
@@ -152,8 +152,8 @@ class Locator {
   // A packager may have added a payload, as in an AppImage or a self-extracting zip.
   void read_appended(formats::Bytes bytes) {
     const Format format = sniff(bytes.view().substr(0, ByteStream::chunk_size));
-    if (format == Format::zip || format == Format::gzip || format == Format::compressed ||
-        format == Format::sealed)
+    if (format == Format::indexed_archive || format == Format::gzip ||
+        format == Format::compressed || format == Format::unsupported_archive)
       file_.add_flaw(code::unknown_format,
                      "an archive is appended to it, which this release cannot open there");
     else
@@ -294,9 +294,9 @@ void locate_modules(Contents contents, Format format, LocatedFile& file, Expansi
     case Format::windows:
       if (is_windows_program_without_cuda(bytes)) break;
       throw formats::UnknownFormat("it is a Windows binary, and only ELF files are read");
-    case Format::sealed:
+    case Format::unsupported_archive:
       throw formats::UnknownFormat(
-          fmt::format("it is {}, which this release cannot open", sealed_format_name(bytes)));
+          fmt::format("it is {}, which this release cannot open", unsupported_archive_name(bytes)));
     case Format::bitcode:
       refuse_if_it_registers_kernels(bytes);
       break;

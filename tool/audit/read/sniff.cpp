@@ -1,5 +1,7 @@
 #include "audit/read/sniff.h"
 
+#include <archive.h>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -17,43 +19,6 @@ namespace cubinet::audit {
 namespace {
 
 using namespace std::string_view_literals;
-
-struct Magic {
-  std::string_view bytes;
-  Format format;
-  uint64_t offset = 0;
-  std::string_view name;
-};
-
-constexpr Magic magics[] = {
-    {"ustar\0"sv, Format::tar, 257},
-    {"ustar  \0"sv, Format::tar, 257},
-    {bundle_format::magic, Format::bundle},
-    {"PK\3\4", Format::zip},
-    {"7z\xbc\xaf\x27\x1c", Format::zip},
-    {"\x1f\x8b\x08", Format::gzip},
-    {"\x28\xb5\x2f\xfd", Format::compressed},  // zstd
-    {"\x50\x2a\x4d\x18", Format::compressed},  // pzstd
-    {"\3757zXZ\0"sv, Format::compressed},      // xz
-    {"1AY&SY", Format::compressed, 4},         // bzip2
-    {"\x04\x22\x4d\x18", Format::compressed},  // LZ4
-    {"\x02\x21\x4c\x18", Format::compressed},  // legacy LZ4
-    {"LZIP\1", Format::compressed},            // lzip
-    {"\x1f\x9d\x90", Format::compressed},      // compress
-    {"\xed\xab\xee\xdb", Format::compressed},  // RPM, around a cpio archive
-    {"BC\xc0\xde", Format::bitcode},
-    {"hsqs", Format::sealed, 0, "a squashfs image"},
-    {"SIF_MAGIC", Format::sealed, 32, "an Apptainer image"},
-    {"Rar!\x1a\x07", Format::sealed, 0, "a RAR archive"},
-    {"\x89LZO\0"sv, Format::sealed, 0, "compressed with lzop"},
-    {"MSCF\0\0\0\0"sv, Format::sealed, 0, "a Windows cabinet"},
-};
-
-const Magic* find_magic(formats::Bytes head) {
-  for (const Magic& magic : magics)
-    if (head.holds(magic.bytes, magic.offset)) return &magic;
-  return nullptr;
-}
 
 // The usual settings, a dictionary size that depends on the level, and no stated length.
 bool is_lzma(formats::Bytes head) {
@@ -84,13 +49,60 @@ bool is_old_tar(formats::Bytes head) {
   return sum == stated;
 }
 
+struct Signature {
+  Format format;
+  ArchiveReader reader;  // null if libarchive is not used
+  std::string_view magic;
+  uint64_t offset = 0;
+  std::string_view name;                        // of an unsupported archive
+  bool (*test)(formats::Bytes head) = nullptr;  // for a format that has no magic
+};
+
+// The first row that matches counts.
+constexpr Signature signatures[] = {
+    {Format::sequential_archive, archive_read_support_format_tar, "ustar\0"sv, 257},
+    {Format::sequential_archive, archive_read_support_format_tar, "ustar  \0"sv, 257},
+    {Format::bundle, nullptr, bundle_format::magic},
+    {Format::indexed_archive, archive_read_support_format_zip_seekable, "PK\3\4"},
+    {Format::indexed_archive, archive_read_support_format_7zip, "7z\xbc\xaf\x27\x1c"},
+    {Format::gzip, nullptr, "\x1f\x8b\x08"},
+    {Format::compressed, archive_read_support_filter_zstd, "\x28\xb5\x2f\xfd"},
+    {Format::compressed, archive_read_support_filter_zstd, "\x50\x2a\x4d\x18"},  // pzstd
+    {Format::compressed, archive_read_support_filter_xz, "\3757zXZ\0"sv},
+    {Format::compressed, archive_read_support_filter_bzip2, "1AY&SY", 4},
+    {Format::compressed, archive_read_support_filter_lz4, "\x04\x22\x4d\x18"},
+    {Format::compressed, archive_read_support_filter_lz4, "\x02\x21\x4c\x18"},  // legacy
+    {Format::compressed, archive_read_support_filter_lzip, "LZIP\1"},
+    {Format::compressed, archive_read_support_filter_compress, "\x1f\x9d\x90"},
+    {Format::compressed, archive_read_support_filter_rpm, "\xed\xab\xee\xdb"},  // around cpio
+    {Format::bitcode, nullptr, "BC\xc0\xde"},
+    {Format::unsupported_archive, nullptr, "hsqs", 0, "a squashfs image"},
+    {Format::unsupported_archive, nullptr, "SIF_MAGIC", 32, "an Apptainer image"},
+    {Format::unsupported_archive, nullptr, "Rar!\x1a\x07", 0, "a RAR archive"},
+    {Format::unsupported_archive, nullptr, "\x89LZO\0"sv, 0, "compressed with lzop"},
+    {Format::unsupported_archive, nullptr, "MSCF\0\0\0\0"sv, 0, "a Windows cabinet"},
+    {.format = Format::compressed, .reader = archive_read_support_filter_lzma, .test = is_lzma},
+    {.format = Format::sequential_archive,
+     .reader = archive_read_support_format_cpio,
+     .test = is_cpio},
+    {.format = Format::sequential_archive,
+     .reader = archive_read_support_format_tar,
+     .test = is_old_tar},
+};
+
+const Signature* signature_of(formats::Bytes head) {
+  for (const Signature& row : signatures)
+    if (row.test ? row.test(head) : head.holds(row.magic, row.offset)) return &row;
+  return nullptr;
+}
+
 // The archive after a script, as in a Python zip application or a self-extracting installer.
-const Magic* find_payload(formats::Bytes head) {
+const Signature* find_payload(formats::Bytes head) {
   const std::string_view text = head.view();
   const size_t first_nul = text.find('\0');
   if (!head.holds("#!") || first_nul == std::string_view::npos) return nullptr;
   for (size_t at = 0; (at = text.find('\n', at)) < first_nul;)
-    if (const Magic* magic = find_magic(head.from(++at))) return magic;
+    if (const Signature* row = signature_of(head.from(++at)); row && !row->test) return row;
   return nullptr;
 }
 
@@ -104,23 +116,30 @@ Format sniff(formats::Bytes head) {
   if (formats::is_fatbin(head)) return Format::fatbin;
   if (formats::is_tile_ir(head)) return Format::tile_ir;
   if (formats::is_ar(head)) return Format::ar;
-  if (const Magic* magic = find_magic(head)) return magic->format;
-  if (is_lzma(head)) return Format::compressed;
-  if (is_cpio(head) || is_old_tar(head)) return Format::tar;
-  if (const Magic* payload = find_payload(head))
-    return payload->bytes.starts_with("PK") ? Format::zip : Format::sealed;
+  if (const Signature* row = signature_of(head)) return row->format;
+  // Only zip can be read from behind a script.
+  if (const Signature* payload = find_payload(head))
+    return payload->magic.starts_with("PK") ? payload->format : Format::unsupported_archive;
   if (head.holds("MZ") && contains(head.view().substr(0, 64), "\0"sv)) return Format::windows;
   return formats::is_ptx(head.view()) ? Format::ptx : Format::other;
 }
 
-std::string_view sealed_format_name(formats::Bytes head) {
-  const Magic* magic = find_magic(head);
-  return magic ? magic->name : "a script with an archive appended";
+std::string_view unsupported_archive_name(formats::Bytes head) {
+  const Signature* row = signature_of(head);
+  return row ? row->name : "a script with an archive appended";
+}
+
+std::vector<ArchiveReader> archive_readers_for(Format format) {
+  std::vector<ArchiveReader> readers;
+  for (const Signature& row : signatures)
+    if (row.format == format && std::ranges::count(readers, row.reader) == 0)
+      readers.push_back(row.reader);
+  return readers;
 }
 
 // One pass for all signatures, at the speed of memory: most of a large library goes
 // through here. Vectors find the first two bytes of each.
-size_t find_signature(std::string_view bytes, size_t from) {
+size_t find_embedded_code(std::string_view bytes, size_t from) {
   using Vector = char __attribute__((vector_size(16)));
   constexpr size_t block = 4 * sizeof(Vector);
   const auto block_may_match = [&](size_t start) {

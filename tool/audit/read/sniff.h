@@ -1,10 +1,16 @@
 // Tells formats apart by their first bytes. Names are never consulted.
+//
+// A new kind of archive or compression is one row of `signatures` in sniff.cpp. The row says how
+// to recognise it, how it is read, and which of libarchive's readers does that.
 #pragma once
 
 #include <cstddef>
 #include <string_view>
+#include <vector>
 
 #include "formats/bytes.h"
+
+struct archive;  // NOLINT(readability-identifier-naming): libarchive's
 
 namespace cubinet::audit {
 
@@ -18,22 +24,26 @@ enum class Format {
   bundle,
   // Archives.
   ar,
-  tar,  // and cpio: read from start to end
-  zip,  // and 7-Zip: read from a directory at the end
+  sequential_archive,  // tar and cpio: read from start to end
+  indexed_archive,     // zip and 7-Zip: read from a directory at the end
   gzip,
-  compressed,
+  compressed,  // any other filter around one stream
   // Formats that can hold device code where we cannot see it.
   windows,
   bitcode,
-  sealed,
+  unsupported_archive,
   other,
 };
 
 Format sniff(formats::Bytes head);
-// What a `sealed` file is: `a squashfs image`.
-std::string_view sealed_format_name(formats::Bytes head);
+// What such a file is: `a squashfs image`.
+std::string_view unsupported_archive_name(formats::Bytes head);
+
+// One of libarchive's `archive_read_support_` functions.
+using ArchiveReader = int (*)(archive*);
+std::vector<ArchiveReader> archive_readers_for(Format format);
 
 // Where the next fatbin, ELF file or bundle may start, at or after `from`; or npos.
-size_t find_signature(std::string_view bytes, size_t from = 0);
+size_t find_embedded_code(std::string_view bytes, size_t from = 0);
 
 }  // namespace cubinet::audit

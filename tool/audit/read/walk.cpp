@@ -41,7 +41,7 @@ MemberSummary summary_of_text(std::string_view head) {
 
 // Host programs are often embedded in other data, and are of no interest for themselves.
 bool has_device_signature(std::string_view bytes) {
-  for (size_t at = 0; (at = find_signature(bytes, at)) != std::string_view::npos; ++at)
+  for (size_t at = 0; (at = find_embedded_code(bytes, at)) != std::string_view::npos; ++at)
     if (formats::is_fatbin(bytes.substr(at)) || formats::is_cubin(bytes.substr(at)) ||
         bytes.substr(at).starts_with(bundle_format::magic))
       return true;
@@ -156,12 +156,14 @@ void Walker::within(const std::string& member, const ByteStream* source,
 MemberSummary Walker::visit(Contents contents) {
   const std::string_view head = contents.bytes.view().substr(0, ByteStream::chunk_size);
   const Format format = sniff(head);
-  if (format == Format::gzip || format == Format::compressed || format == Format::tar) {
+  if (format == Format::gzip || format == Format::compressed ||
+      format == Format::sequential_archive) {
     ContentsStream stream(contents);
     return visit(stream);
   }
-  if (format == Format::zip)
-    return visit_members([&](const auto& each) { for_each_zip_member(contents, budget_, each); });
+  if (format == Format::indexed_archive)
+    return visit_members(
+        [&](const auto& each) { for_each_indexed_member(contents, budget_, each); });
   if (format == Format::other) notice_cut(head);
   if (format == Format::ar)
     visit_ar(contents);
@@ -176,8 +178,9 @@ MemberSummary Walker::visit(ByteStream& stream) {
     const NestingLevel nested(*this);
     return visit(*decompress(stream, format, budget_));
   }
-  if (format == Format::tar)
-    return visit_members([&](const auto& each) { for_each_tar_member(stream, budget_, each); });
+  if (format == Format::sequential_archive)
+    return visit_members(
+        [&](const auto& each) { for_each_sequential_member(stream, budget_, each); });
   if (format != Format::other) return visit(Spool(stream).contents());
   MemberSummary summary = summary_of_text(stream.peek());
   notice_cut(stream.peek());
@@ -284,7 +287,7 @@ void Walker::visit_ar(Contents archive) {
 
 void Walker::visit_leaf(Contents contents, Format format) {
   // What cannot be opened may hold a chosen file.
-  if (format != Format::sealed && !is_chosen()) return;
+  if (format != Format::unsupported_archive && !is_chosen()) return;
   LocatedFile file{.found = {.size = contents.bytes.size()}};
   locate_modules(contents, format, file, budget_);
   finish(file);

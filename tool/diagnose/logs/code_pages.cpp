@@ -58,4 +58,9 @@ Diagnostic from_page(Code code) {
   return {.code = code, .problem = page->meaning, .helps = {page->fix}};
 }
 
+std::optional<Diagnostic> cause_of_code(std::string_view digits) {
+  const auto code = static_cast<Code>(whole_number(digits).value_or(0));
+  return find_page(code) ? std::optional(from_page(code)) : std::nullopt;
+}
+
 }  // namespace cubinet::diagnose

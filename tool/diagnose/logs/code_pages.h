@@ -22,5 +22,7 @@ const CodePage* find_page(Code code);
 
 // The code's meaning and fix.
 Diagnostic from_page(Code code);
+// The same from `0303` or `303`, if that is a code.
+std::optional<Diagnostic> cause_of_code(std::string_view digits);
 
 }  // namespace cubinet::diagnose

@@ -17,11 +17,6 @@ namespace {
 
 constexpr size_t longest_evidence = 400;
 
-std::optional<Diagnostic> cause_of_code(std::string_view digits) {
-  const auto code = static_cast<Code>(whole_number(digits).value_or(0));
-  return find_page(code) ? std::optional(from_page(code)) : std::nullopt;
-}
-
 std::optional<Diagnostic> look_up(std::string_view word) {
   if (lowercase(word).starts_with("cb")) return cause_of_code(word.substr(2));
   if (word.size() == 4 && word.starts_with('0')) return cause_of_code(word);
@@ -40,20 +35,14 @@ bool speaks_of_cuda(std::string_view line) {
   });
 }
 
-std::string_view first_word(std::string_view text) {
-  return text.substr(0, text.find_first_of(" \"'`,.:;()[]<>="));
-}
-
 class LogExplainer {
  public:
   explicit LogExplainer(std::string_view text) : log_(text), facts_(read_facts(log_)) {
-    read_codes();
-    for (const LogRule& rule : build_rules()) apply(rule);
-    for (const LogRule& rule : run_rules()) apply(rule);
-    // Names before numbers, which CUDA 10.1 changed.
-    read_error_names();
+    for (const LogPattern& pattern : log_patterns())
+      if (!pattern.last_resort) apply(pattern);
     read_error_messages();
-    read_error_numbers();
+    for (const LogPattern& pattern : log_patterns())
+      if (pattern.last_resort) apply(pattern);
   }
 
   std::vector<Diagnostic> causes(std::string_view origin) const {
@@ -106,38 +95,9 @@ class LogExplainer {
     for (; index < end; ++index) explained_.insert(index);
   }
 
-  void apply(const LogRule& rule) {
-    for (LogMatch& found : log_.find(rule.phrase)) {
-      Diagnostic cause = rule.cause ? rule.cause(found.parts, facts_) : from_page(rule.code);
-      if (const auto& parts = found.parts; !rule.problem.empty()) {
-        found.parts.resize(3);
-        cause.problem = fmt::format(fmt::runtime(rule.problem), parts[0], parts[1], parts[2]);
-      }
-      add(found, std::move(cause));
-    }
-  }
-
-  void read_codes() {
-    for (const LogMatch& found : log_.find("cb0{}"))
-      if (const auto digits = first_word(found.parts[0]); digits.size() == 3)
-        if (auto cause = cause_of_code(digits)) {
-          const std::string_view line = log_.line(found.line);
-          if (contains(line, "warning[")) cause->severity = Severity::warning;
-          if (contains(line, "note[")) cause->severity = Severity::note;
-          add(found, std::move(*cause));
-        }
-  }
-
-  void add_error(const LogMatch& found, const CudaError* error) {
-    if (error && error->number != 0) add(found, cause_of(*error, facts_));
-  }
-
-  void read_error_names() {
-    for (const std::string_view phrase : {"cuda_error_{}", "cudaerror{}"})
-      for (const LogMatch& found : log_.find(phrase))
-        add_error(found, find_cuda_error(first_word(found.parts[0])));
-    for (const LogMatch& found : log_.find("cubinet_error_{}"))
-      if (auto cause = cause_of_status(fmt::format("cubinet_error_{}", first_word(found.parts[0]))))
+  void apply(const LogPattern& pattern) {
+    for (const LogMatch& found : log_.find(pattern.phrase))
+      if (auto cause = cause_of(pattern, {facts_, found.parts, log_.line(found.line)}))
         add(found, std::move(*cause));
   }
 
@@ -146,6 +106,7 @@ class LogExplainer {
     std::vector<CudaError> errors = cuda_errors();
     std::ranges::stable_sort(errors, std::greater(), [](auto& e) { return e.message.size(); });
     for (const CudaError& error : errors) {
+      if (error.number == 0) continue;
       const std::string message = lowercase(error.message);
       // Any program can say "out of memory".
       const bool is_unmistakable = split(message, " ").size() > 4 ||
@@ -155,19 +116,8 @@ class LogExplainer {
         if (const std::string_view line = log_.line(found.line);
             is_unmistakable || speaks_of_cuda(line) ||
             (log_.line_count() == 1 && lowercase(trim(line)) == message))
-          add_error(found, &error);
+          add(found, cause_of(error, facts_));
     }
-  }
-
-  void read_error_numbers() {
-    for (const std::string_view phrase :
-         {"cuda error {}", "cuda error : {}", "cuda error = {}", "cuda error code {}",
-          "cuda error code : {}", "cuda error ({})", "cuda runtime error ({})",
-          "cuda driver error : {}", "cuda failure {}", "cuda failure : {}", "curesult {}",
-          "cuinit returned {}", "cuinit failed : {}", "cudagetdevicecount returned {}"})
-      for (const LogMatch& found : log_.find(phrase))
-        if (const auto number = whole_number(first_word(found.parts[0])))
-          add_error(found, find_cuda_error(static_cast<int>(*number)));
   }
 
   PastedLog log_;
