@@ -63,6 +63,7 @@ add_subdirectory(audit)
 add_subdirectory(diagnose)
 add_subdirectory(cli)
 
+add_subdirectory(structure)
 add_subdirectory(gpu)
 add_subdirectory(kernels)
 add_subdirectory(cmake)
