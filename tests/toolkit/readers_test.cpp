@@ -291,7 +291,8 @@ TEST(LineMarkers, TellWhatWasOpenedAndWhetherTheCheckoutReachesTheCode) {
 
 TEST(PreprocessedText, ShowsAssemblyThatReadsAFile) {
   for (const char* code : {R"(asm(".INCBIN \"a\"");)", "asm(\".inc\"\n\"bin a\");",
-                           R"(asm(".include\t" "\"a\"");)", "asm(R\"(\n.include \"a\"\n)\");"})
+                           R"(asm(".include\t" "\"a\"");)", "asm(R\"(\n# 1 \"a\"\n.INCBIN a)\");",
+                           R"(f('"'); asm(".inc" "bin a");)", "asm(R\"(\n.include \"a\"\n)\");"})
     EXPECT_TRUE(toolkit::examine_preprocessed(code, "").embeds_files) << code;
   EXPECT_FALSE(
       toolkit::examine_preprocessed(R"(a.include("b"); puts("a.include b");)", "").embeds_files);

@@ -1,14 +1,15 @@
 cubinet_add_component(compile_cache
   SOURCES cache/directives.cpp cache/file_identity.cpp cache/header_names.cpp cache/snapshot.cpp
           cache/statistics.cpp cache/store.cpp
-  USES cubinet_util
+  USES cubinet_toolkit
   PRIVATE PkgConfig::zstd)
 
 cubinet_add_component(compile_slice
   SOURCES slice/authors.cpp slice/brackets.cpp slice/conditions.cpp slice/declarator.cpp
           slice/header_replay.cpp slice/instantiators.cpp slice/outline.cpp slice/reachability.cpp
           slice/slice.cpp slice/source_text.cpp slice/tokens.cpp
-  USES cubinet_util)
+  USES cubinet_util
+  PRIVATE PkgConfig::xxhash)
 
 cubinet_add_component(compile_kernels
   SOURCES kernels/differences.cpp

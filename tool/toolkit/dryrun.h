@@ -22,7 +22,10 @@ struct Stage {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 
-  std::vector<StageArgument> parse() const { return parse_stage_arguments(tool, arguments); }
+  // All but the program.
+  std::vector<StageArgument> parse() const {
+    return parse_stage_arguments(tool, std::span(arguments).subspan(1));
+  }
   bool has(StageOption option) const;
   // Of its first use, or empty.
   std::string value_of(StageOption option) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "util/cpp_tokens.h"
 #include "util/line_marker.h"
 #include "util/text.h"
 
@@ -29,23 +30,31 @@ bool starts_with_clock(std::string_view text) {
          starts_with_shape(text, "AAA AAA _9 99:99:99");
 }
 
-// Adds the text of the code's string literals, end to end, as the compiler may join them.
-void add_strings(std::string_view code, std::string& strings, PreprocessedFacts& facts) {
-  bool is_open = false;
-  for (size_t at = 0, last = 0; (at = code.find('"', at)) != std::string_view::npos; last = ++at) {
-    const std::string_view between = code.substr(last, at - last);
-    is_open = is_open && !contains(between, "\n");
-    if (is_open) strings += between;
-    if (!between.ends_with('\\')) is_open = !is_open;
-    facts.reads_the_clock = facts.reads_the_clock || starts_with_clock(code.substr(at + 1));
+// The text of the string literals, end to end, as the compiler may join them.
+std::string strings_in(std::string_view text, bool& reads_the_clock) {
+  std::string strings;
+  for (size_t at = 0, quote = 0; (quote = text.find('"', at)) != std::string_view::npos;) {
+    // Few lines have a quote, and only those need a lexer.
+    const size_t line = at + (text.substr(at, quote - at).rfind('\n') + 1);
+    if ((line > at || at == 0) && text.substr(line).starts_with("# ")) {
+      at = text.find('\n', quote);
+      continue;
+    }
+    CppLexer lexer(text, line);
+    while (lexer.offset() <= quote) lexer.next();
+    at = lexer.offset();
+    // A macro may have put one string inside another.
+    for (size_t i = quote; i < at; ++i)
+      reads_the_clock |= text[i] == '"' && starts_with_clock(text.substr(i + 1));
+    if (at > quote + 1) strings += text.substr(quote + 1, at - quote - 2);
   }
+  return strings;
 }
 
 // `.incbin` or `.include "file"`, in any case.
-bool has_assembly_that_reads(std::string_view text, std::string_view strings) {
+bool has_assembly_that_reads(std::string_view strings) {
   const std::string packed = replace_all(replace_all(lowercase(strings), " ", ""), "\\t", "");
-  return search(packed, ".incbin") || search(packed, ".include\\") || search(text, ".incbin") ||
-         search(text, ".include \"");
+  return search(packed, ".incbin") || search(packed, ".include\\") || search(packed, ".include\"");
 }
 
 }  // namespace
@@ -55,9 +64,7 @@ PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view b
   std::set<std::string_view> included;
   std::set<std::string_view> opened;
   std::set<std::string_view> named;
-  std::string strings;
   const auto examine_code = [&](std::string_view code) {
-    add_strings(code, strings, facts);
     if (!base.empty() && code.size() >= base.size() && search(code, base))
       facts.mentions_base = true;
   };
@@ -83,7 +90,7 @@ PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view b
   // These take the file's name from the line markers.
   facts.mentions_base |=
       search(text, "__builtin_FILE") || search(text, "__builtin_source_location");
-  facts.embeds_files = has_assembly_that_reads(text, strings);
+  facts.embeds_files = has_assembly_that_reads(strings_in(text, facts.reads_the_clock));
   return facts;
 }
 

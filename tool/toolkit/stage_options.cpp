@@ -115,10 +115,11 @@ std::string_view to_string(Tool tool) {
   return names[static_cast<size_t>(tool)];
 }
 
-std::vector<StageArgument> parse_stage_arguments(Tool tool, const Arguments& arguments) {
+std::vector<StageArgument> parse_stage_arguments(Tool tool,
+                                                 std::span<const std::string> arguments) {
   std::vector<StageArgument> parsed;
-  for (size_t i = 1; i < arguments.size(); i += parsed.back().words.size())
-    parsed.push_back(parse_first(tool, std::span(arguments).subspan(i)));
+  for (size_t i = 0; i < arguments.size(); i += parsed.back().words.size())
+    parsed.push_back(parse_first(tool, arguments.subspan(i)));
   return parsed;
 }
 

@@ -85,8 +85,7 @@ struct StageArgument {
   std::span<const std::string> words;
 };
 
-// The first argument is the program, and is left out.
-std::vector<StageArgument> parse_stage_arguments(Tool tool, const Arguments& arguments);
+std::vector<StageArgument> parse_stage_arguments(Tool tool, std::span<const std::string> arguments);
 
 // Whether an argument of one of NVIDIA's tools may name a file outside the scratch folder, which
 // no key would cover. An unknown option is judged by its name, and failing that by its value:

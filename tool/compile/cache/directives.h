@@ -12,8 +12,7 @@ namespace cubinet::compile {
 
 struct Directive {
   std::string name;  // `if`, `elif`, `define`, `embed`, or `include` and its kin
-  // Words, quoted texts, `##` and other single characters. `<a/b.h>` is one where a header's
-  // name can stand. The `(` that opens a macro's parameters is `parameter_list`.
+  // As CppLexer gives them. The `(` that opens a macro's parameters is `parameter_list`.
   std::vector<std::string> tokens;
 };
 

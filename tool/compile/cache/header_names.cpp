@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "toolkit/stage_options.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
@@ -196,14 +197,14 @@ bool add_header_names(std::string_view text, Names& headers) {
 
 std::string directives_in(const std::vector<std::string>& flags) {
   std::string text;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const bool has_next = i + 1 < flags.size();
-    if (is_in(" -include -imacros ", flags[i]) && has_next) {
-      text += "#include \"" + flags[++i] + "\"\n";
-    } else if (flags[i].starts_with("-D")) {
-      std::string macro = flags[i] == "-D" && has_next ? flags[++i] : flags[i].substr(2);
-      if (!contains(macro, "=")) macro += "=1";
-      text += "#define " + macro.replace(macro.find('='), 1, " ") + '\n';
+  for (const auto& argument : toolkit::parse_stage_arguments(toolkit::Tool::preprocessor, flags)) {
+    std::string value(argument.value);
+    if (argument.option == toolkit::StageOption::forced_include ||
+        argument.option == toolkit::StageOption::forced_macros) {
+      text += "#include \"" + value + "\"\n";
+    } else if (argument.option == toolkit::StageOption::define) {
+      if (!contains(value, "=")) value += "=1";
+      text += "#define " + value.replace(value.find('='), 1, " ") + '\n';
     }
   }
   return text;

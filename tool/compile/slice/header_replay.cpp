@@ -35,23 +35,12 @@ bool reaches_other_macros(std::string_view definition) {
 
 // Where a line of output ends. One that holds a raw string goes on to that string's last line.
 size_t end_of_line(std::string_view text, size_t at) {
-  size_t end = text.find('\n', at);
+  const size_t end = text.find('\n', at);
   if (!contains(text.substr(at, end - at), "R\"")) return end;
-  for (char open = 0; at < end && end != npos; ++at) {
-    const char c = text[at];
-    if (open != 0) {
-      at += c == '\\' ? 1 : 0;
-      if (c == open) open = 0;
-    } else if (const size_t close = c == '"' ? end_of_raw_string(text, at) : at; close != at) {
-      end = text.find('\n', close);
-      at = close - 1;
-    } else if (c == '"' || c == '\'') {
-      open = c;
-    } else if (is_digit(c) && (at == 0 || !is_identifier_character(text[at - 1]))) {
-      while (is_identifier_character(text[at + 1]) || text[at + 1] == '\'') ++at;
-    }
-  }
-  return end;
+  CppLexer lexer(text, at);
+  CppToken token = lexer.next();
+  while (!token.ends_line()) token = lexer.next();
+  return token.kind == TokenKind::end ? npos : lexer.offset() - 1;
 }
 
 std::string trap_for(std::string_view macro) {

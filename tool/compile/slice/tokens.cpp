@@ -1,12 +1,12 @@
 #include "compile/slice/tokens.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "util/cpp_tokens.h"
 #include "util/line_marker.h"
-#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {
@@ -14,39 +14,28 @@ namespace {
 constexpr size_t lookahead = 4;
 constexpr size_t first_table_size = 1 << 15;
 
-constexpr std::array<bool, 256> name_characters = [] {
-  std::array<bool, 256> table{};
-  for (size_t c = 0; c < table.size(); ++c)
-    table[c] = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-               c == '_' || c == '$' || c == '\\' || c >= 0x80;
-  return table;
-}();
-
-bool is_name_character(char c) { return name_characters[static_cast<unsigned char>(c)]; }
-
 // Each is read as the first mark of the operator that it spells.
 constexpr std::array<std::string_view, 11> alternative_tokens{
     "and", "bitand", "and_eq", "or", "bitor", "or_eq", "xor", "xor_eq", "not", "not_eq", "compl"};
 constexpr std::string_view alternative_marks = "&&&|||^^!!~";
 
-uint64_t hash_name(std::string_view name) {
-  uint64_t hash = name.size();
-  for (const char c : name) hash = hash * 31 + static_cast<unsigned char>(c);
-  return hash * 0x9e3779b97f4a7c15 >> 32;
-}
-
 // Where the name is, or the free place where it belongs.
 size_t place_of(const TokenizedSource& source, std::string_view name) {
   const size_t mask = source.table.size() - 1;
-  size_t place = hash_name(name) & mask;
+  size_t place = XXH3_64bits(name.data(), name.size()) & mask;
   while (source.table[place] != word::end && source.names[source.table[place]] != name)
     place = (place + 1) & mask;
   return place;
 }
 
+std::string_view suffix_of_number(std::string_view number) {
+  const char* digits = number.starts_with("0x") ? "0123456789abcdefABCDEF." : "0123456789.";
+  return number.substr(std::min(number.find('_'), number.find_last_of(digits) + 1));
+}
+
 class Tokenizer {
  public:
-  explicit Tokenizer(std::string_view text) : text_(text) {
+  explicit Tokenizer(std::string_view text) : text_(text), lexer_(text) {
     if (text.size() > UINT32_MAX / 2) throw CannotPrune("too large");
     source_.text = text;
     source_.tokens.reserve(text.size() / 4);
@@ -61,26 +50,17 @@ class Tokenizer {
   }
 
   TokenizedSource run() {
-    while (at_ < text_.size()) {
-      const char c = text_[at_];
-      if (c == ' ' || (c >= '\t' && c <= '\r')) {
-        ++at_;
-        continue;
-      }
-      const size_t start = at_;
-      if (const Symbol symbol = scan(c); symbol != word::end)
+    for (CppToken token = lexer_.next(); token.kind != TokenKind::end; token = lexer_.next()) {
+      const size_t start = token.text.data() - text_.data();
+      if (const Symbol symbol = symbol_of(token); symbol != word::end)
         source_.tokens.push_back(
-            {static_cast<uint32_t>(start), static_cast<uint32_t>(at_ - start), symbol});
+            {static_cast<uint32_t>(start), static_cast<uint32_t>(lexer_.offset() - start), symbol});
     }
     source_.tokens.resize(source_.tokens.size() + lookahead, {static_cast<uint32_t>(text_.size())});
     return std::move(source_);
   }
 
  private:
-  char peek(size_t ahead = 0) const {
-    return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0';
-  }
-
   Symbol intern(std::string_view name) {
     const size_t place = place_of(source_, name);
     if (source_.table[place] != word::end) return source_.table[place];
@@ -94,26 +74,27 @@ class Tokenizer {
     return symbol;
   }
 
-  Symbol scan(char c) {
-    if (is_digit(c) || (c == '.' && is_digit(peek(1)))) return scan_number();
-    if (is_name_character(c)) return scan_word();
-    if (c == '"' || c == '\'') return scan_quoted(c);
-    if (c == '#') return scan_directive();
-    const char next = peek(1);
-    // With -C comments remain, and digraphs would hide brackets.
-    if (c < ' ' || (c == '/' && (next == '/' || next == '*')) || (c == '<' && next == '%') ||
-        (c == '<' && next == ':' && peek(2) != ':'))
-      throw CannotPrune("unusual characters");
-    const bool is_pair = (c == ':' && next == ':') || (c == '-' && next == '>');
-    at_ += is_pair ? 2 : 1;
-    if (is_pair) return c == ':' ? word::scope : word::arrow;
-    return static_cast<Symbol>(c);
+  // word::end if there is no token to keep.
+  Symbol symbol_of(const CppToken& token) {
+    if (token.kind == TokenKind::word) return symbol_of_word(token.text);
+    if (token.kind == TokenKind::mark) return symbol_of_mark(token.text);
+    if (token.kind == TokenKind::newline) return word::end;
+    if (token.kind == TokenKind::number) return suffix_symbol(suffix_of_number(token.text));
+    if (token.kind == TokenKind::literal)
+      return suffix_symbol(is_identifier_character(lexer_.peek()) ? lexer_.next().text : "");
+    // With -C comments remain.
+    throw CannotPrune(token.text[0] == '/' ? "unusual characters" : "an unclosed literal");
   }
 
-  std::string_view take_name() {
-    const size_t start = at_;
-    while (at_ < text_.size() && is_name_character(text_[at_])) ++at_;
-    return text_.substr(start, at_ - start);
+  Symbol symbol_of_mark(std::string_view mark) {
+    const char c = mark[0];
+    if (c == '#') return read_directive(lexer_.offset() - mark.size());
+    if (mark.size() == 2) return c == ':' ? word::scope : word::arrow;
+    // A digraph would hide a bracket.
+    const bool is_digraph =
+        c == '<' && (lexer_.peek() == '%' || (lexer_.peek() == ':' && lexer_.peek(1) != ':'));
+    if (c < ' ' || c == '\\' || is_digraph) throw CannotPrune("unusual characters");
+    return static_cast<Symbol>(c);
   }
 
   Symbol symbol_of_word(std::string_view name) {
@@ -124,58 +105,24 @@ class Tokenizer {
                           : symbol;
   }
 
-  Symbol scan_word() {
-    const std::string_view name = take_name();
-    if (peek() != '"' && peek() != '\'') return symbol_of_word(name);
-    if (is_one_of(name, {"u8", "u", "U", "L"})) return scan_quoted(peek());
-    const size_t end = peek() == '"' ? end_of_raw_string(text_, at_) : at_;
-    if (end == at_) return symbol_of_word(name);
-    if (end == std::string_view::npos) throw CannotPrune("an unclosed literal");
-    at_ = end;
-    return suffix_symbol(take_name());
-  }
-
-  Symbol scan_number() {
-    const size_t start = at_;
-    for (char previous = 0, c = peek();; previous = c, ++at_, c = peek()) {
-      const bool is_sign = (c == '+' || c == '-') && std::strchr("eEpP", previous) != nullptr;
-      if (!is_name_character(c) && c != '.' && !is_sign &&
-          (c != '\'' || !is_name_character(peek(1))))
-        break;
-    }
-    const std::string_view number = text_.substr(start, at_ - start);
-    const size_t digits = std::min(
-        number.find('_'),
-        number.find_last_of(number.starts_with("0x") ? "0123456789abcdefABCDEF." : "0123456789.") +
-            1);
-    return suffix_symbol(number.substr(digits));
-  }
-
-  Symbol scan_quoted(char quote) {
-    for (++at_; peek() != quote; at_ += peek() == '\\' ? 2 : 1)
-      if (at_ >= text_.size() || peek() == '\n') throw CannotPrune("an unclosed literal");
-    ++at_;
-    return suffix_symbol(take_name());
-  }
-
   Symbol suffix_symbol(std::string_view suffix) {
     if (suffix.empty()) return word::literal;
     return intern(*source_.suffixes.insert("\"\"" + std::string(suffix)).first);
   }
 
-  Symbol scan_directive() {
-    const size_t start = at_;
-    at_ = std::min(text_.find('\n', at_), text_.size());
-    const auto marker = read_line_marker(text_.substr(start, at_ - start));
+  Symbol read_directive(size_t start) {
+    const size_t end = std::min(text_.find('\n', start), text_.size());
+    lexer_ = CppLexer(text_, end);
+    const auto marker = read_line_marker(text_.substr(start, end - start));
     if (!marker) return word::directive;
-    source_.origins.push_back({static_cast<uint32_t>(start), static_cast<uint32_t>(at_ + 1),
+    source_.origins.push_back({static_cast<uint32_t>(start), static_cast<uint32_t>(end + 1),
                                static_cast<uint32_t>(marker->line), marker->quoted_file,
                                marker->is_system});
     return word::end;
   }
 
   std::string_view text_;
-  size_t at_ = 0;
+  CppLexer lexer_;
   Symbol first_alternative_ = 0;
   TokenizedSource source_;
 };
