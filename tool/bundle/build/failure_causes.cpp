@@ -8,7 +8,7 @@
 #include "bundle/build/feature_targets.h"
 #include "bundle/codes.h"
 #include "formats/ptx_lines.h"
-#include "toolkit/host_compiler.h"
+#include "toolkit/host_limits.h"
 #include "util/append.h"
 #include "util/text.h"
 

@@ -16,7 +16,7 @@
 
 #include <vector>
 
-#include "compile/slice/authors.h"
+#include "compile/slice/file_kinds.h"
 #include "compile/slice/outline.h"
 
 namespace cubinet::compile {

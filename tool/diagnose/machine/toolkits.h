@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "toolkit/host_compiler.h"
+#include "toolkit/host_limits.h"
 
 namespace cubinet::diagnose {
 

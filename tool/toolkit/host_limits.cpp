@@ -1,4 +1,4 @@
-#include "toolkit/host_compiler.h"
+#include "toolkit/host_limits.h"
 
 #include <fmt/core.h>
 

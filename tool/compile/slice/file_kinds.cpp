@@ -1,4 +1,4 @@
-#include "compile/slice/authors.h"
+#include "compile/slice/file_kinds.h"
 
 #include <algorithm>
 #include <unordered_map>
