@@ -123,6 +123,15 @@ TEST_F(WrapperScript, IsNotReadBeyondTheSubset) {
     EXPECT_FALSE(unwrapped(text)) << text;
 }
 
+TEST_F(WrapperScript, OrProgramIsNotTakenForNvidiasOwn) {
+  for (const char* version : {"12.0", "13.5"})
+    for (const char* name : {"nvcc", "ptxas", "fatbinary"})
+      EXPECT_TRUE(toolkit::is_nvidias_own(nvcc(version).replace_filename(name))) << version << name;
+  const std::string banner = "Cuda compilation tools, release ";
+  EXPECT_FALSE(toolkit::is_nvidias_own(write("script", "#!/bin/sh\necho " + banner + "13.0")));
+  EXPECT_FALSE(toolkit::is_nvidias_own(write("program", "\177ELF" + banner + "%d.%d")));
+}
+
 class CommandLine : public Workspace {
  protected:
   toolkit::NvccCommand parse(const Arguments& arguments) const {

@@ -63,7 +63,7 @@ class Compilation : public std::enable_shared_from_this<Compilation> {
         return;
       }
       // A hit needs no such check, since its snapshot holds the program.
-      if (!toolkit::is_real_nvcc(job_.nvcc)) throw toolkit::NotUnderstood(nvcc_is_a_wrapper);
+      if (!toolkit::is_nvidias_own(job_.nvcc)) throw toolkit::NotUnderstood(nvcc_is_a_wrapper);
       prepare(toolkit::run_dryrun(job_, command_));
     } catch (const toolkit::NotUnderstood& reason) {
       give_up(reason.what());

@@ -17,12 +17,11 @@ Digest digest_of_tool(const std::string& file, Store& store) {
   return *digest;
 }
 
-// Each of NVIDIA's tools holds its version banner. The search may cover 100 MB, so it is cached.
+// The search may cover 100 MB, so it is cached.
 bool is_nvidias_own(const std::string& program, Store& store) {
   const Digest key = Hasher().add("own tool 1").add(digest_of_tool(program, store)).finish();
   if (store.get(key)) return true;
-  if (toolkit::is_script(program) || !search(MappedFile(program).bytes(), "Cuda compilation tools"))
-    return false;
+  if (!toolkit::is_nvidias_own(program)) return false;
   store.put(key, "");
   return true;
 }

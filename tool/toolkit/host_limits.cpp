@@ -13,10 +13,6 @@
 namespace cubinet::toolkit {
 namespace {
 
-int major_after(std::string_view text, std::string_view marker) {
-  return number_at_start(text_after(text, marker)).value_or(0);
-}
-
 Outcome dry_run(const Toolkit& toolkit, const Arguments& flags, const fs::path& directory,
                 Environment environment = {}) {
   Arguments arguments{toolkit.nvcc, "--dryrun", "-E", "-x", "cu", "/dev/null"};
@@ -44,21 +40,6 @@ fs::path header_in(std::string_view dry_run_text) {
   return {};
 }
 
-InstalledCompiler identify(const fs::path& path) {
-  std::string macros;
-  try {
-    macros = run({{path, "-dM", "-E", "-x", "c++", "/dev/null"}}).out;
-  } catch (const Error&) {
-    return {path};
-  }
-  if (contains(macros, "#define __NVCOMPILER ") || contains(macros, "#define __INTEL_"))
-    return {path};
-  if (const int major = major_after(macros, "#define __clang_major__ "); major != 0)
-    return {path, "clang", major};
-  const int major = major_after(macros, "#define __GNUC__ ");
-  return {path, major != 0 ? "gcc" : "", major};
-}
-
 Fit fit_of(const InstalledCompiler& compiler, const std::vector<HostLimit>& limits) {
   const auto limit = std::ranges::find(limits, compiler.family, &HostLimit::family);
   if (limit == limits.end()) return Fit::unknown;
@@ -83,7 +64,8 @@ std::optional<InstalledCompiler> find_fitting(const std::vector<HostLimit>& limi
       if (!names_a_compiler(path.filename().native()) ||
           !seen.insert(fs::canonical(path, ignored)).second)
         continue;
-      if (InstalledCompiler compiler = identify(path); fit_of(compiler, limits) == Fit::yes)
+      if (InstalledCompiler compiler = identify_host_compiler({path});
+          fit_of(compiler, limits) == Fit::yes)
         fitting.push_back(std::move(compiler));
     }
   if (fitting.empty()) return std::nullopt;
@@ -133,10 +115,10 @@ Diagnostic too_new(const HostFit& host, const Toolkit& toolkit, const Arguments&
 std::vector<HostLimit> read_host_limits(std::string_view text) {
   const std::string folded = lowercase(text);
   std::vector<HostLimit> limits;
-  if (const int newest = major_after(folded, "gcc versions later than "); newest != 0)
-    limits.push_back({"gcc", newest});
-  if (const int beyond = major_after(folded, "clang version must be less than "); beyond != 0)
-    limits.push_back({"clang", beyond - 1});
+  if (const auto newest = number_at_start(text_after(folded, "gcc versions later than ")))
+    limits.push_back({"gcc", *newest});
+  if (const auto beyond = number_at_start(text_after(folded, "clang version must be less than ")))
+    limits.push_back({"clang", *beyond - 1});
   return limits;
 }
 
@@ -159,7 +141,8 @@ HostFit judge_host_compiler(const Toolkit& toolkit, const Arguments& flags,
                           "NVCC_APPEND_FLAGS"},
                 .output = outcome.out + outcome.err}};
 
-  HostFit host{identify(find_program(name).value_or(directory / name)), header_in(outcome.err)};
+  HostFit host{identify_host_compiler({find_program(name).value_or(directory / name)}),
+               header_in(outcome.err)};
   host.limits = read_host_limits(try_read_file(host.header).value_or(""));
   host.fit = fit_of(host.compiler, host.limits);
   if (host.fit == Fit::no) host.problem = too_new(host, toolkit, flags, directory);

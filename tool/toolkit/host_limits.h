@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "toolkit/host_probe.h"
 #include "toolkit/toolkit.h"
 #include "util/diagnostic.h"
 
@@ -21,12 +22,6 @@ struct HostLimit {
 
 // From the `#error` lines of host_config.h, as the header or a compiler's output has them.
 std::vector<HostLimit> read_host_limits(std::string_view text);
-
-struct InstalledCompiler {
-  fs::path path;
-  std::string family;  // empty if it does not run, or is neither gcc nor clang
-  int major = 0;
-};
 
 // `gcc 12 (/usr/bin/g++)`
 std::string describe(const InstalledCompiler& compiler);

@@ -6,6 +6,7 @@
 #include "toolkit/shell_words.h"
 #include "toolkit/wrapper.h"
 #include "util/append.h"
+#include "util/diagnostic.h"
 #include "util/text.h"
 
 namespace cubinet::toolkit {
@@ -13,9 +14,9 @@ namespace {
 
 [[noreturn]] void unknown_host_compiler() { throw NotUnderstood("an unknown host compiler"); }
 
-Outcome run_in_english(Arguments arguments, Environment environment, const NvccCall& call) {
+Outcome run_in_english(Arguments arguments, Environment environment, const fs::path& directory) {
   environment["LC_ALL"] = "C";
-  return run({std::move(arguments), std::move(environment), call.directory});
+  return run({std::move(arguments), std::move(environment), directory});
 }
 
 // The preprocessor's command, less these options, its input and its output.
@@ -24,17 +25,10 @@ Arguments command_without(Stage preprocessor, std::initializer_list<StageOption>
   return {preprocessor.arguments.begin(), preprocessor.source_argument()};
 }
 
-std::vector<std::string> ask_search_path(const NvccCall& call, const StagePlan& plan) {
-  Arguments arguments = command_without(plan.stages.front(),
-                                        {StageOption::forced_include, StageOption::forced_macros});
-  append(arguments, {"-v", "/dev/null"});
-  const Outcome outcome = run_in_english(arguments, plan.environment, call);
-  if (!outcome.ok() || !contains(outcome.err, "\nEnd of search list.")) unknown_host_compiler();
-  if (contains(outcome.err, " (headermap)\n")) throw NotUnderstood("a header map");
-
+std::vector<std::string> search_path_in(std::string_view listing) {
   std::vector<std::string> folders;
   bool in_search_list = false;
-  for (const std::string_view line : lines(outcome.err)) {
+  for (const std::string_view line : lines(listing)) {
     if (line == "End of search list.") break;
     if (line.ends_with("search starts here:"))
       in_search_list = true;
@@ -123,9 +117,10 @@ class HostProber {
 
   HostProbe probe(const PortablePaths& paths) {
     probe_.driver = plan_.stages.front().arguments[0];
-    probe_.search_path = ask_search_path(call_, plan_);
+    ask_search_path();
     probe_.question = question_for(plan_.stages.front());
-    const std::string answer = run_in_english(probe_.question, plan_.environment, call_).err;
+    const std::string answer =
+        run_in_english(probe_.question, plan_.environment, call_.directory).err;
     probe_.answer = digest_of_answer(answer, probe_.driver, call_, paths);
     read_answer(answer);
     if (probe_.is_gcc) add_system_folders();
@@ -138,6 +133,18 @@ class HostProber {
   }
 
  private:
+  void ask_search_path() {
+    const InstalledCompiler compiler =
+        identify_host_compiler(command_without(plan_.stages.front(), {StageOption::preprocess_only,
+                                                                      StageOption::forced_include,
+                                                                      StageOption::forced_macros}),
+                               plan_.environment, call_.directory);
+    if (!compiler.search_path) unknown_host_compiler();
+    probe_.search_path = *compiler.search_path;
+    for (const std::string& folder : probe_.search_path)
+      if (folder.ends_with(" (headermap)")) throw NotUnderstood("a header map");
+  }
+
   void read_answer(std::string_view answer) {
     for (const std::string_view command : commands_in(answer)) {
       const Arguments words = split_shell_words(command, /*literal=*/true);
@@ -192,7 +199,8 @@ class HostProber {
 
   void find_absent_files(const std::string& machine) {
     const std::string listing =
-        run_in_english({probe_.driver, "-print-search-dirs"}, plan_.environment, call_).out;
+        run_in_english({probe_.driver, "-print-search-dirs"}, plan_.environment, call_.directory)
+            .out;
     const auto look_for = [&](const Arguments& names, std::string_view heading) {
       for (const fs::path folder : split(text_after(listing, heading), ":"))
         for (const std::string& name : names)
@@ -211,13 +219,37 @@ class HostProber {
 
 }  // namespace
 
+InstalledCompiler identify_host_compiler(Arguments command, const Environment& environment,
+                                         const fs::path& directory) {
+  InstalledCompiler compiler{command[0]};
+  append(command, {"-E", "-dM", "-v", "-x", "c++", "/dev/null"});
+  Outcome outcome;
+  try {
+    outcome = run_in_english(command, environment, directory);
+  } catch (const Error&) {
+    return compiler;
+  }
+  if (outcome.ok() && contains(outcome.err, "\nEnd of search list."))
+    compiler.search_path = search_path_in(outcome.err);
+
+  // Every compiler claims to be GCC, and some to be Clang.
+  const std::string& macros = outcome.out;
+  if (contains(macros, "#define __NVCOMPILER ") || contains(macros, "#define __INTEL_"))
+    return compiler;
+  const int clang = number_at_start(text_after(macros, "#define __clang_major__ ")).value_or(0);
+  compiler.major =
+      clang != 0 ? clang : number_at_start(text_after(macros, "#define __GNUC__ ")).value_or(0);
+  if (compiler.major != 0) compiler.family = clang != 0 ? "clang" : "gcc";
+  return compiler;
+}
+
 HostProbe probe_host_compiler(const NvccCall& call, const StagePlan& plan,
                               const PortablePaths& paths) {
   return HostProber(call, plan).probe(paths);
 }
 
 Digest ask_again(const Arguments& question, const NvccCall& call, const PortablePaths& paths) {
-  const std::string answer = run_in_english(question, call.environment, call).err;
+  const std::string answer = run_in_english(question, call.environment, call.directory).err;
   return digest_of_answer(answer, question[0], call, paths);
 }
 

@@ -1,10 +1,11 @@
-// Asks the host compiler what it would run and where it would look.
+// Asks the host compiler what it would run and where it would look. Nothing else asks it.
 //
 // `gcc` is only a driver. It can stay the same while cc1plus, a specs file or a shared library
 // changes, and Clang looks for the newest GCC's headers each time that it starts. `-###` prints
 // the commands that come of all this, and `-v` the search path.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,17 @@
 #include "util/portable_paths.h"
 
 namespace cubinet::toolkit {
+
+struct InstalledCompiler {
+  fs::path path;
+  std::string family;  // `gcc` or `clang`; empty if it does not run, or is neither
+  int major = 0;
+  std::optional<std::vector<std::string>> search_path;  // with the folders that are missing
+};
+
+// Preprocesses an empty file with this compiler and its flags, and reads the macros and `-v`.
+InstalledCompiler identify_host_compiler(Arguments command, const Environment& environment = {},
+                                         const fs::path& directory = {});
 
 struct HostProbe {
   std::string driver;               // as nvcc runs it

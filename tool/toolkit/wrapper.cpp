@@ -249,9 +249,15 @@ bool is_script(const fs::path& program) {
   return read(file.get(), magic.data(), magic.size()) < 0 || magic != "\177ELF";
 }
 
-bool is_real_nvcc(const fs::path& program) {
+// Each holds its version banner. A wrapper that only looks for that banner has no version in it.
+bool is_nvidias_own(const fs::path& program) {
+  if (is_script(program)) return false;
+  constexpr std::string_view banner = "Cuda compilation tools, release ";
   const MappedFile file(program);
-  return search(file.bytes(), "Cuda compiler driver") && search(file.bytes(), "nvcc.profile");
+  const std::string_view bytes = file.bytes();
+  for (size_t at = 0; (at = bytes.find(banner, at)) != std::string_view::npos; ++at)
+    if (number_at_start(bytes.substr(at + banner.size()))) return true;
+  return false;
 }
 
 }  // namespace cubinet::toolkit

@@ -29,7 +29,7 @@ struct Unwrapped {
 std::optional<Unwrapped> unwrap(Unwrapped call);
 
 bool is_script(const fs::path& program);
-// Whether this is NVIDIA's own program. It reads the whole file.
-bool is_real_nvcc(const fs::path& program);
+// Whether this is nvcc or one of its tools, rather than a wrapper. It may read the whole file.
+bool is_nvidias_own(const fs::path& program);
 
 }  // namespace cubinet::toolkit
