@@ -5,7 +5,7 @@ cubinet_add_component(compile_cache
   PRIVATE PkgConfig::zstd)
 
 cubinet_add_component(compile_slice
-  SOURCES slice/brackets.cpp slice/conditions.cpp slice/declarator.cpp slice/file_kinds.cpp
+  SOURCES slice/brackets.cpp slice/keep_rules.cpp slice/declarator.cpp slice/file_kinds.cpp
           slice/header_replay.cpp slice/instantiators.cpp slice/outline.cpp slice/reachability.cpp
           slice/slice.cpp slice/source_text.cpp slice/tokens.cpp
   USES cubinet_util

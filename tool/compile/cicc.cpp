@@ -86,8 +86,8 @@ void FastCicc::add_source(const toolkit::Stage& preprocessor, std::string_view t
     }
     const double started = thread_seconds();
     try {
-      unit.pruned = prune(text, toolkit_folder_in(text));
-    } catch (const CannotPrune& reason) {
+      unit.pruned = slice_source(text, toolkit_folder_in(text));
+    } catch (const CannotSlice& reason) {
       unit.whole_because = reason.what();
     }
     unit.prune_seconds = thread_seconds() - started;

@@ -30,7 +30,7 @@ class FastCicc {
     const toolkit::Stage* stage = nullptr;
     std::string source;        // the preprocessor's output
     std::string whole_source;  // what an unpruned run reads
-    std::optional<PrunedSource> pruned;
+    std::optional<SlicedSource> pruned;
     std::string whole_because;  // if not pruned
     double prune_seconds = 0;
   };

@@ -27,16 +27,16 @@ std::string preprocessed(const std::string& code, const std::string& library = "
                      "__attribute__((device))");
 }
 
-std::string pruned(const std::string& code, const std::string& library = "",
+std::string sliced(const std::string& code, const std::string& library = "",
                    const std::string& header = standard_header) {
-  return compile::prune(preprocessed(code, library, header), "/cuda/").text;
+  return compile::slice_source(preprocessed(code, library, header), "/cuda/").text;
 }
 
 Digest key(const std::string& code, const std::string& library = "") {
-  return compile::prune(preprocessed(code, library), "").tokens;
+  return compile::slice_source(preprocessed(code, library), "").tokens;
 }
 
-TEST(Prune, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
+TEST(Slice, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
   for (const std::string declaration : {
            "int x;",
            "int a = 1, x = 2;",
@@ -71,13 +71,13 @@ TEST(Prune, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
     SCOPED_TRACE(declaration);
     const std::string around =
         "namespace a {} struct y {}; int before() {}\n" + declaration + "\nint after() {}\n";
-    EXPECT_THAT(pruned(around + "__global__ void k() { x; }"),
+    EXPECT_THAT(sliced(around + "__global__ void k() { x; }"),
                 AllOf(HasSubstr(declaration), Not(HasSubstr("before")), Not(HasSubstr("after"))));
-    EXPECT_THAT(pruned(around + "__global__ void k() {}"), Not(HasSubstr(declaration)));
+    EXPECT_THAT(sliced(around + "__global__ void k() {}"), Not(HasSubstr(declaration)));
   }
 }
 
-TEST(Prune, KeepsWhatIsCompiledOrAppliedWithoutBeingMentioned) {
+TEST(Slice, KeepsWhatIsCompiledOrAppliedWithoutBeingMentioned) {
   for (const std::string declaration : {
            "__device__ int x;",
            "static __device__ int (*x)(int);",
@@ -100,29 +100,29 @@ TEST(Prune, KeepsWhatIsCompiledOrAppliedWithoutBeingMentioned) {
            "typedef a (b::*x);",
            "template <int N, b<N < 4, int> = 0> bool operator>(c, c) {}",
        }) {
-    EXPECT_THAT(pruned("struct a {};\n" + declaration + "\n"),
+    EXPECT_THAT(sliced("struct a {};\n" + declaration + "\n"),
                 HasSubstr(replace_all(declaration, "__device__", "__attribute__((device))")));
   }
 }
 
-TEST(Prune, AnOverloadForAClassWaitsForThatClass) {
+TEST(Slice, AnOverloadForAClassWaitsForThatClass) {
   const std::string library =
       "namespace std { template <class T> struct list {}; template <class T> void swap(T&, T&);\n"
       "template <class T> void swap(list<T>& a, list<T>& b); }";
-  EXPECT_THAT(pruned("__global__ void k() { std::swap(i, j); }", library), Not(HasSubstr("list")));
-  EXPECT_THAT(pruned("using l = std::list<int>; __global__ void k(l i) { swap(i, i); }", library),
+  EXPECT_THAT(sliced("__global__ void k() { std::swap(i, j); }", library), Not(HasSubstr("list")));
+  EXPECT_THAT(sliced("using l = std::list<int>; __global__ void k(l i) { swap(i, i); }", library),
               HasSubstr("list<T>& a"));
 }
 
-TEST(Prune, ATemplateParameterIsNotTheClassOfTheSameName) {
+TEST(Slice, ATemplateParameterIsNotTheClassOfTheSameName) {
   const std::string specialisation = "template <class Tile> struct size<Tile*> {};";
-  EXPECT_THAT(pruned("struct Tile {}; template <class> struct size;" + specialisation +
+  EXPECT_THAT(sliced("struct Tile {}; template <class> struct size;" + specialisation +
                      "__global__ void k() { size<int*> s; }"),
               HasSubstr(specialisation));
 }
 
-TEST(Prune, HostCodeStaysUpToTheFirstOrdinaryFunctionAboveAKernelTemplate) {
-  const std::string text = pruned(
+TEST(Slice, HostCodeStaysUpToTheFirstOrdinaryFunctionAboveAKernelTemplate) {
+  const std::string text = sliced(
       "template <int N> __global__ void k() {}\n"
       "template <int N> void launch() { k<N><<<1, 1>>>(); }\n"
       "void choose() { launch<3>(); }\n"
@@ -130,7 +130,7 @@ TEST(Prune, HostCodeStaysUpToTheFirstOrdinaryFunctionAboveAKernelTemplate) {
   EXPECT_THAT(text, AllOf(HasSubstr("launch<3>"), Not(HasSubstr("main"))));
 }
 
-TEST(Prune, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
+TEST(Slice, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
   const std::string library =
       "namespace std { template <class T> struct hash; template <class T> struct set { hash<T> h; "
       "};"
@@ -154,7 +154,7 @@ TEST(Prune, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
            "template <class T> __device__ T v(N); void* host() { return &v<int>; }",
            "template <class T> __device__ T v(T(1)); void* host() { return &v<int>; }",
        }) {
-    EXPECT_THAT(pruned("template <class T> __global__ void k() {}"
+    EXPECT_THAT(sliced("template <class T> __global__ void k() {}"
                        "template <class T> struct A {}; struct B {};" +
                            code,
                        library),
@@ -163,25 +163,25 @@ TEST(Prune, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
   }
 }
 
-TEST(Prune, ALibraryMayUseALauncherBeforeItDefinesTheKernel) {
+TEST(Slice, ALibraryMayUseALauncherBeforeItDefinesTheKernel) {
   const std::string library =
       "namespace lib { template <class T> void launch(T);"
       "template <class T> void run(T t) { lib::launch(t); }"
       "template <class T> __global__ void k() {} template <class T> void launch(T) { k<T>; } }";
-  EXPECT_THAT(pruned("void host() { lib::run(1); } void other() {}", library, other_header),
+  EXPECT_THAT(sliced("void host() { lib::run(1); } void other() {}", library, other_header),
               AllOf(HasSubstr("host"), Not(HasSubstr("other"))));
 }
 
-TEST(Prune, EverythingStaysBesideAKernelTemplateOfTheToolkit) {
+TEST(Slice, EverythingStaysBesideAKernelTemplateOfTheToolkit) {
   const auto is_whole = [](const std::string& library) {
-    return compile::prune(preprocessed("void host() {}", library, toolkit_header), "/cuda/")
+    return compile::slice_source(preprocessed("void host() {}", library, toolkit_header), "/cuda/")
         .is_whole;
   };
   EXPECT_TRUE(is_whole("int unrelated(); template <class T> __global__ void k() {}"));
   EXPECT_FALSE(is_whole("int unrelated(); __global__ void k() {}"));
 }
 
-TEST(Prune, CodeStaysThatMayBeTheFirstToUseADeviceTemplate) {
+TEST(Slice, CodeStaysThatMayBeTheFirstToUseADeviceTemplate) {
   for (const std::string code : {
            "template <class T> __device__ T f(T); void host() { f(1); }",
            "__device__ inline int f(auto) {} void host() { f(1); }",
@@ -190,13 +190,13 @@ TEST(Prune, CodeStaysThatMayBeTheFirstToUseADeviceTemplate) {
            "1; "
            "}",
        })
-    EXPECT_THAT(pruned(code + "void other() {}"), AllOf(HasSubstr("host"), Not(HasSubstr("other"))))
+    EXPECT_THAT(sliced(code + "void other() {}"), AllOf(HasSubstr("host"), Not(HasSubstr("other"))))
         << code;
 }
 
-TEST(Prune, AnAliasHidesTheClassOfItsNameUnlessItIsThatClass) {
+TEST(Slice, AnAliasHidesTheClassOfItsNameUnlessItIsThatClass) {
   const auto with = [](const std::string& alias) {
-    return pruned("__global__ void k() { size<int> s; }",
+    return sliced("__global__ void k() { size<int> s; }",
                   "namespace std { template <class T> struct list {}; }" + alias +
                       "template <class T> struct size {}; template <> struct size<list<char>> {};");
   };
@@ -206,67 +206,67 @@ TEST(Prune, AnAliasHidesTheClassOfItsNameUnlessItIsThatClass) {
               Not(HasSubstr("size<list<char>>")));
 }
 
-TEST(Prune, OtherSystemHeadersAreTrustedNoMoreThanAUser) {
+TEST(Slice, OtherSystemHeadersAreTrustedNoMoreThanAUser) {
   const std::string library =
       "template <class T> struct Box { Box(T); }; template <class T> int f(Box<T> boxed);"
       "__device__ int variable(N); static_assert(checked); int unrelated();";
   for (const char* header : {other_header, "/cuda/eigen3/library.h", "/opt/include/c++/library.h"})
-    EXPECT_THAT(pruned("__global__ void k() { f<int>(3); }", library, header),
+    EXPECT_THAT(sliced("__global__ void k() { f<int>(3); }", library, header),
                 AllOf(HasSubstr("boxed"), HasSubstr("variable"), HasSubstr("checked"),
                       Not(HasSubstr("unrelated"))))
         << header;
 }
 
-TEST(Prune, CcclIsTheToolkitsByAnyPathAndHoweverItIsMarked) {
-  EXPECT_THAT(pruned("# 1 \"/cuda-13.0/include/cccl/cuda/atomic\"\nstatic_assert(checked);"),
+TEST(Slice, CcclIsTheToolkitsByAnyPathAndHoweverItIsMarked) {
+  EXPECT_THAT(sliced("# 1 \"/cuda-13.0/include/cccl/cuda/atomic\"\nstatic_assert(checked);"),
               Not(HasSubstr("checked")));
 }
 
-TEST(Prune, AnOperatorOfTheToolkitWaitsForItsClassOnlyWithinANamespace) {
+TEST(Slice, AnOperatorOfTheToolkitWaitsForItsClassOnlyWithinANamespace) {
   const std::string library = "struct half {}; int operator%(half, half);";
-  EXPECT_THAT(pruned("", library, toolkit_header), HasSubstr("operator%"));
-  EXPECT_THAT(pruned("", "namespace a {" + library + '}', toolkit_header),
+  EXPECT_THAT(sliced("", library, toolkit_header), HasSubstr("operator%"));
+  EXPECT_THAT(sliced("", "namespace a {" + library + '}', toolkit_header),
               Not(HasSubstr("operator%")));
 }
 
-TEST(Prune, ASpecialisationOfTheStandardLibrarySeesItsNames) {
-  EXPECT_THAT(pruned("template <> struct std::limits<int> { int a = digits; };"
+TEST(Slice, ASpecialisationOfTheStandardLibrarySeesItsNames) {
+  EXPECT_THAT(sliced("template <> struct std::limits<int> { int a = digits; };"
                      "__global__ void k() { std::limits<int> l; }",
                      "namespace std { const int digits = 7; }"),
               HasSubstr("digits = 7"));
 }
 
-TEST(Prune, AUsersExternTemplateStaysEvenInTheStandardNamespace) {
-  EXPECT_THAT(pruned("namespace std { extern template struct list<int>; }"
+TEST(Slice, AUsersExternTemplateStaysEvenInTheStandardNamespace) {
+  EXPECT_THAT(sliced("namespace std { extern template struct list<int>; }"
                      "__global__ void k() { std::list<int> l; }"),
               HasSubstr("extern template"));
 }
 
-TEST(Prune, TheKeyHoldsWhetherCodeIsInASystemHeader) {
+TEST(Slice, TheKeyHoldsWhetherCodeIsInASystemHeader) {
   const std::string variable = "static __device__ int x;";
   EXPECT_NE(key("", variable), key(variable));
 }
 
-TEST(Prune, ADeclarationKeepsItsFileLineAndColumn) {
-  EXPECT_THAT(pruned("int a;\n\nint b; __global__ void k() {}"),
+TEST(Slice, ADeclarationKeepsItsFileLineAndColumn) {
+  EXPECT_THAT(sliced("int a;\n\nint b; __global__ void k() {}"),
               HasSubstr("# 3 \"k.cu\"\n       __attribute__((global))"));
 }
 
-TEST(Prune, TheKeyIgnoresLayoutAndHostCodeButNoToken) {
+TEST(Slice, TheKeyIgnoresLayoutAndHostCodeButNoToken) {
   const Digest original = key("__global__ void k(int* p) { *p = - -*p; }");
   EXPECT_EQ(key("int host() {}\n\n__global__\nvoid k(int* p)\n{\n  *p = - -*p;\n}\nint more;"),
             original);
   EXPECT_NE(key("__global__ void k(int* p) { *p = --*p; }"), original);
 }
 
-TEST(Prune, RefusesWhatItCannotFollow) {
+TEST(Slice, RefusesWhatItCannotFollow) {
   for (const std::string code :
        {"void f() {", "}", "int a = (1];", "char* s = \"a\n\";", "void f() <% %>", "int a /* b */;",
         "int a", "#pragma nv_diag_error 177\n", "int a; __global__ void k() { co_return; }"})
-    EXPECT_THROW(pruned(code), compile::CannotPrune) << code;
+    EXPECT_THROW(sliced(code), compile::CannotSlice) << code;
 }
 
-TEST(Prune, EndsOnAnySequenceOfTokens) {
+TEST(Slice, EndsOnAnySequenceOfTokens) {
   const std::vector<std::string_view> words = split(
       "( ) [ ] { } () {} < > :: : , ; ; ; = * & . ~ a b std 1 \"s\" template typename struct enum "
       "namespace using operator "
@@ -279,9 +279,9 @@ TEST(Prune, EndsOnAnySequenceOfTokens) {
     for (auto count = random() % 12; count > 0; --count)
       code.append(words[random() % words.size()]) += ' ';
     try {
-      compile::prune(preprocessed(code + ';'), "");
+      compile::slice_source(preprocessed(code + ';'), "");
       ++accepted;
-    } catch (const compile::CannotPrune&) {  // NOLINT(bugprone-empty-catch)
+    } catch (const compile::CannotSlice&) {  // NOLINT(bugprone-empty-catch)
     }
   }
   EXPECT_GT(accepted, 1000);

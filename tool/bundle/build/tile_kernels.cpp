@@ -57,7 +57,7 @@ std::optional<std::string> find_tile_definition(std::string_view preprocessed) t
       return place_of_token(source, token);
   }
   return std::nullopt;
-} catch (const compile::CannotPrune&) {
+} catch (const compile::CannotSlice&) {
   return std::string();
 }
 

@@ -11,12 +11,12 @@ Brackets::Brackets(const TokenizedSource& source) : source_(source), next_(sourc
       open.push_back(token);
     } else if (symbol == ')' || symbol == ']' || symbol == '}') {
       if (open.empty() || source[open.back()] != (symbol == ')' ? '(' : symbol - 2))
-        throw CannotPrune("unbalanced brackets");
+        throw CannotSlice("unbalanced brackets");
       next_[open.back()] = token + 1;
       open.pop_back();
     }
   }
-  if (!open.empty()) throw CannotPrune("unbalanced brackets");
+  if (!open.empty()) throw CannotSlice("unbalanced brackets");
 }
 
 uint32_t Brackets::skip_annotations(uint32_t token) const {

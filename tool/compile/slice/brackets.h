@@ -9,7 +9,7 @@ namespace cubinet::compile {
 
 class Brackets {
  public:
-  // Throws CannotPrune if they do not balance.
+  // Throws CannotSlice if they do not balance.
   explicit Brackets(const TokenizedSource& source);
 
   // The token after this one, or after its partner if it opens a pair.

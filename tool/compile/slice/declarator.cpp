@@ -17,8 +17,8 @@ class DeclarationReader {
     while (!done_) step();
     result_.span.end = at_;
     read_attributes_within();
-    if (in_doubt_) result_.names.clear();
-    result_.is_operator &= !in_doubt_;
+    if (is_ambiguous_) result_.names.clear();
+    result_.is_operator &= !is_ambiguous_;
     return std::move(result_);
   }
 
@@ -50,7 +50,7 @@ class DeclarationReader {
 
   void step() {
     const Symbol symbol = current();
-    if (symbol == word::end || symbol == '}') throw CannotPrune("an unfinished declaration");
+    if (symbol == word::end || symbol == '}') throw CannotSlice("an unfinished declaration");
     if (symbol == ';') {
       done_ = true;
       ++at_;
@@ -119,7 +119,7 @@ class DeclarationReader {
 
   uint32_t skip_angles(uint32_t token) {
     const uint32_t next = brackets_.after_angles(token);
-    in_doubt_ |= next == 0;
+    is_ambiguous_ |= next == 0;
     return next == 0 ? token + 1 : next;
   }
 
@@ -146,8 +146,8 @@ class DeclarationReader {
     has_type_ |= is_type_keyword(symbol) || is_type_operator(symbol);
     is_extern_ |= symbol == word::extern_;
     // A using-directive has no name to be found by.
-    in_doubt_ |= symbol == word::using_ &&
-                 (source_[at_ + 1] == word::namespace_ || source_[at_ + 1] == word::enum_);
+    is_ambiguous_ |= symbol == word::using_ &&
+                     (source_[at_ + 1] == word::namespace_ || source_[at_ + 1] == word::enum_);
     after_class_key_ = is_class_key(symbol);
     at_ = brackets_.after(at_);
   }
@@ -166,7 +166,7 @@ class DeclarationReader {
     if (path_.empty() || !is_declared) return;
     if (next == '(' && wraps_a_declarator(brackets_.skip_annotations(at_))) return;
 
-    in_doubt_ |= next == '(' && !is_typed && !needs_no_type();
+    is_ambiguous_ |= next == '(' && !is_typed && !needs_no_type();
     result_.names.push_back(path_.back());
     result_.qualifiers.insert(result_.qualifiers.end(), path_.begin(), path_.end() - 1);
     result_.is_class |= names_a_class;
@@ -193,7 +193,7 @@ class DeclarationReader {
     const bool is_pointer = is_any(source_[at_ + 1], "*&");
     for (; at_ < end; ++at_) {
       if (is_name(current())) result_.names.push_back(current());
-      in_doubt_ |= current() == word::operator_;
+      is_ambiguous_ |= current() == word::operator_;
     }
     // A pointer to a function is a variable, which matters if it lives on the device.
     if (current() == '(') read_parameters();
@@ -221,7 +221,7 @@ class DeclarationReader {
       result_.qualifiers = owners;
     }
     result_.is_operator = !spelling.starts_with("\"\"");
-    in_doubt_ |= mark == word::new_ || mark == word::delete_;
+    is_ambiguous_ |= mark == word::new_ || mark == word::delete_;
     if (mark == '(') at_ += 2;
     while (current() != word::end && !is_any(current(), "(;}")) at_ = brackets_.after(at_);
     if (current() == '(') read_parameters();
@@ -234,12 +234,12 @@ class DeclarationReader {
     if (symbol == '=' && part_ == Part::after_parameters) {
       part_ = Part::initializer;
       // Unless this is `= delete;` or the like, the function's body will be overrun.
-      in_doubt_ |= result_.is_function && source_[at_ + 2] != ';';
+      is_ambiguous_ |= result_.is_function && source_[at_ + 2] != ';';
     }
     if (symbol == ',' && part_ != Part::bases) {
       part_ = Part::head;
       // One flag cannot describe a function and a variable.
-      in_doubt_ |= result_.on_device;
+      is_ambiguous_ |= result_.on_device;
     }
     const bool opens_arguments = symbol == '<' && is_name(source_[at_ - 1]);
     const uint32_t next = opens_arguments ? brackets_.after_angles(at_) : 0;
@@ -286,7 +286,7 @@ class DeclarationReader {
   bool after_class_key_ = false;
   bool has_type_ = false;
   bool is_extern_ = false;
-  bool in_doubt_ = false;
+  bool is_ambiguous_ = false;
   bool done_ = false;
 };
 

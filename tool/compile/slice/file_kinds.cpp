@@ -17,7 +17,7 @@ bool is_standard_library(std::string_view file) {
 }
 
 // A distribution may install the toolkit's headers among all others, as in `/usr/include`.
-bool is_toolkits(std::string_view quoted_file, std::string_view toolkit_folder) {
+bool is_toolkit_header(std::string_view quoted_file, std::string_view toolkit_folder) {
   // The preprocessor names a system folder by its real path, which may not be the toolkit's.
   if (contains(quoted_file, "/include/cccl/")) return true;
   if (toolkit_folder.empty() || quoted_file.find(toolkit_folder) != 1) return false;
@@ -27,26 +27,27 @@ bool is_toolkits(std::string_view quoted_file, std::string_view toolkit_folder) 
                    {"cooperative_groups", "crt", "cub", "cuda", "nv", "thrust"});
 }
 
-Author author_of(const Origin& origin, std::string_view toolkit_folder) {
-  if (is_toolkits(origin.quoted_file, toolkit_folder)) return Author::platform;
-  if (!origin.is_system) return Author::user;
-  return is_standard_library(origin.quoted_file) ? Author::platform : Author::third_party;
+FileKind kind_of(const Origin& origin, std::string_view toolkit_folder) {
+  if (is_toolkit_header(origin.quoted_file, toolkit_folder)) return FileKind::platform;
+  if (!origin.is_system) return FileKind::user;
+  return is_standard_library(origin.quoted_file) ? FileKind::platform : FileKind::third_party;
 }
 
 }  // namespace
 
-Authors::Authors(const TokenizedSource& source, std::string_view toolkit_folder) : source_(source) {
+FileKinds::FileKinds(const TokenizedSource& source, std::string_view toolkit_folder)
+    : source_(source) {
   // A macro from a system header marks its expansion as system text, in a user's file too.
-  std::unordered_map<std::string_view, Author> by_file;
+  std::unordered_map<std::string_view, FileKind> by_file;
   for (const Origin& origin : source.origins) {
-    Author& author = by_file.try_emplace(origin.quoted_file, Author::platform).first->second;
-    author = std::min(author, author_of(origin, toolkit_folder));
+    FileKind& kind = by_file.try_emplace(origin.quoted_file, FileKind::platform).first->second;
+    kind = std::min(kind, kind_of(origin, toolkit_folder));
   }
   by_origin_.reserve(source.origins.size());
   for (const Origin& origin : source.origins) by_origin_.push_back(by_file[origin.quoted_file]);
 }
 
-Author Authors::of(Span span) const {
+FileKind FileKinds::of(Span span) const {
   return by_origin_[&source_.origin_of(span.begin) - source_.origins.data()];
 }
 

@@ -1,7 +1,8 @@
-// Who wrote each part of a source.
+// Tells which kind of file each part of a preprocessed source comes from.
 //
-// The boldest pruning rests on how the platform, which is the standard library and the
-// toolkit, is written. Any other library may do what a user may, under `-isystem` too.
+// The *platform* is the standard library and the toolkit. The rules that drop the most rely on how
+// its headers are written, so they apply only there. Any other library is treated as carefully as
+// the user's code, even under `-isystem`.
 #pragma once
 
 #include <string_view>
@@ -11,24 +12,24 @@
 
 namespace cubinet::compile {
 
-enum class Author {
+enum class FileKind {
   user,
   third_party,  // any other system header
   platform,
 };
 
-class Authors {
+class FileKinds {
  public:
-  Authors(const TokenizedSource& source, std::string_view toolkit_folder);
+  FileKinds(const TokenizedSource& source, std::string_view toolkit_folder);
 
-  bool is_users(Span span) const { return of(span) == Author::user; }
-  bool is_platforms(Span span) const { return of(span) == Author::platform; }
+  bool is_user_code(Span span) const { return of(span) == FileKind::user; }
+  bool is_platform_code(Span span) const { return of(span) == FileKind::platform; }
 
  private:
-  Author of(Span span) const;
+  FileKind of(Span span) const;
 
   const TokenizedSource& source_;
-  std::vector<Author> by_origin_;
+  std::vector<FileKind> by_origin_;
 };
 
 }  // namespace cubinet::compile

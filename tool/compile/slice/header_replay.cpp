@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 4> doubtful_builtins{"__BASE_FILE__", "__
                                                             "__has_include", "__has_include_next"};
 
 // They see or restore a macro without expanding it, which `__COUNTER__` cannot detect.
-bool reaches_other_macros(std::string_view definition) {
+bool inspects_other_macros(std::string_view definition) {
   for (const std::string_view word : {"defined", "push_macro", "pop_macro"})
     for (size_t at = 0; (at = definition.find(word, at)) != npos; at += word.size()) {
       const std::string_view after = definition.substr(at + word.size());
@@ -47,8 +47,8 @@ std::string trap_for(std::string_view macro) {
   return fmt::format("#define {} __COUNTER__", macro);
 }
 
-// The file that stands for an include while its macros are defined.
-std::string stand_in(size_t include) {
+// Names a made-up file for an include's macros, and so marks where its text goes in the output.
+std::string placeholder_marker(size_t include) {
   return fmt::format("# 1 \"<cubinet include {}>\"", include);
 }
 
@@ -71,13 +71,13 @@ class DumpReader {
       if (end == npos || !read_line(dump.substr(at, end - at))) return std::nullopt;
       result_.text += '\n';
     }
-    if (place_ != Place::source) return std::nullopt;
+    if (section_ != Section::source) return std::nullopt;
     result_.recording.doubtful_macros.assign(doubtful_.begin(), doubtful_.end());
     return std::move(result_);
   }
 
  private:
-  enum class Place { builtins, command_line, source, header };
+  enum class Section { builtins, command_line, source, header };
 
   struct Change {
     std::string_view name;
@@ -100,11 +100,14 @@ class DumpReader {
     if (defines) ever_defined_.insert(name);
     // A replay reads the command line and the source for itself. But once a macro is undefined,
     // a header's `pop_macro` restores it without a trace.
-    if (depth_ > 0 || (!defines && ever_defined_.contains(name) && place_ == Place::source) ||
-        (place_ == Place::command_line && reaches_other_macros(line))) {
-      const auto [place, is_new] = places_.emplace(name, changes_.size());
+    const bool is_in_header = depth_ > 0;
+    const bool may_be_restored =
+        section_ == Section::source && !defines && ever_defined_.contains(name);
+    const bool needs_trap = section_ == Section::command_line && inspects_other_macros(line);
+    if (is_in_header || may_be_restored || needs_trap) {
+      const auto [entry, is_new] = change_index_.emplace(name, changes_.size());
       if (is_new) changes_.emplace_back();
-      changes_[place->second] = {name, defines ? line : "", flags_};
+      changes_[entry->second] = {name, defines ? line : "", flags_};
     }
     return !line.ends_with('\\') && !contains(line, "\n");
   }
@@ -118,15 +121,15 @@ class DumpReader {
     if (returns && depth_ == 0) return false;
     depth_ += (marker.enters_file ? 1 : 0) - (returns ? 1 : 0);
 
-    if (place_ == Place::builtins && marker.quoted_file == "\"<command-line>\"") {
-      place_ = Place::command_line;
-    } else if (place_ == Place::command_line && depth_ == 0 &&
+    if (section_ == Section::builtins && marker.quoted_file == "\"<command-line>\"") {
+      section_ = Section::command_line;
+    } else if (section_ == Section::command_line && depth_ == 0 &&
                marker.quoted_file == quoted_source) {
       finish_include(0);
-    } else if (place_ == Place::source && depth_ > 0) {
-      place_ = Place::header;
+    } else if (section_ == Section::source && depth_ > 0) {
+      section_ = Section::header;
       include_start_ = result_.text.size();
-    } else if (place_ == Place::header && depth_ == 0) {
+    } else if (section_ == Section::header && depth_ == 0) {
       const auto& includes = source_.includes;
       const auto include = std::ranges::find(includes, marker.line, &IncludeLine::next_line);
       const size_t index = include - includes.begin() + 1;
@@ -145,28 +148,28 @@ class DumpReader {
     for (const Change& change : changes_) {
       // What a system header's macro gives is exempt from warnings.
       if (std::exchange(flags, change.flags) != change.flags)
-        include.macros.append(stand_in(index)).append(flags) += '\n';
+        include.macros.append(placeholder_marker(index)).append(flags) += '\n';
       include.macros.append("#undef ").append(change.name) += '\n';
       // `pop_macro` shows as an `#undef`.
       const bool is_doubtful = change.definition.empty() ? ever_defined_.contains(change.name)
-                                                         : reaches_other_macros(change.definition);
+                                                         : inspects_other_macros(change.definition);
       if (is_doubtful) doubtful_.insert(change.name);
       include.macros.append(is_doubtful ? trap_for(change.name) : change.definition) += '\n';
     }
     changes_.clear();
-    places_.clear();
-    place_ = Place::source;
+    change_index_.clear();
+    section_ = Section::source;
   }
 
   const SourceText& source_;
   MacroDump result_;
-  Place place_ = Place::builtins;
+  Section section_ = Section::builtins;
   int depth_ = 0;
   std::string_view flags_;
   size_t include_start_ = 0;
 
-  std::vector<Change> changes_;                          // the last of each macro in this include
-  std::unordered_map<std::string_view, size_t> places_;  // in `changes_`
+  std::vector<Change> changes_;  // the last of each macro in this include
+  std::unordered_map<std::string_view, size_t> change_index_;  // in `changes_`
   std::unordered_set<std::string_view> ever_defined_;
   std::set<std::string_view> doubtful_{doubtful_builtins.begin(), doubtful_builtins.end()};
 };
@@ -192,7 +195,7 @@ std::optional<std::string> replay_input(const HeaderRecording& recording,
   for (size_t index = 0, copied = 0; index < recording.includes.size(); ++index) {
     const RecordedInclude& include = recording.includes[index];
     if (!include.text.empty())
-      input += fmt::format("{}\n{}{}\n", stand_in(index), include.macros,
+      input += fmt::format("{}\n{}{}\n", placeholder_marker(index), include.macros,
                            line_marker(recording, source, index));
     if (index == source.includes.size()) {
       input += source.text.substr(copied);
@@ -219,7 +222,7 @@ std::optional<std::string> splice_headers(std::string_view output, const HeaderR
   for (size_t index = 0; index < recording.includes.size(); ++index) {
     if (recording.includes[index].text.empty()) continue;
     const std::string marker = line_marker(recording, source, index);
-    const size_t begin = output.find(stand_in(index));
+    const size_t begin = output.find(placeholder_marker(index));
     const size_t end = output.find('\n' + marker + '\n', begin);
     if (end == npos) return std::nullopt;
     // Before the first is only what the replay's own command line gives.

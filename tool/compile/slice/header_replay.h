@@ -1,12 +1,23 @@
 // Preprocesses an edited source without reading its headers again.
 //
-// A first run with GCC's `-dD` shows, for each `#include` of the source, the text that it
-// gave and the macros that it left. Later the preprocessor gets the source with those macros
-// in place of each include, and the text is put back into its output.
+// Nearly all of the preprocessor's time goes to headers, which an edit below the last `#include`
+// cannot change. So a first run, with GCC's `-dD`, records the text that each `#include` line of
+// the source gave, and the macros that it left defined. A later run *replays* them: the
+// preprocessor gets only the macros, and the text is spliced back into its output.
 //
-// `-dD` does not show everything: not the value of `__COUNTER__`, nor what `pop_macro`
-// restores. So each macro in doubt is defined as `__COUNTER__`, and the replay fails if that
-// has moved by its end.
+//   source            replay's input     its output       after splicing
+//   #include "a.h"    #define N 4                         int f(int);      <- recorded from a.h
+//   int x = f(N);     int x = f(N);      int x = f(4);    int x = f(4);
+//
+// Why this is safe: the source's own lines still go through the real preprocessor, and a header
+// reaches them only through macros. What a header gives depends on the files that it reads, which
+// the caller checks, and on the source above its `#include`, which is in the key as
+// SourceText::preamble.
+//
+// `-dD` does not show everything: not the value of `__COUNTER__`, nor what `pop_macro` restores.
+// Each macro whose value is in doubt is therefore a trap: it is defined as `__COUNTER__`, and the
+// replay fails if the counter has moved by its end. A trap cannot catch `#ifdef`, so a source that
+// names such a macro is not replayed at all. After any failure, the caller preprocesses as usual.
 #pragma once
 
 #include "compile/slice/source_text.h"

@@ -11,13 +11,13 @@ namespace {
 // The names that stand somewhere as `name<...>` with no call after it.
 std::vector<bool> uncalled_templates(const TokenizedSource& source, const Brackets& brackets,
                                      const std::vector<Declaration>& declarations) {
-  std::vector<bool> is_in_question(source.names.size());
+  std::vector<bool> is_ambiguous(source.names.size());
   for (const Declaration& declaration : declarations)
     if (declaration.is_template && declaration.on_device && declaration.body == 0)
-      for (const Symbol name : declaration.names) is_in_question[name] = declaration.is_function;
+      for (const Symbol name : declaration.names) is_ambiguous[name] = declaration.is_function;
   std::vector<bool> uncalled(source.names.size());
   for (uint32_t token = 0; source[token] != word::end; ++token) {
-    if (!is_in_question[source[token]] || source[token + 1] != '<') continue;
+    if (!is_ambiguous[source[token]] || source[token + 1] != '<') continue;
     const uint32_t end = brackets.after_angles(token + 1);
     if (end != 0 && source[end] < word::scope && !is_any(source[end], "({"))
       uncalled[source[token]] = true;
@@ -25,8 +25,10 @@ std::vector<bool> uncalled_templates(const TokenizedSource& source, const Bracke
   return uncalled;
 }
 
-// Whether code that uses this declaration can change what `name` gives.
-bool passes_on(const TokenizedSource& source, const Declaration& declaration, Symbol name) {
+// Whether this declaration, which mentions `name`, lets its own users pick new instances of it.
+// An ordinary function does not, unless `name` may be part of its signature.
+bool propagates_instantiation(const TokenizedSource& source, const Declaration& declaration,
+                              Symbol name) {
   if (declaration.names.empty()) return !declaration.is_assertion;
   if (declaration.is_instantiation) return false;
   if (declaration.body == 0 || declaration.is_template) return true;
@@ -34,41 +36,43 @@ bool passes_on(const TokenizedSource& source, const Declaration& declaration, Sy
   return source.count(signature, name) > 0 || source.count(signature, word::auto_) > 0;
 }
 
-class Search {
+class InstantiatorSearch {
  public:
-  Search(const TokenizedSource& source, const Brackets& brackets, const Outline& outline,
-         const Authors& authors)
+  InstantiatorSearch(const TokenizedSource& source, const Brackets& brackets,
+                     const Outline& outline, const FileKinds& files)
       : source_(source),
-        all_(outline.declarations),
-        authors_(authors),
-        uncalled_(uncalled_templates(source, brackets, all_)),
-        found_(all_.size()),
-        in_chain_(all_.size()),
+        declarations_(outline.declarations),
+        files_(files),
+        uncalled_(uncalled_templates(source, brackets, declarations_)),
+        found_(declarations_.size()),
+        in_chain_(declarations_.size()),
         followed_(source.names.size()),
         mentioned_by_(source.names.size()),
-        is_own_class_(source.names.size()),
+        is_user_class_(source.names.size()),
         called_by_platform_(source.names.size()) {}
 
   std::vector<bool> run() {
-    for (uint32_t i = 0; i < all_.size(); ++i) {
+    for (uint32_t i = 0; i < declarations_.size(); ++i) {
       index_mentions(i);
-      if (!is_emitted_for_each_use(all_[i])) continue;
-      if (is_platforms(all_[i])) return std::vector<bool>(all_.size(), true);
+      if (!is_emitted_for_each_use(declarations_[i])) continue;
+      if (is_platform_code(declarations_[i])) return std::vector<bool>(declarations_.size(), true);
       add_to_chain(i);
     }
     follow_chain();
-    if (!std::ranges::all_of(chain_, [&](uint32_t i) { return has_to_be_named(all_[i]); }))
-      for (uint32_t i = 0; i < all_.size(); ++i) found_[i] = !is_platforms(all_[i]);
+    if (!std::ranges::all_of(chain_,
+                             [&](uint32_t i) { return is_only_used_by_name(declarations_[i]); }))
+      for (uint32_t i = 0; i < declarations_.size(); ++i)
+        found_[i] = !is_platform_code(declarations_[i]);
 
-    for (uint32_t i = 0; i < all_.size(); ++i)
-      if (first_use_leaves_a_trace(all_[i])) add_to_chain(i);
+    for (uint32_t i = 0; i < declarations_.size(); ++i)
+      if (depends_on_first_use(declarations_[i])) add_to_chain(i);
     follow_chain();
     return std::move(found_);
   }
 
  private:
-  bool is_platforms(const Declaration& declaration) const {
-    return authors_.is_platforms(declaration.span);
+  bool is_platform_code(const Declaration& declaration) const {
+    return files_.is_platform_code(declaration.span);
   }
 
   bool is_emitted_for_each_use(const Declaration& declaration) const {
@@ -79,15 +83,15 @@ class Search {
     if (!declaration.is_template || !declaration.on_device) return false;
     // `T x(y)` reads like a function.
     return is_device_variable(declaration) ||
-           (declaration.body == 0 && !is_platforms(declaration) &&
+           (declaration.body == 0 && !is_platform_code(declaration) &&
             (declaration.names.empty() || uncalled_[declaration.names[0]]));
   }
 
   // Device templates are compiled in the order of their first use, even by code that never runs,
   // and their strings and variables are laid out in that order. A class template's friends are
   // defined by its first use.
-  bool first_use_leaves_a_trace(const Declaration& declaration) const {
-    if (is_platforms(declaration)) return false;
+  bool depends_on_first_use(const Declaration& declaration) const {
+    if (is_platform_code(declaration)) return false;
     const bool has_template = source_.count(declaration.span, word::template_) > 0 ||
                               source_.count(declaration.parameters, word::auto_) > 0;
     return has_template &&
@@ -95,10 +99,11 @@ class Search {
   }
 
   void index_mentions(uint32_t index) {
-    const bool from_platform = is_platforms(all_[index]);
-    if (!from_platform && all_[index].is_class && !all_[index].names.empty())
-      is_own_class_[all_[index].names[0]] = true;
-    for (uint32_t token = all_[index].span.begin; token < all_[index].span.end; ++token) {
+    const bool from_platform = is_platform_code(declarations_[index]);
+    if (!from_platform && declarations_[index].is_class && !declarations_[index].names.empty())
+      is_user_class_[declarations_[index].names[0]] = true;
+    for (uint32_t token = declarations_[index].span.begin; token < declarations_[index].span.end;
+         ++token) {
       if (!is_name(source_[token])) continue;
       if (!from_platform)
         mentioned_by_.add(source_[token], index);
@@ -107,18 +112,19 @@ class Search {
     }
   }
 
-  // The platform may find a function through its arguments, as the language finds these three.
-  bool is_called_unnamed(Symbol name) const {
+  // The platform may find a function by argument-dependent lookup. A range-based `for` and a
+  // structured binding call these three without naming them.
+  bool may_be_called_implicitly(Symbol name) const {
     return called_by_platform_[name] || is_one_of(source_.names[name], {"begin", "end", "get"});
   }
 
-  bool has_to_be_named(const Declaration& declaration) const {
+  bool is_only_used_by_name(const Declaration& declaration) const {
     if (declaration.names.empty() || !declaration.qualifiers.empty() || declaration.is_class)
       return false;
     if (is_device_variable(declaration)) return true;
     return declaration.is_function &&
            (declaration.has_kernel || std::ranges::none_of(declaration.names, [&](Symbol name) {
-              return is_called_unnamed(name);
+              return may_be_called_implicitly(name);
             }));
   }
 
@@ -129,11 +135,11 @@ class Search {
 
   void follow_chain() {
     while (links_followed_ < chain_.size()) {
-      const Declaration& link = all_[chain_[links_followed_++]];
+      const Declaration& link = declarations_[chain_[links_followed_++]];
       for (const Symbol name : link.names) follow(name);
       if (!link.is_operator) continue;
       for (uint32_t token = link.parameters.begin; token < link.parameters.end; ++token)
-        if (is_own_class_[source_[token]]) follow(source_[token]);
+        if (is_user_class_[source_[token]]) follow(source_[token]);
     }
   }
 
@@ -142,21 +148,21 @@ class Search {
     followed_[name] = true;
     mentioned_by_.for_each(name, [&](uint32_t user) {
       found_[user] = true;
-      if (passes_on(source_, all_[user], name)) add_to_chain(user);
+      if (propagates_instantiation(source_, declarations_[user], name)) add_to_chain(user);
     });
   }
 
   const TokenizedSource& source_;
-  const std::vector<Declaration>& all_;
-  const Authors& authors_;
+  const std::vector<Declaration>& declarations_;
+  const FileKinds& files_;
   const std::vector<bool> uncalled_;
   std::vector<bool> found_;
   std::vector<uint32_t> chain_;  // the declarations whose users must stay
   std::vector<bool> in_chain_;
   size_t links_followed_ = 0;
   std::vector<bool> followed_;
-  SymbolIndex mentioned_by_;        // outside the platform
-  std::vector<bool> is_own_class_;  // declared outside the platform
+  SymbolIndex mentioned_by_;         // outside the platform
+  std::vector<bool> is_user_class_;  // declared outside the platform
   std::vector<bool> called_by_platform_;
 };
 
@@ -167,8 +173,8 @@ bool is_device_variable(const Declaration& declaration) {
 }
 
 std::vector<bool> find_instantiators(const TokenizedSource& source, const Brackets& brackets,
-                                     const Outline& outline, const Authors& authors) {
-  return Search(source, brackets, outline, authors).run();
+                                     const Outline& outline, const FileKinds& files) {
+  return InstantiatorSearch(source, brackets, outline, files).run();
 }
 
 }  // namespace cubinet::compile

@@ -9,8 +9,8 @@
 // that is a template too, whatever mentions it in turn. The chain ends at an ordinary
 // function, whose body instantiates what it uses whether or not anything calls it.
 //
-// Names can follow the chain only through functions that a caller has to name. Where it
-// meets anything else, such as a class or an operator, all stays that is not the platform's.
+// The chain can be followed by name only through functions that a caller has to name. If it
+// reaches anything else, such as a class or an operator, all code outside the platform stays.
 // Where the platform has kernel templates of its own, as Thrust does, everything stays.
 #pragma once
 
@@ -25,6 +25,6 @@ bool is_device_variable(const Declaration& declaration);
 
 // One flag for each declaration.
 std::vector<bool> find_instantiators(const TokenizedSource& source, const Brackets& brackets,
-                                     const Outline& outline, const Authors& authors);
+                                     const Outline& outline, const FileKinds& files);
 
 }  // namespace cubinet::compile

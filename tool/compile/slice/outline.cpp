@@ -17,16 +17,16 @@ bool pragma_starts_with(const TokenizedSource& source, size_t token,
          });
 }
 
-class Outliner {
+class OutlineReader {
  public:
-  Outliner(const TokenizedSource& source, const Brackets& brackets)
+  OutlineReader(const TokenizedSource& source, const Brackets& brackets)
       : source_(source), brackets_(brackets) {
     outline_.blocks.emplace_back();
   }
 
   Outline run() {
     while (source_[at_] != word::end) {
-      if (source_[at_] == ';' || is_lasting_pragma(source_, at_))
+      if (source_[at_] == ';' || is_stateful_pragma(source_, at_))
         ++at_;
       else if (source_[at_] == '}')
         close_block();
@@ -70,7 +70,7 @@ class Outliner {
   }
 
   void close_block() {
-    if (block_ == 0 || outline_.blocks[block_].close != at_) throw CannotPrune("a stray brace");
+    if (block_ == 0 || outline_.blocks[block_].close != at_) throw CannotSlice("a stray brace");
     block_ = outline_.blocks[block_].parent;
     ++at_;
   }
@@ -81,7 +81,7 @@ class Outliner {
     bool under_unknown_pragma = false;
     for (; source_[at_] == word::directive; ++at_)
       under_unknown_pragma |=
-          !is_lasting_pragma(source_, at_) &&
+          !is_stateful_pragma(source_, at_) &&
           !pragma_starts_with(source_, at_, {"nv_exec_check_disable", "hd_warning_disable"});
     const bool stands_alone = source_[at_] == '}' || source_[at_] == word::end ||
                               source_[at_] == word::namespace_ ||
@@ -107,7 +107,7 @@ class Outliner {
 
 }  // namespace
 
-bool is_lasting_pragma(const TokenizedSource& source, size_t token) {
+bool is_stateful_pragma(const TokenizedSource& source, size_t token) {
   return source[token] == word::directive &&
          pragma_starts_with(
              source, token,
@@ -121,7 +121,7 @@ bool makes_a_warning_an_error(const TokenizedSource& source, size_t token) {
 }
 
 Outline outline_of(const TokenizedSource& source, const Brackets& brackets) {
-  return Outliner(source, brackets).run();
+  return OutlineReader(source, brackets).run();
 }
 
 }  // namespace cubinet::compile

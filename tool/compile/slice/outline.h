@@ -1,7 +1,7 @@
 // Cuts a translation unit into its declarations at namespace scope.
 //
 // This is no parser: it follows brackets and a few keywords. A cut in the wrong place
-// either makes cicc fail, and the step is redone unpruned, or joins two declarations,
+// either makes cicc fail, and the step is redone on the whole source, or joins two declarations,
 // which are then kept or dropped together under the names of both.
 #pragma once
 
@@ -59,11 +59,11 @@ struct Outline {
   std::vector<Symbol> namespace_names;
 };
 
-// Throws CannotPrune.
+// Throws CannotSlice.
 Outline outline_of(const TokenizedSource& source, const Brackets& brackets);
 
 // Whether the token is a pragma whose effect outlasts the declaration that it is in.
-bool is_lasting_pragma(const TokenizedSource& source, size_t token);
+bool is_stateful_pragma(const TokenizedSource& source, size_t token);
 bool makes_a_warning_an_error(const TokenizedSource& source, size_t token);
 
 }  // namespace cubinet::compile

@@ -26,84 +26,87 @@ constexpr std::string_view needed_by_launches =
 
 class Reachability {
  public:
-  Reachability(const TokenizedSource& source, const Outline& outline, const Conditions& conditions)
+  Reachability(const TokenizedSource& source, const Outline& outline, const KeepRules& rules)
       : source_(source),
         outline_(outline),
-        all_(outline.declarations),
-        conditions_(conditions),
-        kept_(all_.size()),
-        waits_for_(all_.size()),
+        declarations_(outline.declarations),
+        rules_(rules),
+        kept_(declarations_.size()),
+        waits_for_(declarations_.size()),
         needed_(source.names.size()),
         needed_in_std_(source.names.size()),
         waiting_on_(source.names.size()),
         waiting_in_std_on_(source.names.size()),
         declared_by_(source.names.size()),
-        is_conditional_(source.names.size()) {}
+        waits_for_class_(source.names.size()) {}
 
   std::vector<bool> run() {
     const std::vector<bool> instantiators =
-        find_instantiators(source_, conditions_.brackets(), outline_, conditions_.authors());
-    for (uint32_t i = 0; i < all_.size(); ++i) {
-      for (const Symbol name : all_[i].names) declared_by_.add(name, i);
-      if (instantiators[i] || is_root(all_[i])) {
+        find_instantiators(source_, rules_.brackets(), outline_, rules_.files());
+    for (uint32_t i = 0; i < declarations_.size(); ++i) {
+      for (const Symbol name : declarations_[i].names) declared_by_.add(name, i);
+      if (instantiators[i] || is_root(declarations_[i])) {
         keep(i);
         continue;
       }
-      Condition condition = conditions_.of(all_[i]);
-      waits_for_[i] = std::move(condition.all_of);
+      KeepRule rule = rules_.of(declarations_[i]);
+      waits_for_[i] = std::move(rule.all_of);
       SymbolIndex& index =
-          outline_.blocks[all_[i].block].is_standard ? waiting_in_std_on_ : waiting_on_;
-      for (const Symbol name : condition.any_of) {
+          outline_.blocks[declarations_[i].block].is_standard ? waiting_in_std_on_ : waiting_on_;
+      for (const Symbol name : rule.any_of) {
         index.add(name, i);
-        if (all_[i].is_function && !waits_for_[i].empty()) is_conditional_[name] = true;
+        if (declarations_[i].is_function && !waits_for_[i].empty()) waits_for_class_[name] = true;
       }
-      if (condition.any_of.empty() && !condition.never) consider(i);
+      if (rule.any_of.empty() && !rule.never) keep_or_wait(i);
     }
-    if (unread_.size() == all_.size()) return std::move(kept_);
+    // Nothing is left to drop.
+    if (worklist_.size() == declarations_.size()) return std::move(kept_);
     need_all(always_needed);
-    std_is_open_ = std::ranges::any_of(all_, [&](const auto& one) { return may_open_std(one); });
-    while (!unread_.empty()) {
-      read_all_kept();
+    uses_namespace_std_ = std::ranges::any_of(
+        declarations_, [&](const auto& one) { return may_use_namespace_std(one); });
+    while (!worklist_.empty()) {
+      drain_worklist();
       for (const auto& [space, name] : std::exchange(qualified_, {}))
         if (const auto overload = missing_overload(space, name)) keep(*overload);
     }
-    for (uint32_t i = 0; i < all_.size(); ++i)
-      if (kept_[i] && is_using_declaration(all_[i]) &&
-          missing_overload(all_[i].qualifiers.back(), all_[i].names[0]))
+    // `using a::f;` would be an error now that every `a::f` is gone.
+    for (uint32_t i = 0; i < declarations_.size(); ++i)
+      if (kept_[i] && is_using_declaration(declarations_[i]) &&
+          missing_overload(declarations_[i].qualifiers.back(), declarations_[i].names[0]))
         kept_[i] = false;
     return std::move(kept_);
   }
 
  private:
-  void read_all_kept() {
-    while (!unread_.empty()) {
-      const Declaration& declaration = all_[unread_.back()];
-      unread_.pop_back();
-      const bool sees_std = std_is_open_ || is_within_std(declaration) ||
-                            !conditions_.authors().is_users(declaration.span);
+  void drain_worklist() {
+    while (!worklist_.empty()) {
+      const Declaration& declaration = declarations_[worklist_.back()];
+      worklist_.pop_back();
+      const bool sees_std = uses_namespace_std_ || is_within_std(declaration) ||
+                            !rules_.files().is_user_code(declaration.span);
       const bool is_using = is_using_declaration(declaration);
       for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
         read(token, sees_std);
-        if (source_[token + 1] == word::scope && is_conditional_[source_[token + 2]] && !is_using)
+        if (source_[token + 1] == word::scope && waits_for_class_[source_[token + 2]] && !is_using)
           qualified_.emplace(source_[token], source_[token + 2]);
       }
     }
   }
 
-  // The body of `struct std::hash<A>` is, wherever it stands.
+  // Also true of `struct std::hash<A>`, wherever that stands.
   bool is_within_std(const Declaration& declaration) const {
     return outline_.blocks[declaration.block].is_standard ||
            (!declaration.qualifiers.empty() && source_.names[declaration.qualifiers[0]] == "std");
   }
 
-  bool is_platforms(const Declaration& declaration) const {
-    return conditions_.authors().is_platforms(declaration.span);
+  bool is_platform_code(const Declaration& declaration) const {
+    return rules_.files().is_platform_code(declaration.span);
   }
 
-  // Of the platform, which names far more in this way than any one source uses.
+  // Only the platform's, whose headers have far more `using ::name;` than any one source needs.
   bool is_using_declaration(const Declaration& declaration) const {
     return source_[declaration.span.begin] == word::using_ && declaration.names.size() == 1 &&
-           !declaration.qualifiers.empty() && is_platforms(declaration);
+           !declaration.qualifiers.empty() && is_platform_code(declaration);
   }
 
   // `space::name` is an error unless some overload is there, although none may apply.
@@ -111,12 +114,13 @@ class Reachability {
     std::optional<uint32_t> first;
     bool any_kept = false;
     declared_by_.for_each(name, [&](uint32_t index) {
-      const std::vector<Symbol>& spaces = outline_.blocks[all_[index].block].namespaces;
-      if (std::ranges::count(spaces, space) == 0 || is_using_declaration(all_[index])) return;
+      const std::vector<Symbol>& spaces = outline_.blocks[declarations_[index].block].namespaces;
+      if (std::ranges::count(spaces, space) == 0 || is_using_declaration(declarations_[index]))
+        return;
       any_kept |= kept_[index];
       first = index;
     });
-    return any_kept || !is_conditional_[name] ? std::nullopt : first;
+    return any_kept || !waits_for_class_[name] ? std::nullopt : first;
   }
 
   bool is_root(const Declaration& declaration) const {
@@ -125,14 +129,14 @@ class Reachability {
     // `T x(y)` may be a variable, so a user's device declaration without a body stays.
     const bool is_device_code =
         declaration.on_device &&
-        (declaration.body != 0 ? is_emitted_unused : !is_platforms(declaration));
+        (declaration.body != 0 ? is_emitted_unused : !is_platform_code(declaration));
     return declaration.has_kernel || is_device_variable(declaration) || is_device_code ||
            declaration.is_instantiation || declaration.always_keep;
   }
 
-  // By a using-directive that a user's code can see.
-  bool may_open_std(const Declaration& declaration) const {
-    const bool is_visible = declaration.names.empty() || !is_platforms(declaration);
+  // Whether it holds a `using namespace std` that the user's code can see.
+  bool may_use_namespace_std(const Declaration& declaration) const {
+    const bool is_visible = declaration.names.empty() || !is_platform_code(declaration);
     if (!is_visible || outline_.blocks[declaration.block].is_standard) return false;
     for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
       if (source_[token] != word::namespace_) continue;
@@ -144,7 +148,7 @@ class Reachability {
     return false;
   }
 
-  void consider(uint32_t index) {
+  void keep_or_wait(uint32_t index) {
     const auto missing =
         std::ranges::find_if(waits_for_[index], [&](Symbol name) { return !needed_[name]; });
     if (missing == waits_for_[index].end())
@@ -156,21 +160,21 @@ class Reachability {
   void keep(uint32_t index) {
     if (kept_[index]) return;
     kept_[index] = true;
-    unread_.push_back(index);
+    worklist_.push_back(index);
   }
 
   // A user's variable called `beta` or `data` is no use of the standard library's.
   void need_outside_std(Symbol name) {
     if (name == word::end || needed_[name]) return;
     needed_[name] = true;
-    waiting_on_.for_each(name, [&](uint32_t index) { consider(index); });
+    waiting_on_.for_each(name, [&](uint32_t index) { keep_or_wait(index); });
   }
 
   void need(Symbol name) {
     if (name == word::end || needed_in_std_[name]) return;
     needed_in_std_[name] = true;
     need_outside_std(name);
-    waiting_in_std_on_.for_each(name, [&](uint32_t index) { consider(index); });
+    waiting_in_std_on_.for_each(name, [&](uint32_t index) { keep_or_wait(index); });
     constexpr std::string_view builtin = "__builtin_";
     if (source_.names[name].starts_with(builtin))
       need(source_.find(source_.names[name].substr(builtin.size())));
@@ -184,12 +188,12 @@ class Reachability {
     const Symbol before = token > 0 ? source_[token - 1] : word::end;
     const Symbol next = source_[token + 1];
     // After a dot comes a member, which its class mentions.
-    if (before == '.' && token > 1 && source_[token - 2] != '.' && next != word::scope &&
-        next != '<')
-      return;
+    const bool follows_dot = before == '.' && token > 1 && source_[token - 2] != '.';
+    if (follows_dot && next != word::scope && next != '<') return;
     // A call may find `std` through its arguments.
-    if (sees_std || before == word::scope || next == '(' || next == '<' ||
-        source_.names[source_[token]][0] == '"')
+    const bool may_be_call = next == '(' || next == '<';
+    const bool is_literal_suffix = source_.names[source_[token]][0] == '"';
+    if (sees_std || before == word::scope || may_be_call || is_literal_suffix)
       need(source_[token]);
     else
       need_outside_std(source_[token]);
@@ -213,7 +217,7 @@ class Reachability {
     } else if (symbol == word::directive) {
       need_names_in(source_.spelling(token));
     } else if (symbol >= word::co_await_ && symbol <= word::co_yield_) {
-      throw CannotPrune("a coroutine");
+      throw CannotSlice("a coroutine");
     }
   }
 
@@ -244,26 +248,26 @@ class Reachability {
 
   const TokenizedSource& source_;
   const Outline& outline_;
-  const std::vector<Declaration>& all_;
-  const Conditions& conditions_;
+  const std::vector<Declaration>& declarations_;
+  const KeepRules& rules_;
   std::vector<bool> kept_;
   std::vector<std::vector<Symbol>> waits_for_;
-  std::vector<bool> needed_;
-  std::vector<bool> needed_in_std_;
+  std::vector<bool> needed_;         // by symbol: kept code mentions it
+  std::vector<bool> needed_in_std_;  // and may mean the one in `std`
   SymbolIndex waiting_on_;
   SymbolIndex waiting_in_std_on_;
   SymbolIndex declared_by_;
-  std::vector<bool> is_conditional_;  // some overload of the name waits for a class
-  std::set<std::pair<Symbol, Symbol>> qualified_;
-  std::vector<uint32_t> unread_;
-  bool std_is_open_ = false;
+  std::vector<bool> waits_for_class_;              // some overload of the name waits for a class
+  std::set<std::pair<Symbol, Symbol>> qualified_;  // each `space::name` in kept code
+  std::vector<uint32_t> worklist_;                 // kept, but its mentions have not been followed
+  bool uses_namespace_std_ = false;
 };
 
 }  // namespace
 
 std::vector<bool> reachable_declarations(const TokenizedSource& source, const Outline& outline,
-                                         const Conditions& conditions) {
-  return Reachability(source, outline, conditions).run();
+                                         const KeepRules& rules) {
+  return Reachability(source, outline, rules).run();
 }
 
 }  // namespace cubinet::compile

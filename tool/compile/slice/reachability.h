@@ -14,12 +14,12 @@
 
 #include <vector>
 
-#include "compile/slice/conditions.h"
+#include "compile/slice/keep_rules.h"
 
 namespace cubinet::compile {
 
-// One flag for each declaration. Throws CannotPrune.
+// One flag for each declaration. Throws CannotSlice.
 std::vector<bool> reachable_declarations(const TokenizedSource& source, const Outline& outline,
-                                         const Conditions& conditions);
+                                         const KeepRules& rules);
 
 }  // namespace cubinet::compile

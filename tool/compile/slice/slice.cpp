@@ -15,7 +15,7 @@ bool is_operator_mark(Symbol symbol) {
 
 // One flag for each token.
 std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& outline,
-                                 const Authors& authors,
+                                 const FileKinds& files,
                                  const std::vector<bool>& kept_declarations) {
   std::vector<bool> kept(source.tokens.size());
   const auto keep = [&](Span span) {
@@ -37,12 +37,12 @@ std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& o
   for (uint32_t i = 1; i < outline.blocks.size(); ++i) {
     const Block& block = outline.blocks[i];
     const bool affects_lookup = !block.is_unnamed || source[block.head.begin] == word::inline_;
-    if (!authors.is_users(block.head) || (block.is_first_of_its_namespace && affects_lookup))
+    if (!files.is_user_code(block.head) || (block.is_first_of_its_namespace && affects_lookup))
       keep_block(i);
   }
   for (size_t token = 0; token < kept.size(); ++token) {
-    if (source[token] != word::directive || !is_lasting_pragma(source, token)) continue;
-    if (makes_a_warning_an_error(source, token)) throw CannotPrune("warnings are errors");
+    if (source[token] != word::directive || !is_stateful_pragma(source, token)) continue;
+    if (makes_a_warning_an_error(source, token)) throw CannotSlice("warnings are errors");
     kept[token] = true;
   }
   return kept;
@@ -50,32 +50,34 @@ std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& o
 
 // Flags the first token of each kept function or variable that cicc might call unused only
 // because its uses were dropped.
-std::vector<bool> declarations_to_excuse(const TokenizedSource& source, const Outline& outline,
-                                         const std::vector<bool>& kept) {
+std::vector<bool> declarations_to_mark_unused(const TokenizedSource& source, const Outline& outline,
+                                              const std::vector<bool>& kept) {
   std::vector<bool> in_dropped_code(source.names.size());
   for (size_t token = 0; token < kept.size(); ++token)
     if (!kept[token]) in_dropped_code[source[token]] = true;
 
-  std::vector<bool> excused(kept.size());
+  std::vector<bool> marked_unused(kept.size());
   for (const Declaration& declaration : outline.declarations) {
     const Symbol first = source[declaration.span.begin];
-    const bool takes_attribute = is_word(first) && first != word::extern_ &&
-                                 first != word::extension && first != word::namespace_ &&
-                                 !declaration.is_template && !declaration.is_instantiation &&
-                                 !declaration.is_class && !declaration.is_alias;
-    excused[declaration.span.begin] =
-        takes_attribute && (declaration.is_internal || !declaration.is_function) &&
+    const bool attribute_may_precede = is_word(first) && first != word::extern_ &&
+                                       first != word::extension && first != word::namespace_;
+    const bool is_function_or_variable = !declaration.is_template &&
+                                         !declaration.is_instantiation && !declaration.is_class &&
+                                         !declaration.is_alias;
+    marked_unused[declaration.span.begin] =
+        attribute_may_precede && is_function_or_variable &&
+        (declaration.is_internal || !declaration.is_function) &&
         std::ranges::any_of(declaration.names, [&](Symbol name) { return in_dropped_code[name]; });
   }
-  return excused;
+  return marked_unused;
 }
 
-class Writer {
+class SliceWriter {
  public:
-  explicit Writer(const TokenizedSource& source) : source_(source) {
+  explicit SliceWriter(const TokenizedSource& source) : source_(source) {
     // The first marker names the translation unit.
     if (source.origins.size() > 1)
-      pruned_.text = fmt::format("# 1 {}\n", source.origins[1].quoted_file);
+      sliced_.text = fmt::format("# 1 {}\n", source.origins[1].quoted_file);
     for (const std::string_view name : {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE",
                                         "__builtin_FILE_NAME", "__builtin_source_location"})
       position_builtins_.push_back(source.find(name));
@@ -84,35 +86,35 @@ class Writer {
   void write(Span span, bool may_be_unused) {
     const uint32_t begin = source_.tokens[span.begin].offset;
     const Token& last = source_.tokens[span.end - 1];
-    if (may_be_unused) pruned_.text += "__attribute__((unused))\n";
+    if (may_be_unused) sliced_.text += "__attribute__((unused))\n";
     write_position(span.begin);
-    pruned_.text.append(source_.text.substr(begin, last.offset + last.length - begin)) += '\n';
+    sliced_.text.append(source_.text.substr(begin, last.offset + last.length - begin)) += '\n';
 
     for (uint32_t token = span.begin; token < span.end; ++token) {
       const Token& current = source_.tokens[token];
-      spell_change_of_strictness(current.offset);
-      spellings_ += source_.spelling(token);
+      note_system_header_boundary(current.offset);
+      key_text_ += source_.spelling(token);
       // Only between operators does a space matter, as in `- -`.
       const bool both_marks =
           is_operator_mark(current.symbol) && is_operator_mark(source_[token + 1]);
-      if (!both_marks || !source_.touches_next(token)) spellings_ += '\n';
+      if (!both_marks || !source_.touches_next(token)) key_text_ += '\n';
       if (is_name(current.symbol) && std::ranges::count(position_builtins_, current.symbol) > 0)
-        pruned_.asks_position = true;
+        sliced_.asks_position = true;
     }
   }
 
-  PrunedSource finish() {
-    pruned_.tokens = digest_of(spellings_);
-    return std::move(pruned_);
+  SlicedSource finish() {
+    sliced_.tokens = digest_of(key_text_);
+    return std::move(sliced_);
   }
 
  private:
-  // A system header may hold what is a warning or an error elsewhere.
-  void spell_change_of_strictness(uint32_t offset) {
+  // The same tokens may compile in a system header, and give a warning or an error elsewhere.
+  void note_system_header_boundary(uint32_t offset) {
     const bool was_system = source_.origins[origin_].is_system;
     while (origin_ + 1 < source_.origins.size() && source_.origins[origin_ + 1].offset <= offset)
       ++origin_;
-    if (source_.origins[origin_].is_system != was_system) spellings_ += "#\n";
+    if (source_.origins[origin_].is_system != was_system) key_text_ += "#\n";
   }
 
   void write_position(uint32_t token) {
@@ -125,14 +127,14 @@ class Writer {
     line_ += std::count(source_.text.begin() + counted_to_, source_.text.begin() + offset, '\n');
     counted_to_ = offset;
     if (!origin.quoted_file.empty())
-      pruned_.text +=
+      sliced_.text +=
           fmt::format("# {} {}{}\n", line_, origin.quoted_file, origin.is_system ? " 3" : "");
-    pruned_.text.append(offset - (source_.text.rfind('\n', offset) + 1), ' ');
+    sliced_.text.append(offset - (source_.text.rfind('\n', offset) + 1), ' ');
   }
 
   const TokenizedSource& source_;
-  PrunedSource pruned_;
-  std::string spellings_;
+  SlicedSource sliced_;
+  std::string key_text_;
   std::vector<Symbol> position_builtins_;
   size_t origin_ = 0;  // of the last token written
   uint32_t counted_to_ = 0;
@@ -141,26 +143,26 @@ class Writer {
 
 }  // namespace
 
-PrunedSource prune(std::string_view preprocessed, std::string_view toolkit_folder) {
+SlicedSource slice_source(std::string_view preprocessed, std::string_view toolkit_folder) {
   const TokenizedSource source = tokenize(preprocessed);
   const Brackets brackets(source);
   const Outline outline = outline_of(source, brackets);
-  const Authors authors(source, toolkit_folder);
-  const Conditions conditions(source, brackets, outline, authors);
-  const std::vector<bool> reachable = reachable_declarations(source, outline, conditions);
-  const std::vector<bool> kept = tokens_to_keep(source, outline, authors, reachable);
-  const std::vector<bool> excused = declarations_to_excuse(source, outline, kept);
+  const FileKinds files(source, toolkit_folder);
+  const KeepRules rules(source, brackets, outline, files);
+  const std::vector<bool> reachable = reachable_declarations(source, outline, rules);
+  const std::vector<bool> kept = tokens_to_keep(source, outline, files, reachable);
+  const std::vector<bool> marked_unused = declarations_to_mark_unused(source, outline, kept);
 
-  Writer writer(source);
+  SliceWriter writer(source);
   for (uint32_t begin = 0, end = 0; begin < kept.size(); begin = end) {
     end = begin + 1;
     if (!kept[begin]) continue;
-    while (kept[end] && !excused[end]) ++end;
-    writer.write({begin, end}, excused[begin]);
+    while (kept[end] && !marked_unused[end]) ++end;
+    writer.write({begin, end}, marked_unused[begin]);
   }
-  PrunedSource pruned = writer.finish();
-  pruned.is_whole = std::ranges::count(reachable, false) == 0;
-  return pruned;
+  SlicedSource sliced = writer.finish();
+  sliced.is_whole = std::ranges::count(reachable, false) == 0;
+  return sliced;
 }
 
 }  // namespace cubinet::compile

@@ -25,8 +25,9 @@ struct SourceText {
   std::set<std::string_view> names;  // every identifier outside comments and literals
 };
 
-// Nothing for a source that is spelled unusually, that has `#line` or another directive that
-// depends on where the file lies, or whose macros hold `defined`, which can test any name.
+// Nothing for a source with trigraphs, digraphs or a line break inside a token; for one that has
+// `#line` or another directive that depends on where the file lies; and for one whose macros hold
+// `defined`, which can test any name.
 std::optional<SourceText> read_source_text(std::string_view text);
 
 }  // namespace cubinet::compile

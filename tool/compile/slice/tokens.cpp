@@ -19,13 +19,13 @@ constexpr std::array<std::string_view, 11> alternative_tokens{
     "and", "bitand", "and_eq", "or", "bitor", "or_eq", "xor", "xor_eq", "not", "not_eq", "compl"};
 constexpr std::string_view alternative_marks = "&&&|||^^!!~";
 
-// Where the name is, or the free place where it belongs.
-size_t place_of(const TokenizedSource& source, std::string_view name) {
+// Where the name is, or the free slot where it belongs.
+size_t slot_of(const TokenizedSource& source, std::string_view name) {
   const size_t mask = source.table.size() - 1;
-  size_t place = XXH3_64bits(name.data(), name.size()) & mask;
-  while (source.table[place] != word::end && source.names[source.table[place]] != name)
-    place = (place + 1) & mask;
-  return place;
+  size_t slot = XXH3_64bits(name.data(), name.size()) & mask;
+  while (source.table[slot] != word::end && source.names[source.table[slot]] != name)
+    slot = (slot + 1) & mask;
+  return slot;
 }
 
 std::string_view suffix_of_number(std::string_view number) {
@@ -36,7 +36,7 @@ std::string_view suffix_of_number(std::string_view number) {
 class Tokenizer {
  public:
   explicit Tokenizer(std::string_view text) : text_(text), lexer_(text) {
-    if (text.size() > UINT32_MAX / 2) throw CannotPrune("too large");
+    if (text.size() > UINT32_MAX / 2) throw CannotSlice("too large");
     source_.text = text;
     source_.tokens.reserve(text.size() / 4);
     source_.origins.emplace_back();
@@ -62,14 +62,14 @@ class Tokenizer {
 
  private:
   Symbol intern(std::string_view name) {
-    const size_t place = place_of(source_, name);
-    if (source_.table[place] != word::end) return source_.table[place];
-    const auto symbol = source_.table[place] = static_cast<Symbol>(source_.names.size());
+    const size_t slot = slot_of(source_, name);
+    if (source_.table[slot] != word::end) return source_.table[slot];
+    const auto symbol = source_.table[slot] = static_cast<Symbol>(source_.names.size());
     source_.names.push_back(name);
     if (source_.names.size() * 2 > source_.table.size()) {
       source_.table.assign(source_.table.size() * 4, word::end);
       for (Symbol known = word::attribute; known <= symbol; ++known)
-        source_.table[place_of(source_, source_.names[known])] = known;
+        source_.table[slot_of(source_, source_.names[known])] = known;
     }
     return symbol;
   }
@@ -83,7 +83,7 @@ class Tokenizer {
     if (token.kind == TokenKind::literal)
       return suffix_symbol(is_identifier_character(lexer_.peek()) ? lexer_.next().text : "");
     // With -C comments remain.
-    throw CannotPrune(token.text[0] == '/' ? "unusual characters" : "an unclosed literal");
+    throw CannotSlice(token.text[0] == '/' ? "unusual characters" : "an unclosed literal");
   }
 
   Symbol symbol_of_mark(std::string_view mark) {
@@ -93,7 +93,7 @@ class Tokenizer {
     // A digraph would hide a bracket.
     const bool is_digraph =
         c == '<' && (lexer_.peek() == '%' || (lexer_.peek() == ':' && lexer_.peek(1) != ':'));
-    if (c < ' ' || c == '\\' || is_digraph) throw CannotPrune("unusual characters");
+    if (c < ' ' || c == '\\' || is_digraph) throw CannotSlice("unusual characters");
     return static_cast<Symbol>(c);
   }
 
@@ -138,7 +138,7 @@ const Origin& TokenizedSource::origin_of(size_t token) const {
   return *std::prev(std::ranges::upper_bound(origins, tokens[token].offset, {}, &Origin::offset));
 }
 
-Symbol TokenizedSource::find(std::string_view name) const { return table[place_of(*this, name)]; }
+Symbol TokenizedSource::find(std::string_view name) const { return table[slot_of(*this, name)]; }
 
 TokenizedSource tokenize(std::string_view text) { return Tokenizer(text).run(); }
 

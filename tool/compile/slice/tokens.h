@@ -15,8 +15,8 @@
 
 namespace cubinet::compile {
 
-// The source has something that the pruner does not know. what() says what.
-class CannotPrune : public std::runtime_error {
+// The source has something that the slicer does not know. what() says what.
+class CannotSlice : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -64,7 +64,7 @@ struct TokenizedSource {
   std::set<std::string> suffixes;  // holds the names that are not in the text
 };
 
-// Throws CannotPrune.
+// Throws CannotSlice.
 TokenizedSource tokenize(std::string_view text);
 
 }  // namespace cubinet::compile

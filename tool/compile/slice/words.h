@@ -1,5 +1,5 @@
-// Tokens are compared as numbers. A punctuation mark is its character; the words that
-// the pruner knows come next, grouped so that a range is a class; then all other names.
+// Tokens are compared as numbers, called symbols. A punctuation mark is its character; the words
+// that the slicer knows come next, grouped so that a range is a class; then all other names.
 #pragma once
 
 #include <cstdint>

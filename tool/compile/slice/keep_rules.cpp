@@ -1,4 +1,4 @@
-#include "compile/slice/conditions.h"
+#include "compile/slice/keep_rules.h"
 
 #include <algorithm>
 
@@ -9,19 +9,19 @@ bool is_qualifier(Symbol symbol) { return symbol == word::const_ || symbol == wo
 
 }  // namespace
 
-Conditions::Conditions(const TokenizedSource& source, const Brackets& brackets,
-                       const Outline& outline, const Authors& authors)
+KeepRules::KeepRules(const TokenizedSource& source, const Brackets& brackets,
+                     const Outline& outline, const FileKinds& files)
     : source_(source),
       brackets_(brackets),
       outline_(outline),
-      authors_(authors),
+      files_(files),
       is_class_(source.names.size()),
       is_namespace_(source.names.size()) {
   find_class_names();
 }
 
 // The `A` of `typedef struct A ...` or of `using B = std::A<T>;`, or word::end.
-Symbol Conditions::class_behind_alias(const Declaration& alias) const {
+Symbol KeepRules::class_behind_alias(const Declaration& alias) const {
   if (source_[alias.span.begin] == word::typedef_) {
     const uint32_t key = brackets_.skip_annotations(alias.span.begin + 1);
     return is_class_key(source_[key]) ? source_[brackets_.skip_annotations(key + 1)] : word::end;
@@ -34,7 +34,7 @@ Symbol Conditions::class_behind_alias(const Declaration& alias) const {
   return is_plain ? source_[name] : word::end;
 }
 
-void Conditions::find_class_names() {
+void KeepRules::find_class_names() {
   for (const Declaration& declaration : outline_.declarations)
     if (declaration.is_class && !declaration.names.empty()) is_class_[declaration.names[0]] = true;
   for (const Declaration& declaration : outline_.declarations) {
@@ -49,11 +49,11 @@ void Conditions::find_class_names() {
   for (const Symbol name : outline_.namespace_names) is_class_[name] = false;
 }
 
-bool Conditions::is_class_in(const Declaration& declaration, Symbol name) const {
+bool KeepRules::is_class_in(const Declaration& declaration, Symbol name) const {
   return is_class_[name] && source_.count(declaration.template_head, name) == 0;
 }
 
-Conditions::ClassUse Conditions::class_use(const Declaration& declaration, Span item) const {
+KeepRules::ClassUse KeepRules::class_use(const Declaration& declaration, Span item) const {
   uint32_t token = item.begin;
   while (is_qualifier(source_[token]) || source_[token] == word::scope ||
          (is_namespace_[source_[token]] && source_[token + 1] == word::scope))
@@ -81,8 +81,8 @@ Conditions::ClassUse Conditions::class_use(const Declaration& declaration, Span 
 }
 
 // One for each item of a list in brackets; none if the list cannot be split.
-std::vector<Conditions::ClassUse> Conditions::class_uses(const Declaration& declaration,
-                                                         Span list) const {
+std::vector<KeepRules::ClassUse> KeepRules::class_uses(const Declaration& declaration,
+                                                       Span list) const {
   std::vector<ClassUse> uses;
   for (uint32_t begin = list.begin + 1, token = begin; token < list.end;) {
     if (source_[token] == ',' || token + 1 == list.end) {
@@ -96,26 +96,26 @@ std::vector<Conditions::ClassUse> Conditions::class_uses(const Declaration& decl
   return uses;
 }
 
-std::vector<Symbol> Conditions::classes_in(const Declaration& declaration, Span part) const {
+std::vector<Symbol> KeepRules::classes_in(const Declaration& declaration, Span part) const {
   std::vector<Symbol> classes;
   for (uint32_t token = part.begin; token < part.end; ++token)
     if (is_class_in(declaration, source_[token])) classes.push_back(source_[token]);
   return classes;
 }
 
-Condition Conditions::of(const Declaration& declaration) const {
-  return authors_.is_platforms(declaration.span) ? by_name_and_class(declaration)
-                                                 : by_name(declaration);
+KeepRule KeepRules::of(const Declaration& declaration) const {
+  return files_.is_platform_code(declaration.span) ? by_name_and_class(declaration)
+                                                   : by_name(declaration);
 }
 
-Condition Conditions::by_name(const Declaration& declaration) const {
+KeepRule KeepRules::by_name(const Declaration& declaration) const {
   if (declaration.names.empty()) return {};
-  Condition condition{declaration.names};
+  KeepRule rule{declaration.names};
   for (const Symbol qualifier : declaration.qualifiers) {
     if (is_namespace_[qualifier]) continue;
     // An alias may stand for any class.
     if (!is_class_[qualifier]) return {};
-    condition.any_of.push_back(qualifier);
+    rule.any_of.push_back(qualifier);
   }
   // Telling a bracket from a less-than is guesswork, and a wrong guess hides the true name.
   // But a function's name comes before `(`, and a specialisation's before `<`.
@@ -125,12 +125,12 @@ Condition Conditions::by_name(const Declaration& declaration) const {
     if (!is_name(source_[token])) continue;
     const Symbol next = source_[brackets_.skip_annotations(token + 1)];
     if (next == '(' || (next == '<' && declaration.is_template))
-      condition.any_of.push_back(source_[token]);
+      rule.any_of.push_back(source_[token]);
   }
-  return condition;
+  return rule;
 }
 
-Condition Conditions::by_name_and_class(const Declaration& declaration) const {
+KeepRule KeepRules::by_name_and_class(const Declaration& declaration) const {
   // These only spare the host's compiler some work, or check the library itself.
   if (declaration.is_assertion ||
       (declaration.is_extern_template && outline_.blocks[declaration.block].is_standard))
@@ -144,10 +144,10 @@ Condition Conditions::by_name_and_class(const Declaration& declaration) const {
 
   if (declaration.is_operator && !declaration.qualifiers.empty()) return {};
 
-  Condition condition{declaration.names};
-  if (declaration.names.size() > 1 || !declaration.qualifiers.empty()) return condition;
+  KeepRule rule{declaration.names};
+  if (declaration.names.size() > 1 || !declaration.qualifiers.empty()) return rule;
   for (const ClassUse& use : class_uses(declaration, declaration.specialized_for))
-    if (use.name != word::end) condition.all_of.push_back(use.name);
+    if (use.name != word::end) rule.all_of.push_back(use.name);
   if (declaration.is_function) {
     const std::vector<ClassUse> parameters = class_uses(declaration, declaration.parameters);
     for (const ClassUse& use : parameters) {
@@ -155,14 +155,14 @@ Condition Conditions::by_name_and_class(const Declaration& declaration) const {
       // an intrinsic's first operand is never one.
       const bool is_operand =
           declaration.on_device && use.is_pointer && &use == &parameters.front();
-      if (use.is_dependent || is_operand) condition.all_of.push_back(use.name);
+      if (use.is_dependent || is_operand) rule.all_of.push_back(use.name);
     }
   }
-  return declaration.is_operator && condition.all_of.empty() ? of_operator(declaration) : condition;
+  return declaration.is_operator && rule.all_of.empty() ? of_operator(declaration) : rule;
 }
 
 // An operator applies to its classes, and also to whatever converts to them.
-Condition Conditions::of_operator(const Declaration& declaration) const {
+KeepRule KeepRules::of_operator(const Declaration& declaration) const {
   const Block& block = outline_.blocks[declaration.block];
   // Outside a namespace, it is a candidate for operands of any type.
   if (block.namespaces.empty()) return {};
@@ -175,7 +175,7 @@ Condition Conditions::of_operator(const Declaration& declaration) const {
   return {};
 }
 
-std::vector<Symbol> Conditions::classes_defined_beside(const Declaration& declaration) const {
+std::vector<Symbol> KeepRules::classes_defined_beside(const Declaration& declaration) const {
   std::vector<Symbol> classes;
   for (const Declaration* other = &declaration;
        other != outline_.declarations.data() && other[-1].block == declaration.block;) {

@@ -1,11 +1,11 @@
-// When a declaration can matter: which names must be mentioned first.
+// Says, for each declaration, which names kept code must mention before it is kept too.
 //
-// Outside the platform, any one name that it might declare is enough. An operator has no
-// name, so it always stays, and so does whatever is not plainly understood.
+// Outside the platform, any one name that it might declare is enough. An operator has no name, so
+// it is always kept, and so is any declaration that could not be read with confidence.
 //
-// The platform is too large for that: keeping every `swap` would keep every container. So
-// there a declaration that can apply only to some class also waits for that class, since
-// a type must be named, somewhere, before anything can have it:
+// The platform is too large for that rule: keeping every `swap` would keep every container. There,
+// a declaration that applies only to one class also waits for that class's name, since no value
+// can have a type that no kept code mentions:
 //
 //   template <class T> void swap(list<T>&, list<T>&);  // waits for `swap` and `list`
 #pragma once
@@ -17,20 +17,20 @@
 
 namespace cubinet::compile {
 
-struct Condition {
-  std::vector<Symbol> any_of;  // empty if no name is needed
-  std::vector<Symbol> all_of;
+struct KeepRule {
+  std::vector<Symbol> any_of;  // one of these must be mentioned, unless there are none
+  std::vector<Symbol> all_of;  // and each of these
   bool never = false;
 };
 
-class Conditions {
+class KeepRules {
  public:
-  Conditions(const TokenizedSource& source, const Brackets& brackets, const Outline& outline,
-             const Authors& authors);
+  KeepRules(const TokenizedSource& source, const Brackets& brackets, const Outline& outline,
+            const FileKinds& files);
 
-  Condition of(const Declaration& declaration) const;
+  KeepRule of(const Declaration& declaration) const;
   const Brackets& brackets() const { return brackets_; }
-  const Authors& authors() const { return authors_; }
+  const FileKinds& files() const { return files_; }
 
  private:
   // A type that is a class, or a pointer or reference to one.
@@ -40,9 +40,9 @@ class Conditions {
     bool is_pointer = false;
   };
 
-  Condition by_name(const Declaration& declaration) const;
-  Condition by_name_and_class(const Declaration& declaration) const;
-  Condition of_operator(const Declaration& declaration) const;
+  KeepRule by_name(const Declaration& declaration) const;
+  KeepRule by_name_and_class(const Declaration& declaration) const;
+  KeepRule of_operator(const Declaration& declaration) const;
 
   void find_class_names();
   Symbol class_behind_alias(const Declaration& alias) const;
@@ -55,7 +55,7 @@ class Conditions {
   const TokenizedSource& source_;
   const Brackets& brackets_;
   const Outline& outline_;
-  const Authors& authors_;
+  const FileKinds& files_;
   std::vector<bool> is_class_;  // and nothing else, wherever it is declared
   std::vector<bool> is_namespace_;
 };
