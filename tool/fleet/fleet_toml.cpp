@@ -4,7 +4,7 @@
 #include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "fleet/readers.h"
-#include "util/toml_reader.h"
+#include "util/toml.h"
 
 namespace cubinet::fleet {
 namespace {

@@ -7,7 +7,7 @@ cubinet_add_component(util
 
 # Apart, so that the launcher loads none of their libraries.
 cubinet_add_component(readers
-  SOURCES text_file.cpp toml_reader.cpp
+  SOURCES text_file.cpp toml.cpp
   USES cubinet_util
   PRIVATE tomlplusplus::tomlplusplus)
 cubinet_add_component(sha256

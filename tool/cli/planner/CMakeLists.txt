@@ -24,7 +24,7 @@ function(add_sources folder)
 endfunction()
 add_sources(runtime/core checksum compat driver gpu json_reader selection tables target)
 add_sources(tool/util
-  assembly_text diagnostic files interrupt process terminal text text_file toml_reader)
+  assembly_text diagnostic files interrupt process terminal text text_file toml)
 add_sources(tool/formats/bundle manifest_json)
 add_sources(tool/toolkit nvcc_options pip toolkit)
 add_sources(tool/fleet architectures fleet fleet_csv fleet_nodes fleet_toml pool_fields products)

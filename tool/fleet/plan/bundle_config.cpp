@@ -13,7 +13,7 @@
 #include "util/codes.h"
 #include "util/text.h"
 #include "util/text_file.h"
-#include "util/toml_reader.h"
+#include "util/toml.h"
 
 namespace cubinet::fleet {
 namespace {

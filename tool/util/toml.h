@@ -1,7 +1,7 @@
 // Strict reading of TOML, for fleet.toml and cubinet.toml alike.
 //
 // A misspelt key would otherwise change a build in silence, so a table must list
-// its keys. Only toml_reader.cpp sees toml++, which is slow to compile.
+// its keys. Only toml.cpp sees toml++, which is slow to compile.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-#include "util/toml_reader.h"
+#include "util/toml.h"
 
 #include <fmt/core.h>
 #include <toml++/toml.h>
