@@ -75,7 +75,8 @@ function(_cubinet_build_planner out)
     message(STATUS "cubinet: building the planner, once for this build tree")
     set(settings "")
     foreach(name CMAKE_MAKE_PROGRAM CMAKE_CXX_COMPILER CMAKE_CXX_COMPILER_LAUNCHER CMAKE_CXX_FLAGS
-                 CMAKE_EXE_LINKER_FLAGS CMAKE_PREFIX_PATH fmt_DIR nlohmann_json_DIR tomlplusplus_DIR)
+                 CMAKE_EXE_LINKER_FLAGS CMAKE_PREFIX_PATH fmt_DIR nlohmann_json_DIR tomlplusplus_DIR
+                 CUBINET_CSV_INCLUDE CUBINET_CSV_LIBRARY CUBINET_RAPIDJSON_INCLUDE)
       get_directory_property(value DIRECTORY "${cubinet_SOURCE_DIR}" DEFINITION ${name})
       string(APPEND settings "set(${name} [==[${value}]==] CACHE STRING \"\" FORCE)\n")
     endforeach()

@@ -66,8 +66,8 @@ TEST_F(Doctor, WritesAFleetThatPlanReads) {
                         {{"CUBINET_SIM_CUDA", "12040"}}),
               0, {});
   EXPECT_EQ(read("fleet.toml"),
-            "[pools.\"h100\"]\ngpu = \"H100\"\ndriver = \"550\"\n\n"
-            "[pools.\"x\"]\ngpu = \"sm_86\"\ndriver = \"550\"\n");
+            "[pools.h100]\ndriver = \"550\"\ngpu = \"H100\"\n\n"
+            "[pools.x]\ndriver = \"550\"\ngpu = \"sm_86\"\n");
   expect_says(cubinet({"plan", "--fleet", "fleet.toml", "--nvcc", nvcc("12.4")}), 0, {"sm_86"});
   expect_says(simulated({"--write-fleet", "none.toml"}, ""), 1, {"no fleet was written"});
   EXPECT_FALSE(fs::exists(path("none.toml")));

@@ -8,6 +8,7 @@
 namespace cubinet {
 namespace {
 
+using std::operator""sv;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -53,6 +54,37 @@ TEST(FleetFile, ReadsTheSameHoweverItWasSaved) {
       EXPECT_EQ(pools_in(saved), pools_in(clean)) << printable(saved);
     EXPECT_EQ(pools_in("# A note, with = and [\r\n" + std::string(clean)), pools_in(clean));
   }
+}
+
+TEST(FleetFile, KeepsItsLettersInEveryUnicodeEncoding) {
+  const auto saved = [](auto text) {
+    return std::string(reinterpret_cast<const char*>(text.data()), text.size() * sizeof text[0]);
+  };
+  for (const std::string& file : {saved(u8"[pools.'z\u00fc\U0001f680']\ngpu = 'L4'"sv),
+                                  saved(u"[pools.'z\u00fc\U0001f680']\ngpu = 'L4'"sv),
+                                  saved(U"[pools.'z\u00fc\U0001f680']\ngpu = 'L4'"sv),
+                                  saved(U"\ufeff[pools.'z\u00fc\U0001f680']\ngpu = 'L4'"sv)})
+    EXPECT_EQ(pools_in(file), "z\u00fc\U0001f680|89||0") << printable(file);
+  // Neither a NUL nor half a character may end the file early.
+  EXPECT_THAT(refusal(saved(u"L4\n\0T4\n"sv)), HasSubstr("is not text"));
+  EXPECT_THAT(refusal(saved(u"L4\n\xd83dT4\n"sv)), HasSubstr("is not text"));
+}
+
+TEST(FleetFile, MayHaveRemarksInWindows1252) {
+  EXPECT_EQ(pools_in("Z\xfcrich\nname;site\nL4;Z\xfcrich\n"), "L4|89||0");
+  EXPECT_EQ(pools_in("{\"metadata\": {\"name\": \"a\", \"annotations\": {\"site\": \"Z\xfcrich\"}, "
+                     "\"labels\": {\"nvidia.com/gpu.product\": \"L4\"}}}"),
+            "L4|89||0");
+}
+
+TEST(FleetFile, ReadsBackWhatWasWrittenWhateverThePoolsAreCalled) {
+  fleet::Fleet written = fleet::parse_gpus({"T4@535.10", "L4", "A100", "H100"});
+  written.pools[0].name = "z.\"x\" \\ 'y'";
+  written.pools[1].name = "z\u00fcrich";
+  written.pools[2].name = "a\tb";
+  written.pools[3].name = "a\n\xfc";
+  EXPECT_EQ(pools_in(to_toml(written.pools)),
+            "z.\"x\" \\ 'y'|75|535.10|0 z\u00fcrich|89||0 a\\x09b|80||0 a\\x0a\\xfc|90||0");
 }
 
 TEST(FleetFile, TomlValuesMayHaveAnyLetterCase) {

@@ -58,9 +58,9 @@ class DoctorCommand : public Command {
                              .problem = "no fleet was written, because no GPU was seen",
                              .helps = {"run this on a machine of the fleet"}});
     else if (fleet_ == "-")
-      print(diagnose::fleet_text(machine));
+      print(fleet::to_toml(machine.pools));
     else
-      write_file(fleet_, diagnose::fleet_text(machine));
+      write_file(fleet_, fleet::to_toml(machine.pools));
   }
 
   // A question about files or a fleet is not failed by a toolkit that it does not need.

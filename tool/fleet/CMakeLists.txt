@@ -3,8 +3,7 @@ include(product_table.cmake)
 cubinet_add_component(fleet
   SOURCES architectures.cpp fleet.cpp fleet_csv.cpp fleet_nodes.cpp fleet_toml.cpp pool_fields.cpp
           pool_json.cpp products.cpp
-  USES cubinet_readers cubinet_toolkit
-  PRIVATE tomlplusplus::tomlplusplus)
+  USES cubinet_readers cubinet_toolkit)
 target_include_directories(cubinet_fleet PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 cubinet_add_component(fleet_plan

@@ -54,6 +54,9 @@ struct Fleet {
 Fleet read_fleet(const fs::path& path);
 Fleet parse_fleet(std::string_view bytes, const std::string& file_name);
 
+// A fleet.toml with each pool's name, GPU and driver.
+std::string to_toml(const std::vector<Pool>& pools);
+
 // One pool for each `NAME[@DRIVER]`.
 Fleet parse_gpus(const std::vector<std::string>& gpus);
 

@@ -1,6 +1,11 @@
-// Reads `nvidia-smi --query-gpu=... --format=csv`, also after a trip through a
-// spreadsheet or with many nodes' output joined. Without a header, each cell is
-// known by its shape.
+// Reads `nvidia-smi --query-gpu=... --format=csv`, also after a trip through a spreadsheet or
+// with many nodes' output joined. The work here is to tell which cell holds what:
+//
+//   name, compute_cap, driver_version      a header says so for the rows below it
+//   NVIDIA L4, 8.9, 580.65.06              with `noheader`, each cell's shape must say it
+//
+// A pool without a driver is taken to have one that is new enough, so a driver that went unread
+// would be a false pass. A row is therefore refused if a cell that is not read looks like one.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +16,8 @@
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
+#include "util/append.h"
+#include "util/csv.h"
 #include "util/mistakes.h"
 
 namespace cubinet::fleet {
@@ -19,23 +26,14 @@ namespace {
 enum class Column { other, name, capability, driver, memory };
 
 using Cells = std::vector<std::string>;
+using Warnings = std::vector<Diagnostic>;
 using Row = std::map<Column, std::string>;
 
 constexpr const char* query_help =
     "make the file with `nvidia-smi --query-gpu=name,compute_cap,driver_version,memory.total "
     "--format=csv`";
 
-// By their letters alone: `memory.total [MiB]` is `memorytotal`.
-constexpr std::pair<std::string_view, Column> headings[] = {
-    {"name", Column::name},
-    {"gpuname", Column::name},
-    {"computecap", Column::capability},
-    {"computecapability", Column::capability},
-    {"driver", Column::driver},
-    {"driverversion", Column::driver},
-    {"memory", Column::memory},
-    {"memorytotal", Column::memory}};
-
+// `memory.total [MiB]` gives `memorytotal`.
 std::string letters_of(std::string_view heading) {
   std::string letters = lowercase(heading.substr(0, heading.find('[')));
   std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
@@ -44,38 +42,30 @@ std::string letters_of(std::string_view heading) {
 
 Column column_named(std::string_view heading) {
   const std::string letters = letters_of(heading);
-  for (const auto& [name, column] : headings)
-    if (name == letters) return column;
-  return Column::other;
+  if (is_one_of(letters, {"name", "gpuname"})) return Column::name;
+  if (is_one_of(letters, {"computecap", "computecapability"})) return Column::capability;
+  if (is_one_of(letters, {"driver", "driverversion"})) return Column::driver;
+  return is_one_of(letters, {"memory", "memorytotal"}) ? Column::memory : Column::other;
 }
 
 // Beside a name, `gpu` is likely an index.
 std::vector<Column> columns_of(const Cells& header) {
-  std::vector<Column> columns(header.size());
-  std::ranges::transform(header, columns.begin(), column_named);
+  std::vector<Column> columns = transformed(header, column_named);
   const auto gpu = std::ranges::find(header, "gpu", letters_of);
   if (gpu != header.end() && std::ranges::count(columns, Column::name) == 0)
     columns[gpu - header.begin()] = Column::name;
   return columns;
 }
 
-// A comma that is left inside a number is a decimal point.
+// Each line has its own separator, since joined files may differ. nvidia-smi's is `, `.
 Cells cells_of(std::string_view line) {
-  const size_t other = std::min(line.find_first_of(";|"), line.find('\t'));
-  const char separator =
-      other == std::string_view::npos || contains(line, ", ") ? ',' : line[other];
-  Cells cells(1);
-  bool quoted = false;
-  for (const char c : replace_all(line, "\u00a0", " ")) {
-    if (c == '"')
-      quoted = !quoted;
-    else if (c == separator && !quoted)
-      cells.emplace_back();
-    else
-      cells.back() += c;
-  }
+  if (trim(line).starts_with('#')) return {};
+  const size_t other = contains(line, ", ") ? std::string_view::npos : line.find_first_of(";|\t");
+  Cells cells = split_csv(replace_all(line, "\u00a0", " "),
+                          other == std::string_view::npos ? ',' : line[other]);
   for (std::string& cell : cells) {
-    cell = std::string(trim(cell));
+    std::erase(cell, '"');  // a stray one
+    // A comma that is left inside a number is a decimal point.
     if (letters_of(cell).empty()) std::ranges::replace(cell, ',', '.');
   }
   return cells;
@@ -86,10 +76,12 @@ bool is_absent(const std::string& cell) {
   return cell.empty() || cell.starts_with('[') || lowercase(cell) == "n/a";
 }
 
+bool identifies_a_gpu(Column column) {
+  return column == Column::name || column == Column::capability;
+}
+
 bool is_header(const Cells& cells) {
-  return std::ranges::any_of(columns_of(cells), [](Column column) {
-    return column == Column::name || column == Column::capability;
-  });
+  return std::ranges::any_of(columns_of(cells), identifies_a_gpu);
 }
 
 Column column_by_shape(const std::string& cell) {
@@ -102,8 +94,7 @@ Column column_by_shape(const std::string& cell) {
 }
 
 bool describes_a_gpu(const Cells& cells) {
-  return std::ranges::count(cells, Column::name, column_by_shape) != 0 ||
-         std::ranges::count(cells, Column::capability, column_by_shape) != 0;
+  return std::ranges::any_of(cells, identifies_a_gpu, column_by_shape);
 }
 
 [[noreturn]] void throw_bad_row(std::string problem, const std::string& location) {
@@ -113,7 +104,6 @@ bool describes_a_gpu(const Cells& cells) {
                .helps = {query_help}});
 }
 
-// A pool without a driver is taken to have one that is new enough, so a lost one is a false pass.
 void refuse_unread_driver(std::string_view heading, const std::string& cell,
                           const std::string& location) {
   const size_t digit = cell.find_first_of("0123456789");
@@ -178,112 +168,95 @@ Row row_by_header(const Cells& header, const Cells& cells, const std::string& lo
   return row;
 }
 
-class CsvReader {
- public:
-  void read_header(const Cells& cells, const std::string& location) {
-    const bool repeated = cells == header_;
-    header_ = cells;
-    for (const std::string& cell : cells) {
-      if (repeated || column_named(cell) != Column::other) continue;
-      if (letters_of(cell).size() > 5 &&
-          !suggestions(letters_of(cell), {"driverversion", "computecap", "memorytotal"}).empty())
-        warn(fmt::format("the column `{}` is not read; it may be a misspelling of "
-                         "`compute_cap`, `driver_version` or `memory.total`",
-                         cell),
-             location);
-    }
-  }
+void warn_once(Warnings& warnings, const std::string& problem, const std::string& location) {
+  if (std::ranges::count(warnings, problem, &Diagnostic::problem) == 0)
+    warnings.push_back({.code = code::doubtful_fleet,
+                        .problem = problem,
+                        .location = location,
+                        .severity = Severity::warning});
+}
 
-  void read_row(const Cells& cells, const std::string& location) {
-    Row row =
-        header_.empty() ? row_by_shape(cells, location) : row_by_header(header_, cells, location);
-    Pool pool{.location = location};
-    read_gpu(pool, row[Column::name], row[Column::capability]);
-    pool.name = pool.gpu;
-    if (row.contains(Column::driver)) set_driver(pool, row[Column::driver], location);
-    if (row.contains(Column::memory)) {
-      pool.memory_mib = parse_memory_mib(row[Column::memory]);
-      if (!pool.memory_mib)
-        throw_bad_row(fmt::format("`{}` is not a GPU's memory size; write a whole number and a "
-                                  "unit, such as `80 GiB`",
-                                  row[Column::memory]),
-                      location);
-    }
-    pools_.push_back(std::move(pool));
-  }
+void warn_of_misspelling(const Cells& header, const std::string& location, Warnings& warnings) {
+  for (const std::string& cell : header)
+    if (column_named(cell) == Column::other && letters_of(cell).size() > 5 &&
+        !suggestions(letters_of(cell), {"driverversion", "computecap", "memorytotal"}).empty())
+      warn_once(warnings,
+                "the column `" + cell +
+                    "` is not read; it may be a misspelling of "
+                    "`compute_cap`, `driver_version` or `memory.total`",
+                location);
+}
 
-  Fleet finish(const std::string& file_name) const {
-    if (pools_.empty()) throw_bad_row("`" + file_name + "` lists no GPUs", {});
-    Fleet fleet = fleet_of_distinct(pools_);
-    fleet.diagnostics = warnings_;
-    return fleet;
-  }
+// A spreadsheet saves 9.0 as 9 or as 9.00.
+std::string with_one_decimal(const std::string& number) {
+  if (number.size() > 3 && number.ends_with('0') && number.end()[-3] == '.')
+    return number.substr(0, number.size() - 1);
+  return whole_number(number).value_or(UINT32_MAX) < 30 ? number + ".0" : number;
+}
 
- private:
-  void read_gpu(Pool& pool, const std::string& name, const std::string& capability) {
-    if (capability.empty()) {
-      if (name.empty())
-        throw_bad_row("the row has neither a GPU's name nor a compute capability", pool.location);
-      set_gpu(pool, name, pool.location);
-      return;
-    }
-    // A spreadsheet saves 9.0 as 9 or as 9.00.
-    std::string spelt = capability;
-    if (spelt.size() > 3 && spelt.ends_with('0') && spelt.end()[-3] == '.') spelt.pop_back();
-    if (const auto whole = parse_version(spelt + ".0");
-        whole && !contains(spelt, ".") && whole->major < 30)
-      spelt += ".0";
-    if (!parse_architecture(spelt))
-      throw_bad_row("`" + capability + "` is not a compute capability", pool.location);
-    set_gpu(pool, spelt, pool.location);
+Pool pool_in(Row row, const std::string& location, Warnings& warnings) {
+  const std::string& name = row[Column::name];
+  const std::string& capability = row[Column::capability];
+  if (name.empty() && capability.empty())
+    throw_bad_row("the row has neither a GPU's name nor a compute capability", location);
+  if (!capability.empty() && !parse_architecture(with_one_decimal(capability)))
+    throw_bad_row("`" + capability + "` is not a compute capability", location);
 
+  Pool pool{.location = location};
+  set_gpu(pool, capability.empty() ? name : with_one_decimal(capability), location);
+  if (!name.empty() && !capability.empty()) {
     const auto product = find_product(name);
-    if (!name.empty()) pool.gpu = product ? product->name : name;
+    pool.gpu = product ? product->name : name;
     if (product && product->sm != current_sm(pool.sm))
-      warn(fmt::format("{} is known as compute capability {}; using the {} that is reported",
-                       pool.gpu, capability_name(product->sm), capability_name(pool.sm)),
-           pool.location);
+      warn_once(warnings,
+                fmt::format("{} is known as compute capability {}; using the {} that is reported",
+                            pool.gpu, capability_name(product->sm), capability_name(pool.sm)),
+                location);
   }
-
-  void warn(std::string problem, const std::string& location) {
-    if (std::ranges::count(warnings_, problem, &Diagnostic::problem) == 0)
-      warnings_.push_back({.code = code::doubtful_fleet,
-                           .problem = std::move(problem),
-                           .location = location,
-                           .severity = Severity::warning});
-  }
-
-  Cells header_;
-  std::vector<Pool> pools_;
-  std::vector<Diagnostic> warnings_;
-};
+  pool.name = pool.gpu;
+  if (row.contains(Column::driver)) set_driver(pool, row[Column::driver], location);
+  if (!row.contains(Column::memory)) return pool;
+  pool.memory_mib = parse_memory_mib(row[Column::memory]);
+  if (!pool.memory_mib)
+    throw_bad_row(
+        "`" + row[Column::memory] +
+            "` is not a GPU's memory size; write a whole number and a unit, such as `80 GiB`",
+        location);
+  return pool;
+}
 
 }  // namespace
 
 Fleet parse_fleet_csv(std::string_view text, const std::string& file_name) {
-  std::vector<Cells> rows;
-  for (const std::string_view line : lines(text))
-    rows.push_back(trim(line).starts_with('#') ? Cells{} : cells_of(line));
   if (contains(text, "| NVIDIA-SMI"))
     throw_bad_row("`" + file_name + "` holds nvidia-smi's table, not its CSV", {});
-
+  const std::vector<Cells> rows = transformed(lines(text), cells_of);
   // A title comes before all else. Later, a line that is not understood may be a misspelt GPU.
-  const auto first_header = std::ranges::find_if(rows, is_header);
-  const bool has_titles =
-      first_header != rows.end() && std::none_of(rows.begin(), first_header, describes_a_gpu);
-  CsvReader reader;
+  auto row = std::ranges::find_if(rows, is_header);
+  if (row == rows.end() || std::any_of(rows.begin(), row, describes_a_gpu)) row = rows.begin();
+
+  Cells header;
+  std::vector<Pool> pools;
+  Warnings warnings;
   Mistakes mistakes;
-  for (auto row = rows.begin(); row != rows.end(); ++row) {
+  for (; row != rows.end(); ++row) {
     const std::string location = fmt::format("{}:{}", file_name, row - rows.begin() + 1);
-    const bool is_title = has_titles && row < first_header;
-    if (is_title || std::ranges::all_of(*row, &std::string::empty)) continue;
-    if (is_header(*row))
-      reader.read_header(*row, location);
-    else
-      mistakes.attempt([&] { reader.read_row(*row, location); });
+    if (is_header(*row)) {
+      header = *row;
+      warn_of_misspelling(header, location, warnings);
+    } else if (!std::ranges::all_of(*row, &std::string::empty)) {
+      mistakes.attempt([&] {
+        const Row cells =
+            header.empty() ? row_by_shape(*row, location) : row_by_header(header, *row, location);
+        pools.push_back(pool_in(cells, location, warnings));
+      });
+    }
   }
   mistakes.throw_if_any();
-  return reader.finish(file_name);
+  if (pools.empty()) throw_bad_row("`" + file_name + "` lists no GPUs", {});
+  Fleet fleet = fleet_of_distinct(pools);
+  fleet.diagnostics = warnings;
+  return fleet;
 }
 
 }  // namespace cubinet::fleet

@@ -1,20 +1,19 @@
 // Reads `kubectl get nodes -o json`. Nodes that are alike become one pool, and every
 // other node is named in a diagnostic.
-//
-// It uses the runtime's JSON reader, because users wait while the planner compiles this.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <tuple>
 
-#include "core/json_reader.h"
 #include "fleet/codes.h"
 #include "fleet/node_labels.h"
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
 #include "util/codes.h"
+#include "util/json.h"
 #include "util/mistakes.h"
 #include "util/text.h"
 
@@ -45,17 +44,25 @@ constexpr const char* signs_of_a_gpu[] = {label::compute_major,
                .helps = {"make the file with `kubectl get nodes -o json`"}});
 }
 
+// A missing member is null, as are its own members.
+const Json& member(const Json& object, const char* key) {
+  static const Json null;
+  return object.is_null() || (object.is_object() && !object.contains(key)) ? null : object.at(key);
+}
+
+std::string text_of(const Json& value) { return value.is_null() ? "" : value.get<std::string>(); }
+
 class Node {
  public:
-  Node(const JsonValue& json, const std::string& file_name)
-      : name(json["metadata"]["name"].text()),
+  Node(const Json& json, const std::string& file_name)
+      : name(text_of(member(member(json, "metadata"), "name"))),
         location(fmt::format("{}, node {}", file_name, name)),
-        labels_(json["metadata"]["labels"]),
-        capacity_(json["status"]["capacity"]["nvidia.com/gpu"]) {}
+        labels_(member(member(json, "metadata"), "labels")),
+        capacity_(member(member(member(json, "status"), "capacity"), "nvidia.com/gpu")) {}
 
   // Discovery writes -1 and `unknown` for a GPU that is passed through to a virtual machine.
   std::string text(const char* key) const {
-    const std::string& value = labels_[key].text();
+    const std::string value = text_of(member(labels_, key));
     return value == "-1" || value.starts_with("unknown") ? "" : value;
   }
 
@@ -85,9 +92,9 @@ class Node {
 
   bool seems_to_have_a_gpu() const {
     const auto is_set = [&](const char* key) {
-      return !labels_[key].is_null() && text(key) != "false";
+      return !member(labels_, key).is_null() && text(key) != "false";
     };
-    return (!capacity_.is_null() && capacity_.text() != "0") ||
+    return (!capacity_.is_null() && text_of(capacity_) != "0") ||
            std::ranges::any_of(signs_of_a_gpu, is_set);
   }
 
@@ -95,8 +102,8 @@ class Node {
   const std::string location;
 
  private:
-  const JsonValue& labels_;
-  const JsonValue& capacity_;
+  const Json& labels_;
+  const Json& capacity_;
 };
 
 // Empty if no label says which GPU it is.
@@ -133,8 +140,12 @@ class NodeReader {
  public:
   explicit NodeReader(std::string file_name) : file_name_(std::move(file_name)) {}
 
-  void read(const JsonValue& json) {
+  void read(const Json& json) {
+    // The API server's own list leaves out the kind of its items.
+    if (const std::string kind = text_of(member(json, "kind")); !kind.empty() && kind != "Node")
+      throw_not_nodes(file_name_, fmt::format("it holds a `{}`", kind));
     const Node node(json, file_name_);
+    if (node.name.empty()) throw_not_nodes(file_name_, "an object has no `metadata.name`");
     mistakes_.attempt([&] {
       if (const std::optional<Pool> pool = pool_of(node))
         add(*pool);
@@ -218,31 +229,22 @@ bool looks_like_nodes(std::string_view text) {
          (words.size() > 2 && words[0] == "NAME" && words[1] == "STATUS");
 }
 
-Fleet parse_fleet_nodes(std::string_view text, const std::string& file_name) {
+Fleet parse_fleet_nodes(std::string_view text, const std::string& file_name) try {
   text = trim(text);
   if (!text.starts_with('{') && !text.starts_with('['))
     throw_not_nodes(file_name, fmt::format("it starts with `{}`", lines(text)[0].substr(0, 60)));
+  // An annotation saved in Windows-1252 is not JSON, but nothing that we read is in one.
+  const Json valid_utf8 = Json::parse(to_text(text));
+  const Json root = parse_json(valid_utf8.get<std::string>());
+  const Json& items = root.is_array() ? root : member(root, "items");
   NodeReader reader(file_name);
-  const auto read = [&](const JsonValue& item) {
-    // The API server's own list leaves out the kind of its items.
-    if (const std::string& kind = item["kind"].text(); !kind.empty() && kind != "Node")
-      throw_not_nodes(file_name, fmt::format("it holds a `{}`", kind));
-    if (item["metadata"]["name"].text().empty())
-      throw_not_nodes(file_name, "an object has no `metadata.name`");
-    reader.read(item);
-  };
-  try {
-    const JsonValue root = JsonValue::parse(text);
-    if (text.starts_with('['))
-      std::ranges::for_each(root.items(), read);
-    else if (root["items"].is_null())
-      read(root);
-    else
-      std::ranges::for_each(root["items"].items(), read);
-  } catch (const std::invalid_argument& error) {
-    throw_not_nodes(file_name, error.what());
-  }
+  if (items.is_null()) reader.read(root);
+  for (const Json& item : items) reader.read(item);
   return reader.finish();
+} catch (const std::invalid_argument& error) {
+  throw_not_nodes(file_name, error.what());
+} catch (const Json::exception& error) {
+  throw_not_nodes(file_name, error.what());
 }
 
 }  // namespace cubinet::fleet

@@ -4,6 +4,7 @@
 #include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "fleet/readers.h"
+#include "util/append.h"
 #include "util/toml.h"
 
 namespace cubinet::fleet {
@@ -60,6 +61,15 @@ Fleet parse_fleet_toml(std::string_view text, const std::string& file_name) {
   read_table(root, "`" + file_name + "`", {{"pools", read_pools, true}}, mistakes);
   mistakes.throw_if_any();
   return fleet;
+}
+
+std::string to_toml(const std::vector<Pool>& pools) {
+  const auto table_of = [](const Pool& pool) {
+    std::map<std::string, std::string> keys{{"gpu", pool.gpu}};
+    if (!pool.driver_text.empty()) keys["driver"] = pool.driver_text;
+    return write_toml_table("pools", pool.name, keys);
+  };
+  return join(transformed(pools, table_of), "\n");
 }
 
 }  // namespace cubinet::fleet

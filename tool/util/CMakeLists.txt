@@ -1,15 +1,15 @@
 cubinet_add_component(util
   SOURCES assembly_text.cpp cpp_tokens.cpp diagnostic.cpp files.cpp hash.cpp interrupt.cpp jobs.cpp
           json.cpp line_marker.cpp portable_paths.cpp process.cpp table.cpp terminal.cpp text.cpp
-          wrap.cpp
+          text_file.cpp wrap.cpp
   USES cubinet_core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE PkgConfig::xxhash)
 
 # Apart, so that the launcher loads none of their libraries.
 cubinet_add_component(readers
-  SOURCES text_file.cpp toml.cpp
+  SOURCES csv.cpp toml.cpp
   USES cubinet_util
-  PRIVATE tomlplusplus::tomlplusplus)
+  PRIVATE tomlplusplus::tomlplusplus "${CUBINET_CSV_LIBRARY}")
 cubinet_add_component(sha256
   SOURCES input_file.cpp sha256.cpp
   USES cubinet_util

@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "util/append.h"
 #include "util/codes.h"
@@ -147,10 +148,7 @@ bool TomlValue::boolean() const {
 
 std::vector<std::string> TomlValue::strings() const {
   if (kind != Kind::array) must_be(R"(a list such as ["a", "b"])");
-  std::vector<std::string> all;
-  all.reserve(items.size());
-  for (const TomlValue& item : items) all.push_back(item.string());
-  return all;
+  return transformed(items, &TomlValue::string);
 }
 
 const std::vector<TomlValue>& TomlValue::entries() const {
@@ -178,11 +176,22 @@ TomlValue parse_toml(std::string_view text, const std::string& file_name) {
   }
 }
 
+std::string write_toml_table(const std::string& group, const std::string& name,
+                             const std::map<std::string, std::string>& keys) {
+  // TOML can hold only valid UTF-8, and toml++ 3.3 does not quote a key for a tab.
+  const std::string safe_name = replace_all(printable(name), "\t", "\\x09");
+  toml::table table;
+  for (const auto& [key, value] : keys) table.insert(key, printable(value));
+  const toml::table root{{group, toml::table{{safe_name, table}}}};
+  std::ostringstream text;
+  text << toml::toml_formatter(root, toml::format_flags::allow_unicode_strings) << '\n';
+  return text.str();
+}
+
 void read_table(const TomlValue& table, const std::string& title, const std::vector<TomlKey>& keys,
                 Mistakes& mistakes) {
   if (!mistakes.attempt([&] { table.entries(); })) return;
-  std::vector<std::string> names(keys.size());
-  std::ranges::transform(keys, names.begin(), &TomlKey::name);
+  std::vector<std::string> names = transformed(keys, &TomlKey::name);
 
   std::vector<std::string> misspelt;
   for (const TomlValue& item : table.items) {

@@ -1,10 +1,11 @@
-// Strict reading of TOML, for fleet.toml and cubinet.toml alike.
+// Writing and strict reading of TOML, for fleet.toml and cubinet.toml alike.
 //
 // A misspelt key would otherwise change a build in silence, so a table must list
 // its keys. Only toml.cpp sees toml++, which is slow to compile.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,10 @@ struct TomlValue {
 
 // Takes text from decode_text(). Throws Error at a syntax error or a later `schema`.
 TomlValue parse_toml(std::string_view text, const std::string& file_name);
+
+// `[group.name]` with its keys.
+std::string write_toml_table(const std::string& group, const std::string& name,
+                             const std::map<std::string, std::string>& keys);
 
 struct TomlKey {
   std::string name;

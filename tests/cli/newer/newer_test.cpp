@@ -92,8 +92,8 @@ TEST_P(BeyondTheTables, DoctorWritesAFleetThatClaimsNoMoreThanItKnows) {
                             {"CUBINET_SIM_CUDA", "13050"}};
   expect_says(old_cubinet({"doctor", "--write-fleet", "fleet.toml"}, machine), 0,
               {"for CUDA 13.5", "sm_107"});
-  EXPECT_EQ(read("fleet.toml"), "[pools.\"next\"]\ngpu = \"sm_107\"\ndriver = \""s +
-                                    (same_major() ? "595" : "575") + "\"\n");
+  EXPECT_EQ(read("fleet.toml"), "[pools.next]\ndriver = \""s + (same_major() ? "595" : "575") +
+                                    "\"\ngpu = \"sm_107\"\n");
 }
 
 TEST_P(BeyondTheTables, ExplainSaysWhatItDoesNotKnow) {

@@ -62,7 +62,7 @@ Baseline baseline_in(const Json& json) {
 }  // namespace
 
 Baseline Baseline::read(const fs::path& path) try {
-  return baseline_in(parse_json(decode_text(read_file(path), path)));
+  return baseline_in(parse_json(read_text(path)));
 } catch (const std::invalid_argument& cause) {
   throw Error({.code = code::bad_baseline,
                .problem = "`" + path.string() + "` is not a baseline that this release reads",

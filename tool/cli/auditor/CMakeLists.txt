@@ -11,9 +11,10 @@ add_dependencies(cubinet-audit ${components})
 list(TRANSFORM components REPLACE ".+" "$<TARGET_FILE:\\0>")
 set_property(TARGET cubinet-audit PROPERTY LINK_DEPENDS ${components})
 
-target_link_directories(cubinet-audit PRIVATE ${archive_STATIC_LIBRARY_DIRS})
+cmake_path(GET CUBINET_CSV_LIBRARY PARENT_PATH csv_folder)
+target_link_directories(cubinet-audit PRIVATE ${archive_STATIC_LIBRARY_DIRS} "${csv_folder}")
 target_link_options(cubinet-audit PRIVATE -static LINKER:--gc-sections LINKER:--wrap=nl_langinfo)
 target_link_libraries(cubinet-audit PRIVATE
   -Wl,--start-group ${components} ${archive_STATIC_LIBRARIES} ${lz4_STATIC_LIBRARIES}
   ${xxhash_STATIC_LIBRARIES} ${zlib_STATIC_LIBRARIES} ${zstd_STATIC_LIBRARIES} -Wl,--end-group
-  Threads::Threads)
+  csv Threads::Threads)

@@ -3,14 +3,12 @@
 cmake_minimum_required(VERSION 3.25)
 project(cubinet_planner LANGUAGES CXX)
 
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(tomlplusplus REQUIRED)
 find_package(Threads REQUIRED)
 
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH cli)
 cmake_path(GET cli PARENT_PATH tool)
 cmake_path(GET tool PARENT_PATH root)
+include("${tool}/text_libraries.cmake")
 include("${tool}/fleet/product_table.cmake")
 
 add_executable(cubinet-planner main.cpp)
@@ -22,14 +20,17 @@ function(add_sources folder)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${batch})
   endforeach()
 endfunction()
-add_sources(runtime/core checksum compat driver gpu json_reader selection tables target)
+add_sources(runtime/core checksum compat driver gpu selection tables target)
 add_sources(tool/util
-  assembly_text diagnostic files interrupt process terminal text text_file toml)
+  assembly_text csv diagnostic files interrupt json process terminal text text_file toml)
 add_sources(tool/formats/bundle manifest_json)
 add_sources(tool/toolkit nvcc_options pip toolkit)
 add_sources(tool/fleet architectures fleet fleet_csv fleet_nodes fleet_toml pool_fields products)
 add_sources(tool/fleet/plan compression coverage plan planner toolkit_advice)
 add_sources(tool/fleet/cmake configure note_header request target_plan)
+# One batch, so that the JSON library is compiled once.
+set_source_files_properties("${tool}/util/json.cpp" "${tool}/fleet/fleet_nodes.cpp"
+  PROPERTIES UNITY_GROUP bundle)
 
 target_compile_features(cubinet-planner PRIVATE cxx_std_20)
 # Functions that planning never calls are dropped, and with them the need for more sources.
@@ -39,7 +40,8 @@ target_include_directories(cubinet-planner PRIVATE
   "${root}/runtime" "${tool}" "${PROJECT_BINARY_DIR}")
 set_target_properties(cubinet-planner PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_link_libraries(cubinet-planner PRIVATE
-  fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus Threads::Threads)
+  fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus Threads::Threads
+  "${CUBINET_CSV_LIBRARY}")
 # A generator expression keeps a multi-config generator from adding a folder.
 set_target_properties(cubinet-planner PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CXX_SCAN_FOR_MODULES OFF)

@@ -6,6 +6,7 @@
 
 #include "util/interrupt.h"
 #include "util/text.h"
+#include "util/text_file.h"
 
 namespace cubinet::diagnose {
 namespace {
@@ -28,16 +29,11 @@ size_t escape_length(std::string_view text) {
 }
 
 std::string clean(std::string_view bytes) {
-  // Without its zero bytes, UTF-16 reads as ASCII.
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    std::string narrow(bytes.substr(2));
-    std::erase(narrow, '\0');
-    return clean(narrow);
-  }
   std::string text;
   text.reserve(bytes.size() + 1);
   for (size_t at = 0; at < bytes.size(); ++at) {
     const char c = bytes[at];
+    if (c == '\0') continue;  // as a terminal does
     if (const size_t length =
             c == '\x1b' || c == '\\' || c == '^' ? escape_length(bytes.substr(at)) : 0;
         length != 0)
@@ -67,7 +63,7 @@ struct PastedLog::Attempt {
   size_t end = 0;
 };
 
-PastedLog::PastedLog(std::string_view bytes) : text_(clean(bytes)), folded_(fold(text_)) {
+PastedLog::PastedLog(std::string_view bytes) : text_(clean(to_utf8(bytes))), folded_(fold(text_)) {
   for (size_t at = 0; at < text_.size(); at = text_.find('\n', at) + 1) starts_.push_back(at);
 }
 

@@ -126,13 +126,4 @@ MachineInfo examine_machine(const std::optional<fs::path>& nvcc, std::chrono::se
   return machine;
 }
 
-std::string fleet_text(const MachineInfo& machine) {
-  std::vector<std::string> tables;
-  tables.reserve(machine.pools.size());
-  for (const fleet::Pool& pool : machine.pools)
-    tables.push_back(fmt::format("[pools.\"{}\"]\ngpu = \"{}\"\ndriver = \"{}\"\n", pool.name,
-                                 pool.gpu, pool.driver_text));
-  return join(tables, "\n");
-}
-
 }  // namespace cubinet::diagnose

@@ -24,7 +24,4 @@ struct MachineInfo {
 // Call it while no other thread runs.
 MachineInfo examine_machine(const std::optional<fs::path>& nvcc, std::chrono::seconds timeout);
 
-// The pools as a fleet.toml.
-std::string fleet_text(const MachineInfo& machine);
-
 }  // namespace cubinet::diagnose

@@ -25,10 +25,6 @@ void set_variable(std::string_view name, std::string_view value) {
   print(fmt::format("set(plan_{0} [{1}[\n{2}]{1}])\n", name, level, value));
 }
 
-std::string toml_string(std::string_view text) {
-  return '"' + replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\"") + '"';
-}
-
 std::string in_words(const std::vector<Target>& targets) {
   std::vector<std::string> names(targets.size());
   std::ranges::transform(targets, names.begin(), [](const Target& t) { return to_string(t); });
@@ -91,12 +87,9 @@ class Reply {
 
     write_file_if_changed(request_.folder / "guard.h", guard_header);
 
-    std::string fleet;
-    for (const Pool& pool : plan_.pools) {
-      fleet += fmt::format("[pools.{}]\ngpu = \"sm_{}\"\n", toml_string(pool.name), pool.sm);
-      if (!pool.driver_text.empty()) fleet += "driver = " + toml_string(pool.driver_text) + '\n';
-    }
-    write_file_if_changed(request_.folder / "fleet.toml", fleet);
+    std::vector<Pool> pools = plan_.pools;
+    for (Pool& pool : pools) pool.gpu = to_string(Target{.sm = pool.sm});
+    write_file_if_changed(request_.folder / "fleet.toml", to_toml(pools));
   }
 
  private:

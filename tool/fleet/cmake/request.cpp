@@ -9,6 +9,7 @@
 #include "fleet/codes.h"
 #include "fleet/pool_fields.h"
 #include "util/text.h"
+#include "util/text_file.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -76,7 +77,7 @@ TargetRequest read_request(const fs::path& path) {
        }},
   };
 
-  const std::string text = read_file(path);
+  const std::string text = read_text(path);
   for (const std::string_view line : split(text, "\n")) {
     const size_t equals = line.find('=');
     const auto reader = readers.find(line.substr(0, equals));

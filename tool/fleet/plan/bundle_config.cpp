@@ -107,7 +107,7 @@ class ConfigReader {
   }
 
   BundleConfig read() {
-    const TomlValue root = parse_toml(decode_text(read_file(path_), path_), path_);
+    const TomlValue root = parse_toml(read_text(path_), path_);
     const std::string title = "`" + path_.string() + "`";
     if (root.find("pools") && !root.find("bundle"))
       throw Error({.code = code::usage,

@@ -1,0 +1,13 @@
+// CSV, through libcsv.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cubinet::inline util {
+
+// The cells of one line, without quotes or the spaces around them.
+std::vector<std::string> split_csv(std::string_view line, char separator);
+
+}  // namespace cubinet::inline util
