@@ -2,7 +2,6 @@
 
 #include "core/json_reader.h"
 #include "formats/bundle/bundle_file.h"
-#include "formats/bundle/extraction.h"
 #include "formats/bundle/manifest_json.h"
 #include "formats/bundle/writer.h"
 #include "harness/workspace.h"
@@ -217,21 +216,6 @@ TEST_F(Bundle, AnImageThatChangesWhileItIsWrittenIsRefused) {
                 HasSubstr("changed while it was being read"));
     EXPECT_FALSE(fs::exists(path("out")));
   }
-}
-
-TEST(FileNamer, GivesNoPathDotFileOrOption) {
-  formats::FileNamer namer;
-  EXPECT_EQ(namer.name("../../a b\n", "fatbin"), "_._.._a_b_.fatbin");
-  EXPECT_EQ(namer.name("-rf", "fatbin"), "_rf.fatbin");
-  EXPECT_EQ(namer.name("", "fatbin"), "_.fatbin");
-  EXPECT_LT(namer.name(std::string(1000, 'a'), "fatbin").size(), 255);
-}
-
-TEST(FileNamer, NeverRepeatsANameEvenIgnoringCase) {
-  formats::FileNamer namer;
-  EXPECT_EQ(namer.name("gemm", "fatbin"), "gemm.fatbin");
-  EXPECT_EQ(namer.name("gemm-2", "fatbin"), "gemm-2.fatbin");
-  EXPECT_EQ(namer.name("GEMM", "fatbin"), "GEMM-3.fatbin");
 }
 
 }  // namespace

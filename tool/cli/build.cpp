@@ -9,6 +9,7 @@
 #include "formats/bundle/writer.h"
 #include "toolkit/depfile.h"
 #include "util/append.h"
+#include "util/outputs.h"
 #include "util/portable_paths.h"
 #include "util/terminal.h"
 #include "util/text.h"
@@ -68,18 +69,21 @@ class BuildCommand : public Command {
       output_ = config.name + (shard ? fmt::format(".{}-of-{}", shard->index, shard->count) : "") +
                 ".cubinet";
     std::vector<std::string> inputs(config.files_read.begin(), config.files_read.end());
+    // Once before compiling, and again when all the inputs are known.
+    const std::vector<std::string> outputs{output_, depfile_, trace_, header_};
+    refuse_to_overwrite(outputs, {inputs});
     bundle::BuildSettings settings = settings_for(config);
     settings.shard = shard;
     const fleet::BundlePlan plan = fleet::plan_bundle(config, settings.toolkit);
-    show(plan.diagnostics);
+    report_all(plan.diagnostics, quiet_);
 
     // A shard's file does not name the bundle: the output of `merge` will.
     const bool is_unnamed = shard && !has_config_file() && name_.empty();
     bundle::BuiltBundle built =
         bundle::build_bundle(is_unnamed ? "" : config.name, plan, settings, jobs_);
-    show(built.warnings);
+    report_all(built.warnings, quiet_);
     append(inputs, built.inputs);
-    refuse_to_overwrite(inputs);
+    refuse_to_overwrite(outputs, {inputs});
     // The bundle comes last: if it is new, so is its depfile.
     if (!trace_.empty()) compile::write_trace(trace_, built.trace);
     if (!header_.empty()) write_file_if_changed(header_, built.header);
@@ -144,27 +148,10 @@ class BuildCommand : public Command {
     if (header_.empty() && !header_name_.empty())
       misuse("`--header-name` has no header to name", "add `--header FILE`");
     if (header_.empty()) return {};
-    if (fs::absolute(header_).lexically_normal() == fs::absolute(output_).lexically_normal())
-      misuse("the header and the bundle would be one file", "name another output");
     std::string identifier =
         header_name_.empty() ? bundle::identifier_of(config.name) : header_name_;
     bundle::check_embedding_name(identifier, "--header-name");
     return identifier;
-  }
-
-  void refuse_to_overwrite(const std::vector<std::string>& inputs) const {
-    for (const std::string& output : {output_, depfile_, trace_, header_}) {
-      std::error_code ignored;
-      if (fs::exists(output, ignored) &&
-          std::ranges::any_of(inputs, [&](auto& input) { return is_same_file(input, output); }))
-        misuse(fmt::format("`{}` is an input of this build, and would be overwritten", output),
-               "name another output");
-    }
-  }
-
-  void show(const std::vector<Diagnostic>& diagnostics) const {
-    for (const Diagnostic& diagnostic : diagnostics)
-      if (!quiet_ || diagnostic.severity != Severity::note) report(diagnostic);
   }
 
   std::vector<std::string> inputs_;

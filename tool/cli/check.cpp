@@ -8,6 +8,7 @@
 #include "audit/report/results.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
+#include "util/outputs.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -15,11 +16,12 @@ namespace cubinet::cli {
 namespace {
 
 // As when `--sarif dist/*.whl` takes the first wheel for the report's name.
-bool is_binary_or_archive(const fs::path& path) {
+std::string objection_to_report(const fs::path& path) {
   std::error_code error;
-  return fs::is_regular_file(path, error) &&
-         audit::sniff(MappedFile(path).bytes().substr(0, audit::ByteStream::chunk_size)) !=
-             audit::Format::other;
+  const bool is_code = fs::is_regular_file(path, error) &&
+                       audit::sniff(MappedFile(path).bytes().substr(
+                           0, audit::ByteStream::chunk_size)) != audit::Format::other;
+  return is_code ? "is code or an archive" : "";
 }
 
 class CheckCommand : public Command {
@@ -60,7 +62,7 @@ class CheckCommand : public Command {
         inputs_, input_.resolve(audit::Detail::verdicts, audit::devices_of(pools)));
     if (post_link_ && inventory.files.empty()) return Exit::fine;
     audit::require_cuda_code(inventory);
-    refuse_to_overwrite(inventory);
+    check_outputs(inventory);
     if (!new_baseline_.empty() && !inventory.has_fatal_flaw()) {
       policy.baseline = audit::check(inventory, pools, policy).to_accept;
       write_file(new_baseline_, policy.baseline.text());
@@ -85,26 +87,15 @@ class CheckCommand : public Command {
     return policy;
   }
 
-  void refuse_to_overwrite(const audit::Inventory& inventory) const {
-    std::vector<std::string> taken = inputs_;
-    taken.push_back(judging_.fleet.file);
-    for (const audit::FoundFile& file : inventory.files) taken.push_back(file.trail[0]);
-    const auto claim = [&](std::string_view option, const std::string& path) {
-      if (path.empty() || path == "-") return;
-      const auto refusal = [&](std::string_view what) {
-        return Error({.code = code::usage,
-                      .problem = fmt::format("`{}` would overwrite `{}`, {}", option, path, what),
-                      .helps = {fmt::format("give `{}` a file name of its own", option)}});
-      };
-      for (const std::string& other : taken)
-        if (is_same_file(path, other)) throw refusal("which this command also reads or writes");
-      if (is_binary_or_archive(path)) throw refusal("which is code or an archive");
-      taken.push_back(path);
-    };
-    claim("--write-baseline", new_baseline_);
-    taken.push_back(judging_.baseline);  // only a new baseline may replace it
-    claim("--sarif", sarif_);
-    claim("--markdown", markdown_);
+  void check_outputs(const audit::Inventory& inventory) const {
+    KeptFiles kept{inputs_, objection_to_report};
+    kept.inputs.push_back(judging_.fleet.file);
+    for (const audit::FoundFile& file : inventory.files) kept.inputs.push_back(file.trail[0]);
+    std::vector<std::string> outputs{new_baseline_, sarif_, markdown_};
+    std::ranges::replace(outputs, "-", "");
+    refuse_to_overwrite(outputs, kept);
+    // Only a new baseline may replace the old one.
+    refuse_to_overwrite({outputs[1], outputs[2]}, {.inputs = {judging_.baseline}});
   }
 
   void write_reports(const audit::CheckResult& result) const {

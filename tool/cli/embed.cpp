@@ -1,6 +1,8 @@
 #include "bundle/ship/embedding.h"
 #include "cli/commands.h"
 
+#include "util/outputs.h"
+
 namespace cubinet::cli {
 namespace {
 
@@ -24,9 +26,7 @@ class EmbedCommand : public Command {
   }
 
   Exit run() override {
-    refuse_same_file(bundle_, source_);
-    refuse_same_file(bundle_, header_);
-    refuse_same_file(source_, header_);
+    refuse_to_overwrite({source_, header_}, {.inputs = {bundle_}});
     const formats::BundleFile bundle(bundle_);
     const bundle::Embedding embedding = bundle::embed_bundle(
         bundle, name_.empty() ? bundle::identifier_of(bundle.view().manifest().name) : name_);
@@ -36,12 +36,6 @@ class EmbedCommand : public Command {
   }
 
  private:
-  static void refuse_same_file(const fs::path& a, const fs::path& b) {
-    if (is_same_file(a, b))
-      misuse("`" + b.string() + "` is named twice, and would be overwritten",
-             "give the bundle, the source and the header a path each");
-  }
-
   std::string bundle_;
   std::string name_;
   std::string source_;

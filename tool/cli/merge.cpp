@@ -69,8 +69,7 @@ class MergeCommand : public Command {
     request_.header = header_;
     request_.storage = parse_storage(storage_);
     const bundle::Merged merged = bundle::merge_bundles(request_);
-    for (const Diagnostic& diagnostic : merged.warnings)
-      if (!quiet_ || diagnostic.severity != Severity::note) report(diagnostic);
+    report_all(merged.warnings, quiet_);
     if (wants_json)
       print_as_json(merged, output_);
     else if (!quiet_)

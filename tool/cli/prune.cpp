@@ -69,10 +69,8 @@ class PruneCommand : public Command {
   }
 
   Exit run() override {
-    const bundle::PruneRequest request{fleet_.require(), output_, per_pool_, keep_ptx_};
-    if (!output_.empty() && is_same_file(fleet_.file, output_))
-      misuse(fmt::format("`{}` is the fleet, and would be overwritten", output_),
-             "name another output");
+    const bundle::PruneRequest request{fleet_.require(), output_, per_pool_, keep_ptx_,
+                                       fleet_.file};
     const formats::BundleFile bundle(bundle_);
     const Json input = entry_for(bundle_, bundle.manifest());
     bundle::Pruning pruning = bundle::prune_bundle(bundle, request);

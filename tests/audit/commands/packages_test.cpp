@@ -107,7 +107,7 @@ TEST_F(Packages, NoReportOverwritesAnInputOrAnotherReport) {
     for (const char* name : {"./in/x.so", "link", "aside.so", "fleet"}) {
       const std::string before = read(name);
       EXPECT_THAT(check({"in", "--fleet", "fleet", option, name}).err,
-                  HasSubstr("would overwrite"));
+                  HasSubstr("would be overwritten"));
       EXPECT_EQ(read(name), before);
     }
   }

@@ -70,7 +70,7 @@ TEST_F(BundlePrune, KeepsOnlyWhatThePoolsChoose) {
 
 TEST_F(BundlePrune, OverwritesNeitherItsInputNorAnotherBundle) {
   const std::string before = read("ops.cubinet");
-  EXPECT_THAT(prune({"--gpu", "A100", "-o", "./ops.cubinet"}).err, HasSubstr("is the input"));
+  EXPECT_THAT(prune({"--gpu", "A100", "-o", "./ops.cubinet"}).err, HasSubstr("is an input"));
   EXPECT_TRUE(read("ops.cubinet") == before);
 
   const Arguments per_pool = {"--gpu", "A100", "--per-pool", "-o", "pools"};

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/alternatives.h"
-#include "formats/bundle/extraction.h"
+#include "util/outputs.h"
 
 namespace cubinet::audit {
 
@@ -11,7 +11,7 @@ bool is_per_pool_file(const FoundFile& file) {
   if (!file.one_pool_manifest) return false;
   const Manifest& manifest = *file.one_pool_manifest;
   // A number follows the pool's name where two would share a file.
-  std::string start = manifest.name + '.' + formats::FileNamer().name(manifest.pools[0].name, "");
+  std::string start = manifest.name + '.' + FileNamer().name(manifest.pools[0].name, "");
   start.pop_back();
   const std::string name = file.base_name();
   return name == start + ".cubinet" ||

@@ -8,6 +8,7 @@
 #include "audit/read/input_diagnostics.h"
 #include "audit/read/locate.h"
 #include "formats/bundle/extraction.h"
+#include "util/outputs.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -60,7 +61,7 @@ class Extractor {
 
   const fs::path& folder_;
   Extraction& result_;
-  formats::FileNamer namer_;
+  FileNamer namer_;
 };
 
 }  // namespace

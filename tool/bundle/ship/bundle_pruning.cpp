@@ -11,8 +11,8 @@
 #include "core/selection.h"
 #include "core/verdict.h"
 #include "fleet/codes.h"
-#include "formats/bundle/extraction.h"
 #include "formats/bundle/writer.h"
+#include "util/outputs.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -87,21 +87,14 @@ Manifest pruned_for(const Manifest& whole, const std::vector<fleet::Pool>& pools
   return manifest;
 }
 
-void refuse_to_overwrite(const fs::path& output, const formats::BundleFile& input,
-                         bool is_our_name) {
-  const auto refuse = [&](const std::string& what) {
-    misuse(fmt::format("`{}` is {}, and would be overwritten", output.string(), what),
-           "name another output");
-  };
-  if (is_same_file(input.path(), output)) refuse("the input");
-  if (!is_our_name || !fs::is_regular_file(output)) return;
-  try {
-    const MappedFile file(output);
-    const std::string name = read_bundle_head(file.bytes()).manifest.name;
-    if (name != input.manifest().name) refuse("a file of the bundle `" + name + '`');
-  } catch (const BundleError&) {
-    refuse("not a bundle");
-  }
+// The user did not choose a per-pool file's name, so it may replace only an earlier one of its
+// kind.
+std::string objection_to_replacing(const fs::path& path, const std::string& bundle_name) try {
+  if (!fs::is_regular_file(path)) return {};
+  const std::string name = read_bundle_head(MappedFile(path).bytes()).manifest.name;
+  return name == bundle_name ? "" : "is a file of the bundle `" + name + '`';
+} catch (const BundleError&) {
+  return "is not a bundle";
 }
 
 // The search path would go on offering them beside the new files.
@@ -127,7 +120,7 @@ Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& requ
   if (request.per_pool) require_plain_name(whole.name, "the bundle's name", "build --name");
 
   Pruning pruning;
-  formats::FileNamer namer;
+  FileNamer namer;
   bool any_is_served = false;
   for (const fleet::Pool& pool : request.fleet.pools) {
     if (!review(whole, pool, pruning.diagnostics)) continue;
@@ -146,8 +139,10 @@ Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& requ
   if (!request.per_pool)
     pruning.bundles.push_back({request.output, pruned_for(whole, request.fleet.pools, request)});
 
-  for (const PrunedBundle& pruned : pruning.bundles)
-    refuse_to_overwrite(pruned.path, bundle, request.per_pool);
+  KeptFiles kept{.inputs = {bundle.path(), request.fleet_file}};
+  if (request.per_pool)
+    kept.objection = [&](const fs::path& path) { return objection_to_replacing(path, whole.name); };
+  for (const PrunedBundle& pruned : pruning.bundles) refuse_to_overwrite({pruned.path}, kept);
   for (const PrunedBundle& pruned : pruning.bundles) {
     const std::vector<const Image*> images = images_of(pruned.manifest);
     formats::write_bundle(pruned.path, pruned.manifest,

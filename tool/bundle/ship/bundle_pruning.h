@@ -14,6 +14,7 @@ struct PruneRequest {
   fs::path output;  // a folder if `per_pool`
   bool per_pool = false;
   bool keep_ptx = false;
+  fs::path fleet_file;  // if there is one
 };
 
 struct PrunedBundle {

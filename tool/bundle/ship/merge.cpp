@@ -14,6 +14,7 @@
 #include "bundle/typed/scan_results.h"
 #include "formats/bundle/writer.h"
 #include "util/append.h"
+#include "util/outputs.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -31,13 +32,8 @@ namespace {
 void check_outputs(const MergeRequest& request) {
   if (request.header.empty() && !request.header_name.empty())
     misuse("`--header-name` has no header to name", "add `--header FILE`");
-  if (!request.header.empty() && is_same_file(request.header, request.output))
-    misuse("the header and the bundle would be one file", "name another output");
-  for (const fs::path& output : {request.output, request.header})
-    for (const fs::path& input : request.inputs)
-      if (!output.empty() && is_same_file(input, output))
-        misuse(fmt::format("`{}` is an input, and would be overwritten", output.string()),
-               "name another output");
+  refuse_to_overwrite({request.output, request.header},
+                      {.inputs = {request.inputs.begin(), request.inputs.end()}});
 }
 
 // What a build is for. Two builds with the same text have nothing to add to each other.

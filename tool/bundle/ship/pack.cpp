@@ -9,7 +9,8 @@
 #include "bundle/ship/archive_writer.h"
 #include "bundle/ship/generated_files.h"
 #include "core/alternatives.h"
-#include "formats/bundle/extraction.h"
+#include "util/append.h"
+#include "util/outputs.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -27,7 +28,7 @@ std::string file_name_for(const formats::BundleFile& bundle, bool is_alone) {
   if (is_alone) return name + ".cubinet";
   std::string given = bundle.path().filename();
   if (is_plain_name(given) && is_file_name_of(given, name)) return given;
-  return name + '.' + formats::FileNamer().name(bundle.path().stem().native(), "cubinet");
+  return name + '.' + FileNamer().name(bundle.path().stem().native(), "cubinet");
 }
 
 // A program opens only one of a bundle's files.
@@ -74,10 +75,7 @@ class Members {
   void add_file(const std::string& path, const fs::path& file) { add(path).file = file; }
 
   std::vector<std::string> paths() const {
-    std::vector<std::string> all;
-    all.reserve(members_.size());
-    for (const auto& [path, member] : members_) all.push_back(path);
-    return all;
+    return transformed(members_, [](const auto& member) { return member.first; });
   }
 
   // The sums come last, so that each file is read once.
@@ -126,18 +124,12 @@ class Members {
   std::set<std::string> taken_;
 };
 
-void refuse_to_overwrite(const PackRequest& request) {
-  for (const auto* inputs : {&request.bundles, &request.headers})
-    for (const std::string& input : *inputs)
-      if (is_same_file(input, request.output))
-        refuse(fmt::format("`{}` is an input, and would be overwritten", input),
-               "name another output");
-}
-
 }  // namespace
 
 Packed pack(const PackRequest& request) {
-  refuse_to_overwrite(request);
+  KeptFiles kept{.inputs = request.bundles, .code = code::cannot_pack};
+  append(kept.inputs, request.headers);
+  refuse_to_overwrite({request.output}, kept);
   const std::vector<formats::BundleFile> files(request.bundles.begin(), request.bundles.end());
   PackageDescription package = describe(request, files);
 

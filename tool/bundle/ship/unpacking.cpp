@@ -1,15 +1,14 @@
 #include "bundle/ship/unpacking.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
 
 #include "bundle/ship/package_reader.h"
-#include "util/diagnostic.h"
 #include "util/interrupt.h"
+#include "util/outputs.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -51,7 +50,9 @@ class StagingFolder {
   }
 
   PieceSink create(const std::string& member) {
-    refuse_to_replace(parent_ / *fs::path(member).begin());
+    refuse_to_overwrite({parent_ / *fs::path(member).begin()},
+                        {.objection = [](const fs::path&) { return "exists already"; },
+                         .code = code::cannot_write});
     close_file();
     member_ = member;
     std::error_code ignored;  // opening the file reports it better
@@ -72,14 +73,6 @@ class StagingFolder {
   }
 
  private:
-  static void refuse_to_replace(const fs::path& target) {
-    std::error_code ignored;
-    if (!fs::exists(fs::symlink_status(target, ignored))) return;
-    throw Error({.code = code::cannot_write,
-                 .problem = fmt::format("`{}` exists already", target.string()),
-                 .helps = {"remove it, or unpack into another folder with `-o`"}});
-  }
-
   void check(bool worked) const {
     if (worked) return;
     const int error_number = errno;

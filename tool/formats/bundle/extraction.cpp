@@ -1,28 +1,9 @@
 #include "formats/bundle/extraction.h"
 
-#include <fmt/core.h>
-
-#include <cctype>
-
+#include "util/outputs.h"
 #include "util/text.h"
 
 namespace cubinet::formats {
-
-std::string FileNamer::name(std::string_view words, std::string_view extension) {
-  constexpr size_t longest_stem = 160;
-  std::string stem;
-  for (const char c : words.substr(0, longest_stem)) {
-    const bool harmless = std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-                          (!stem.empty() && (c == '-' || c == '.'));
-    stem += harmless ? c : '_';
-  }
-  if (stem.empty()) stem = "_";
-
-  std::string result = fmt::format("{}.{}", stem, extension);
-  for (int count = 2; !taken_.insert(lowercase(result)).second; ++count)
-    result = fmt::format("{}-{}.{}", stem, count, extension);
-  return result;
-}
 
 std::vector<ExtractedImage> extract_bundle(const BundleFile& bundle, const fs::path& folder) {
   bundle.verify_expansions();

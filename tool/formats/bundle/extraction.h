@@ -1,7 +1,6 @@
 // Writes a bundle's images as the standard fatbin files that NVIDIA's tools read.
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -9,16 +8,6 @@
 #include "util/files.h"
 
 namespace cubinet::formats {
-
-// Names the files of one folder. The words come from the input, so each name is made
-// harmless (no path, dot file or option) and distinct, even where case is ignored.
-class FileNamer {
- public:
-  std::string name(std::string_view words, std::string_view extension);
-
- private:
-  std::set<std::string> taken_;
-};
 
 struct ExtractedImage {
   std::string module;

@@ -1,0 +1,45 @@
+#include "util/outputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "util/text.h"
+
+namespace cubinet::inline util {
+
+void refuse_to_overwrite(const std::vector<std::string>& outputs, const KeptFiles& kept) {
+  for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    const auto is_output = [&](const std::string& path) { return is_same_file(output, path); };
+    std::error_code ignored;
+    std::string reason;
+    if (std::ranges::any_of(kept.inputs, is_output))
+      reason = "is an input";
+    else if (std::ranges::count_if(outputs, is_output) > 1)
+      reason = "is one file for two outputs";
+    else if (kept.objection && fs::exists(fs::symlink_status(output, ignored)))
+      reason = kept.objection(output);
+    if (!reason.empty())
+      throw Error({.code = kept.code,
+                   .problem = fmt::format("`{}` {}, and would be overwritten", output, reason),
+                   .helps = {"name another output"}});
+  }
+}
+
+std::string FileNamer::name(std::string_view words, std::string_view extension) {
+  constexpr size_t longest_stem = 160;
+  std::string stem;
+  for (const char c : words.substr(0, longest_stem)) {
+    const bool harmless = is_word_character(c) || (!stem.empty() && (c == '-' || c == '.'));
+    stem += harmless ? c : '_';
+  }
+  if (stem.empty()) stem = "_";
+
+  std::string result = fmt::format("{}.{}", stem, extension);
+  for (int count = 2; !taken_.insert(lowercase(result)).second; ++count)
+    result = fmt::format("{}-{}.{}", stem, count, extension);
+  return result;
+}
+
+}  // namespace cubinet::inline util
