@@ -6,11 +6,11 @@
 
 namespace cubinet::cli {
 
-void InputOptions::declare(Options& options) {
-  options.list("--exclude", "GLOB", excluded,
-               "Leave out files and archive members with this name or path");
-  options.list("--only", "GLOB", only, "Read only the binaries with this name or path");
-  options.number(
+void InputOptions::declare(CommandLine& line) {
+  line.list("--exclude", "GLOB", excluded,
+            "Leave out files and archive members with this name or path");
+  line.list("--only", "GLOB", only, "Read only the binaries with this name or path");
+  line.number(
       "--max-expanded", max_expanded,
       fmt::format("Gigabytes that one input may expand to (default: {}, and {} times its size)",
                   audit::expansion_allowance / 1'000'000'000, audit::expansion_factor));
@@ -22,26 +22,25 @@ audit::ReadOptions InputOptions::resolve(audit::Detail detail, std::vector<Devic
   return options;
 }
 
-void JudgingOptions::declare(Options& options) {
-  fleet.declare(options);
-  options.list("--allow", "VERDICT", allowed, "Let findings with this verdict pass");
-  options.flag(
-      "--trust-guards", trust_guards,
-      "Assume that host code keeps each GPU away from kernels meant for other generations");
+void JudgingOptions::declare(CommandLine& line) {
+  fleet.declare(line);
+  line.list("--allow", "VERDICT", allowed, "Let findings with this verdict pass");
+  line.flag("--trust-guards", trust_guards,
+            "Assume that host code keeps each GPU away from kernels meant for other generations");
 }
 
 std::vector<fleet::Pool> JudgingOptions::pools() const {
   const std::optional<fleet::Fleet> given = fleet.resolve();
   if (!given) return {};
-  for (const Diagnostic& diagnostic : given->diagnostics) report(diagnostic);
+  report_all(given->diagnostics);
   return given->pools;
 }
 
-void PolicyOptions::declare_policy(Options& options) {
-  declare(options);
-  options.list("--deny", "VERDICT", denied, "Do not let findings with this verdict pass");
-  options.list("--accept", "KERNEL", accepted, "Pass the findings about this kernel; a glob");
-  options.text("--baseline", "FILE", baseline, "Pass the findings that this file accepts");
+void PolicyOptions::declare_policy(CommandLine& line) {
+  declare(line);
+  line.list("--deny", "VERDICT", denied, "Do not let findings with this verdict pass");
+  line.list("--accept", "KERNEL", accepted, "Pass the findings about this kernel; a glob");
+  line.text("--baseline", "FILE", baseline, "Pass the findings that this file accepts");
 }
 
 audit::CheckPolicy PolicyOptions::policy() const {
@@ -51,15 +50,14 @@ audit::CheckPolicy PolicyOptions::policy() const {
   result.allowed.insert(named.begin(), named.end());
   for (const Verdict verdict : parse_verdicts(denied, "--deny")) {
     if (named.contains(verdict))
-      throw Error({.code = code::usage,
-                   .problem = fmt::format("`{}` is both allowed and denied", to_string(verdict)),
-                   .helps = {"remove one of the two options"}});
+      misuse(fmt::format("`{}` is both allowed and denied", to_string(verdict)),
+             "remove one of the two options");
     result.allowed.erase(verdict);
   }
   return result;
 }
 
-std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option) {
+std::set<Verdict> parse_verdicts(const Strings& values, std::string_view option) {
   std::set<Verdict> verdicts;
   for (const std::string& value : values) {
     std::vector<std::string_view> words = split(value, ", ");
@@ -67,9 +65,8 @@ std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::st
     for (const std::string_view word : words) {
       const std::optional<Verdict> verdict = parse_verdict(word);
       if (!verdict || verdict == Verdict::native)
-        throw Error({.code = code::usage,
-                     .problem = fmt::format("`{}` does not take `{}`", option, word),
-                     .helps = {"give jit, unknown, partial, stub or fails"}});
+        misuse(fmt::format("`{}` does not take `{}`", option, word),
+               "give jit, unknown, partial, stub or fails");
       verdicts.insert(*verdict);
     }
   }

@@ -13,20 +13,20 @@
 namespace cubinet::cli {
 
 struct InputOptions {
-  std::vector<std::string> excluded;
-  std::vector<std::string> only;
+  Strings excluded;
+  Strings only;
   size_t max_expanded = 0;
 
-  void declare(Options& options);
+  void declare(CommandLine& line);
   audit::ReadOptions resolve(audit::Detail detail, std::vector<Device> devices = {}) const;
 };
 
 struct JudgingOptions {
   FleetOptions fleet;
-  std::vector<std::string> allowed;
+  Strings allowed;
   bool trust_guards = false;
 
-  void declare(Options& options);
+  void declare(CommandLine& line);
   // Empty if no fleet is given. Reports the fleet's own warnings.
   std::vector<fleet::Pool> pools() const;
   audit::Guards guards() const {
@@ -36,16 +36,16 @@ struct JudgingOptions {
 
 // Which findings pass, for the commands that judge each pool.
 struct PolicyOptions : JudgingOptions {
-  std::vector<std::string> denied;
-  std::vector<std::string> accepted;
+  Strings denied;
+  Strings accepted;
   std::string baseline;
 
-  void declare_policy(Options& options);
+  void declare_policy(CommandLine& line);
   // The baseline is left for the caller to read.
   audit::CheckPolicy policy() const;
 };
 
 // Each value may be a list with commas. Throws Error.
-std::set<Verdict> parse_verdicts(const std::vector<std::string>& values, std::string_view option);
+std::set<Verdict> parse_verdicts(const Strings& values, std::string_view option);
 
 }  // namespace cubinet::cli

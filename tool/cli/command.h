@@ -1,74 +1,102 @@
-// How a subcommand declares its options and runs.
+// How a subcommand declares its options and runs. A subcommand is one function:
 //
-// CLI11 does the parsing. It is slow to compile, so only command.cpp sees it.
+//   Exit run_trace(CommandLine& line) {
+//     std::string file;
+//     line.text("FILE", "", file, "From CUBINET_TRACE", Need::required);
+//     line.parse("cubinet trace trace.json");
+//     ...
+//
+// The same declarations give its help and its shell completion. CLI11 does the parsing; it is slow
+// to compile, so only command.cpp sees it.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "cli/usage.h"
 #include "util/diagnostic.h"
-
-namespace CLI {  // NOLINT(readability-identifier-naming)
-class App;
-}
 
 namespace cubinet::cli {
 
-// Names are CLI11's: `-o,--output` for an option and `FILE` for a positional.
-class Options {
- public:
-  enum class Need { optional, required };
+class CommandLine;
+using Strings = std::vector<std::string>;
 
-  Options(CLI::App& app, CommandUsage& usage, bool& json) : app_(app), usage_(usage), json_(json) {}
-
-  void example(const std::string& command_lines);
-  void flag(const std::string& names, bool& target, const std::string& help);
-  void text(const std::string& names, const std::string& placeholder, std::string& target,
-            const std::string& help, Need need = Need::optional);
-  // An option that takes one value each time it is given, or several positionals.
-  void list(const std::string& names, const std::string& placeholder,
-            std::vector<std::string>& target, const std::string& help, Need need = Need::optional);
-  void number(const std::string& names, size_t& target, const std::string& help);
-  // The target's initial value is the default.
-  void choice(const std::string& names, std::string& target,
-              const std::vector<std::string>& choices, const std::string& help);
-  // Adds `--json`, under which an Error is printed as JSON too.
-  void json();
-
- private:
-  CLI::App& app_;
-  CommandUsage& usage_;
-  bool& json_;
+struct Command {
+  std::string_view name;
+  Exit (*run)(CommandLine&);
+  std::string_view summary;
 };
 
-class Command {
- public:
-  Command(std::string command_name, std::string command_summary)
-      : name(std::move(command_name)), summary(std::move(command_summary)) {}
-  virtual ~Command() = default;
-
-  virtual void declare(Options& options) = 0;
-  virtual Exit run() = 0;
-
-  const std::string name;
-  const std::string summary;
-  bool wants_json = false;
-  // If set by declare(), receives everything after `--`, untouched.
-  std::vector<std::string>* passed_through = nullptr;
-};
-
-struct CommandSet {
+struct Program {
   std::string name;
   std::string summary;
   std::string example;
   std::string other_commands;  // where they are, if this program has only some
-  std::vector<std::unique_ptr<Command>> commands;
+  std::vector<Command> commands;
 };
 
-// Parses, runs the chosen command, reports what it throws, and returns the exit status.
-int run_command_line(const CommandSet& program, std::vector<std::string> arguments);
+enum class Need { optional, required };
+
+struct Option {
+  std::string names;        // `-o,--output`, `FILE` for a positional, or `--` for all after that
+  std::string placeholder;  // empty for a flag
+  std::variant<bool*, size_t*, std::string*, Strings*> target;
+  std::string help;
+  Need need = Need::optional;
+  Strings choices;
+
+  bool is_positional() const { return !names.starts_with('-'); }
+};
+
+class CommandLine {
+ public:
+  CommandLine(const Program& program, Strings arguments);
+
+  void flag(const std::string& names, bool& target, const std::string& help) {
+    options_.push_back({names, "", &target, help});
+  }
+  void number(const std::string& names, size_t& target, const std::string& help) {
+    options_.push_back({names, "N", &target, help});
+  }
+  void text(const std::string& names, const std::string& placeholder, std::string& target,
+            const std::string& help, Need need = Need::optional) {
+    options_.push_back({names, placeholder, &target, help, need});
+  }
+  // An option that takes one value each time it is given, or several positionals.
+  void list(const std::string& names, const std::string& placeholder, Strings& target,
+            const std::string& help, Need need = Need::optional) {
+    options_.push_back({names, placeholder, &target, help, need});
+  }
+  // The target's initial value is the default.
+  void choice(const std::string& names, std::string& target, const Strings& choices,
+              const std::string& help);
+  // The target receives everything after `--`, untouched.
+  void after_dashes(const std::string& placeholder, Strings& target) {
+    list("--", placeholder, target, "");
+  }
+  // Under `--json`, an Error is printed as JSON too.
+  void offer_json() { flag("--json", json_, "Print the result as one JSON object"); }
+
+  // Fills the targets. Does not return if only help, the version or completions were asked for.
+  void parse(const std::string& example);
+  bool wants_json() const { return json_; }
+
+  // Runs the command that the arguments name. Throws Error.
+  Exit run();
+
+ private:
+  [[noreturn]] void refuse(std::string problem, const Strings& near = {}) const;
+  std::string help(const std::string& example, bool is_error) const;
+
+  const Program& program_;
+  Strings arguments_;
+  bool completes_;
+  const Command* command_ = nullptr;
+  std::vector<Option> options_;
+  bool json_ = false;
+};
+
+// Runs the command, reports what it throws, and returns the exit status.
+int run_program(const Program& program, Strings arguments);
 
 }  // namespace cubinet::cli

@@ -7,20 +7,17 @@
 namespace cubinet::cli {
 namespace {
 
-std::vector<std::string> candidates_within(const CommandUsage& command,
-                                           const std::vector<std::string>& words) {
+Strings candidates_within(const std::vector<Option>& options, const Strings& words) {
   const auto typed = std::prev(words.end());
   if (std::find(words.begin(), typed, "--") != typed) return {};
 
   // Bash makes three words of `--mode=fa`.
   const auto option_word = std::prev(typed, typed[-1] == "=" ? 2 : 1);
-  std::vector<std::string> names{"--help"};
-  std::vector<std::string> positional_choices;
-  for (const OptionUsage& option : command.options) {
-    if (option.is_positional()) {
-      positional_choices = option.choices;
-      continue;
-    }
+  Strings names{"--help"};
+  Strings positional_choices;
+  for (const Option& option : options) {
+    if (option.is_positional()) positional_choices = option.choices;
+    if (option.is_positional() || option.names == "--") continue;
     for (const std::string_view name : split(option.names, ",")) {
       if (name == *option_word && !option.placeholder.empty()) return option.choices;
       if (name.starts_with("--")) names.emplace_back(name);
@@ -29,25 +26,21 @@ std::vector<std::string> candidates_within(const CommandUsage& command,
   return typed->starts_with('-') ? names : positional_choices;
 }
 
-std::vector<std::string> candidates(const ProgramUsage& program,
-                                    const std::vector<std::string>& words) {
-  std::vector<std::string> names;
-  for (const CommandUsage& command : program.commands) {
-    if (words.size() > 1 && command.name == words[0]) return candidates_within(command, words);
-    names.push_back(command.name);
-  }
-  if (words.size() > 1) return {};
-  return words[0].starts_with('-') ? std::vector<std::string>{"--help", "--version"} : names;
-}
-
 }  // namespace
 
-std::vector<std::string> completions(const ProgramUsage& program,
-                                     const std::vector<std::string>& words) {
-  if (words.empty()) return {};
-  std::vector<std::string> found = candidates(program, words);
-  std::erase_if(found, [&](const std::string& word) { return !word.starts_with(words.back()); });
-  return found;
+std::string completions(const Program& program, const std::vector<Option>& options,
+                        const Strings& words) {
+  Strings candidates;
+  if (!options.empty())
+    candidates = candidates_within(options, words);
+  else if (words.size() == 1 && words[0].starts_with('-'))
+    candidates = {"--help", "--version"};
+  else if (words.size() == 1)
+    for (const Command& command : program.commands) candidates.emplace_back(command.name);
+  std::string text;
+  for (const std::string& word : candidates)
+    if (word.starts_with(words.back())) text += word + '\n';
+  return text;
 }
 
 }  // namespace cubinet::cli

@@ -1,13 +1,13 @@
 // Answers the shells' completion scripts, which run `cubinet --complete WORD...`.
 #pragma once
 
-#include "cli/usage.h"
+#include "cli/command.h"
 
 namespace cubinet::cli {
 
-// `words` follow the program's name, and the last is the one being typed. With no candidates,
-// the shell offers files.
-std::vector<std::string> completions(const ProgramUsage& program,
-                                     const std::vector<std::string>& words);
+// One to a line. `words` follow the program's name, and the last is the one being typed. `options`
+// are those of the command that they start with. With no candidates, the shell offers files.
+std::string completions(const Program& program, const std::vector<Option>& options,
+                        const Strings& words);
 
 }  // namespace cubinet::cli

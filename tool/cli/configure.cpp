@@ -3,29 +3,14 @@
 #include "cli/commands.h"
 
 namespace cubinet::cli {
-namespace {
 
-class ConfigureCommand : public Command {
- public:
-  ConfigureCommand() : Command("configure", "Plan a CMake target; cubinet_target runs this") {}
+Exit run_configure(CommandLine& line) {
+  std::string request;
+  line.text("REQUEST", "", request, "The file that cubinet's CMake modules wrote", Need::required);
+  line.parse("cubinet configure build/solver.cubinet.dir/request.txt");
 
-  void declare(Options& options) override {
-    options.text("REQUEST", "", request_, "The file that cubinet's CMake modules wrote",
-                 Options::Need::required);
-    options.example("cubinet configure build/solver.cubinet.dir/request.txt");
-  }
-
-  Exit run() override {
-    fleet::configure_target(request_);
-    return Exit::fine;
-  }
-
- private:
-  std::string request_;
-};
-
-}  // namespace
-
-std::unique_ptr<Command> make_configure_command() { return std::make_unique<ConfigureCommand>(); }
+  fleet::configure_target(request);
+  return Exit::fine;
+}
 
 }  // namespace cubinet::cli

@@ -3,83 +3,66 @@
 #include "cli/commands.h"
 #include "diagnose/machine/doctor_report.h"
 #include "fleet/codes.h"
+#include "util/outputs.h"
 #include "util/terminal.h"
 
 namespace cubinet::cli {
 namespace {
 
-class DoctorCommand : public Command {
- public:
-  DoctorCommand() : Command("doctor", "Examine this machine, and say whether binaries run on it") {}
-
-  void declare(Options& options) override {
-    options.list("FILE", "", inputs_, "A binary, an archive of any kind, or a folder");
-    options.text("--write-fleet", "FILE", fleet_,
-                 "Write this machine as a fleet file; `-` prints it alone");
-    options.text("--nvcc", "PATH", nvcc_, "The default toolkit (default: CUDACXX, then PATH)");
-    options.number("--timeout", timeout_, "Seconds to wait for the driver (default: 20)");
-    options.json();
-    options.example(
-        "cubinet doctor\n"
-        "cubinet doctor build/app .venv\n"
-        "cubinet doctor --write-fleet fleet.toml");
-  }
-
-  Exit run() override {
-    if (fleet_ == "-" && (wants_json || !inputs_.empty()))
-      throw Error({.code = code::usage,
-                   .problem = "only one report can go to standard output",
-                   .helps = {"give `--write-fleet` a file name"}});
-    const diagnose::MachineInfo machine =
-        diagnose::examine_machine(nvcc_.empty() ? std::nullopt : std::optional<fs::path>(nvcc_),
-                                  std::chrono::seconds(timeout_));
-    std::vector<Diagnostic> diagnostics = machine.diagnostics;
-    std::vector<diagnose::LocalVerdict> files;
-    for (const std::string& input : inputs_) {
-      files.push_back(diagnose::judge_here(input, machine));
-      std::ranges::copy(files.back().diagnostics, std::back_inserter(diagnostics));
-    }
-    if (!fleet_.empty()) write_fleet(machine, diagnostics);
-
-    if (wants_json)
-      diagnose::print_doctor_json(machine, files, diagnostics);
-    else if (fleet_ != "-")
-      print(diagnose::machine_text(machine) +
-            (files.empty() ? "" : '\n' + diagnose::verdicts_text(machine, files)));
-    std::ranges::for_each(diagnostics, report);
-    return succeeded(machine, files) ? Exit::fine : Exit::finding;
-  }
-
- private:
-  void write_fleet(const diagnose::MachineInfo& machine,
-                   std::vector<Diagnostic>& diagnostics) const {
-    if (machine.pools.empty())
-      diagnostics.push_back({.code = code::no_fleet,
-                             .problem = "no fleet was written, because no GPU was seen",
-                             .helps = {"run this on a machine of the fleet"}});
-    else if (fleet_ == "-")
-      print(fleet::to_toml(machine.pools));
-    else
-      write_file(fleet_, fleet::to_toml(machine.pools));
-  }
-
-  // A question about files or a fleet is not failed by a toolkit that it does not need.
-  bool succeeded(const diagnose::MachineInfo& machine,
-                 const std::vector<diagnose::LocalVerdict>& files) const {
-    if (fleet_.empty() && files.empty())
-      return std::ranges::count(machine.diagnostics, Severity::error, &Diagnostic::severity) == 0;
-    return !machine.pools.empty() &&
-           std::ranges::all_of(files, [](auto& file) { return file.runs == Fit::yes; });
-  }
-
-  std::vector<std::string> inputs_;
-  std::string fleet_;
-  std::string nvcc_;
-  size_t timeout_ = 20;
-};
+// A question about files or a fleet is not failed by a toolkit that it does not need.
+bool succeeded(const diagnose::MachineInfo& machine,
+               const std::vector<diagnose::LocalVerdict>& files, bool asks_for_fleet) {
+  if (!asks_for_fleet && files.empty())
+    return std::ranges::count(machine.diagnostics, Severity::error, &Diagnostic::severity) == 0;
+  return !machine.pools.empty() &&
+         std::ranges::all_of(files, [](auto& file) { return file.runs == Fit::yes; });
+}
 
 }  // namespace
 
-std::unique_ptr<Command> make_doctor_command() { return std::make_unique<DoctorCommand>(); }
+Exit run_doctor(CommandLine& line) {
+  Strings inputs;
+  std::string fleet;
+  std::string nvcc;
+  size_t timeout = 20;
+  line.list("FILE", "", inputs, "A binary, an archive of any kind, or a folder");
+  line.text("--write-fleet", "FILE", fleet,
+            "Write this machine as a fleet file; `-` prints it alone");
+  line.text("--nvcc", "PATH", nvcc, "The default toolkit (default: CUDACXX, then PATH)");
+  line.number("--timeout", timeout, "Seconds to wait for the driver (default: 20)");
+  line.offer_json();
+  line.parse(
+      "cubinet doctor\n"
+      "cubinet doctor build/app .venv\n"
+      "cubinet doctor --write-fleet fleet.toml");
+
+  if (fleet == "-" && (line.wants_json() || !inputs.empty()))
+    misuse("only one report can go to standard output", "give `--write-fleet` a file name");
+  refuse_to_overwrite({fleet}, {inputs});
+  const diagnose::MachineInfo machine = diagnose::examine_machine(
+      nvcc.empty() ? std::nullopt : std::optional<fs::path>(nvcc), std::chrono::seconds(timeout));
+  std::vector<Diagnostic> diagnostics = machine.diagnostics;
+  std::vector<diagnose::LocalVerdict> files;
+  for (const std::string& input : inputs) {
+    files.push_back(diagnose::judge_here(input, machine));
+    std::ranges::copy(files.back().diagnostics, std::back_inserter(diagnostics));
+  }
+  if (!fleet.empty() && machine.pools.empty())
+    diagnostics.push_back({.code = code::no_fleet,
+                           .problem = "no fleet was written, because no GPU was seen",
+                           .helps = {"run this on a machine of the fleet"}});
+  else if (fleet == "-")
+    print(to_toml(machine.pools));
+  else if (!fleet.empty())
+    write_file(fleet, to_toml(machine.pools));
+
+  if (line.wants_json())
+    diagnose::print_doctor_json(machine, files, diagnostics);
+  else if (fleet != "-")
+    print(diagnose::machine_text(machine) +
+          (files.empty() ? "" : '\n' + diagnose::verdicts_text(machine, files)));
+  report_all(diagnostics);
+  return succeeded(machine, files, !fleet.empty()) ? Exit::fine : Exit::finding;
+}
 
 }  // namespace cubinet::cli

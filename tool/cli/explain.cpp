@@ -28,72 +28,59 @@ std::string read_log(const std::string& path) {
   std::string text = read_file(path);
   // A CUDA program holds every one of the runtime's messages.
   if (formats::is_elf(text))
-    throw Error({.code = code::usage,
-                 .problem = "`" + path + "` is a binary, not a log",
-                 .helps = {"`cubinet doctor FILE` says whether it runs here"}});
+    misuse("`" + path + "` is a binary, not a log",
+           "`cubinet doctor FILE` says whether it runs here");
   return text;
 }
 
-class ExplainCommand : public Command {
- public:
-  ExplainCommand() : Command("explain", "Give cause and fix for a code, a CUDA error or a log") {}
-
-  void declare(Options& options) override {
-    options.list("WHAT", "", words_,
-                 "A code, a CUDA error's number or name, a message, or log files (default: `-`, "
-                 "standard input)");
-    options.json();
-    passed_through = &more_words_;
-    options.example(
-        "cubinet explain CB0303\n"
-        "cubinet explain 'no kernel image is available'\n"
-        "make 2>&1 | cubinet explain");
+std::vector<Diagnostic> find_causes(const Strings& words) {
+  if (words.empty() || words == Strings{"-"}) {
+    if (isatty(STDIN_FILENO) != 0) print_error("Paste the log, then press Ctrl-D.\n");
+    return diagnose::explain_text(read_standard_input(), "<stdin>");
   }
+  if (!std::ranges::all_of(words, names_a_file)) return diagnose::explain_text(join(words, " "));
 
-  Exit run() override {
-    append(words_, more_words_);
-    const std::vector<Diagnostic> causes = find_causes();
-    if (wants_json) {
-      print_json(causes);
-      return Exit::fine;
+  std::vector<Diagnostic> causes;
+  for (const std::string& path : words) {
+    const std::string text = read_log(path);
+    try {
+      std::ranges::move(diagnose::explain_text(text, path), std::back_inserter(causes));
+    } catch (const Error&) {
+      if (causes.empty() && &path == &words.back()) throw;
     }
-    std::vector<std::string> blocks;
-    for (size_t i = 0; i < std::min(causes.size(), most_causes_shown); ++i)
-      blocks.push_back(render(causes[i], wants_colour(Stream::output)));
-    if (causes.size() > most_causes_shown)
-      blocks.push_back(count_of(causes.size() - most_causes_shown, "more cause") +
-                       "; `--json` lists all\n");
-    print(join(blocks, "\n"));
-    return Exit::fine;
   }
-
- private:
-  std::vector<Diagnostic> find_causes() const {
-    if (words_.empty() || words_ == std::vector<std::string>{"-"}) {
-      if (isatty(STDIN_FILENO) != 0) print_error("Paste the log, then press Ctrl-D.\n");
-      return diagnose::explain_text(read_standard_input(), "<stdin>");
-    }
-    if (!std::ranges::all_of(words_, names_a_file))
-      return diagnose::explain_text(join(words_, " "));
-
-    std::vector<Diagnostic> causes;
-    for (const std::string& path : words_) {
-      const std::string text = read_log(path);
-      try {
-        std::ranges::move(diagnose::explain_text(text, path), std::back_inserter(causes));
-      } catch (const Error&) {
-        if (causes.empty() && &path == &words_.back()) throw;
-      }
-    }
-    return causes;
-  }
-
-  std::vector<std::string> words_;
-  std::vector<std::string> more_words_;
-};
+  return causes;
+}
 
 }  // namespace
 
-std::unique_ptr<Command> make_explain_command() { return std::make_unique<ExplainCommand>(); }
+Exit run_explain(CommandLine& line) {
+  Strings words;
+  Strings more_words;
+  line.list("WHAT", "", words,
+            "A code, a CUDA error's number or name, a message, or log files (default: `-`, "
+            "standard input)");
+  line.offer_json();
+  line.after_dashes("WHAT", more_words);
+  line.parse(
+      "cubinet explain CB0303\n"
+      "cubinet explain 'no kernel image is available'\n"
+      "make 2>&1 | cubinet explain");
+
+  append(words, more_words);
+  const std::vector<Diagnostic> causes = find_causes(words);
+  if (line.wants_json()) {
+    print_json(causes);
+    return Exit::fine;
+  }
+  Strings blocks;
+  for (size_t i = 0; i < std::min(causes.size(), most_causes_shown); ++i)
+    blocks.push_back(render(causes[i], wants_colour(Stream::output)));
+  if (causes.size() > most_causes_shown)
+    blocks.push_back(count_of(causes.size() - most_causes_shown, "more cause") +
+                     "; `--json` lists all\n");
+  print(join(blocks, "\n"));
+  return Exit::fine;
+}
 
 }  // namespace cubinet::cli

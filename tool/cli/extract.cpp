@@ -44,44 +44,30 @@ void print_as_table(const audit::Extraction& extraction) {
   print(table.render());
 }
 
-class ExtractCommand : public Command {
- public:
-  ExtractCommand()
-      : Command("extract", "Write the images of a bundle or binary as standard .fatbin files") {}
-
-  void declare(Options& options) override {
-    options.text("FILE", "", file_, "A bundle, or anything that `cubinet inspect` reads",
-                 Options::Need::required);
-    options.text("-o,--output", "DIR", folder_, "The folder to write into",
-                 Options::Need::required);
-    input_.declare(options);
-    options.json();
-    options.example(
-        "cubinet extract ops.cubinet -o images\n"
-        "cuobjdump -sass images/gemm.sm_80.fatbin");
-  }
-
-  Exit run() override {
-    const audit::Extraction extraction =
-        is_bundle_file(file_)
-            ? extract_bundle_file(file_, folder_)
-            : audit::extract_modules(file_, input_.resolve(audit::Detail::outline), folder_);
-    for (const Diagnostic& diagnostic : extraction.diagnostics) report(diagnostic);
-    if (wants_json)
-      print_as_json(extraction);
-    else
-      print_as_table(extraction);
-    return Exit::fine;
-  }
-
- private:
-  std::string file_;
-  std::string folder_;
-  InputOptions input_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_extract_command() { return std::make_unique<ExtractCommand>(); }
+Exit run_extract(CommandLine& line) {
+  std::string file;
+  std::string folder;
+  InputOptions input;
+  line.text("FILE", "", file, "A bundle, or anything that `cubinet inspect` reads", Need::required);
+  line.text("-o,--output", "DIR", folder, "The folder to write into", Need::required);
+  input.declare(line);
+  line.offer_json();
+  line.parse(
+      "cubinet extract ops.cubinet -o images\n"
+      "cuobjdump -sass images/gemm.sm_80.fatbin");
+
+  const audit::Extraction extraction =
+      is_bundle_file(file)
+          ? extract_bundle_file(file, folder)
+          : audit::extract_modules(file, input.resolve(audit::Detail::outline), folder);
+  report_all(extraction.diagnostics);
+  if (line.wants_json())
+    print_as_json(extraction);
+  else
+    print_as_table(extraction);
+  return Exit::fine;
+}
 
 }  // namespace cubinet::cli

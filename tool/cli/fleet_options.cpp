@@ -5,12 +5,12 @@
 
 namespace cubinet::cli {
 
-void FleetOptions::declare(Options& options) {
-  options.text("--fleet", "FILE", file,
-               "A fleet.toml, nvidia-smi's CSV, kubectl's node list or an architecture list");
-  options.list("--gpu", "NAME[@DRIVER]", gpus, "One pool, such as A100@535 or sm_90a; repeatable");
-  options.text("--arch", "LIST", architectures,
-               "Architectures as CMake, PyTorch or nvcc spells them, taken literally");
+void FleetOptions::declare(CommandLine& line) {
+  line.text("--fleet", "FILE", file,
+            "A fleet.toml, nvidia-smi's CSV, kubectl's node list or an architecture list");
+  line.list("--gpu", "NAME[@DRIVER]", gpus, "One pool, such as A100@535 or sm_90a; repeatable");
+  line.text("--arch", "LIST", architectures,
+            "Architectures as CMake, PyTorch or nvcc spells them, taken literally");
 }
 
 std::optional<fleet::Fleet> FleetOptions::resolve() const {

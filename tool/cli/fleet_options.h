@@ -12,10 +12,10 @@ namespace cubinet::cli {
 
 struct FleetOptions {
   std::string file;
-  std::vector<std::string> gpus;
+  Strings gpus;
   std::string architectures;
 
-  void declare(Options& options);
+  void declare(CommandLine& line);
   // Empty if none of the options was given. `--gpu` adds pools to those of `--fleet`.
   std::optional<fleet::Fleet> resolve() const;
   // Throws an Error that lists the options if none was given.

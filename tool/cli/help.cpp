@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "util/append.h"
 #include "util/text.h"
 #include "util/wrap.h"
 
@@ -46,35 +47,35 @@ std::string section(std::string_view heading, const std::vector<Entry>& entries,
 }
 
 // Not wrapped, so that it can be copied.
-std::string example_section(const ProgramUsage& program, const std::string& example) {
+std::string example_section(const Program& program, const std::string& example) {
   return "\nExample:" +
          replace_all(replace_all('\n' + example, "\ncubinet ", '\n' + program.name + ' '), "\n",
                      "\n  ") +
          '\n';
 }
 
-std::string label_of(const OptionUsage& option) {
-  if (option.is_positional()) return option.names + (option.repeats ? "..." : "");
+std::string label_of(const Option& option) {
+  if (option.is_positional())
+    return option.names + (std::holds_alternative<Strings*>(option.target) ? "..." : "");
   return replace_all(option.names, ",", ", ") +
          (option.placeholder.empty() ? "" : ' ' + option.placeholder);
 }
 
-std::string description_of(const OptionUsage& option) {
+std::string description_of(const Option& option) {
   std::string text = option.help;
   if (option.is_positional() && !option.choices.empty()) text = option.placeholder + ". " + text;
-  return option.required && !option.is_positional() ? text + " (required)" : text;
+  return option.need == Need::required && !option.is_positional() ? text + " (required)" : text;
 }
 
 }  // namespace
 
-std::string program_help(const ProgramUsage& program, size_t width) {
-  std::vector<Entry> commands;
-  commands.reserve(program.commands.size());
-  for (const CommandUsage& command : program.commands)
-    commands.push_back({command.name, command.summary});
+std::string program_help(const Program& program, size_t width) {
+  const auto entry = [](const Command& command) {
+    return Entry{std::string(command.name), std::string(command.summary)};
+  };
   return paragraph(program.summary, width) +
          fmt::format("\nUsage: {} COMMAND [OPTIONS]\n", program.name) +
-         section("Commands", commands, width) +
+         section("Commands", transformed(program.commands, entry), width) +
          section("Options",
                  {{"-h, --help", "Print this help; after a command, that command's"},
                   {"--version", "Print the version"}},
@@ -82,19 +83,25 @@ std::string program_help(const ProgramUsage& program, size_t width) {
          example_section(program, program.example);
 }
 
-std::string command_help(const ProgramUsage& program, const CommandUsage& command, size_t width) {
+std::string command_help(const Program& program, const Command& command,
+                         const std::vector<Option>& options, const std::string& example,
+                         size_t width) {
   std::string synopsis = fmt::format("Usage: {} {} [OPTIONS]", program.name, command.name);
   std::vector<Entry> arguments;
-  std::vector<Entry> options;
-  for (const OptionUsage& option : command.options) {
+  std::vector<Entry> named;
+  std::string ending;
+  for (const Option& option : options) {
     const std::string label = label_of(option);
-    (option.is_positional() ? arguments : options).push_back({label, description_of(option)});
-    if (option.is_positional()) synopsis += option.required ? ' ' + label : " [" + label + ']';
+    if (option.names == "--")
+      ending = " [" + label + "...]";
+    else
+      (option.is_positional() ? arguments : named).push_back({label, description_of(option)});
+    if (option.is_positional())
+      synopsis += option.need == Need::required ? ' ' + label : " [" + label + ']';
   }
-  if (!command.after_dashes.empty()) synopsis += " [-- " + command.after_dashes + "...]";
-  return paragraph(command.summary, width) + '\n' + paragraph(synopsis, width) +
-         section("Arguments", arguments, width) + section("Options", options, width) +
-         example_section(program, command.example);
+  return paragraph(command.summary, width) + '\n' + paragraph(synopsis + ending, width) +
+         section("Arguments", arguments, width) + section("Options", named, width) +
+         example_section(program, example);
 }
 
 }  // namespace cubinet::cli

@@ -1,33 +1,18 @@
 #include "cli/commands.h"
-#include "util/interrupt.h"
 
 int main(int argc, char** argv) {
-  using namespace cubinet;
-  using namespace cubinet::cli;
-  catch_interrupts();
-  CommandSet program{.name = "cubinet",
-                     .summary = "Build, audit and ship multi-architecture CUDA binaries.",
-                     .example =
-                         "cubinet check dist/attn-1.4.0.whl --gpu A100@535 --gpu H100\n"
-                         "cubinet build a.cu --gpu A100 --gpu H100 -o ops.cubinet"};
-  auto& commands = program.commands;
-  commands.push_back(make_plan_command());
-  commands.push_back(make_build_command());
-  commands.push_back(make_merge_command());
-  commands.push_back(make_inspect_command());
-  commands.push_back(make_check_command());
-  commands.push_back(make_diff_command());
-  commands.push_back(make_prune_command());
-  commands.push_back(make_pack_command());
-  commands.push_back(make_verify_command());
-  commands.push_back(make_unpack_command());
-  commands.push_back(make_embed_command());
-  commands.push_back(make_extract_command());
-  commands.push_back(make_place_command());
-  commands.push_back(make_doctor_command());
-  commands.push_back(make_explain_command());
-  commands.push_back(make_cache_command());
-  commands.push_back(make_trace_command());
-  commands.push_back(make_configure_command());
-  return run_command_line(program, {argv + 1, argv + argc});
+  namespace cli = cubinet::cli;
+  const cli::Program program{
+      .name = "cubinet",
+      .summary = "Build, audit and ship multi-architecture CUDA binaries.",
+      .example =
+          "cubinet check dist/attn-1.4.0.whl --gpu A100@535 --gpu H100\n"
+          "cubinet build a.cu --gpu A100 --gpu H100 -o ops.cubinet",
+      .commands = {cli::plan_command, cli::build_command, cli::merge_command, cli::inspect_command,
+                   cli::check_command, cli::diff_command, cli::prune_command, cli::pack_command,
+                   cli::verify_command, cli::unpack_command, cli::embed_command,
+                   cli::extract_command, cli::place_command, cli::doctor_command,
+                   cli::explain_command, cli::cache_command, cli::trace_command,
+                   cli::configure_command}};
+  return cli::run_program(program, {argv + 1, argv + argc});
 }

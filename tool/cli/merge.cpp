@@ -38,56 +38,43 @@ void print_as_text(const bundle::Merged& merged, const std::string& output) {
                     count_of(images, "image")));
 }
 
-class MergeCommand : public Command {
- public:
-  MergeCommand() : Command("merge", "Join shards, or the builds of several toolkits") {}
-
-  void declare(Options& options) override {
-    options.list("INPUT", "FILE", inputs_, "Shards and bundles, in any order",
-                 Options::Need::required);
-    options.text("-o,--output", "FILE", output_, "The bundle", Options::Need::required);
-    options.text("--name", "NAME", request_.name,
-                 "Its name (default: the inputs' own, or else the output's)");
-    options.choice("--storage", storage_, {"standard", "compact"},
-                   "How to store the images (default: as the inputs do)");
-    options.text("--header", "FILE", header_,
-                 "Write a typed C++ header, from shards built with --scan");
-    options.text("--header-name", "NAME", request_.header_name,
-                 "Its namespace, and the name given to `embed` (default: the bundle's)");
-    options.flag("--allow-other-sources", request_.allow_other_sources,
-                 "Join whole builds even if their sources or headers differ");
-    options.flag("-q,--quiet", quiet_, "Print only warnings and errors");
-    options.json();
-    options.example(
-        "cubinet merge shards/*.cubinet -o ops.cubinet\n"
-        "cubinet merge cuda12.cubinet cuda13.cubinet -o ops.cubinet");
-  }
-
-  Exit run() override {
-    request_.inputs.assign(inputs_.begin(), inputs_.end());
-    request_.output = output_;
-    request_.header = header_;
-    request_.storage = parse_storage(storage_);
-    const bundle::Merged merged = bundle::merge_bundles(request_);
-    report_all(merged.warnings, quiet_);
-    if (wants_json)
-      print_as_json(merged, output_);
-    else if (!quiet_)
-      print_as_text(merged, output_);
-    return Exit::fine;
-  }
-
- private:
-  bundle::MergeRequest request_;
-  std::vector<std::string> inputs_;
-  std::string output_;
-  std::string header_;
-  std::string storage_;
-  bool quiet_ = false;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_merge_command() { return std::make_unique<MergeCommand>(); }
+Exit run_merge(CommandLine& line) {
+  bundle::MergeRequest request;
+  Strings inputs;
+  std::string output;
+  std::string header;
+  std::string storage;
+  bool quiet = false;
+  line.list("INPUT", "FILE", inputs, "Shards and bundles, in any order", Need::required);
+  line.text("-o,--output", "FILE", output, "The bundle", Need::required);
+  line.text("--name", "NAME", request.name,
+            "Its name (default: the inputs' own, or else the output's)");
+  line.choice("--storage", storage, {"standard", "compact"},
+              "How to store the images (default: as the inputs do)");
+  line.text("--header", "FILE", header, "Write a typed C++ header, from shards built with --scan");
+  line.text("--header-name", "NAME", request.header_name,
+            "Its namespace, and the name given to `embed` (default: the bundle's)");
+  line.flag("--allow-other-sources", request.allow_other_sources,
+            "Join whole builds even if their sources or headers differ");
+  line.flag("-q,--quiet", quiet, "Print only warnings and errors");
+  line.offer_json();
+  line.parse(
+      "cubinet merge shards/*.cubinet -o ops.cubinet\n"
+      "cubinet merge cuda12.cubinet cuda13.cubinet -o ops.cubinet");
+
+  request.inputs.assign(inputs.begin(), inputs.end());
+  request.output = output;
+  request.header = header;
+  request.storage = parse_storage(storage);
+  const bundle::Merged merged = bundle::merge_bundles(request);
+  report_all(merged.warnings, quiet);
+  if (line.wants_json())
+    print_as_json(merged, output);
+  else if (!quiet)
+    print_as_text(merged, output);
+  return Exit::fine;
+}
 
 }  // namespace cubinet::cli

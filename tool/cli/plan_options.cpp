@@ -6,7 +6,7 @@ namespace cubinet::cli {
 namespace {
 
 template <typename Enum>
-void override_with(Enum& value, const std::string& given, const std::vector<std::string>& names) {
+void override_with(Enum& value, const std::string& given, const Strings& names) {
   if (!given.empty()) value = static_cast<Enum>(std::ranges::find(names, given) - names.begin());
 }
 
@@ -17,19 +17,18 @@ void add_fleet_file(fleet::BundleConfig& config, const FleetOptions& fleet) {
 
 }  // namespace
 
-void PlanOptions::declare(Options& options) {
-  fleet.declare(options);
-  options.text("--nvcc", "PATH", nvcc, "The toolkit's compiler (default: CUDACXX, then PATH)");
-  options.choice("--cover", cover, fleet::cover_names(),
-                 "A cubin for each pool (the default), or the fewest that serve them all");
-  options.choice("--ptx", ptx, fleet::ptx_names(),
-                 "PTX for GPUs outside the fleet (the default), or none");
-  options.flag("--allow-jit", allow_jit, "Let a pool that is too new for the toolkit run from PTX");
-  options.flag("--lower-ptx", lower_ptx,
-               "Give a bundle's PTX the oldest version that assembles, for older drivers");
-  options.choice(
-      "--storage", storage, fleet::storage_names(),
-      "A bundle of plain fatbins (the default), or a smaller one that needs the decoder");
+void PlanOptions::declare(CommandLine& line) {
+  fleet.declare(line);
+  line.text("--nvcc", "PATH", nvcc, "The toolkit's compiler (default: CUDACXX, then PATH)");
+  line.choice("--cover", cover, fleet::cover_names(),
+              "A cubin for each pool (the default), or the fewest that serve them all");
+  line.choice("--ptx", ptx, fleet::ptx_names(),
+              "PTX for GPUs outside the fleet (the default), or none");
+  line.flag("--allow-jit", allow_jit, "Let a pool that is too new for the toolkit run from PTX");
+  line.flag("--lower-ptx", lower_ptx,
+            "Give a bundle's PTX the oldest version that assembles, for older drivers");
+  line.choice("--storage", storage, fleet::storage_names(),
+              "A bundle of plain fatbins (the default), or a smaller one that needs the decoder");
 }
 
 toolkit::Toolkit PlanOptions::toolkit() const {
@@ -53,8 +52,8 @@ fleet::BundleConfig PlanOptions::config_from_file(const fs::path& path) const {
 }
 
 fleet::BundleConfig PlanOptions::config_from_sources(const std::string& name,
-                                                     const std::vector<std::string>& sources,
-                                                     const std::vector<std::string>& flags) const {
+                                                     const Strings& sources,
+                                                     const Strings& flags) const {
   fleet::BundleConfig config = fleet::make_bundle_config(name, sources, flags, fleet.require());
   config.policy = policy();
   add_fleet_file(config, fleet);

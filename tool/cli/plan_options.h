@@ -19,7 +19,7 @@ struct PlanOptions {
   bool allow_jit = false;
   bool lower_ptx = false;
 
-  void declare(Options& options);
+  void declare(CommandLine& line);
   toolkit::Toolkit toolkit() const;
   // The base, with whatever the command line overrides.
   fleet::Policy policy(fleet::Policy base = {}) const;
@@ -27,9 +27,8 @@ struct PlanOptions {
   // A cubinet.toml, with the command line's fleet and policy in place of its own.
   fleet::BundleConfig config_from_file(const fs::path& path) const;
   // The short form, which needs a fleet on the command line.
-  fleet::BundleConfig config_from_sources(const std::string& name,
-                                          const std::vector<std::string>& sources,
-                                          const std::vector<std::string>& flags) const;
+  fleet::BundleConfig config_from_sources(const std::string& name, const Strings& sources,
+                                          const Strings& flags) const;
 };
 
 }  // namespace cubinet::cli

@@ -6,6 +6,7 @@
 #include "bundle/ship/bundle_pruning.h"
 #include "cli/commands.h"
 #include "cli/fleet_options.h"
+#include "util/append.h"
 #include "util/json.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -13,13 +14,10 @@
 namespace cubinet::cli {
 namespace {
 
-std::vector<std::string> target_names(const Manifest& manifest) {
+Strings target_names(const Manifest& manifest) {
   std::set<Target> targets;
   for (const Image* image : images_of(manifest)) targets.insert(image->traits.target);
-  std::vector<std::string> names;
-  names.reserve(targets.size());
-  for (const Target& target : targets) names.push_back(to_string(target));
-  return names;
+  return transformed(targets, [](const Target& target) { return to_string(target); });
 }
 
 // Zero for a device or a pipe.
@@ -28,13 +26,11 @@ uint64_t size_of(const fs::path& path) {
 }
 
 Json entry_for(const fs::path& path, const Manifest& manifest) {
-  Json pools = Json::array();
-  for (const PlannedPool& pool : manifest.pools) pools.push_back(pool.name);
   return {{"path", path.string()},
           {"size", size_of(path)},
           {"images", images_of(manifest).size()},
           {"targets", target_names(manifest)},
-          {"pools", pools}};
+          {"pools", transformed(manifest.pools, &PlannedPool::name)}};
 }
 
 void print_as_table(const Json& input, const Json& outputs) {
@@ -50,55 +46,42 @@ void print_as_table(const Json& input, const Json& outputs) {
   print(table.render());
 }
 
-class PruneCommand : public Command {
- public:
-  PruneCommand() : Command("prune", "Keep only the images of a bundle that a fleet needs") {}
-
-  void declare(Options& options) override {
-    options.text("BUNDLE", "", bundle_, "A file that `cubinet build` or `merge` wrote",
-                 Options::Need::required);
-    options.text("-o,--output", "PATH", output_, "The bundle to write, or a folder for --per-pool",
-                 Options::Need::required);
-    fleet_.declare(options);
-    options.flag("--per-pool", per_pool_, "Write NAME.POOL.cubinet for each pool");
-    options.flag("--keep-ptx", keep_ptx_, "Also keep all PTX, for GPUs outside the fleet");
-    options.json();
-    options.example(
-        "cubinet prune ops.cubinet --fleet fleet.toml -o small/ops.cubinet\n"
-        "cubinet prune ops.cubinet --fleet fleet.toml --per-pool -o pools");
-  }
-
-  Exit run() override {
-    const bundle::PruneRequest request{fleet_.require(), output_, per_pool_, keep_ptx_,
-                                       fleet_.file};
-    const formats::BundleFile bundle(bundle_);
-    const Json input = entry_for(bundle_, bundle.manifest());
-    bundle::Pruning pruning = bundle::prune_bundle(bundle, request);
-
-    std::vector<Diagnostic>& diagnostics = pruning.diagnostics;
-    diagnostics.insert(diagnostics.begin(), request.fleet.diagnostics.begin(),
-                       request.fleet.diagnostics.end());
-    for (const Diagnostic& diagnostic : diagnostics) report(diagnostic);
-    Json outputs = Json::array();
-    for (const bundle::PrunedBundle& each : pruning.bundles)
-      outputs.push_back(entry_for(each.path, each.manifest));
-    if (wants_json)
-      print_json({{"input", input}, {"files", outputs}, {"diagnostics", to_json(diagnostics)}});
-    else
-      print_as_table(input, outputs);
-    return Exit::fine;
-  }
-
- private:
-  std::string bundle_;
-  std::string output_;
-  FleetOptions fleet_;
-  bool per_pool_ = false;
-  bool keep_ptx_ = false;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_prune_command() { return std::make_unique<PruneCommand>(); }
+Exit run_prune(CommandLine& line) {
+  std::string file;
+  std::string output;
+  FleetOptions fleet;
+  bool per_pool = false;
+  bool keep_ptx = false;
+  line.text("BUNDLE", "", file, "A file that `cubinet build` or `merge` wrote", Need::required);
+  line.text("-o,--output", "PATH", output, "The bundle to write, or a folder for --per-pool",
+            Need::required);
+  fleet.declare(line);
+  line.flag("--per-pool", per_pool, "Write NAME.POOL.cubinet for each pool");
+  line.flag("--keep-ptx", keep_ptx, "Also keep all PTX, for GPUs outside the fleet");
+  line.offer_json();
+  line.parse(
+      "cubinet prune ops.cubinet --fleet fleet.toml -o small/ops.cubinet\n"
+      "cubinet prune ops.cubinet --fleet fleet.toml --per-pool -o pools");
+
+  const bundle::PruneRequest request{fleet.require(), output, per_pool, keep_ptx, fleet.file};
+  const formats::BundleFile bundle(file);
+  const Json input = entry_for(file, bundle.manifest());
+  bundle::Pruning pruning = bundle::prune_bundle(bundle, request);
+
+  std::vector<Diagnostic>& diagnostics = pruning.diagnostics;
+  diagnostics.insert(diagnostics.begin(), request.fleet.diagnostics.begin(),
+                     request.fleet.diagnostics.end());
+  report_all(diagnostics);
+  Json outputs = Json::array();
+  for (const bundle::PrunedBundle& each : pruning.bundles)
+    outputs.push_back(entry_for(each.path, each.manifest));
+  if (line.wants_json())
+    print_json({{"input", input}, {"files", outputs}, {"diagnostics", to_json(diagnostics)}});
+  else
+    print_as_table(input, outputs);
+  return Exit::fine;
+}
 
 }  // namespace cubinet::cli

@@ -7,39 +7,23 @@
 #include "util/text.h"
 
 namespace cubinet::cli {
-namespace {
 
-class UnpackCommand : public Command {
- public:
-  UnpackCommand() : Command("unpack", "Verify a package and unpack it: all of it, or nothing") {}
+Exit run_unpack(CommandLine& line) {
+  std::string package;
+  std::string parent = ".";
+  line.text("PACKAGE", "", package, "A file that `cubinet pack` wrote", Need::required);
+  line.text("-o,--output", "DIR", parent, "Where to make the package's folder (default: here)");
+  line.offer_json();
+  line.parse(
+      "cubinet unpack ops.tar.zst -o deps\n"
+      "cmake -B build -DCMAKE_PREFIX_PATH=\"$PWD/deps\"");
 
-  void declare(Options& options) override {
-    options.text("PACKAGE", "", package_, "A file that `cubinet pack` wrote",
-                 Options::Need::required);
-    options.text("-o,--output", "DIR", parent_,
-                 "Where to make the package's folder (default: here)");
-    options.json();
-    options.example(
-        "cubinet unpack ops.tar.zst -o deps\n"
-        "cmake -B build -DCMAKE_PREFIX_PATH=\"$PWD/deps\"");
-  }
-
-  Exit run() override {
-    const std::string folder = bundle::unpack_package(package_, parent_);
-    if (wants_json)
-      print_json(Json{{"folder", folder}});
-    else
-      print(printable(folder) + '\n');
-    return Exit::fine;
-  }
-
- private:
-  std::string package_;
-  std::string parent_ = ".";
-};
-
-}  // namespace
-
-std::unique_ptr<Command> make_unpack_command() { return std::make_unique<UnpackCommand>(); }
+  const std::string folder = bundle::unpack_package(package, parent);
+  if (line.wants_json())
+    print_json(Json{{"folder", folder}});
+  else
+    print(printable(folder) + '\n');
+  return Exit::fine;
+}
 
 }  // namespace cubinet::cli

@@ -19,47 +19,35 @@ std::string line_for(const std::string& path, const bundle::Verified& verified) 
                      count_of(verified.count, has_images ? "image" : "file"));
 }
 
-class VerifyCommand : public Command {
- public:
-  VerifyCommand()
-      : Command("verify", "Find any changed, missing or extra byte in a bundle or package") {}
-
-  void declare(Options& options) override {
-    options.list("FILE", "", inputs_, "A bundle, a package, or an unpacked package's folder",
-                 Options::Need::required);
-    options.json();
-    options.example("cubinet verify ops.tar.zst\ncubinet verify deps/ops-1.4.0 ops.cubinet");
-  }
-
-  Exit run() override {
-    Exit status = Exit::fine;
-    Json files = Json::array();
-    std::vector<Diagnostic> diagnostics;
-    for (const std::string& path : inputs_) {
-      Json& file = files.emplace_back(Json{{"path", path}, {"intact", false}});
-      bundle::Verified verified;
-      try {
-        verified = bundle::verify(path);
-      } catch (const Error& error) {
-        status = std::max(status, error.status());
-        for (const Diagnostic& each : error.diagnostics()) report(diagnostics.emplace_back(each));
-        continue;
-      }
-      file["intact"] = true;
-      file["kind"] = verified.kind;
-      if (!verified.sha256.empty()) file["sha256"] = verified.sha256;
-      if (!wants_json) print(line_for(path, verified));
-    }
-    if (wants_json) print_json({{"files", files}, {"diagnostics", to_json(diagnostics)}});
-    return status;
-  }
-
- private:
-  std::vector<std::string> inputs_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> make_verify_command() { return std::make_unique<VerifyCommand>(); }
+Exit run_verify(CommandLine& line) {
+  Strings inputs;
+  line.list("FILE", "", inputs, "A bundle, a package, or an unpacked package's folder",
+            Need::required);
+  line.offer_json();
+  line.parse("cubinet verify ops.tar.zst\ncubinet verify deps/ops-1.4.0 ops.cubinet");
+
+  Exit status = Exit::fine;
+  Json files = Json::array();
+  std::vector<Diagnostic> diagnostics;
+  for (const std::string& path : inputs) {
+    Json& file = files.emplace_back(Json{{"path", path}, {"intact", false}});
+    bundle::Verified verified;
+    try {
+      verified = bundle::verify(path);
+    } catch (const Error& error) {
+      status = std::max(status, error.status());
+      for (const Diagnostic& each : error.diagnostics()) report(diagnostics.emplace_back(each));
+      continue;
+    }
+    file["intact"] = true;
+    file["kind"] = verified.kind;
+    if (!verified.sha256.empty()) file["sha256"] = verified.sha256;
+    if (!line.wants_json()) print(line_for(path, verified));
+  }
+  if (line.wants_json()) print_json({{"files", files}, {"diagnostics", to_json(diagnostics)}});
+  return status;
+}
 
 }  // namespace cubinet::cli
