@@ -13,6 +13,7 @@
 #include "util/json.h"
 #include "util/table.h"
 #include "util/text.h"
+#include "util/text_file.h"
 
 namespace cubinet::compile {
 namespace {
@@ -107,7 +108,7 @@ void append_trace(const fs::path& file, Trace trace) {
 Trace read_trace(const fs::path& file) {
   try {
     Trace trace;
-    for (const Json& event : Json::parse(read_file(file)).get<Json::array_t>()) {
+    for (const Json& event : Json::parse(to_utf8(read_file(file))).get<Json::array_t>()) {
       const Json& details = event.at("args");
       const uint64_t started = event.at("ts");
       trace.push_back({details.at("source"), event.at("cat"), details.at("target"), started,

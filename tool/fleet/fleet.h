@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/compat.h"
+#include "core/manifest.h"
 #include "util/diagnostic.h"
 #include "util/files.h"
 
@@ -35,6 +35,7 @@ struct Pool {
 
   Device device() const { return {.sm = sm, .driver = driver}; }
   Target target() const { return {ImageKind::cubin, sm, suffix}; }
+  PlannedPool for_manifest() const { return {name, sm, driver_text}; }
 };
 
 struct Fleet {

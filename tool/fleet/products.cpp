@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/target.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::fleet {
@@ -27,7 +28,7 @@ Words words_of(std::string_view name) {
 
 // `sxm4`, `80gb`, `hbm3e`.
 bool is_packaging(std::string word) {
-  std::erase_if(word, [](char c) { return c >= '0' && c <= '9'; });
+  std::erase_if(word, is_digit);
   return is_one_of(word, {"sxm", "pcie", "nvl", "gb", "g", "hbm", "hbme", "mega", "gpu"});
 }
 
@@ -110,9 +111,7 @@ std::optional<Product> find_product(std::string_view typed) {
 std::vector<std::string> products_near(std::string_view typed) {
   Words words = words_of(typed);
   while (words.size() > 1 && is_packaging(words.back())) words.pop_back();
-  std::vector<std::string> keys(spellings().size());
-  std::ranges::transform(spellings(), keys.begin(), &Spelling::key);
-  std::vector<std::string> near = suggestions(join(words, ""), keys);
+  Words near = suggestions(join(words, ""), transformed(spellings(), &Spelling::key));
   for (std::string& name : near) name = std::ranges::find(spellings(), name, &Spelling::key)->name;
   return near;
 }

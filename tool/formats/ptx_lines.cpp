@@ -1,7 +1,5 @@
 #include "formats/ptx_lines.h"
 
-#include <utility>
-
 #include "util/append.h"
 #include "util/line_marker.h"
 #include "util/text.h"
@@ -15,11 +13,10 @@ bool is_directive(std::string_view line, std::string_view name) {
 
 }  // namespace
 
-// Reads `.file 1 "k.cu"` and `.loc 1 3 72, function_name NAME, inlined_at 1 8 2`.
 PtxLines::PtxLines(std::string_view ptx) {
-  std::map<Position, Chain> latest;
+  std::map<Position, Chain> latest_chain_at;
   size_t number = 0;
-  size_t heading = 0;
+  std::optional<size_t> open_heading;  // of a function that has had no `.loc` yet
   for (const std::string_view raw : lines(ptx)) {
     ++number;
     const std::string_view line = trim(raw);
@@ -27,16 +24,19 @@ PtxLines::PtxLines(std::string_view ptx) {
       const std::string_view quoted = line.substr(0, line.rfind('"') + 1).substr(line.find('"'));
       files_[read_position(line.substr(5))[0]] = LineMarker{.quoted_file = quoted}.file();
     } else if (is_directive(line, ".loc")) {
-      Chain chain{read_position(line.substr(4))};
+      const Position own = read_position(line.substr(4));
+      Chain chain{own};
       if (const auto call = text_after(line, "inlined_at"); !call.empty()) {
         const Position caller = read_position(call);
-        const Chain& callers = latest.try_emplace(caller, Chain{caller}).first->second;
-        append(chain, callers);
+        append(chain, latest_chain_at.contains(caller) ? latest_chain_at[caller] : Chain{caller});
       }
-      // A directive in a function's heading belongs to that function's first line.
-      chains_[heading != 0 ? std::exchange(heading, 0) : number] = latest[chain[0]] = chain;
+      latest_chain_at[own] = chain;
+      // A function's first position holds for its heading too.
+      chains_[open_heading.value_or(number)] = chain;
+      open_heading.reset();
     } else if (contains(line, ".entry ") || contains(line, ".func ")) {
-      chains_[heading = number] = {};
+      open_heading = number;
+      chains_[number] = {};
     }
   }
 }

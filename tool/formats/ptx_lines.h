@@ -1,4 +1,10 @@
 // Finds the source lines behind each line of PTX that was compiled with `-lineinfo`.
+//
+//   .loc 1 8 2                                        file 1, line 8, column 2
+//   .loc 2 3 72, function_name F, inlined_at 1 8 2    holds until the next `.loc`
+//   .file 1 "k.cu"
+//
+// `inlined_at` names only the nearest caller. Its own callers come from the latest `.loc` for it.
 #pragma once
 
 #include <array>

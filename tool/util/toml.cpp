@@ -24,8 +24,10 @@ class Document {
                     .location = location(node.source().begin),
                     .key_location = location(key_position)};
     if (const toml::table* table = node.as_table()) {
-      for (const auto& [name, item] : in_file_order(*table))
-        value.items.push_back(convert(*item, name->str(), name->source().begin));
+      std::multimap<toml::source_position, TomlValue> in_file_order;
+      for (const auto& [name, item] : *table)
+        in_file_order.emplace(name.source().begin, convert(item, name.str(), name.source().begin));
+      for (auto& [position, item] : in_file_order) value.items.push_back(std::move(item));
     } else if (const toml::array* array = node.as_array()) {
       value.kind = Kind::array;
       for (const toml::node& item : *array) value.items.push_back(convert(item, key, key_position));
@@ -72,17 +74,6 @@ class Document {
   }
 
  private:
-  using Entry = std::pair<const toml::key*, const toml::node*>;
-
-  static std::vector<Entry> in_file_order(const toml::table& table) {
-    std::vector<Entry> entries;
-    for (const auto& [key, node] : table) entries.emplace_back(&key, &node);
-    std::ranges::sort(entries, [](const Entry& a, const Entry& b) {
-      return a.first->source().begin < b.first->source().begin;
-    });
-    return entries;
-  }
-
   std::string location(const toml::source_position& at) const {
     return fmt::format("{}:{}:{}", name_, std::max(at.line, 1U), std::max(at.column, 1U));
   }

@@ -12,6 +12,7 @@
 #include "core/verdict.h"
 #include "fleet/codes.h"
 #include "formats/bundle/writer.h"
+#include "util/append.h"
 #include "util/outputs.h"
 #include "util/text.h"
 
@@ -79,9 +80,7 @@ ImageSet asked_for(const Module& module, const PruneRequest& request) {
 Manifest pruned_for(const Manifest& whole, const std::vector<fleet::Pool>& pools,
                     const PruneRequest& request) {
   Manifest manifest = whole;
-  manifest.pools.clear();
-  for (const fleet::Pool& pool : pools)
-    manifest.pools.push_back({pool.name, pool.sm, pool.driver_text});
+  manifest.pools = transformed(pools, &fleet::Pool::for_manifest);
   for (Module& module : manifest.modules)
     module = with_only(module, needed_images(module, pools, asked_for(module, request)));
   return manifest;

@@ -85,9 +85,7 @@ std::string identifier_of(std::string name) {
 }
 
 void check_embedding_name(const std::string& name, const std::string& option) {
-  if (!name.empty() && !contains("0123456789", name.substr(0, 1)) &&
-      std::ranges::all_of(name, is_word_character))
-    return;
+  if (!name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_word_character)) return;
   throw Error({.code = code::usage,
                .problem = "`" + name + "` cannot be part of a C identifier",
                .helps = {"give `" + option + "` letters, digits and `_`, with no digit first"}});

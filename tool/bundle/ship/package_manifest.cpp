@@ -2,6 +2,7 @@
 #include <set>
 
 #include "bundle/ship/generated_files.h"
+#include "util/append.h"
 #include "util/json.h"
 
 namespace cubinet::bundle {
@@ -33,13 +34,11 @@ Json describe_bundle(const PackedBundle& bundle) {
     pools.push_back({{"name", pool.name},
                      {"gpu", to_string(Target{ImageKind::cubin, pool.sm})},
                      {"driver", pool.driver}});
-  Json modules = Json::array();
-  for (const Module& module : manifest.modules) modules.push_back(describe_module(module));
   return {{"name", manifest.name},
           {"file", bundle.path()},
           {"storage", to_string(manifest.storage)},
           {"pools", pools},
-          {"modules", modules}};
+          {"modules", transformed(manifest.modules, describe_module)}};
 }
 
 }  // namespace

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/checksum.h"
 #include "fleet/cmake/note_header.h"
 #include "fleet/cmake/target_plan.h"
+#include "util/append.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -26,9 +25,7 @@ void set_variable(std::string_view name, std::string_view value) {
 }
 
 std::string in_words(const std::vector<Target>& targets) {
-  std::vector<std::string> names(targets.size());
-  std::ranges::transform(targets, names.begin(), [](const Target& t) { return to_string(t); });
-  return list_in_words(names);
+  return list_in_words(transformed(targets, [](const Target& t) { return to_string(t); }));
 }
 
 std::vector<Target> for_lto(std::vector<Target> targets) {
@@ -108,18 +105,15 @@ class Reply {
   bool lacks_pool() const { return !request_.pool.empty() && !plan_.is_narrowed; }
 
   std::string pool_names() const {
-    std::vector<std::string> names(plan_.pools.size());
-    std::ranges::transform(plan_.pools, names.begin(),
-                           [](const Pool& pool) { return '`' + pool.name + '`'; });
-    return list_in_words(names);
+    return list_in_words(
+        transformed(plan_.pools, [](auto& pool) { return '`' + pool.name + '`'; }));
   }
 
   // For sources that share one requirement.
   std::string sources_summary() const {
-    std::vector<std::string> names(plan_.sources.size());
-    std::ranges::transform(request_.sources, names.begin(), &DeclaredSource::name);
     const auto& [source, targets] = plan_.sources.front();
-    return fmt::format("{} {}", list_in_words(names, 3),
+    return fmt::format("{} {}",
+                       list_in_words(transformed(request_.sources, &DeclaredSource::name), 3),
                        targets.empty() ? "not built: no pool meets " + to_string(source.requirement)
                                        : "for " + in_words(targets));
   }
@@ -142,8 +136,7 @@ class Reply {
 
   void write_header(const std::string& name, const std::vector<Module>& modules) const {
     Manifest manifest{.name = request_.name, .modules = modules};
-    for (const Pool& pool : plan_.pools)
-      manifest.pools.push_back({pool.name, pool.sm, pool.driver_text});
+    manifest.pools = transformed(plan_.pools, &Pool::for_manifest);
     write_file_if_changed(request_.folder / name, note_header(manifest, !request_.is_archive));
   }
 

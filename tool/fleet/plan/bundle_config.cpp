@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/gpu.h"
 #include "fleet/codes.h"
@@ -56,10 +55,8 @@ Extent read_extent(Value value, uint64_t most = UINT64_MAX) {
   if (numbers.empty() || numbers.size() > 3) value.must_be("one to three numbers");
   Extent extent{1, 1, 1};
   for (size_t i = 0; i < numbers.size(); ++i) {
-    const std::string& text = numbers[i].text;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), extent[i]);
-    if (error != std::errc() || end != text.data() + text.size() || extent[i] == 0)
-      numbers[i].must_be("a whole number from 1 up");
+    extent[i] = whole_number(numbers[i].text).value_or(0);
+    if (extent[i] == 0) numbers[i].must_be("a whole number from 1 up");
   }
   if (std::ranges::max(extent) > most || volume(extent) > most)
     throw Error(
@@ -172,9 +169,7 @@ class ConfigReader {
 
   void read_flags(Value value, std::vector<std::string>& all) {
     const std::vector<std::string> flags = value.strings();
-    std::vector<std::string> locations(flags.size());
-    std::ranges::transform(value.items, locations.begin(), &TomlValue::location);
-    toolkit::check_flags(flags, locations, mistakes_);
+    toolkit::check_flags(flags, transformed(value.items, &TomlValue::location), mistakes_);
     append(all, flags);
   }
 
@@ -255,10 +250,8 @@ BundleConfig read_bundle_config(const fs::path& path, std::optional<Fleet> fleet
 }
 
 std::string as_bundle_name(std::string name) {
-  for (char& c : name) {
-    const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    if (!letter && !is_digit(c) && c != '-' && c != '.') c = '_';
-  }
+  for (char& c : name)
+    if (!is_word_character(c) && c != '-' && c != '.') c = '_';
   return name.empty() || is_digit(name[0]) ? '_' + name : name;
 }
 

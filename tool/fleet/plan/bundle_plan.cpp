@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "fleet/codes.h"
 #include "fleet/plan/planner.h"
+#include "util/append.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -54,10 +53,7 @@ ModulePlan plan_module(const ModuleConfig& module, const Policy& policy, Planner
 }  // namespace
 
 std::vector<PlannedPool> BundlePlan::recorded_pools() const {
-  std::vector<PlannedPool> recorded;
-  recorded.reserve(pools.size());
-  for (const Pool& pool : pools) recorded.push_back({pool.name, pool.sm, pool.driver_text});
-  return recorded;
+  return transformed(pools, &Pool::for_manifest);
 }
 
 BundlePlan plan_bundle(const BundleConfig& config, const toolkit::Toolkit& toolkit) {

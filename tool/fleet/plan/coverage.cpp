@@ -7,6 +7,7 @@
 #include "core/gpu.h"
 #include "core/selection.h"
 #include "fleet/codes.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::fleet {
@@ -63,9 +64,7 @@ std::optional<Diagnostic> describe_gaps(const std::vector<Target>& list,
 }
 
 std::string list_capabilities(const std::vector<int>& sms) {
-  std::vector<std::string> names(sms.size());
-  std::ranges::transform(sms, names.begin(), capability_name);
-  return list_in_words(names);
+  return list_in_words(transformed(sms, capability_name));
 }
 
 }  // namespace cubinet::fleet

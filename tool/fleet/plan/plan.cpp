@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
 #include "fleet/plan/planner.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::fleet {
@@ -38,9 +38,7 @@ Plan make_plan(const Fleet& fleet, const toolkit::Toolkit& toolkit, const Policy
 }
 
 std::vector<Target> targets_of(const std::vector<PlannedTarget>& planned) {
-  std::vector<Target> targets(planned.size());
-  std::ranges::transform(planned, targets.begin(), &PlannedTarget::target);
-  return targets;
+  return transformed(planned, &PlannedTarget::target);
 }
 
 Arguments gencode_flags(const std::vector<Target>& targets) {

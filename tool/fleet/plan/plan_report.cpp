@@ -7,6 +7,7 @@
 
 #include "fleet/codes.h"
 #include "fleet/pool_json.h"
+#include "util/append.h"
 #include "util/json.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -62,8 +63,7 @@ void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
 
 template <typename AnyPlan>
 Json settings_json(const AnyPlan& plan, const toolkit::Toolkit& toolkit) {
-  Json pools = Json::array();
-  for (const Pool& pool : plan.pools) pools.push_back(pool_json(pool, Json::object()));
+  const auto describe_pool = [](const Pool& pool) { return pool_json(pool, Json::object()); };
   return {{"toolkit",
            {{"nvcc", toolkit.nvcc.string()},
             {"version", toolkit.full_version},
@@ -72,7 +72,7 @@ Json settings_json(const AnyPlan& plan, const toolkit::Toolkit& toolkit) {
            {{"method", to_string(plan.compression)},
             {"reason", plan.compression_reason},
             {"flags", toolkit.compression_flags(plan.compression)}}},
-          {"pools", pools}};
+          {"pools", transformed(plan.pools, describe_pool)}};
 }
 
 }  // namespace

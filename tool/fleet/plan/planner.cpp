@@ -7,6 +7,7 @@
 #include "core/gpu.h"
 #include "fleet/codes.h"
 #include "fleet/plan/toolkit_advice.h"
+#include "util/append.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -46,10 +47,7 @@ void Planner::Choice::add(const Target& target, const std::string& reason, const
 }
 
 std::vector<Target> Planner::Choice::list() const {
-  std::vector<Target> all;
-  all.reserve(targets.size());
-  for (const auto& [target, planned] : targets) all.push_back(target);
-  return all;
+  return transformed(targets, [](const auto& entry) { return entry.first; });
 }
 
 Planner::Planner(Fleet fleet, const toolkit::Toolkit& toolkit, const Policy& policy)
@@ -104,13 +102,8 @@ std::vector<PlannedTarget> Planner::plan(const CodeNeeds& needs) {
   for (const Pool& pool : pools())
     if (needs.admits(pool.sm)) warn_if_uncertain(choice, pool);
 
-  std::vector<PlannedTarget> planned;
-  planned.reserve(choice.targets.size());
-  for (auto& [target, entry] : choice.targets) {
-    entry.traits = traits_of(target);
-    planned.push_back(std::move(entry));
-  }
-  return planned;
+  for (auto& [target, entry] : choice.targets) entry.traits = traits_of(target);
+  return transformed(choice.targets, [](const auto& entry) { return entry.second; });
 }
 
 void Planner::choose_for_pools(Choice& choice, const CodeNeeds& needs) {
@@ -252,13 +245,13 @@ void Planner::add_fallback_ptx(Choice& choice, const CodeNeeds& needs) const {
   const std::vector<int> gaps = find_gaps(choice.list(), oldest, needs);
   if (gaps.empty()) return;
   // PTX of a planned target costs no further compile. Only a later major is worth one.
-  std::pair<bool, int> best;
-  for (const Target& target : toolkit_.targets)
-    if (needs.has_features(target.sm) &&
-        judge_target({ImageKind::ptx, target.sm}, Device{gaps.front()}).fit == Fit::yes)
-      best = std::max(
-          best, {choice.plain.contains(target.sm) || (target.sm % 10 == 0 && target.sm != thor_sm),
-                 target.sm});
+  std::pair<bool, int> best;  // whether it is preferred, and its sm
+  for (const Target& target : toolkit_.targets) {
+    const Fit fit = judge_target({ImageKind::ptx, target.sm}, Device{gaps.front()}).fit;
+    const bool starts_a_major = target.sm % 10 == 0 && target.sm != thor_sm;
+    if (fit == Fit::yes && needs.has_features(target.sm))
+      best = std::max(best, {choice.plain.contains(target.sm) || starts_a_major, target.sm});
+  }
   choice.add({ImageKind::ptx, best.second},
              "PTX for " + list_capabilities(gaps) + ", which no cubin serves");
 }

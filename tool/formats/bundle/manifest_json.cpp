@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "util/append.h"
 #include "util/json.h"
 
 namespace cubinet::formats {
@@ -13,13 +14,6 @@ namespace {
 template <typename T>
 void add_if_set(Json& object, const char* key, const T& value) {
   if (value != T{}) object[key] = value;
-}
-
-template <typename T>
-Json array_of(const std::vector<T>& items, Json (*write)(const T&)) {
-  Json array = Json::array();
-  for (const T& item : items) array.push_back(write(item));
-  return array;
 }
 
 Json write_names(const std::string& symbol, const std::string& name) {
@@ -43,7 +37,7 @@ Json write_launch(const LaunchNeeds& launch) {
 
 Json write_kernel(const Kernel& kernel) {
   Json json = write_names(kernel.symbol, kernel.name);
-  json["parameters"] = array_of(kernel.parameters, write_parameter);
+  json["parameters"] = transformed(kernel.parameters, write_parameter);
   json["registers"] = kernel.registers;
   json["shared_memory"] = kernel.shared_memory;
   add_if_set(json, "stack", kernel.stack);
@@ -82,8 +76,8 @@ Json write_image(const Image& image) {
   json["size"] = image.size;
   json["checksum"] = write_checksum(image.checksum);
   if (image.expansion) json["expanded"] = write_expansion(*image.expansion);
-  json["kernels"] = array_of(image.kernels, write_kernel);
-  json["variables"] = array_of(image.variables, write_variable);
+  json["kernels"] = transformed(image.kernels, write_kernel);
+  json["variables"] = transformed(image.variables, write_variable);
   return json;
 }
 
@@ -93,14 +87,14 @@ Json write_variant(const Variant& variant) {
   json["toolkit"] = variant.toolkit;
   json["flags"] = variant.flags;
   add_if_set(json, "source_digest", variant.source_digest);
-  json["images"] = array_of(variant.images, write_image);
+  json["images"] = transformed(variant.images, write_image);
   return json;
 }
 
 Json write_module(const Module& module) {
   Json json = {{"name", module.name}};
   add_if_set(json, "optional", module.optional);
-  json["variants"] = array_of(module.variants, write_variant);
+  json["variants"] = transformed(module.variants, write_variant);
   return json;
 }
 
@@ -117,8 +111,8 @@ std::string manifest_json(const Manifest& manifest) {
   if (manifest.storage != Storage::standard) json["storage"] = to_string(manifest.storage);
   if (const auto& shard = manifest.shard)
     json["shard"] = {{"index", shard->index}, {"count", shard->count}, {"record", shard->record}};
-  json["pools"] = array_of(manifest.pools, write_pool);
-  json["modules"] = array_of(manifest.modules, write_module);
+  json["pools"] = transformed(manifest.pools, write_pool);
+  json["modules"] = transformed(manifest.modules, write_module);
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
