@@ -22,7 +22,7 @@ void expect_explained(std::string_view log, size_t causes, const Phrases& phrase
 
 TEST_F(Explain, EveryCodeHasOneRowAndEveryRowACode) {
   std::multiset<int> codes;
-  for (const fs::path path : fs::recursive_directory_iterator(source_path("tool"))) {
+  for (const fs::path& path : fs::recursive_directory_iterator(source_path("tool"))) {
     const std::string source = try_read_file(path).value_or("");
     for (const std::string_view line : lines(source))
       if (const auto number = number_at_start(text_after(text_after(line, "constexpr Code "), "{")))
