@@ -35,20 +35,18 @@ FileKind kind_of(const Origin& origin, std::string_view toolkit_folder) {
 
 }  // namespace
 
-FileKinds::FileKinds(const TokenizedSource& source, std::string_view toolkit_folder)
-    : source_(source) {
+void classify_files(const TokenizedSource& source, std::string_view toolkit_folder,
+                    Outline& outline) {
   // A macro from a system header marks its expansion as system text, in a user's file too.
   std::unordered_map<std::string_view, FileKind> by_file;
   for (const Origin& origin : source.origins) {
     FileKind& kind = by_file.try_emplace(origin.quoted_file, FileKind::platform).first->second;
     kind = std::min(kind, kind_of(origin, toolkit_folder));
   }
-  by_origin_.reserve(source.origins.size());
-  for (const Origin& origin : source.origins) by_origin_.push_back(by_file[origin.quoted_file]);
-}
-
-FileKind FileKinds::of(Span span) const {
-  return by_origin_[&source_.origin_of(span.begin) - source_.origins.data()];
+  const auto kind_at = [&](Span span) { return by_file[source.origin_of(span.begin).quoted_file]; };
+  for (Declaration& declaration : outline.declarations)
+    declaration.file = kind_at(declaration.span);
+  for (Block& block : outline.blocks) block.file = kind_at(block.head);
 }
 
 }  // namespace cubinet::compile

@@ -6,30 +6,13 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
-#include "compile/slice/tokens.h"
+#include "compile/slice/outline.h"
 
 namespace cubinet::compile {
 
-enum class FileKind {
-  user,
-  third_party,  // any other system header
-  platform,
-};
-
-class FileKinds {
- public:
-  FileKinds(const TokenizedSource& source, std::string_view toolkit_folder);
-
-  bool is_user_code(Span span) const { return of(span) == FileKind::user; }
-  bool is_platform_code(Span span) const { return of(span) == FileKind::platform; }
-
- private:
-  FileKind of(Span span) const;
-
-  const TokenizedSource& source_;
-  std::vector<FileKind> by_origin_;
-};
+// Sets the `file` of each declaration and block.
+void classify_files(const TokenizedSource& source, std::string_view toolkit_folder,
+                    Outline& outline);
 
 }  // namespace cubinet::compile

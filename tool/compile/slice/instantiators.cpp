@@ -39,10 +39,9 @@ bool propagates_instantiation(const TokenizedSource& source, const Declaration& 
 class InstantiatorSearch {
  public:
   InstantiatorSearch(const TokenizedSource& source, const Brackets& brackets,
-                     const Outline& outline, const FileKinds& files)
+                     const Outline& outline)
       : source_(source),
         declarations_(outline.declarations),
-        files_(files),
         uncalled_(uncalled_templates(source, brackets, declarations_)),
         found_(declarations_.size()),
         in_chain_(declarations_.size()),
@@ -55,14 +54,14 @@ class InstantiatorSearch {
     for (uint32_t i = 0; i < declarations_.size(); ++i) {
       index_mentions(i);
       if (!is_emitted_for_each_use(declarations_[i])) continue;
-      if (is_platform_code(declarations_[i])) return std::vector<bool>(declarations_.size(), true);
+      if (declarations_[i].in_platform()) return std::vector<bool>(declarations_.size(), true);
       add_to_chain(i);
     }
     follow_chain();
     if (!std::ranges::all_of(chain_,
                              [&](uint32_t i) { return is_only_used_by_name(declarations_[i]); }))
       for (uint32_t i = 0; i < declarations_.size(); ++i)
-        found_[i] = !is_platform_code(declarations_[i]);
+        found_[i] = !declarations_[i].in_platform();
 
     for (uint32_t i = 0; i < declarations_.size(); ++i)
       if (depends_on_first_use(declarations_[i])) add_to_chain(i);
@@ -71,10 +70,6 @@ class InstantiatorSearch {
   }
 
  private:
-  bool is_platform_code(const Declaration& declaration) const {
-    return files_.is_platform_code(declaration.span);
-  }
-
   bool is_emitted_for_each_use(const Declaration& declaration) const {
     // `auto` parameters make a template too.
     if (declaration.has_kernel)
@@ -83,7 +78,7 @@ class InstantiatorSearch {
     if (!declaration.is_template || !declaration.on_device) return false;
     // `T x(y)` reads like a function.
     return is_device_variable(declaration) ||
-           (declaration.body == 0 && !is_platform_code(declaration) &&
+           (declaration.body == 0 && !declaration.in_platform() &&
             (declaration.names.empty() || uncalled_[declaration.names[0]]));
   }
 
@@ -91,7 +86,7 @@ class InstantiatorSearch {
   // and their strings and variables are laid out in that order. A class template's friends are
   // defined by its first use.
   bool depends_on_first_use(const Declaration& declaration) const {
-    if (is_platform_code(declaration)) return false;
+    if (declaration.in_platform()) return false;
     const bool has_template = source_.count(declaration.span, word::template_) > 0 ||
                               source_.count(declaration.parameters, word::auto_) > 0;
     return has_template &&
@@ -99,7 +94,7 @@ class InstantiatorSearch {
   }
 
   void index_mentions(uint32_t index) {
-    const bool from_platform = is_platform_code(declarations_[index]);
+    const bool from_platform = declarations_[index].in_platform();
     if (!from_platform && declarations_[index].is_class && !declarations_[index].names.empty())
       is_user_class_[declarations_[index].names[0]] = true;
     for (uint32_t token = declarations_[index].span.begin; token < declarations_[index].span.end;
@@ -154,7 +149,6 @@ class InstantiatorSearch {
 
   const TokenizedSource& source_;
   const std::vector<Declaration>& declarations_;
-  const FileKinds& files_;
   const std::vector<bool> uncalled_;
   std::vector<bool> found_;
   std::vector<uint32_t> chain_;  // the declarations whose users must stay
@@ -173,8 +167,8 @@ bool is_device_variable(const Declaration& declaration) {
 }
 
 std::vector<bool> find_instantiators(const TokenizedSource& source, const Brackets& brackets,
-                                     const Outline& outline, const FileKinds& files) {
-  return InstantiatorSearch(source, brackets, outline, files).run();
+                                     const Outline& outline) {
+  return InstantiatorSearch(source, brackets, outline).run();
 }
 
 }  // namespace cubinet::compile

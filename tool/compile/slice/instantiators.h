@@ -16,7 +16,6 @@
 
 #include <vector>
 
-#include "compile/slice/file_kinds.h"
 #include "compile/slice/outline.h"
 
 namespace cubinet::compile {
@@ -25,6 +24,6 @@ bool is_device_variable(const Declaration& declaration);
 
 // One flag for each declaration.
 std::vector<bool> find_instantiators(const TokenizedSource& source, const Brackets& brackets,
-                                     const Outline& outline, const FileKinds& files);
+                                     const Outline& outline);
 
 }  // namespace cubinet::compile

@@ -10,11 +10,10 @@ bool is_qualifier(Symbol symbol) { return symbol == word::const_ || symbol == wo
 }  // namespace
 
 KeepRules::KeepRules(const TokenizedSource& source, const Brackets& brackets,
-                     const Outline& outline, const FileKinds& files)
+                     const Outline& outline)
     : source_(source),
       brackets_(brackets),
       outline_(outline),
-      files_(files),
       is_class_(source.names.size()),
       is_namespace_(source.names.size()) {
   find_class_names();
@@ -104,8 +103,7 @@ std::vector<Symbol> KeepRules::classes_in(const Declaration& declaration, Span p
 }
 
 KeepRule KeepRules::of(const Declaration& declaration) const {
-  return files_.is_platform_code(declaration.span) ? by_name_and_class(declaration)
-                                                   : by_name(declaration);
+  return declaration.in_platform() ? by_name_and_class(declaration) : by_name(declaration);
 }
 
 KeepRule KeepRules::by_name(const Declaration& declaration) const {

@@ -12,7 +12,6 @@
 
 #include <vector>
 
-#include "compile/slice/file_kinds.h"
 #include "compile/slice/outline.h"
 
 namespace cubinet::compile {
@@ -25,12 +24,9 @@ struct KeepRule {
 
 class KeepRules {
  public:
-  KeepRules(const TokenizedSource& source, const Brackets& brackets, const Outline& outline,
-            const FileKinds& files);
+  KeepRules(const TokenizedSource& source, const Brackets& brackets, const Outline& outline);
 
   KeepRule of(const Declaration& declaration) const;
-  const Brackets& brackets() const { return brackets_; }
-  const FileKinds& files() const { return files_; }
 
  private:
   // A type that is a class, or a pointer or reference to one.
@@ -55,7 +51,6 @@ class KeepRules {
   const TokenizedSource& source_;
   const Brackets& brackets_;
   const Outline& outline_;
-  const FileKinds& files_;
   std::vector<bool> is_class_;  // and nothing else, wherever it is declared
   std::vector<bool> is_namespace_;
 };

@@ -12,9 +12,13 @@
 
 namespace cubinet::compile {
 
+// See file_kinds.h. A third party's file is any other system header.
+enum class FileKind { user, third_party, platform };
+
 struct Declaration {
   Span span;
   uint32_t block = 0;  // the innermost one around it
+  FileKind file = FileKind::user;
 
   std::vector<Symbol> names;       // that it may declare; empty if in doubt
   std::vector<Symbol> qualifiers;  // `A` and `B` of `void A::B::f()`
@@ -40,6 +44,8 @@ struct Declaration {
   bool on_device = false;        // by its own attributes
   bool is_builtin = false;
   bool always_keep = false;  // `used`, or under a pragma that we do not know
+
+  bool in_platform() const { return file == FileKind::platform; }
 };
 
 // One pair of braces: of a namespace, or of `extern "C"`. The first is the file.
@@ -51,6 +57,7 @@ struct Block {
   bool is_unnamed = false;                 // or lies within one that is
   bool is_standard = false;                // within `std`
   std::vector<Symbol> namespaces;          // around its contents, outermost first
+  FileKind file = FileKind::user;
 };
 
 struct Outline {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compile/slice/instantiators.h"
+#include "compile/slice/keep_rules.h"
 #include "compile/slice/symbol_index.h"
 #include "util/text.h"
 
@@ -26,11 +27,11 @@ constexpr std::string_view needed_by_launches =
 
 class Reachability {
  public:
-  Reachability(const TokenizedSource& source, const Outline& outline, const KeepRules& rules)
+  Reachability(const TokenizedSource& source, const Brackets& brackets, const Outline& outline)
       : source_(source),
         outline_(outline),
         declarations_(outline.declarations),
-        rules_(rules),
+        rules_(source, brackets, outline),
         kept_(declarations_.size()),
         waits_for_(declarations_.size()),
         needed_(source.names.size()),
@@ -40,9 +41,7 @@ class Reachability {
         declared_by_(source.names.size()),
         waits_for_class_(source.names.size()) {}
 
-  std::vector<bool> run() {
-    const std::vector<bool> instantiators =
-        find_instantiators(source_, rules_.brackets(), outline_, rules_.files());
+  std::vector<bool> run(const std::vector<bool>& instantiators) {
     for (uint32_t i = 0; i < declarations_.size(); ++i) {
       for (const Symbol name : declarations_[i].names) declared_by_.add(name, i);
       if (instantiators[i] || is_root(declarations_[i])) {
@@ -82,8 +81,8 @@ class Reachability {
     while (!worklist_.empty()) {
       const Declaration& declaration = declarations_[worklist_.back()];
       worklist_.pop_back();
-      const bool sees_std = uses_namespace_std_ || is_within_std(declaration) ||
-                            !rules_.files().is_user_code(declaration.span);
+      const bool sees_std =
+          uses_namespace_std_ || is_within_std(declaration) || declaration.file != FileKind::user;
       const bool is_using = is_using_declaration(declaration);
       for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
         read(token, sees_std);
@@ -99,14 +98,10 @@ class Reachability {
            (!declaration.qualifiers.empty() && source_.names[declaration.qualifiers[0]] == "std");
   }
 
-  bool is_platform_code(const Declaration& declaration) const {
-    return rules_.files().is_platform_code(declaration.span);
-  }
-
   // Only the platform's, whose headers have far more `using ::name;` than any one source needs.
   bool is_using_declaration(const Declaration& declaration) const {
     return source_[declaration.span.begin] == word::using_ && declaration.names.size() == 1 &&
-           !declaration.qualifiers.empty() && is_platform_code(declaration);
+           !declaration.qualifiers.empty() && declaration.in_platform();
   }
 
   // `space::name` is an error unless some overload is there, although none may apply.
@@ -129,14 +124,14 @@ class Reachability {
     // `T x(y)` may be a variable, so a user's device declaration without a body stays.
     const bool is_device_code =
         declaration.on_device &&
-        (declaration.body != 0 ? is_emitted_unused : !is_platform_code(declaration));
+        (declaration.body != 0 ? is_emitted_unused : !declaration.in_platform());
     return declaration.has_kernel || is_device_variable(declaration) || is_device_code ||
            declaration.is_instantiation || declaration.always_keep;
   }
 
   // Whether it holds a `using namespace std` that the user's code can see.
   bool may_use_namespace_std(const Declaration& declaration) const {
-    const bool is_visible = declaration.names.empty() || !is_platform_code(declaration);
+    const bool is_visible = declaration.names.empty() || !declaration.in_platform();
     if (!is_visible || outline_.blocks[declaration.block].is_standard) return false;
     for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
       if (source_[token] != word::namespace_) continue;
@@ -249,7 +244,7 @@ class Reachability {
   const TokenizedSource& source_;
   const Outline& outline_;
   const std::vector<Declaration>& declarations_;
-  const KeepRules& rules_;
+  const KeepRules rules_;
   std::vector<bool> kept_;
   std::vector<std::vector<Symbol>> waits_for_;
   std::vector<bool> needed_;         // by symbol: kept code mentions it
@@ -265,9 +260,9 @@ class Reachability {
 
 }  // namespace
 
-std::vector<bool> reachable_declarations(const TokenizedSource& source, const Outline& outline,
-                                         const KeepRules& rules) {
-  return Reachability(source, outline, rules).run();
+std::vector<bool> reachable_declarations(const TokenizedSource& source, const Brackets& brackets,
+                                         const Outline& outline) {
+  return Reachability(source, brackets, outline).run(find_instantiators(source, brackets, outline));
 }
 
 }  // namespace cubinet::compile

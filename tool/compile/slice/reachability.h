@@ -14,12 +14,12 @@
 
 #include <vector>
 
-#include "compile/slice/keep_rules.h"
+#include "compile/slice/outline.h"
 
 namespace cubinet::compile {
 
 // One flag for each declaration. Throws CannotSlice.
-std::vector<bool> reachable_declarations(const TokenizedSource& source, const Outline& outline,
-                                         const KeepRules& rules);
+std::vector<bool> reachable_declarations(const TokenizedSource& source, const Brackets& brackets,
+                                         const Outline& outline);
 
 }  // namespace cubinet::compile

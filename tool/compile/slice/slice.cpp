@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compile/slice/file_kinds.h"
 #include "compile/slice/reachability.h"
 
 namespace cubinet::compile {
@@ -15,7 +16,6 @@ bool is_operator_mark(Symbol symbol) {
 
 // One flag for each token.
 std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& outline,
-                                 const FileKinds& files,
                                  const std::vector<bool>& kept_declarations) {
   std::vector<bool> kept(source.tokens.size());
   const auto keep = [&](Span span) {
@@ -37,7 +37,7 @@ std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& o
   for (uint32_t i = 1; i < outline.blocks.size(); ++i) {
     const Block& block = outline.blocks[i];
     const bool affects_lookup = !block.is_unnamed || source[block.head.begin] == word::inline_;
-    if (!files.is_user_code(block.head) || (block.is_first_of_its_namespace && affects_lookup))
+    if (block.file != FileKind::user || (block.is_first_of_its_namespace && affects_lookup))
       keep_block(i);
   }
   for (size_t token = 0; token < kept.size(); ++token) {
@@ -146,11 +146,10 @@ class SliceWriter {
 SlicedSource slice_source(std::string_view preprocessed, std::string_view toolkit_folder) {
   const TokenizedSource source = tokenize(preprocessed);
   const Brackets brackets(source);
-  const Outline outline = outline_of(source, brackets);
-  const FileKinds files(source, toolkit_folder);
-  const KeepRules rules(source, brackets, outline, files);
-  const std::vector<bool> reachable = reachable_declarations(source, outline, rules);
-  const std::vector<bool> kept = tokens_to_keep(source, outline, files, reachable);
+  Outline outline = outline_of(source, brackets);
+  classify_files(source, toolkit_folder, outline);
+  const std::vector<bool> reachable = reachable_declarations(source, brackets, outline);
+  const std::vector<bool> kept = tokens_to_keep(source, outline, reachable);
   const std::vector<bool> marked_unused = declarations_to_mark_unused(source, outline, kept);
 
   SliceWriter writer(source);
