@@ -28,8 +28,10 @@ class Walk {
   }
 
  private:
+  // Whether the answer is `works`, whatever the other paths hold.
   bool settled() const {
-    return steps_ > most_steps || (finishes_ && (stores_ || (effect_ && steps_ > longest_message)));
+    const bool does_work = stores_ || (effect_ && steps_ > longest_message);
+    return steps_ > most_steps || (finishes_ && does_work);
   }
 
   // Returns whether the function can return.
@@ -59,6 +61,7 @@ class Walk {
     return returns;
   }
 
+  // Notes what the step does, and returns whether the next instruction follows it.
   bool goes_on(const Step& step, int depth) {
     switch (step.kind) {
       case Kind::inert:

@@ -1,8 +1,21 @@
 // Decides what a kernel does, as far as telling a stub from real code needs.
 //
-// Machine code and PTX are both decoded into the few steps below, and one walk
-// follows every path from the entry. An instruction that a decoder does not know can
-// only make the answer less certain: it never makes a stub.
+// The problem: a guard on the target leaves a kernel that loads and launches, and does no work.
+//
+//   __global__ void gemm(float* c) {
+//   #if __CUDA_ARCH__ >= 900
+//     ...                            // sm_90: STG ... EXIT, which is `works`
+//   #endif                           // sm_80: MOV, EXIT, which is `empty`
+//   }
+//
+// Size does not tell the two apart: a failed assertion takes more code than a short, real kernel.
+// So machine code and PTX are both decoded into the few steps below, and one walk follows every
+// path from the entry, noting what it meets and how the paths end.
+//
+// The method is safe because a stub must be proved. `empty` and `prints` need every instruction on
+// every path to be known as harmless, and `traps` and `asserts` need every path to end so. An
+// instruction that a decoder does not know, a jump that it cannot follow or a walk that grows too
+// long can only make the answer less certain. A new GPU may hide a stub, but gets no false one.
 #pragma once
 
 #include <cstdint>

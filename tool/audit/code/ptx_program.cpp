@@ -45,11 +45,6 @@ std::string_view take_operands(std::string_view& text) {
   return start.substr(0, start.size() - text.size());
 }
 
-// Several times as quick as string_view::find on text as repetitive as PTX.
-bool mentions(std::string_view text, std::string_view word) {
-  return memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
-}
-
 // Labels are local to their block, and inlined assembly repeats them.
 class Labels {
  public:
@@ -95,9 +90,10 @@ Body PtxProgram::body_of(uint32_t function) {
   // Most kernels are long and cannot fail, and need no decoding.
   constexpr size_t long_body = 4096;
   const std::string_view body = functions_[function].body;
-  if (body.size() > long_body && mentions(body, "st.global") && !mentions(body, "trap;") &&
-      !mentions(body, "brkpt") && !mentions(body, "call"))
-    return Body::works;
+  const auto may_fail = [&] {
+    return search(body, "trap;") || search(body, "brkpt") || search(body, "call");
+  };
+  if (body.size() > long_body && search(body, "st.global") && !may_fail()) return Body::works;
   const Body result = classify(*this, {function, 0});
   decoded_[function].reset();
   return result;

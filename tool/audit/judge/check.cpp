@@ -194,9 +194,9 @@ class Checker {
       result.passes &= !finding.fails_check;
       // With no fleet, the table says all there is to say about generations that are plainly left
       // out.
-      if (policy_.no_fleet && code != code::stub_kernels &&
-          (code != code::no_usable_image || finding.verdict == Verdict::fails))
-        continue;
+      const bool is_partly_built =
+          code == code::no_usable_image && finding.verdict != Verdict::fails;
+      if (policy_.no_fleet && code != code::stub_kernels && !is_partly_built) continue;
       const auto [known, is_new] =
           by_identity_.emplace(identity_of(finding, result.judged.device), result_.findings.size());
       if (is_new)

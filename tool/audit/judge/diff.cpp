@@ -1,3 +1,19 @@
+// The problem: a pool's verdict is too coarse to compare releases by. One that is `partial` in
+// both may have lost a hundred kernels in between. So each kernel is followed from one release
+// to the next, under a key that a rebuild does not change (pairing.h, stable_names.h).
+//
+// A kernel can have copies in several modules, and which of them the host launches is out of
+// sight. So it has a range of verdicts, from its best copy to its worst. On one GPU:
+//
+//   old copies        new copies        finding
+//   native            jit               went from machine code to JIT
+//   native, native    native, fails     lost: every copy ran, and now one does not
+//   native, fails     native, stub      none: the host had to avoid a copy already
+//   fails             native            gained
+//
+// This is safe because it only adds to the comparison of verdicts. A pool whose verdict falls is
+// reported even when no kernel explains it, and so are vanished files and new unreadable ones.
+
 #include "audit/judge/diff.h"
 
 #include <fmt/core.h>
@@ -17,17 +33,17 @@
 namespace cubinet::audit {
 namespace {
 
+// How the copies of one kernel fare on one GPU.
+struct VerdictRange {
+  Verdict best = Verdict::fails;
+  Verdict worst = Verdict::native;
+  std::string_view symbol;
+  const FoundFile* file = nullptr;  // where it fares worst
+};
+
 // One release's kernels, each under a key that the other release would give it too.
 class Release {
  public:
-  // A kernel can be in several modules, which fare differently.
-  struct Fate {
-    Verdict best = Verdict::fails;
-    Verdict worst = Verdict::native;
-    std::string_view symbol;
-    const FoundFile* file = nullptr;  // where it fares worst
-  };
-
   Release(const Inventory& inventory, const Pairing& pairing) : inventory_(inventory) {
     for (const FoundFile& file : inventory.files) {
       for (const FoundModule& module : file.modules) {
@@ -46,8 +62,8 @@ class Release {
     return std::ranges::count_if(all_, [&](const Digest& key) { return !other.has(key); });
   }
 
-  std::map<Digest, Fate> fates(const DeviceVerdict& judged) const {
-    std::map<Digest, Fate> fates;
+  std::map<Digest, VerdictRange> ranges(const DeviceVerdict& judged) const {
+    std::map<Digest, VerdictRange> ranges;
     for (size_t file = 0; file < judged.files.size(); ++file) {
       for (const Choice& choice : judged.files[file].choices) {
         auto stub = choice.stubs.begin();
@@ -55,18 +71,19 @@ class Release {
           const bool is_stub = stub != choice.stubs.end() && stub->kernel == kernel;
           if (is_stub) ++stub;
           const Verdict verdict = is_stub ? Verdict::stub : choice.verdict;
-          Fate& fate = fates[keys_.at(choice.module)[kernel]];
-          fate = {std::min(fate.best, verdict), std::max(fate.worst, verdict),
-                  choice.module->kernels[kernel].symbol,
-                  verdict >= fate.worst ? &inventory_.files[file] : fate.file};
+          VerdictRange& range = ranges[keys_.at(choice.module)[kernel]];
+          if (verdict >= range.worst) range.file = &inventory_.files[file];
+          range = {std::min(range.best, verdict), std::max(range.worst, verdict),
+                   choice.module->kernels[kernel].symbol, range.file};
         }
       }
     }
     // A gap that a bundle declares counts against no pool, but a new one is still a loss.
     for (const auto& [module, keys] : keys_)
       for (size_t i = 0; module->manifest && i < keys.size(); ++i)
-        fates.try_emplace(keys[i], Fate{Verdict::fails, Verdict::fails, module->kernels[i].symbol});
-    return fates;
+        ranges.try_emplace(keys[i],
+                           VerdictRange{Verdict::fails, Verdict::fails, module->kernels[i].symbol});
+    return ranges;
   }
 
  private:
@@ -75,14 +92,17 @@ class Release {
   std::set<Digest> all_;
 };
 
-void compare_kernel(const Release::Fate& was, const Release::Fate& is, const Pairing& pairing,
+void compare_kernel(const VerdictRange& was, const VerdictRange& is, const Pairing& pairing,
                     PoolChange& change) {
-  // Copies added for other GPUs make the worst fate worse, and take nothing away.
-  const Verdict before = was.best;
-  const Verdict after = is.best <= was.best && was.worst <= Verdict::jit ? is.worst : is.best;
+  const bool keeps_its_best = is.best <= was.best;
+  const bool every_copy_ran = was.worst <= Verdict::jit;
+  // Where some copy failed already, the host picks among them, and only the best one counts.
+  const Verdict after = keeps_its_best && every_copy_ran ? is.worst : is.best;
   if (is.best < was.best && is.best <= Verdict::jit) change.gained.push_back(is.symbol);
-  if (after <= before || (after == was.worst && is.best <= was.best) || before >= Verdict::stub)
-    return;
+
+  const bool never_worked = was.best >= Verdict::stub;
+  const bool has_same_range = keeps_its_best && after == was.worst;
+  if (after <= was.best || has_same_range || never_worked) return;
   if (is.file) change.troubled_files.insert(pairing.name(*is.file));
   if (after == Verdict::jit)
     change.now_jit.push_back(is.symbol);
@@ -100,13 +120,14 @@ PoolChange compare_pool(const Release& before, const Release& after, const Pairi
   };
   PoolChange change{pool, outcome(was), outcome(is), was.least_cuda, is.least_cuda};
 
-  const auto old_fates = before.fates(was);
-  for (const auto& [key, fate] : after.fates(is)) {
-    if (const auto old = old_fates.find(key); old != old_fates.end())
-      compare_kernel(old->second, fate, pairing, change);
-    else if (fate.best == Verdict::stub && change.before != Verdict::fails &&
-             change.after == Verdict::stub)
-      change.new_stubs.push_back(fate.symbol);
+  // A new kernel that is a stub is a loss only where something ran, and the stubs count.
+  const bool new_stubs_count = change.before != Verdict::fails && change.after == Verdict::stub;
+  const auto old_ranges = before.ranges(was);
+  for (const auto& [key, range] : after.ranges(is)) {
+    if (const auto old = old_ranges.find(key); old != old_ranges.end())
+      compare_kernel(old->second, range, pairing, change);
+    else if (range.best == Verdict::stub && new_stubs_count)
+      change.new_stubs.push_back(range.symbol);
   }
   return change;
 }
@@ -121,23 +142,22 @@ class Losses {
     const bool worse = change.after > change.before;
     const auto note = [&](Code code, Verdict verdict, const std::string& what,
                           const std::vector<std::string_view>& kernels) {
-      Sufferers& sufferers =
+      Affected& affected =
           losses_[{code, verdict, what, kernels.empty() ? "" : name_kernels(kernels)}];
-      sufferers.pools.push_back(name);
+      affected.pools.push_back(name);
       if (!kernels.empty())
-        sufferers.files.insert(change.troubled_files.begin(), change.troubled_files.end());
+        affected.files.insert(change.troubled_files.begin(), change.troubled_files.end());
     };
-    const auto kernels = [](const auto& symbols) { return count_of(symbols.size(), "kernel"); };
 
+    const bool is_unknown = change.after == Verdict::unknown;
     if (worse && change.after == Verdict::fails)
       note(code::coverage_lost, Verdict::fails, "nothing runs any more", {});
     else if (!change.lost.empty())
-      note(code::coverage_lost,
-           change.after == Verdict::unknown ? Verdict::unknown : Verdict::partial,
-           kernels(change.lost) +
-               (change.after == Verdict::unknown ? " may no longer run" : " can no longer run"),
+      note(code::coverage_lost, is_unknown ? Verdict::unknown : Verdict::partial,
+           count_of(change.lost.size(), "kernel") +
+               (is_unknown ? " may no longer run" : " can no longer run"),
            change.lost);
-    else if (worse && (change.after == Verdict::unknown || change.after == Verdict::partial))
+    else if (worse && (is_unknown || change.after == Verdict::partial))
       note(code::coverage_lost, change.after,
            fmt::format("the verdict falls from {} to {}", to_string(change.before),
                        to_string(change.after)),
@@ -145,7 +165,8 @@ class Losses {
 
     if (!change.now_jit.empty())
       note(code::native_became_jit, Verdict::jit,
-           kernels(change.now_jit) + " went from machine code to JIT", change.now_jit);
+           count_of(change.now_jit.size(), "kernel") + " went from machine code to JIT",
+           change.now_jit);
     else if (worse && change.after == Verdict::jit)
       note(code::native_became_jit, Verdict::jit, "new kernels need JIT", {});
     if (!change.new_stubs.empty())
@@ -161,31 +182,31 @@ class Losses {
   }
 
   void report(DiffResult& result) const {
-    for (const auto& [loss, sufferers] : losses_) {
+    for (const auto& [loss, affected] : losses_) {
       const auto& [code, verdict, what, kernels] = loss;
       const bool allowed = allowed_.contains(verdict);
       Diagnostic diagnostic{
           .code = code,
-          .problem = fmt::format("on {}, {}", list_in_words(sufferers.pools), what),
+          .problem = fmt::format("on {}, {}", list_in_words(affected.pools), what),
           .severity = allowed ? Severity::warning : Severity::error};
       if (!kernels.empty()) diagnostic.notes = {"kernels: " + kernels};
-      if (!sufferers.files.empty())
+      if (!affected.files.empty())
         diagnostic.notes.push_back(
             "coverage is lost in " +
-            list_in_words({sufferers.files.begin(), sufferers.files.end()}, 5));
+            list_in_words({affected.files.begin(), affected.files.end()}, 5));
       result.diagnostics.push_back(std::move(diagnostic));
       if (!allowed) result.status = std::max(result.status, Exit::finding);
     }
   }
 
  private:
-  struct Sufferers {
+  struct Affected {
     std::vector<std::string> pools;
     std::set<std::string> files;
   };
 
   const std::set<Verdict>& allowed_;
-  std::map<std::tuple<Code, Verdict, std::string, std::string>, Sufferers> losses_;
+  std::map<std::tuple<Code, Verdict, std::string, std::string>, Affected> losses_;
 };
 
 void compare_sizes(const Inventory& before, const Inventory& after, const Pairing& pairing,

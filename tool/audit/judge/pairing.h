@@ -1,4 +1,11 @@
 // Decides which file of one release is which of the next, and which are gone.
+//
+// The problem: names change between releases, and kernels move. `libattn.so.1` and
+// `libattn-5f3a9c01.so.2` are one file by their stable names. If `libattn.so` is split into
+// `libfwd.so` and `libbwd.so`, no name matches, but its kernels arrive there, so it is not gone.
+//
+// A wrong pairing cannot hide a kernel's loss, since a kernel that does not stay in its file is
+// still compared, with all the others that moved.
 #pragma once
 
 #include <set>

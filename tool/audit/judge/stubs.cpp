@@ -12,26 +12,27 @@ auto source_of(const FoundImage& image) {
 }
 
 // ptxas removes code that has no effect, so a cubin speaks for the PTX that it came
-// from, and the two never testify against each other.
-std::vector<const FoundImage*> witnesses_against(const FoundImage& chosen,
+// from, and the two are never compared.
+std::vector<const FoundImage*> images_to_compare(const FoundImage& chosen,
                                                  const FoundModule& module) {
   std::set<decltype(source_of(chosen))> assembled;
   for (const FoundImage& image : module.images)
     if (image.opened && image.is(ImageKind::cubin)) assembled.insert(source_of(image));
-  std::vector<const FoundImage*> witnesses;
+  std::vector<const FoundImage*> others;
   for (const FoundImage& image : module.images) {
     const bool is_jit = image.needs_jit();
     if (!image.opened || &image == &chosen || (is_jit && assembled.contains(source_of(image))))
       continue;
     if (is_jit == chosen.needs_jit() || source_of(image) != source_of(chosen))
-      witnesses.push_back(&image);
+      others.push_back(&image);
   }
-  std::ranges::stable_sort(witnesses, {}, [&](const FoundImage* image) {
+  std::ranges::stable_sort(others, {}, [&](const FoundImage* image) {
     return std::abs(image->traits.target.sm - chosen.traits.target.sm);
   });
-  return witnesses;
+  return others;
 }
 
+// Whether one copy of a kernel does enough to show that another, `own`, is a stub.
 bool does_more(Body other, Body own) {
   if (own == Body::prints) return other == Body::works;
   if (own == Body::empty) return other == Body::prints || other >= Body::may_work;
@@ -58,30 +59,32 @@ void StubFinder::add_chosen(const FoundModule& module, const FoundImage& chosen)
 bool StubFinder::is_guarded(const FoundModule& module, const Stub& stub, bool only_specific) const {
   const FoundKernel& kernel = module.kernels[stub.kernel];
   const auto family = working_families_.find(kernel.family);
-  const bool has_working_kin = family != working_families_.end();
-  if (kernel.named_sm > sm_) return true;
-  if (kernel.named_sm != 0 && has_working_kin && family->second > kernel.named_sm) return true;
+  const bool family_works = family != working_families_.end();
+  const bool is_for_newer_gpu = kernel.named_sm > sm_;
+  const bool is_superseded =
+      kernel.named_sm != 0 && family_works && family->second > kernel.named_sm;
+  if (is_for_newer_gpu || is_superseded) return true;
   // Projects blank out the instantiations that they never launch, on every target alike.
-  if (!stub.witness) return kernel.is_template && has_working_kin && spans_generations(module);
+  if (!stub.with_body) return kernel.is_template && family_works && spans_generations(module);
   // A kernel that this very generation was meant to run is guarded by nothing.
-  return only_specific && stub.witness->traits.target.sm / 10 != sm_ / 10;
+  return only_specific && stub.with_body->traits.target.sm / 10 != sm_ / 10;
 }
 
 std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& chosen,
                                    const std::vector<uint32_t>& kernels) const {
   std::vector<Stub> stubs;
-  std::optional<std::vector<const FoundImage*>> witnesses;
+  std::optional<std::vector<const FoundImage*>> others;
   for (const uint32_t kernel : kernels) {
     Stub stub{kernel, chosen.body_of(kernel)};
     if (stub.body >= Body::unclear || module.kernels[kernel].unregistered) continue;
-    if (!witnesses) witnesses = witnesses_against(chosen, module);
+    if (!others) others = images_to_compare(chosen, module);
     bool only_specific = true;
-    for (const FoundImage* witness : *witnesses) {
-      if (!does_more(witness->body_of(kernel), stub.body)) continue;
-      if (!stub.witness) stub.witness = witness;
-      only_specific &= witness->traits.target.suffix != Suffix::none;
+    for (const FoundImage* other : *others) {
+      if (!does_more(other->body_of(kernel), stub.body)) continue;
+      if (!stub.with_body) stub.with_body = other;
+      only_specific &= other->traits.target.suffix != Suffix::none;
     }
-    if (!stub.witness && !always_fails(stub.body)) continue;
+    if (!stub.with_body && !always_fails(stub.body)) continue;
     stub.guarded = is_guarded(module, stub, only_specific);
     stubs.push_back(stub);
   }

@@ -1,7 +1,17 @@
 // Decides which kernels of a chosen image are stubs: they load, and then do not do the job.
 //
-// One that always traps or asserts is a stub on its own evidence. One that is empty,
-// only prints or is absent needs a witness: another image in which it has a body.
+// The problem: code/body.h says what a kernel does, but an empty kernel may be meant to be empty.
+// The evidence is the same kernel in the module's other images. On an A100:
+//
+//   kernel      in sm_80 (chosen)   in sm_90   finding
+//   gemm        empty               works      a stub, and sm_90 is the image that shows it
+//   warm_up     empty               empty      none
+//   attend      traps               traps      a stub on its own evidence
+//   gemm_sm90   empty               works      a guarded stub: its name says whom it is for
+//
+// "Guarded" means that host code probably launches something else on this GPU. That is a guess
+// from names and targets, and it is safe because it hides nothing: a guarded stub is reported
+// under a code of its own, and fails the check unless the user passes `--trust-guards`.
 #pragma once
 
 #include <string_view>
@@ -15,7 +25,7 @@ namespace cubinet::audit {
 struct Stub {
   uint32_t kernel = 0;
   Body body = Body::empty;
-  const FoundImage* witness = nullptr;  // the nearest image with a body; null if it fails in all
+  const FoundImage* with_body = nullptr;  // the nearest image with a body; null if it fails in all
   // Host code probably launches something else on this GPU.
   bool guarded = false;
 };

@@ -68,10 +68,12 @@ class BundleChooser {
     std::map<std::pair<const FoundImage*, Verdict>, Choice> by_image;
     for (uint32_t kernel = 0; kernel < module_.kernels.size(); ++kernel) {
       Choice own = best_of(rank_images(manifest_, module_.kernels[kernel].symbol, device_));
-      // The module loads, and the kernel is only in images for other GPUs: it is absent.
-      if (own.verdict == Verdict::fails && own.launch_obstacle.empty() &&
-          whole.verdict != Verdict::fails && whole.image->body_of(kernel) == Body::absent &&
-          !is_drivers_fault(own))
+      const bool is_for_other_gpus =
+          own.verdict == Verdict::fails && own.launch_obstacle.empty() && !is_drivers_fault(own);
+      // If the module loads all the same, the kernel is absent from its image: a stub, not a
+      // failure.
+      if (is_for_other_gpus && may_run(whole.verdict) &&
+          whole.image->body_of(kernel) == Body::absent)
         own = whole;
       by_image.try_emplace({own.image, own.verdict}, own).first->second.kernels.push_back(kernel);
     }
@@ -154,8 +156,8 @@ void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_
     });
     const bool all_specific = std::ranges::all_of(
         images, [](const FoundImage& image) { return image.traits.target.suffix != Suffix::none; });
-    choice.guarded = (one_generation && (file_serves || (loaded_by_hand && any_file_serves))) ||
-                     (all_specific && any_file_serves);
+    const bool has_alternative = file_serves || (loaded_by_hand && any_file_serves);
+    choice.guarded = (one_generation && has_alternative) || (all_specific && any_file_serves);
   }
 }
 

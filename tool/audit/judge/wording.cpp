@@ -240,8 +240,8 @@ class Describer {
           fmt::format("keep this pool on driver {}", find_generation(device.sm)->last_branch));
       return;
     }
-    if (with_newest_driver({device.sm}).driver.cuda >= needed ||
-        !with_newest_driver({device.sm}).driver.stated())
+    if (const Driver last = with_newest_driver({device.sm}).driver;
+        !last.stated() || last.cuda >= needed)
       out_.helps.push_back("move the pool to " + describe_driver_for(needed) + " or later");
     if (reasons.contains(Reason::toolkit_too_new))
       out_.helps.push_back(
@@ -283,14 +283,15 @@ class Describer {
       sorts.add(fmt::format(
           "{} {}, {}", what_it_does(stub.body),
           finding_.pools.size() == 1 ? to_string(chosen.traits.target) : "the chosen image",
-          stub.witness ? "with a body in " + to_string(stub.witness->traits.target)
-                       : "with a body in no image"));
+          stub.with_body ? "with a body in " + to_string(stub.with_body->traits.target)
+                         : "with a body in no image"));
       const int sm = first_.pool.sm;
       const auto shows_no_gain = [&](const FoundImage& image) {
         return image.source_sm >= sm && image.body_of(stub.kernel) == stub.body;
       };
-      lacks_own_target |= chosen.source_sm < sm &&
-                          (stub.witness == nullptr || stub.witness->source_sm > chosen.source_sm) &&
+      const bool newer_may_have_body =
+          !stub.with_body || stub.with_body->source_sm > chosen.source_sm;
+      lacks_own_target |= chosen.source_sm < sm && newer_may_have_body &&
                           std::ranges::none_of(affected.choice->module->images, shows_no_gain);
     }
     const auto common = sorts.most_common();

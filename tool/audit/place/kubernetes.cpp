@@ -1,7 +1,8 @@
 // A placement as a Kubernetes node affinity, on the labels of GPU feature discovery.
 //
-// It names properties and not nodes, so it stays true as nodes come and go. The same
-// properties decide whether a pool is eligible, so it admits no pool that is not.
+// It names properties and not nodes, so it stays true as nodes come and go. An A100 pool whose
+// code needs driver 525 becomes: compute.major In [8], compute.minor In [0], driver Gt 524. The
+// same properties decide whether a pool is eligible, so it admits no pool that is not.
 
 #include <fmt/core.h>
 

@@ -1,4 +1,9 @@
 // Sorts the inputs of `merge` into whole builds: a bundle is one, and so are all the shards of one.
+//
+// Shards are built on machines that never talk, so one from last week's commit looks like any
+// other. Each therefore records the settings of the whole build, with a digest of every source,
+// and shards are grouped by that record. A stale shard 2 of 3 makes two groups, {1, 3} and {2}.
+// Neither is whole, so the merge is refused, and the records say what differs.
 #pragma once
 
 #include <deque>
