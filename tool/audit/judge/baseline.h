@@ -34,7 +34,7 @@ class Baseline {
   }
   bool mentions(const std::string& file) const { return files_.contains(file); }
   bool contains(const Scope& scope, const std::string& entry) const;
-  bool empty() const { return entries_.empty(); }
+
   size_t size() const;
   // Sorted JSON with one entry on each line, for review.
   std::string text() const;

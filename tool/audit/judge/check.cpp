@@ -14,6 +14,7 @@
 #include "core/gpu.h"
 #include "fleet/codes.h"
 #include "formats/demangle.h"
+#include "util/append.h"
 #include "util/hash.h"
 #include "util/jobs.h"
 #include "util/text.h"
@@ -232,8 +233,7 @@ class Checker {
       if (std::cmp_less(accepted, conflict.symbols.size()))
         add_remark(diagnose(conflict), conflict.files[0]);
     }
-    if (const auto note = note_inputs_without_code(inventory_)) add_remark(*note);
-    if (const auto warning = warn_of_empty_libraries(inventory_)) add_remark(*warning);
+    for (const Diagnostic& remark : remarks_on_inputs(inventory_)) add_remark(remark);
     if (const size_t stale = policy_.baseline.size() - result_.accepted; stale != 0)
       add_remark({.code = code::stale_baseline,
                   .problem = fmt::format("the baseline has {} that nothing here needs",
@@ -279,10 +279,7 @@ std::vector<fleet::Pool> pool_for_each_generation() {
 }
 
 std::vector<Device> devices_of(const std::vector<fleet::Pool>& pools) {
-  std::vector<Device> devices;
-  devices.reserve(pools.size());
-  for (const fleet::Pool& pool : pools) devices.push_back(with_newest_driver(pool.device()));
-  return devices;
+  return transformed(pools, [](auto& pool) { return with_newest_driver(pool.device()); });
 }
 
 CheckResult check(const Inventory& inventory, const std::vector<fleet::Pool>& pools,

@@ -8,6 +8,7 @@
 
 #include "audit/codes.h"
 #include "audit/judge/wording.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -53,10 +54,7 @@ std::vector<ExportConflict> find_export_conflicts(const Inventory& inventory) {
     }
     by_files.try_emplace(conflict.files, conflict).first->second.symbols.push_back(symbol);
   }
-  std::vector<ExportConflict> conflicts;
-  conflicts.reserve(by_files.size());
-  for (auto& [files, conflict] : by_files) conflicts.push_back(std::move(conflict));
-  return conflicts;
+  return transformed(by_files, [](const auto& entry) { return entry.second; });
 }
 
 Diagnostic diagnose(const ExportConflict& conflict) {

@@ -9,13 +9,10 @@
 #include "audit/judge/per_pool.h"
 #include "core/gpu.h"
 #include "core/selection.h"
+#include "util/append.h"
 
 namespace cubinet::audit {
 namespace {
-
-bool blames_driver(Reason reason) {
-  return newer_driver_helps(reason) || reason == Reason::driver_dropped_gpu;
-}
 
 // What a later link makes of an image, or a newer driver of a new kind, is out of sight.
 Judgement judge_image(const FoundImage& image, const FoundModule& module, const Device& device) {
@@ -58,8 +55,7 @@ class BundleChooser {
   BundleChooser(const FoundModule& module, const Device& device)
       : module_(module), manifest_(*module.manifest), device_(device) {
     auto found = module.images.begin();
-    for (const Variant& variant : manifest_.variants)
-      for (const Image& image : variant.images) found_[&image] = &*found++;
+    for (const Image* image : images_of(manifest_)) found_[image] = &*found++;
   }
 
   std::vector<Choice> choose() const {
@@ -77,10 +73,7 @@ class BundleChooser {
         own = whole;
       by_image.try_emplace({own.image, own.verdict}, own).first->second.kernels.push_back(kernel);
     }
-    std::vector<Choice> choices;
-    choices.reserve(by_image.size());
-    for (auto& [key, choice] : by_image) choices.push_back(std::move(choice));
-    return choices;
+    return transformed(by_image, [](const auto& entry) { return entry.second; });
   }
 
  private:
@@ -173,7 +166,8 @@ void add_file(VerdictSum& sum, const FoundFile& file, const std::vector<Choice>&
 }  // namespace
 
 bool is_drivers_fault(const Choice& choice) {
-  return choice.judgement.fit == Fit::no && blames_driver(choice.judgement.reason);
+  const auto [fit, reason] = choice.judgement;
+  return fit == Fit::no && (newer_driver_helps(reason) || reason == Reason::driver_dropped_gpu);
 }
 
 std::vector<std::string> explain(const Choice& choice, const Device& device) {
@@ -199,11 +193,9 @@ std::vector<std::string> explain(const Choice& choice, const Device& device) {
       above = &image;
   }
   if (below || above) telling.insert(telling.begin(), below ? below : above);
-  std::vector<std::string> clauses;
-  clauses.reserve(telling.size());
-  for (const FoundImage* image : telling)
-    clauses.push_back(explain(judge(image->traits, device).reason, image->traits, device));
-  return clauses;
+  return transformed(telling, [&](const FoundImage* image) {
+    return explain(judge(image->traits, device).reason, image->traits, device);
+  });
 }
 
 Device with_newest_driver(Device device) {

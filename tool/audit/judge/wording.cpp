@@ -11,6 +11,7 @@
 #include "fleet/codes.h"
 #include "formats/demangle.h"
 #include "formats/tile_ir.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -21,23 +22,25 @@ constexpr uint64_t jit_cache_size = uint64_t{1} << 30;
 
 class Counter {
  public:
-  void add(const std::string& item) { ++counts_[item]; }
+  void add(const std::string& item) {
+    ++counts_[item];
+    ++total_;
+  }
 
   std::vector<std::pair<std::string, size_t>> most_common() const {
     std::vector<std::pair<std::string, size_t>> sorted(counts_.begin(), counts_.end());
     std::ranges::stable_sort(sorted, std::greater(), [](const auto& item) { return item.second; });
+    sorted.resize(std::min(sorted.size(), few));
     return sorted;
   }
 
   // `a (3), b and 5 more`, counting every occurrence among the rest.
-  std::string summary(size_t limit = few) const {
+  std::string summary() const {
     std::vector<std::string> shown;
-    size_t rest = 0;
+    size_t rest = total_;
     for (const auto& [item, count] : most_common()) {
-      if (shown.size() == limit)
-        rest += count;
-      else
-        shown.push_back(count == 1 ? item : fmt::format("{} ({})", item, count));
+      shown.push_back(count == 1 ? item : fmt::format("{} ({})", item, count));
+      rest -= count;
     }
     if (rest != 0) shown.push_back(fmt::format("{} more", rest));
     return list_in_words(shown);
@@ -45,21 +48,13 @@ class Counter {
 
  private:
   std::map<std::string, size_t> counts_;
+  size_t total_ = 0;
 };
 
-std::string_view what_it_does(Body body) {
-  switch (body) {
-    case Body::absent:
-      return "absent from";
-    case Body::empty:
-      return "empty in";
-    case Body::prints:
-      return "only printing in";
-    case Body::traps:
-      return "always trapping in";
-    default:
-      return "always asserting in";
-  }
+std::string_view what_it_does(Body stub) {
+  constexpr std::string_view phrases[] = {"absent from", "empty in", "only printing in",
+                                          "always trapping in", "always asserting in"};
+  return phrases[static_cast<size_t>(stub)];
 }
 
 bool is_tile_code(const Choice* choice) {
@@ -162,8 +157,7 @@ class Describer {
           for (const std::string& clause : explain(choice, result_.pools[pool].judged.device))
             causes.add(clause);
     }
-    const auto common = causes.most_common();
-    for (size_t i = 0; i < std::min(common.size(), few); ++i) out_.notes.push_back(common[i].first);
+    for (const auto& [clause, count] : causes.most_common()) out_.notes.push_back(clause);
   }
 
   std::string add_targets() const {
@@ -174,15 +168,10 @@ class Describer {
           capability_name(formats::oldest_tile_sm));
     std::set<int> sms;
     for (const size_t pool : finding_.pools) sms.insert(result_.pools[pool].pool.sm);
-    std::vector<std::string> cmake;
-    std::vector<std::string> torch;
-    for (const int sm : sms) {
-      cmake.push_back(fmt::format("{}-real", sm));
-      torch.push_back(capability_name(sm));
-    }
+    const auto real = [](int sm) { return fmt::format("{}-real", sm); };
     return fmt::format(
         "rebuild with `{}` added to CUDA_ARCHITECTURES (`{}` to TORCH_CUDA_ARCH_LIST)",
-        join(cmake, ";"), join(torch, ";"));
+        join(transformed(sms, real), ";"), join(transformed(sms, capability_name), ";"));
   }
 
   void describe_missing() {
@@ -294,9 +283,8 @@ class Describer {
       lacks_own_target |= chosen.source_sm < sm && newer_may_have_body &&
                           std::ranges::none_of(affected.choice->module->images, shows_no_gain);
     }
-    const auto common = sorts.most_common();
-    for (size_t i = 0; i < std::min(common.size(), few); ++i)
-      out_.notes.push_back(fmt::format("{} {}", common[i].second, common[i].first));
+    for (const auto& [sort, count] : sorts.most_common())
+      out_.notes.push_back(fmt::format("{} {}", count, sort));
     if (guarded) {
       if (finding_.fails_check)
         out_.helps.emplace_back(

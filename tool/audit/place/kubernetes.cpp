@@ -119,9 +119,7 @@ class Preferences {
   }
 
   std::vector<NodeTerm> heaviest_first() const {
-    std::vector<NodeTerm> terms;
-    for (const auto& [rank, term] : terms_) terms.push_back(term);
-    return terms;
+    return transformed(terms_, [](const auto& ranked) { return ranked.second; });
   }
 
  private:
@@ -169,9 +167,7 @@ class Preferences {
     } else if (parts.contains(0)) {
       add(pools, tests);  // one does not state its memory
     } else {
-      std::vector<uint64_t> values;
-      values.reserve(parts.size());
-      for (const auto& [value, part] : parts) values.push_back(value);
+      const auto values = transformed(parts, [](const auto& part) { return part.first; });
       for (size_t i = 0; i < values.size(); ++i)
         divide(parts[values[i]], tests + tests_for(keys[depth], values, i), depth + 1);
     }
@@ -222,16 +218,14 @@ std::optional<Diagnostic> doubt_memory(const fleet::Pool& pool, std::optional<ui
       .severity = Severity::warning};
 }
 
-Json to_json(const LabelTest& test) {
+Json test_json(const LabelTest& test) {
   Json json = {{"key", test.key}, {"operator", test.op}};
   if (!test.values.empty()) json["values"] = test.values;
   return json;
 }
 
 Json to_json(const NodeTerm& term) {
-  Json tests = Json::array();
-  for (const LabelTest& test : term.tests) tests.push_back(to_json(test));
-  return {{"matchExpressions", tests}};
+  return {{"matchExpressions", transformed(term.tests, test_json)}};
 }
 
 // As JSON in ASCII, so that nothing in a name can end a string or a comment.

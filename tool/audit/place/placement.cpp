@@ -10,6 +10,7 @@
 #include "audit/codes.h"
 #include "audit/read/input_diagnostics.h"
 #include "core/gpu.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -126,7 +127,7 @@ std::vector<const PlacedPool*> Placement::eligible_by_rank() const {
 
 std::vector<Device> devices_to_place(const std::vector<fleet::Pool>& pools) {
   std::vector<Device> devices = devices_of(pools);
-  for (const Device& device : devices_of(with_any_driver(pools))) devices.push_back(device);
+  append(devices, devices_of(with_any_driver(pools)));
   return devices;
 }
 
@@ -150,9 +151,7 @@ Placement place(const Inventory& inventory, const std::vector<fleet::Pool>& pool
   }
   rank(placement);
   warn_of_missing_costs(placement);
-  if (const auto note = note_inputs_without_code(inventory)) placement.diagnostics.push_back(*note);
-  if (const auto warning = warn_of_empty_libraries(inventory))
-    placement.diagnostics.push_back(*warning);
+  append(placement.diagnostics, remarks_on_inputs(inventory));
   return placement;
 }
 

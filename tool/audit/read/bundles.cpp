@@ -16,12 +16,6 @@
 namespace cubinet::audit {
 namespace {
 
-[[noreturn]] void throw_as_format_error(const BundleError& error) {
-  if (error.kind() == BundleError::Kind::newer_format)
-    throw formats::UnknownFormat(fmt::format("{}; {}", error.what(), error.remedy()));
-  throw formats::FormatError(error.what());
-}
-
 // `take(image)` gives the image's fatbin as a module of its own, or nothing if it is gone.
 template <typename Take>
 std::vector<LocatedModule> group_by_manifest(const BundleHead& head, LocatedFile& file, Take take) {
@@ -96,9 +90,8 @@ void count_frames_as_stored(std::vector<LocatedModule>& modules) {
   std::set<uint64_t> counted;
   for (LocatedModule& module : modules) {
     auto found = module.found.images.begin();
-    for (const Variant& variant : module.found.manifest->variants)
-      for (const Image& image : variant.images)
-        (found++)->stored_size = counted.insert(image.offset).second ? image.size : 0;
+    for (const Image* image : images_of(*module.found.manifest))
+      (found++)->stored_size = counted.insert(image->offset).second ? image->size : 0;
   }
 }
 
@@ -130,7 +123,7 @@ std::string difference(const Image& said, const FoundImage& found, const FoundMo
 }  // namespace
 
 std::vector<LocatedModule> locate_compact(const BundleView& bundle, Contents whole,
-                                          LocatedFile& file, ExpansionBudget& budget) try {
+                                          LocatedFile& file, ExpansionBudget& budget) {
   for (const Image* image : bundle.images())
     for (; image; image = bundle.base_of(*image)) budget.spend(image->fatbin_size());
   ExpandingStream stream(bundle, whole);
@@ -148,8 +141,6 @@ std::vector<LocatedModule> locate_compact(const BundleView& bundle, Contents who
       });
   count_frames_as_stored(modules);
   return modules;
-} catch (const BundleError& error) {
-  throw_as_format_error(error);
 }
 
 void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget) try {
@@ -167,12 +158,12 @@ void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget
     return LocatedModule{{.offset = offset}, fatbin.entries, {fatbin.bytes}, contents.mapped};
   });
 } catch (const BundleError& error) {
-  if (error.kind() != BundleError::Kind::shard) throw_as_format_error(error);
+  if (error.kind() != BundleError::Kind::shard) throw;
   file.add_flaw(code::partial_bundle, error.what());
 }
 
 std::vector<EmbeddedBundle> find_embedded_bundles(const formats::Elf& elf,
-                                                  const std::vector<formats::ElfNote>& notes) try {
+                                                  const std::vector<formats::ElfNote>& notes) {
   std::vector<EmbeddedBundle> bundles;
   std::optional<NoteTargets> targets;
   for (const formats::ElfNote& note : notes) {
@@ -187,12 +178,10 @@ std::vector<EmbeddedBundle> find_embedded_bundles(const formats::Elf& elf,
     bundle.section = section_holding(elf, *bundle.frames);
   }
   return bundles;
-} catch (const BundleError& error) {
-  throw_as_format_error(error);
 }
 
 // The magic alone may be a reader's constant, and a head alone may be a note's.
-std::optional<BundleView> compact_bundle_at(formats::Bytes bytes) try {
+std::optional<BundleView> compact_bundle_at(formats::Bytes bytes) {
   namespace format = bundle_format;
   constexpr std::string_view frame_magic = "\x28\xb5\x2f\xfd";
   if (!bytes.holds(format::magic) || !bytes.has(0, format::header_size)) return std::nullopt;
@@ -201,8 +190,6 @@ std::optional<BundleView> compact_bundle_at(formats::Bytes bytes) try {
   if (!rest.holds(frame_magic, manifest_size)) return std::nullopt;
   return BundleView(bytes.view(),
                     rest.view().substr(manifest_size, bytes.u64(format::payload_size_at)));
-} catch (const BundleError& error) {
-  throw_as_format_error(error);
 }
 
 void adopt_embedded_bundle(const BundleHead& head, std::vector<LocatedModule>& modules,
@@ -235,15 +222,11 @@ void adopt_embedded_bundle(const BundleHead& head, std::vector<LocatedModule>& m
 
 void compare_with_manifest(const FoundModule& module, LocatedFile& file) {
   auto found = module.images.begin();
-  for (const Variant& variant : module.manifest->variants) {
-    for (const Image& said : variant.images) {
-      const std::string clause = difference(said, *found++, module);
-      if (!clause.empty())
-        file.add_flaw(code::manifest_mismatch,
-                      fmt::format("the {} image of `{}` {}", to_string(said.traits.target),
-                                  module.name, clause));
-    }
-  }
+  for (const Image* said : images_of(*module.manifest))
+    if (const std::string clause = difference(*said, *found++, module); !clause.empty())
+      file.add_flaw(code::manifest_mismatch,
+                    fmt::format("the {} image of `{}` {}", to_string(said->traits.target),
+                                module.name, clause));
 }
 
 }  // namespace cubinet::audit

@@ -22,7 +22,7 @@ struct EmbeddedBundle {
   std::string_view section;              // of the frames
 };
 
-// These throw FormatError.
+// These throw FormatError or BundleError.
 void locate_bundle(Contents contents, LocatedFile& file, ExpansionBudget& budget);
 std::vector<EmbeddedBundle> find_embedded_bundles(const formats::Elf& elf,
                                                   const std::vector<formats::ElfNote>& notes);

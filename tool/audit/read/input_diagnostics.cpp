@@ -7,6 +7,7 @@
 
 #include "audit/codes.h"
 #include "formats/codes.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -16,6 +17,11 @@ bool is_unbuilt_bundle(const FoundFile& file) {
   return file.flaws.empty() && std::ranges::all_of(file.modules, [](const FoundModule& module) {
            return module.manifest && module.manifest->optional && module.images.empty();
          });
+}
+
+std::string no_code_in(const std::vector<std::string>& inputs) {
+  const auto quoted = [](const std::string& input) { return "`" + input + "`"; };
+  return "found no CUDA code in " + list_in_words(transformed(inputs, quoted), 5);
 }
 
 }  // namespace
@@ -50,16 +56,6 @@ Diagnostic diagnose(const FoundFile& file, const Flaw& flaw) {
   }
 }
 
-std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory) {
-  std::vector<std::string> names;
-  names.reserve(inventory.inputs_without_code.size());
-  for (const std::string& input : inventory.inputs_without_code) names.push_back("`" + input + "`");
-  if (names.empty()) return std::nullopt;
-  return Diagnostic{.code = code::no_cuda_code,
-                    .problem = "found no CUDA code in " + list_in_words(names, 5),
-                    .severity = Severity::note};
-}
-
 std::optional<Diagnostic> warn_of_empty_libraries(const Inventory& inventory) {
   const std::vector<FoundFile>& files = inventory.empty_libraries;
   if (files.empty()) return std::nullopt;
@@ -76,6 +72,15 @@ std::optional<Diagnostic> warn_of_empty_libraries(const Inventory& inventory) {
   return warning;
 }
 
+std::vector<Diagnostic> remarks_on_inputs(const Inventory& inventory) {
+  std::vector<Diagnostic> remarks;
+  if (const auto& inputs = inventory.inputs_without_code; !inputs.empty())
+    remarks.push_back(
+        {.code = code::no_cuda_code, .problem = no_code_in(inputs), .severity = Severity::note});
+  if (const auto warning = warn_of_empty_libraries(inventory)) remarks.push_back(*warning);
+  return remarks;
+}
+
 void require_cuda_code(const Inventory& inventory) {
   if (!std::ranges::all_of(inventory.files, is_unbuilt_bundle)) return;
   if (!inventory.files.empty())
@@ -84,14 +89,14 @@ void require_cuda_code(const Inventory& inventory) {
                  .notes = {"every module of the bundle is optional, and none was built"},
                  .helps = {"build it for a fleet with a GPU that one of its modules serves"}});
   throw Error({.code = code::no_cuda_code,
-               .problem = note_inputs_without_code(inventory).value_or(Diagnostic()).problem,
+               .problem = no_code_in(inventory.inputs_without_code),
                .notes = {"looked for fatbins, cubins, PTX and bundles, within archives too"},
                .helps = {"give the library or package that holds the kernels; a program that "
                          "only calls CUDA libraries has none of its own"}});
 }
 
 std::vector<std::string> short_names(const Inventory& inventory) {
-  std::vector<std::string> paths;
+  const std::vector<std::string> paths = transformed(inventory.files, &FoundFile::path);
   std::unordered_map<std::string_view, size_t> uses;
   const auto for_each_ending = [](std::string_view path, const auto& visit) {
     for (size_t end = path.size(); end != 0;) {
@@ -100,8 +105,7 @@ std::vector<std::string> short_names(const Inventory& inventory) {
       end = mark;
     }
   };
-  paths.reserve(inventory.files.size());
-  for (const FoundFile& file : inventory.files) paths.push_back(file.path());
+
   for (const std::string& path : paths)
     for_each_ending(path, [&](std::string_view ending) { return ++uses[ending] != 0; });
 

@@ -6,8 +6,10 @@
 namespace cubinet::audit {
 
 Diagnostic diagnose(const FoundFile& file, const Flaw& flaw);
-std::optional<Diagnostic> note_inputs_without_code(const Inventory& inventory);
+
 std::optional<Diagnostic> warn_of_empty_libraries(const Inventory& inventory);
+// That warning, after a note of the inputs without code.
+std::vector<Diagnostic> remarks_on_inputs(const Inventory& inventory);
 // Throws an Error if there is nothing to report on.
 void require_cuda_code(const Inventory& inventory);
 

@@ -7,6 +7,7 @@
 
 #include "core/gpu.h"
 #include "formats/demangle.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -54,8 +55,8 @@ uint64_t FoundModule::stored_size() const {
 }
 
 bool FoundModule::is_compact() const {
-  return manifest && std::ranges::any_of(manifest->variants, [](const Variant& variant) {
-           return !variant.images.empty() && variant.images[0].expansion;
+  return manifest && std::ranges::any_of(images_of(*manifest), [](const Image* image) {
+           return image->expansion.has_value();
          });
 }
 
@@ -63,10 +64,7 @@ std::vector<std::string> FoundModule::target_names() const {
   std::set<Target> targets;
   for (const FoundImage& image : images)
     if (image.known_kind) targets.insert(image.traits.target);
-  std::vector<std::string> names;
-  names.reserve(targets.size());
-  for (const Target& target : targets) names.push_back(to_string(target));
-  return names;
+  return transformed(targets, [](const Target& target) { return to_string(target); });
 }
 
 bool FoundModule::lacks_kernels() const {
@@ -105,10 +103,7 @@ bool Inventory::has_fatal_flaw() const {
 }
 
 std::vector<const FoundFile*> all_files(const Inventory& inventory) {
-  std::vector<const FoundFile*> files;
-  files.reserve(inventory.files.size());
-  for (const FoundFile& file : inventory.files) files.push_back(&file);
-  return files;
+  return transformed(inventory.files, [](const FoundFile& file) { return &file; });
 }
 
 std::vector<TargetTotal> totals_by_target(const std::vector<const FoundFile*>& files) {

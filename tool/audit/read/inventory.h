@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,9 +49,9 @@ struct FoundImage {
 
   // The rest is filled in only if the question needed the image to be opened.
   bool opened = false;
-  int source_sm = 0;                // of the PTX that a cubin was assembled from
-  std::vector<KernelCopy> kernels;  // sorted by `kernel`
-  std::vector<Kernel> resources;    // for a cubin's `kernels`, under Detail::resources
+  int source_sm = 0;                     // of the PTX that a cubin was assembled from
+  std::vector<KernelCopy> kernels;       // sorted by `kernel`
+  std::map<uint32_t, Kernel> resources;  // of a cubin's, by `kernel`, under Detail::resources
 
   bool is(ImageKind kind) const { return known_kind && traits.target.kind == kind; }
   bool needs_jit() const { return known_kind && cubinet::needs_jit(traits.target.kind); }

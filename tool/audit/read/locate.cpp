@@ -254,6 +254,11 @@ void LocatedFile::add_flaw(Code code, const std::string& clause) {
     found.flaws.push_back({code, clause});
 }
 
+Code code_of(const formats::FormatError& error) {
+  return dynamic_cast<const formats::UnknownFormat*>(&error) ? code::unknown_format
+                                                             : code::damaged_input;
+}
+
 FoundImage image_of(const formats::FatbinEntry& entry) {
   return {.known_kind = entry.known_kind,
           .kind_number = entry.kind_number,
@@ -264,7 +269,7 @@ FoundImage image_of(const formats::FatbinEntry& entry) {
 }
 
 void locate_modules(Contents contents, Format format, LocatedFile& file, ExpansionBudget& budget,
-                    const std::string& member) {
+                    const std::string& member) try {
   const formats::Bytes bytes = contents.bytes;
   Locator locator(contents, file, budget, member);
   switch (format) {
@@ -304,6 +309,10 @@ void locate_modules(Contents contents, Format format, LocatedFile& file, Expansi
       locator.search(bytes);
   }
   std::ranges::move(locator.take(), std::back_inserter(file.modules));
+} catch (const BundleError& error) {
+  if (error.kind() == BundleError::Kind::newer_format)
+    throw formats::UnknownFormat(fmt::format("{}; {}", error.what(), error.remedy()));
+  throw formats::FormatError(error.what());
 }
 
 }  // namespace cubinet::audit

@@ -36,6 +36,7 @@ struct LocatedFile {
   void add_flaw(Code code, const std::string& clause);
 };
 
+Code code_of(const formats::FormatError& error);
 FoundImage image_of(const formats::FatbinEntry& entry);
 
 // Appends to `file`. `member` names an object of a static archive. Throws FormatError.

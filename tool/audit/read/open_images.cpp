@@ -65,13 +65,13 @@ class ModuleOpener {
       : located_(located), module_(located.found), options_(options), expander_(budget) {}
 
   void open_what_is_needed() {
-    if (options_.detail == Detail::resources || module_.manifest) {
+    // An optional source's kernels are those that the device link may lack on purpose.
+    const bool may_be_left_out =
+        module_.link_input && module_.declared && module_.declared->optional;
+    if (options_.detail == Detail::resources || module_.manifest || may_be_left_out) {
       open_if([](const FoundImage&) { return true; });
     } else if (!module_.link_input) {
       open_for_verdicts();
-    } else if (module_.declared && module_.declared->optional) {
-      // These are the kernels that the device link may lack on purpose.
-      open_if([](const FoundImage&) { return true; });
     } else if (module_.declared) {
       // One image's kernels are enough to show that the device link has lost them all.
       open_if([&](const FoundImage&) { return module_.kernels.empty(); });
@@ -128,23 +128,8 @@ class ModuleOpener {
       else
         read_tile_ir(bytes, image);
       image.opened = true;
-      if (image.resources.empty())
-        std::ranges::sort(image.kernels, {}, &KernelCopy::kernel);
-      else
-        sort_with_resources(image);
+      std::ranges::sort(image.kernels, {}, &KernelCopy::kernel);
       Contents{entry.bytes, located_.mapped}.release();
-    }
-  }
-
-  static void sort_with_resources(FoundImage& image) {
-    std::map<uint32_t, std::pair<KernelCopy, Kernel>> sorted;
-    for (size_t i = 0; i < image.kernels.size(); ++i)
-      sorted[image.kernels[i].kernel] = {image.kernels[i], std::move(image.resources[i])};
-    image.kernels.clear();
-    image.resources.clear();
-    for (auto& [index, both] : sorted) {
-      image.kernels.push_back(both.first);
-      image.resources.push_back(std::move(both.second));
     }
   }
 
@@ -166,10 +151,9 @@ class ModuleOpener {
     for (const formats::KernelCode& kernel : cubin.kernel_code())
       add(kernel.symbol, program.body_of(kernel), kernel.section->size, image);
     if (options_.detail != Detail::resources) return;
-    image.resources = cubin.kernels();
-    std::erase_if(image.resources, [](const Kernel& kernel) {
-      return kernel.symbol == formats::tile_placeholder_kernel;
-    });
+    for (Kernel& kernel : cubin.kernels())
+      if (const auto known = index_of_.find(kernel.symbol); known != index_of_.end())
+        image.resources[known->second] = std::move(kernel);
   }
 
   void read_ptx(std::string_view text, FoundImage& image) {
@@ -212,20 +196,13 @@ class ModuleOpener {
 
 // Returns the flaw, if there is one.
 template <typename Reading>
-std::optional<Flaw> attempt(const FoundModule& module, Reading read) {
-  const auto flaw = [&](Code code, const formats::FormatError& error) {
-    const std::string member = module.member.empty() ? "" : " of `" + module.member + "`";
-    return Flaw{code,
-                fmt::format("{} (the module at offset {}{})", error.what(), module.offset, member)};
-  };
-  try {
-    read();
-  } catch (const formats::UnknownFormat& error) {
-    return flaw(code::unknown_format, error);
-  } catch (const formats::FormatError& error) {
-    return flaw(code::damaged_input, error);
-  }
+std::optional<Flaw> attempt(const FoundModule& module, Reading read) try {
+  read();
   return std::nullopt;
+} catch (const formats::FormatError& error) {
+  const std::string member = module.member.empty() ? "" : " of `" + module.member + "`";
+  return Flaw{code_of(error),
+              fmt::format("{} (the module at offset {}{})", error.what(), module.offset, member)};
 }
 
 // Only the cubin names its toolkit, and one sample speaks for all of its sort. No header tells a

@@ -50,11 +50,6 @@ bool has_device_signature(std::string_view bytes) {
 
 std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-Code code_of(const formats::FormatError& error) {
-  return dynamic_cast<const formats::UnknownFormat*>(&error) ? code::unknown_format
-                                                             : code::damaged_input;
-}
-
 }  // namespace
 
 ThrottledProgress::ThrottledProgress() : next_millisecond_(now_in_milliseconds() + 300) {}
@@ -101,21 +96,11 @@ void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t f
               files.end());
 }
 
-class Walker::NestingLevel {
- public:
-  explicit NestingLevel(Walker& walker) : depth_(walker.depth_) {
-    if (depth_ == deepest_nesting)
-      throw LimitExceeded(
-          fmt::format("its archives are nested more than {} deep", deepest_nesting));
-    ++depth_;
-  }
-  NestingLevel(const NestingLevel&) = delete;
-  NestingLevel& operator=(const NestingLevel&) = delete;
-  ~NestingLevel() { --depth_; }
-
- private:
-  int& depth_;
-};
+// Lasts until within() is done with the member.
+void Walker::descend() {
+  if (++depth_ > deepest_nesting)
+    throw LimitExceeded(fmt::format("its archives are nested more than {} deep", deepest_nesting));
+}
 
 Walker::Walker(const fs::path& path, const ReadOptions& options, ThrottledProgress& progress)
     : path_(path), options_(options), progress_(progress), budget_(limit_for(path, options)) {}
@@ -141,6 +126,7 @@ MemberSummary Walker::run() {
 void Walker::within(const std::string& member, const ByteStream* source,
                     const std::function<void()>& read) {
   const size_t level = trail_.size();
+  const int depth = depth_;
   trail_.push_back(member);
   try {
     tick();
@@ -151,6 +137,7 @@ void Walker::within(const std::string& member, const ByteStream* source,
     files_.push_back({.trail = trail_, .flaws = {{code_of(error), error.what()}}});
   }
   trail_.resize(level);
+  depth_ = depth;
 }
 
 MemberSummary Walker::visit(Contents contents) {
@@ -175,7 +162,7 @@ MemberSummary Walker::visit(Contents contents) {
 MemberSummary Walker::visit(ByteStream& stream) {
   const Format format = sniff(stream.peek());
   if (format == Format::gzip || format == Format::compressed) {
-    const NestingLevel nested(*this);
+    descend();
     return visit(*decompress(stream, format, budget_));
   }
   if (format == Format::sequential_archive)
@@ -235,7 +222,7 @@ void Walker::visit_unknown(ByteStream& stream) {
 
 MemberSummary Walker::visit_members(
     const std::function<void(const MemberVisitor&)>& for_each_member) {
-  const NestingLevel nested(*this);
+  descend();
   const size_t first = files_.size();
   MemberSummary summary;
   ContainerImage image;
@@ -259,7 +246,7 @@ void Walker::visit_ar(Contents archive) {
   const bool thin = formats::is_thin_ar(archive.bytes);
   if (thin && depth_ != 0)
     throw formats::UnknownFormat("it is a thin archive, whose objects are not packed with it");
-  const NestingLevel nested(*this);
+  descend();
   LocatedFile file{.found = {.kind = FileKind::static_archive, .size = archive.bytes.size()}};
   std::deque<MappedFile> outside;
   std::set<std::string_view> outside_names;

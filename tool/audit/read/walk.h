@@ -48,10 +48,9 @@ class Walker {
   std::vector<FoundFile> take_files() { return std::move(files_); }
 
  private:
-  class NestingLevel;
-
   MemberSummary visit(Contents contents);
   MemberSummary visit(ByteStream& stream);
+  void descend();
   bool is_chosen() const;
   void notice_cut(std::string_view head);
   void notice_dangling(const std::vector<Member>& links, const MemberSummary& archive);

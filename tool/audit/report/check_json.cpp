@@ -7,6 +7,7 @@
 #include "audit/judge/stable_names.h"
 #include "audit/report/results.h"
 #include "fleet/pool_json.h"
+#include "util/append.h"
 #include "util/hash.h"
 #include "util/text.h"
 
@@ -70,10 +71,7 @@ Json judged_pool_json(const PoolResult& result, const Inventory& inventory) {
 }
 
 std::vector<std::string> pool_names(const Finding& finding, const CheckResult& result) {
-  std::vector<std::string> names;
-  names.reserve(finding.pools.size());
-  for (const size_t pool : finding.pools) names.push_back(result.pools[pool].pool.name);
-  return names;
+  return transformed(finding.pools, [&](size_t pool) { return result.pools[pool].pool.name; });
 }
 
 Json finding_json(const Finding& finding, const CheckResult& result, Length length) {

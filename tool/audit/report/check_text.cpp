@@ -10,6 +10,7 @@
 #include "audit/judge/wording.h"
 #include "audit/report/results.h"
 #include "formats/demangle.h"
+#include "util/append.h"
 #include "util/table.h"
 #include "util/text.h"
 
@@ -20,16 +21,13 @@ constexpr size_t most_files = 25;
 constexpr size_t most_findings = 30;
 constexpr size_t pools_side_by_side = 8;
 
-struct Cell {
-  std::string text;
-  Style style = Style::plain;
-};
+using Cell = Table::Cell;
 // The first row holds the headings.
 using Grid = std::vector<std::vector<Cell>>;
 
 Cell cell_of(Verdict verdict) {
   const Style troubled = verdict <= Verdict::unknown ? Style::doubtful : Style::bad;
-  return {std::string(to_string(verdict)), verdict == Verdict::native ? Style::good : troubled};
+  return {to_string(verdict), verdict == Verdict::native ? Style::good : troubled};
 }
 
 std::string summarise(const ModuleCounts& counts) {
@@ -48,7 +46,7 @@ std::string summarise(const ModuleCounts& counts) {
 }
 
 Grid pool_grid(const CheckResult& result) {
-  Grid grid{{{"pool"}, {"GPU"}, {"driver"}, {"verdict"}, {"modules"}}};
+  Grid grid{{"pool", "GPU", "driver", "verdict", "modules"}};
   for (const auto& [pool, judged, passes] : result.pools) {
     const std::string target = fmt::format("sm_{}", pool.sm);
     std::string driver = pool.driver_text;
@@ -56,11 +54,8 @@ Grid pool_grid(const CheckResult& result) {
       driver = "needs " + driver_name(judged.least_cuda);
     std::string gpu = pool.gpu == pool.name ? target : pool.gpu;
     if (gpu != target && pool.name != target) gpu += " (" + target + ")";
-    grid.push_back({{pool.name},
-                    {gpu},
-                    {driver.empty() ? "-" : driver},
-                    cell_of(judged.verdict),
-                    {summarise(count_modules(judged))}});
+    grid.push_back({pool.name, gpu, driver.empty() ? "-" : driver, cell_of(judged.verdict),
+                    summarise(count_modules(judged))});
   }
   return grid;
 }
@@ -93,10 +88,10 @@ std::vector<Grid> grids_of(const CheckResult& result, Length length) {
   for (size_t first = 0; first < pools.size(); first += pools_side_by_side) {
     const auto group =
         std::span(pools).subspan(first, std::min(pools_side_by_side, pools.size() - first));
-    Grid& grid = grids.emplace_back(Grid{{{"file"}}});
-    for (const PoolResult* pool : group) grid[0].push_back({pool->pool.name});
+    Grid& grid = grids.emplace_back(Grid{{Cell("file")}});
+    for (const PoolResult* pool : group) grid[0].emplace_back(pool->pool.name);
     for (const size_t file : files) {
-      grid.push_back({{names[file]}});
+      grid.push_back({names[file]});
       for (const PoolResult* pool : group) {
         const FileVerdict& judged = pool->judged.files[file];
         const bool is_moot = judged.verdict == Verdict::native && judged.choices.empty();
@@ -105,8 +100,8 @@ std::vector<Grid> grids_of(const CheckResult& result, Length length) {
       }
     }
     if (files.size() < names.size()) {
-      grid.push_back({{fmt::format("({} more; see --all)", names.size() - files.size())}});
-      grid.back().resize(grid[0].size());
+      grid.push_back({fmt::format("({} more; see --all)", names.size() - files.size())});
+      grid.back().resize(grid[0].size(), "");
     }
   }
   grids.push_back(pool_grid(result));
@@ -177,22 +172,15 @@ std::string conclusion(const CheckResult& result, size_t not_shown) {
 }
 
 std::string as_text(const Grid& grid, bool colour) {
-  std::vector<std::string> headings;
-  for (const Cell& cell : grid[0]) headings.push_back(cell.text);
-  Table table(headings);
-  for (const auto& row : std::span(grid).subspan(1)) {
-    std::vector<Table::Cell> cells;
-    cells.reserve(row.size());
-    for (const Cell& cell : row) cells.emplace_back(cell.text, cell.style);
-    table.add(std::move(cells));
-  }
+  Table table(transformed(grid[0], &Cell::text));
+  for (const auto& row : std::span(grid).subspan(1)) table.add(row);
   return table.render(colour);
 }
 
 // Entities, unlike backslashes, mean the same in tables, in HTML and to GitHub's linker of names.
-std::string markdown_text(std::string_view raw) {
+std::string markdown_text(const std::string& printable_text) {
   constexpr std::string_view special = "\\`*_[]<>|&~#@$!:";
-  const std::string shown = " " + printable(raw) + " ";
+  const std::string shown = " " + printable_text + " ";
   const auto in_word = [&](size_t at) {
     return std::isalnum(static_cast<unsigned char>(shown[at])) != 0;
   };
@@ -238,7 +226,7 @@ std::string check_markdown(const CheckResult& result, Length length) {
   std::vector<Diagnostic> diagnostics = diagnostics_of(result, length, true);
   const size_t not_shown = shorten(diagnostics, length);
   std::string text =
-      "## GPU coverage\n\n**" + markdown_text(conclusion(result, not_shown)) + "**\n\n";
+      "## GPU coverage\n\n**" + markdown_text(printable(conclusion(result, not_shown))) + "**\n\n";
   for (const Grid& grid : grids_of(result, length)) text += as_markdown(grid) + '\n';
   // Indented code has no closing mark for a name to imitate.
   for (const Diagnostic& diagnostic : diagnostics) {

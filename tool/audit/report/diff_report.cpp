@@ -5,6 +5,7 @@
 #include "audit/judge/wording.h"
 #include "audit/report/results.h"
 #include "fleet/pool_json.h"
+#include "util/append.h"
 #include "util/table.h"
 #include "util/text.h"
 
@@ -72,7 +73,7 @@ std::string size_table(const std::string& heading, const std::vector<SizeChange>
   return table.render(colour);
 }
 
-Json to_json(const SizeChange& size) {
+Json size_json(const SizeChange& size) {
   return {{"name", size.name}, {"old", size.before}, {"new", size.after}};
 }
 
@@ -114,10 +115,9 @@ Json diff_json(const DiffResult& result) {
                                          {"new_stubs", change.new_stubs.size()},
                                          {"gained", change.gained.size()}}}}));
   json["kernels"] = {{"added", result.kernels_added}, {"removed", result.kernels_removed}};
-  json["sizes"] = {
-      {"total", to_json(result.total)}, {"targets", Json::array()}, {"files", Json::array()}};
-  for (const SizeChange& size : result.targets) json["sizes"]["targets"].push_back(to_json(size));
-  for (const SizeChange& size : result.files) json["sizes"]["files"].push_back(to_json(size));
+  json["sizes"] = {{"total", size_json(result.total)},
+                   {"targets", transformed(result.targets, size_json)},
+                   {"files", transformed(result.files, size_json)}};
   json["diagnostics"] = to_json(result.diagnostics);
   return json;
 }

@@ -8,6 +8,7 @@
 #include "audit/codes.h"
 #include "audit/read/input_diagnostics.h"
 #include "formats/demangle.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -68,8 +69,7 @@ std::vector<Diagnostic> inspect_diagnostics(const Inventory& inventory) {
     if (file.kind != FileKind::other && file.device_code_size() >= near_link_limit)
       diagnostics.push_back(warn_of_link_limit(file));
   }
-  if (const auto note = note_inputs_without_code(inventory)) diagnostics.push_back(*note);
-  if (const auto warning = warn_of_empty_libraries(inventory)) diagnostics.push_back(*warning);
+  append(diagnostics, remarks_on_inputs(inventory));
   return diagnostics;
 }
 

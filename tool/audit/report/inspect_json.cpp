@@ -22,15 +22,15 @@ void add_resources(Json& json, const Kernel& kernel) {
 Json kernels_json(const FoundModule& module, const FoundImage& image,
                   const InspectOptions& options) {
   Json kernels = Json::array();
-  for (size_t i = 0; i < image.kernels.size(); ++i) {
-    const KernelCopy& copy = image.kernels[i];
+  for (const KernelCopy& copy : image.kernels) {
     const std::string& symbol = module.kernels[copy.kernel].symbol;
     if (!is_wanted(symbol, options)) continue;
     kernels.push_back({{"symbol", symbol},
                        {"name", formats::qualified_name(symbol)},
                        {"size", copy.size},
                        {"body", to_string(copy.body)}});
-    if (!image.resources.empty()) add_resources(kernels.back(), image.resources[i]);
+    if (image.resources.contains(copy.kernel))
+      add_resources(kernels.back(), image.resources.at(copy.kernel));
   }
   return kernels;
 }

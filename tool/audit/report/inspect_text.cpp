@@ -9,6 +9,7 @@
 #include "audit/read/input_diagnostics.h"
 #include "audit/report/inspect.h"
 #include "formats/demangle.h"
+#include "util/append.h"
 #include "util/table.h"
 #include "util/text.h"
 
@@ -31,9 +32,7 @@ std::string bar(uint64_t size, uint64_t largest) {
 }
 
 std::string list_of(const std::set<Version>& versions) {
-  std::vector<std::string> names;
-  names.reserve(versions.size());
-  for (const Version version : versions) names.push_back(to_string(version));
+  const auto names = transformed(versions, [](Version version) { return to_string(version); });
   return names.empty() ? "none" : join(names, ", ");
 }
 
@@ -143,23 +142,21 @@ std::string module_table(const FoundFile& file, bool colour) {
   Table table({"module", "stored", "images"});
   table.align_right(1);
   for (const FoundModule& module : file.modules) {
-    std::vector<std::string> images;
-    images.reserve(module.images.size());
-    for (const FoundImage& image : module.images)
-      images.push_back(image.known_kind ? to_string(image.traits.target) : "(unknown)");
+    const auto images = transformed(module.images, [](const FoundImage& image) {
+      return image.known_kind ? to_string(image.traits.target) : "(unknown)";
+    });
     table.add({module_label(module), format_bytes(module.stored_size()), join(images, " ")});
   }
   return table.render(colour);
 }
 
-std::vector<Table::Cell> kernel_row(const FoundImage& image, size_t index,
+std::vector<Table::Cell> kernel_row(const FoundImage& image, const KernelCopy& copy,
                                     const std::string& name) {
-  const KernelCopy& copy = image.kernels[index];
   std::vector<Table::Cell> row{to_string(image.traits.target), format_bytes(copy.size)};
-  if (image.resources.empty()) {
+  if (!image.resources.contains(copy.kernel)) {
     row.resize(6, "-");
   } else {
-    const Kernel& kernel = image.resources[index];
+    const Kernel& kernel = image.resources.at(copy.kernel);
     for (const uint32_t number : {kernel.registers, kernel.shared_memory, kernel.stack})
       row.emplace_back(std::to_string(number));
     row.emplace_back(kernel.max_threads == 0 ? "-" : std::to_string(kernel.max_threads));
@@ -172,11 +169,6 @@ std::vector<Table::Cell> kernel_row(const FoundImage& image, size_t index,
 std::string kernel_tables(const FoundFile& file, const InspectOptions& options, bool colour) {
   std::string text;
   for (const FoundModule& module : file.modules) {
-    std::multimap<uint32_t, std::pair<const FoundImage*, size_t>> copies;
-    for (const FoundImage& image : module.images)
-      for (size_t i = 0; i < image.kernels.size(); ++i)
-        copies.emplace(image.kernels[i].kernel, std::pair(&image, i));
-
     Table table({"target", "code", "registers", "shared", "stack", "threads", "body", "kernel"});
     for (const size_t column : {1, 2, 3, 4, 5}) table.align_right(column);
     bool any = false;
@@ -185,8 +177,10 @@ std::string kernel_tables(const FoundFile& file, const InspectOptions& options, 
       any = true;
       std::string name = formats::demangle(module.kernels[kernel].symbol);
       if (name.starts_with("_Z")) name = formats::brief_name(name) + " " + name;
-      for (auto [copy, end] = copies.equal_range(kernel); copy != end; ++copy)
-        table.add(kernel_row(*copy->second.first, copy->second.second, std::exchange(name, "")));
+      for (const FoundImage& image : module.images)
+        for (const KernelCopy& copy :
+             std::ranges::equal_range(image.kernels, kernel, {}, &KernelCopy::kernel))
+          table.add(kernel_row(image, copy, std::exchange(name, "")));
     }
     if (any)
       text += fmt::format("\n{}: {}\n{}", printable(file.base_name()),

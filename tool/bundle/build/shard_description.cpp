@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "util/append.h"
 #include "util/hash.h"
 #include "util/portable_paths.h"
 #include "util/text.h"
@@ -16,12 +17,11 @@ std::string to_string(const LaunchNeeds& needs) {
 }
 
 std::string describe_fleet(const std::vector<PlannedPool>& pools) {
-  std::vector<std::string> each;
-  each.reserve(pools.size());
-  for (const PlannedPool& pool : pools)
-    each.push_back(fmt::format("{} (sm_{}{}{})", pool.name, pool.sm, pool.driver.empty() ? "" : "@",
-                               pool.driver));
-  return join(each, ", ");
+  const auto describe = [](const PlannedPool& pool) {
+    return fmt::format("{} (sm_{}{}{})", pool.name, pool.sm, pool.driver.empty() ? "" : "@",
+                       pool.driver);
+  };
+  return join(transformed(pools, describe), ", ");
 }
 
 void add_variant(ShardRecord& record, const std::string& module, const Variant& variant,

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "toolkit/command.h"
+#include "util/append.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -76,10 +77,7 @@ std::string SourceDigests::of(const compile::CompileJob& job, const std::string&
 }
 
 std::vector<std::string> SourceDigests::files() const {
-  std::vector<std::string> paths;
-  paths.reserve(files_.size());
-  for (const auto& [path, file] : files_) paths.push_back(path);
-  return paths;
+  return transformed(files_, [](const auto& entry) { return entry.first; });
 }
 
 }  // namespace cubinet::bundle

@@ -9,6 +9,7 @@
 #include "bundle/codes.h"
 #include "core/verdict.h"
 #include "fleet/codes.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -21,10 +22,7 @@ std::string to_string(const Extent& extent) {
 }
 
 std::string quoted_list(const std::set<std::string>& names) {
-  std::vector<std::string> quoted;
-  quoted.reserve(names.size());
-  for (const std::string& name : names) quoted.push_back('`' + name + '`');
-  return list_in_words(quoted, most_names);
+  return list_in_words(transformed(names, [](auto& name) { return '`' + name + '`'; }), most_names);
 }
 
 // From the most exact spelling to the least: the symbol, the C++ name, its template.
@@ -50,10 +48,7 @@ std::string contradiction_in(const Kernel& kernel) {
 }
 
 std::string describe_parameters(const Variant& variant, const Image& image, const Kernel& kernel) {
-  std::vector<std::string> sizes;
-  sizes.reserve(kernel.parameters.size());
-  for (const Parameter& parameter : kernel.parameters)
-    sizes.push_back(std::to_string(parameter.size));
+  const auto sizes = transformed(kernel.parameters, [](auto& p) { return std::to_string(p.size); });
   return fmt::format("`{}` for {} takes ({}) bytes", variant.source,
                      cubinet::to_string(image.traits.target), join(sizes, ", "));
 }

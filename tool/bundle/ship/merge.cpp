@@ -70,10 +70,7 @@ std::vector<const WholeBuild*> newest_first(const std::vector<WholeBuild>& build
       refuse(*held->second, build, "they have the same toolkit, fleet and targets",
              {"give only one of them; the other may be left from an earlier run"});
   }
-  std::vector<const WholeBuild*> order;
-  order.reserve(sorted.size());
-  for (const auto& [key, build] : sorted) order.push_back(build);
-  return order;
+  return transformed(sorted, [](const auto& entry) { return entry.second; });
 }
 
 class Merger {
@@ -86,33 +83,28 @@ class Merger {
   }
 
   Merged write() {
-    Merged merged{manifest_.name, manifest_.storage};
-    for (const WholeBuild* build : builds_) merged.builds.push_back(summary_of(*build));
+    Merged merged{manifest_.name, manifest_.storage, transformed(builds_, summary_of), findings_};
 
     std::vector<StoredImage> images;
     std::vector<std::vector<SharedView>> views;
-    const auto add_findings = [&](const std::vector<Diagnostic>& more) {
-      append(merged.warnings, more);
-    };
-    add_findings(findings_);
+
     for (Module& module : manifest_.modules) {
       for (const Origin& origin : origins_.at(module.name).variants) {
         const WholeVariant& whole = *origin.variant;
         Variant& variant = module.variants.emplace_back(*whole.described);
-        variant.images.clear();
-        for (const StoredImage& stored : whole.images) variant.images.push_back(*stored.image);
+        variant.images = transformed(whole.images, [](auto& stored) { return *stored.image; });
         append(images, whole.images);
         views.push_back(whole.views);
-        add_findings(check_named_kernels(variant, whole.named_kernels, {}));
+        append(merged.warnings, check_named_kernels(variant, whole.named_kernels, {}));
       }
-      add_findings(check_module(module, manifest_.pools));
+      append(merged.warnings, check_module(module, manifest_.pools));
     }
 
     const std::string header_name = choose_header_name();
     ScanResults scanned_sources;
     if (std::ranges::all_of(builds_, &WholeBuild::scanned))
       scanned_sources = check_scans(manifest_, views, {}, header_name);
-    add_findings(scanned_sources.diagnostics);
+    append(merged.warnings, scanned_sources.diagnostics);
     if (std::ranges::count(merged.warnings, Severity::error, &Diagnostic::severity) > 0)
       throw Error(merged.warnings, Exit::finding);
 
@@ -192,8 +184,9 @@ class Merger {
     const Variant& other = *b.variant->described;
     if (a.build == b.build || one.requirement != other.requirement) return;
     // Otherwise some GPUs would run last week's kernels.
-    if (!request_.allow_other_sources && !one.source_digest.empty() &&
-        !other.source_digest.empty() && one.source_digest != other.source_digest)
+    const bool both_have_digests = !one.source_digest.empty() && !other.source_digest.empty();
+    const bool sources_differ = both_have_digests && one.source_digest != other.source_digest;
+    if (sources_differ && !request_.allow_other_sources)
       refuse(*a.build, *b.build,
              fmt::format("they differ in the text or the headers of `{}`", one.source),
              {"build both from one commit",
@@ -204,11 +197,11 @@ class Merger {
     }
   }
 
-  static MergedBuild summary_of(const WholeBuild& build) {
+  static MergedBuild summary_of(const WholeBuild* build) {
     MergedBuild summary;
-    if (const auto& shard = build.file->manifest().shard) summary.shards = shard->count;
+    if (const auto& shard = build->file->manifest().shard) summary.shards = shard->count;
     std::set<std::string> toolkits;
-    for (const WholeVariant& variant : build.variants) {
+    for (const WholeVariant& variant : build->variants) {
       toolkits.insert(variant.described->toolkit);
       summary.images += variant.images.size();
     }

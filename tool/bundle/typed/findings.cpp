@@ -7,6 +7,7 @@
 
 #include "bundle/codes.h"
 #include "core/verdict.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -16,11 +17,8 @@ namespace {
 constexpr uint32_t registers_of_an_empty_kernel = 4;
 
 std::string signature_of(const MatchedKernel& match) {
-  std::vector<std::string> types;
-  types.reserve(match.source->parameters.size());
-  for (const facts::Parameter& parameter : match.source->parameters)
-    types.push_back(parameter.type.name);
-  return '(' + join(types, ", ") + ')';
+  const auto type_of = [](const facts::Parameter& parameter) { return parameter.type.name; };
+  return '(' + join(transformed(match.source->parameters, type_of), ", ") + ')';
 }
 
 class SourceChecker {
@@ -117,8 +115,7 @@ class SourceChecker {
 
   // An overload that only some targets add is no change of signature.
   void compare_overloads(const Overloads& overloads) {
-    std::vector<std::vector<const MatchedKernel*>> images;
-    for (const auto& [image, matches] : overloads) images.push_back(matches);
+    auto images = transformed(overloads, [](const auto& entry) { return entry.second; });
     // Variants lie in one vector and so do the images of each, so this is the manifest's order.
     std::ranges::sort(images, {},
                       [](auto& all) { return std::pair(all[0]->variant, all[0]->image); });

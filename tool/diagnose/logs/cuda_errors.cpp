@@ -34,12 +34,6 @@ std::string bare(std::string_view name) {
   return text;
 }
 
-template <typename Predicate>
-const CudaError* first_error(Predicate predicate) {
-  const auto found = std::ranges::find_if(cuda_errors(), predicate);
-  return found == cuda_errors().end() ? nullptr : &*found;
-}
-
 }  // namespace
 
 const std::vector<CudaError>& cuda_errors() {
@@ -48,15 +42,16 @@ const std::vector<CudaError>& cuda_errors() {
 }
 
 const CudaError* find_cuda_error(int number) {
-  return first_error([&](const CudaError& error) { return error.number == number; });
+  const auto found = std::ranges::find(cuda_errors(), number, &CudaError::number);
+  return found == cuda_errors().end() ? nullptr : &*found;
 }
 
 const CudaError* find_cuda_error(std::string_view name) {
   const std::string wanted = bare(name);
   if (wanted.empty()) return nullptr;
-  return first_error([&](const CudaError& error) {
-    return bare(error.driver_name) == wanted || bare(error.runtime_name) == wanted;
-  });
+  for (const CudaError& error : cuda_errors())
+    if (bare(error.driver_name) == wanted || bare(error.runtime_name) == wanted) return &error;
+  return nullptr;
 }
 
 }  // namespace cubinet::diagnose

@@ -8,6 +8,7 @@
 #include "diagnose/logs/causes.h"
 #include "diagnose/logs/code_pages.h"
 #include "fleet/plan/toolkit_advice.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::diagnose {
@@ -24,9 +25,7 @@ std::string build_for_gpu(const LogFacts& facts) {
 }
 
 void add_built_targets(Diagnostic& diagnostic, const LogFacts& facts) {
-  std::vector<std::string> names;
-  names.reserve(facts.targets.size());
-  for (const Target& target : facts.targets) names.push_back(to_string(target));
+  const auto names = transformed(facts.targets, [](auto& target) { return to_string(target); });
   diagnostic.notes.push_back("the log shows code for " + list_in_words(names));
   if (facts.sm == 0) return;
   const auto fitting = std::ranges::find_if(facts.targets, [&](const Target& target) {

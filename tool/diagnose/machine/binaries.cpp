@@ -8,6 +8,7 @@
 #include "audit/read/input_diagnostics.h"
 #include "audit/read/inputs.h"
 #include "diagnose/codes.h"
+#include "util/append.h"
 
 namespace cubinet::diagnose {
 namespace {
@@ -43,8 +44,7 @@ LocalVerdict judge_here(const std::string& path, const MachineInfo& machine) {
   audit::CheckPolicy policy;
   if (!machine.driver.gpus[0].device.jit_enabled) policy.allowed.erase(Verdict::jit);
   const audit::CheckResult result = audit::check(inventory, machine.pools, policy);
-  for (const audit::Finding& finding : result.findings)
-    local.diagnostics.push_back(finding.diagnostic);
+  local.diagnostics = transformed(result.findings, &audit::Finding::diagnostic);
   if (result.status == Exit::bad_input) throw Error(local.diagnostics);
   local.runs = Fit::yes;
   for (const audit::PoolResult& pool : result.pools) {

@@ -8,6 +8,7 @@
 #include "diagnose/codes.h"
 #include "fleet/plan/plan.h"
 #include "fleet/products.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::diagnose {
@@ -17,12 +18,13 @@ namespace {
 // the level that the library reported, whatever its file or the kernel module is called.
 std::string driver_text_of(const MachineInfo& machine) {
   const Version cuda = machine.driver.cuda;
+  const auto has_that_level = [&](const Driver& driver) {
+    return driver.cuda == cuda ||
+           (cuda > newest_known_cuda() && driver.cuda < cuda && cuda <= driver.cuda_limit);
+  };
   for (const std::string& text :
        {machine.copies.empty() ? "" : machine.copies[0].version, machine.kernel_module})
-    if (const auto driver = parse_driver(text);
-        driver && (driver->cuda == cuda || (driver->cuda < cuda && cuda > newest_known_cuda() &&
-                                            cuda <= driver->cuda_limit)))
-      return text;
+    if (const auto driver = parse_driver(text); driver && has_that_level(*driver)) return text;
   // For a level beyond the table, the newest branch in it errs on the safe side.
   return std::to_string(first_branch_with(std::min(cuda, newest_known_cuda())).value_or(0));
 }
