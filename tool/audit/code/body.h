@@ -19,7 +19,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
+
+#include "formats/cubin.h"
 
 namespace cubinet::audit {
 
@@ -75,5 +78,10 @@ class Program {
 };
 
 Body classify(Program& program, Address entry);
+
+// These visit each kernel of an image with the size of its code. They throw FormatError.
+using KernelVisitor = std::function<void(std::string_view symbol, Body body, uint64_t size)>;
+void classify_kernels(const formats::Cubin& cubin, const KernelVisitor& visit);
+void classify_ptx_kernels(std::string_view text, const KernelVisitor& visit);
 
 }  // namespace cubinet::audit

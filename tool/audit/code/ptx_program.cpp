@@ -1,9 +1,12 @@
-#include "audit/code/ptx_program.h"
+// Decodes the PTX instructions that tell a stub from real code.
 
 #include <algorithm>
-#include <cstring>
+#include <optional>
+#include <unordered_map>
 #include <utility>
 
+#include "audit/code/body.h"
+#include "formats/ptx.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -79,79 +82,97 @@ bool take_colon(std::string_view& text) {
   return true;
 }
 
+class PtxProgram : public Program {
+ public:
+  explicit PtxProgram(std::string_view text)
+      : functions_(formats::read_ptx_functions(text)), decoded_(functions_.size()) {
+    for (uint32_t i = 0; i < functions_.size(); ++i) by_symbol_.emplace(functions_[i].symbol, i);
+  }
+
+  void visit_kernels(const KernelVisitor& visit) {
+    for (uint32_t i = 0; i < functions_.size(); ++i)
+      if (functions_[i].is_kernel)
+        visit(functions_[i].symbol, body_of(i), functions_[i].body.size());
+  }
+
+  Step step(Address address) override {
+    auto& steps = decoded_[address.function];
+    if (!steps) steps = decode(address.function);
+    return address.instruction < steps->size() ? (*steps)[address.instruction] : Step();
+  }
+
+ private:
+  Body body_of(uint32_t function) {
+    // Most kernels are long and cannot fail, and need no decoding.
+    constexpr size_t long_body = 4096;
+    const std::string_view body = functions_[function].body;
+    const auto may_fail = [&] {
+      return search(body, "trap;") || search(body, "brkpt") || search(body, "call");
+    };
+    if (body.size() > long_body && search(body, "st.global") && !may_fail()) return Body::works;
+    const Body result = classify(*this, {function, 0});
+    decoded_[function].reset();
+    return result;
+  }
+
+  std::vector<Step> decode(uint32_t function) const {
+    constexpr size_t deepest_block = 64;
+    std::vector<Step> steps;
+    Labels labels;
+    labels.open_block();
+    bool conditional = false;
+    std::string_view text = functions_[function].body;
+    for (std::string_view token; !(token = formats::take_ptx_token(text)).empty();) {
+      if (token == "{") {
+        if (labels.depth() == deepest_block) return {};
+        labels.open_block();
+      } else if (token == "}") {
+        if (labels.depth() == 1) return {};
+        labels.close_block(steps);
+      } else if (token == "@") {
+        conditional = true;
+        if (formats::take_ptx_token(text) == "!") formats::take_ptx_token(text);
+      } else if (token == ".loc") {  // the one directive with no semicolon
+        text.remove_prefix(std::min(text.find('\n'), text.size()));
+      } else if (token.starts_with('.')) {
+        take_operands(text);
+      } else if (take_colon(text)) {
+        labels.define(token, static_cast<uint32_t>(steps.size()));
+      } else if (token != ";") {
+        Step step{kind_of(token), false, {function, INT32_MAX}};
+        std::string_view operands = take_operands(text);
+        if (step.kind == Kind::branch) labels.use(formats::take_ptx_token(operands), steps.size());
+        if (step.kind == Kind::call) step = decode_call(operands);
+        step.conditional = std::exchange(conditional, false);
+        steps.push_back(step);
+      }
+    }
+    steps.push_back({Kind::leave});
+    labels.close_block(steps);
+    return steps;
+  }
+
+  Step decode_call(std::string_view operands) const {
+    std::string_view callee = formats::take_ptx_token(operands);
+    if (callee == "(") {  // the results
+      while (!callee.empty() && callee != ")") callee = formats::take_ptx_token(operands);
+      formats::take_ptx_token(operands);
+      callee = formats::take_ptx_token(operands);
+    }
+    const auto found = by_symbol_.find(callee);
+    if (found == by_symbol_.end()) return {external_call(callee)};
+    return {Kind::call, false, {found->second, 0}};
+  }
+
+  std::vector<formats::PtxFunction> functions_;
+  std::unordered_map<std::string_view, uint32_t> by_symbol_;
+  std::vector<std::optional<std::vector<Step>>> decoded_;
+};
+
 }  // namespace
 
-PtxProgram::PtxProgram(std::string_view text)
-    : functions_(formats::read_ptx_functions(text)), decoded_(functions_.size()) {
-  for (uint32_t i = 0; i < functions_.size(); ++i) by_symbol_.emplace(functions_[i].symbol, i);
-}
-
-Body PtxProgram::body_of(uint32_t function) {
-  // Most kernels are long and cannot fail, and need no decoding.
-  constexpr size_t long_body = 4096;
-  const std::string_view body = functions_[function].body;
-  const auto may_fail = [&] {
-    return search(body, "trap;") || search(body, "brkpt") || search(body, "call");
-  };
-  if (body.size() > long_body && search(body, "st.global") && !may_fail()) return Body::works;
-  const Body result = classify(*this, {function, 0});
-  decoded_[function].reset();
-  return result;
-}
-
-Step PtxProgram::step(Address address) {
-  auto& steps = decoded_[address.function];
-  if (!steps) steps = decode(address.function);
-  return address.instruction < steps->size() ? (*steps)[address.instruction] : Step();
-}
-
-std::vector<Step> PtxProgram::decode(uint32_t function) const {
-  constexpr size_t deepest_block = 64;
-  std::vector<Step> steps;
-  Labels labels;
-  labels.open_block();
-  bool conditional = false;
-  std::string_view text = functions_[function].body;
-  for (std::string_view token; !(token = formats::take_ptx_token(text)).empty();) {
-    if (token == "{") {
-      if (labels.depth() == deepest_block) return {};
-      labels.open_block();
-    } else if (token == "}") {
-      if (labels.depth() == 1) return {};
-      labels.close_block(steps);
-    } else if (token == "@") {
-      conditional = true;
-      if (formats::take_ptx_token(text) == "!") formats::take_ptx_token(text);
-    } else if (token == ".loc") {  // the one directive with no semicolon
-      text.remove_prefix(std::min(text.find('\n'), text.size()));
-    } else if (token.starts_with('.')) {
-      take_operands(text);
-    } else if (take_colon(text)) {
-      labels.define(token, static_cast<uint32_t>(steps.size()));
-    } else if (token != ";") {
-      Step step{kind_of(token), false, {function, INT32_MAX}};
-      std::string_view operands = take_operands(text);
-      if (step.kind == Kind::branch) labels.use(formats::take_ptx_token(operands), steps.size());
-      if (step.kind == Kind::call) step = decode_call(operands);
-      step.conditional = std::exchange(conditional, false);
-      steps.push_back(step);
-    }
-  }
-  steps.push_back({Kind::leave});
-  labels.close_block(steps);
-  return steps;
-}
-
-Step PtxProgram::decode_call(std::string_view operands) const {
-  std::string_view callee = formats::take_ptx_token(operands);
-  if (callee == "(") {  // the results
-    while (!callee.empty() && callee != ")") callee = formats::take_ptx_token(operands);
-    formats::take_ptx_token(operands);
-    callee = formats::take_ptx_token(operands);
-  }
-  const auto found = by_symbol_.find(callee);
-  if (found == by_symbol_.end()) return {external_call(callee)};
-  return {Kind::call, false, {found->second, 0}};
+void classify_ptx_kernels(std::string_view text, const KernelVisitor& visit) {
+  PtxProgram(text).visit_kernels(visit);
 }
 
 }  // namespace cubinet::audit

@@ -1,10 +1,18 @@
-#include "audit/code/sass.h"
+// Decodes the few machine instructions that tell a stub from real code.
+//
+// NVIDIA publishes no encoding. These were read from nvdisasm's output for sm_50 to
+// sm_62 (64-bit instructions) and sm_70 to sm_121 (128-bit). Code for any other
+// major version is `unclear`.
 
 #include <elf.h>
 
 #include <array>
 #include <initializer_list>
+#include <map>
 #include <optional>
+#include <unordered_map>
+
+#include "audit/code/body.h"
 
 namespace cubinet::audit {
 namespace {
@@ -114,145 +122,164 @@ std::optional<uint64_t> last_write(formats::Bytes code, uint64_t before, uint64_
   return std::nullopt;
 }
 
+// A function is a section of the cubin.
+class SassProgram : public Program {
+ public:
+  explicit SassProgram(const formats::Cubin& cubin)
+      : cubin_(cubin),
+        sm_(cubin.target().sm),
+        instruction_size_(sm_ < first_volta_sm ? 8 : 16),
+        addresses_(cubin.elf().find_section(".nv.constant4")) {
+    for (const formats::ElfSection& section : cubin.elf().sections())
+      if (section.type == SHT_REL || section.type == SHT_RELA)
+        unread_relocations_.emplace(section.info, &section);
+  }
+
+  Body body_of(const formats::KernelCode& kernel) {
+    if (sm_ < first_sm || sm_ >= first_unknown_sm) return Body::unclear;
+    const auto start = static_cast<int64_t>(cubin_.symbols()[kernel.symbol_index].value);
+    return classify(*this, address_at(index_of(*kernel.section), start));
+  }
+
+  Step step(Address address) override {
+    const formats::Bytes code = cubin_.elf().sections()[address.function].bytes;
+    if (!code.has(uint64_t{address.instruction} * instruction_size_, instruction_size_)) return {};
+    return sm_ < first_volta_sm ? maxwell_step(address, code) : volta_step(address, code);
+  }
+
+ private:
+  uint32_t index_of(const formats::ElfSection& section) const {
+    return static_cast<uint32_t>(&section - cubin_.elf().sections().data());
+  }
+
+  Address address_at(uint32_t function, int64_t offset) const {
+    const bool valid = offset >= 0 && offset <= INT32_MAX && offset % instruction_size_ == 0;
+    return {function, valid ? static_cast<uint32_t>(offset / instruction_size_) : INT32_MAX};
+  }
+
+  Step maxwell_step(Address address, formats::Bytes code) {
+    if (address.instruction % 4 == 0) return {Kind::inert};  // schedules the next three
+    const uint64_t at = uint64_t{address.instruction} * 8;
+    const uint64_t word = code.u64(at);
+    const bool conditional = bits(word, 16, 4) != always || bits(word, 0, 5) != 0xf;
+    const auto relative = [&](Kind kind, bool is_conditional) {
+      if (bits(word, 5, 1) != 0) return Step();  // the target is in constant memory
+      const int64_t offset = static_cast<int64_t>(at) + 8 + signed_bits(word, 20, 24);
+      return Step{kind, is_conditional, address_at(address.function, offset)};
+    };
+
+    const uint64_t opcode = bits(word, 48, 16);
+    switch (opcode & 0xfff8) {
+      case 0xe220:  // JCAL
+        return relocated_call(cubin_.elf().sections()[address.function], at);
+      case 0xe240:  // BRA
+        return relative(Kind::branch, conditional);
+      case 0xe260:  // CAL
+        return relative(Kind::call, false);
+      case 0xe290:  // SSY names the address where a later SYNC goes on
+        return relative(Kind::branch, true);
+      case 0xf0f8:
+        return {Kind::rejoin, conditional};
+      case 0xe300:
+        return {Kind::exit, conditional};
+      case 0xe320:
+        return {Kind::leave, conditional};
+      case 0xe3a0:  // BPT
+        return {bits(word, 6, 3) == 3 ? Kind::trap : Kind::opaque};
+      default:
+        for (const MaxwellOpcode& known : maxwell_opcodes)
+          if ((opcode & known.mask) == known.value) return {known.kind};
+        return {opcode < 0x8000 ? Kind::unclear : Kind::effect};
+    }
+  }
+
+  Step volta_step(Address address, formats::Bytes code) {
+    const uint64_t at = uint64_t{address.instruction} * 16;
+    const uint64_t low = code.u64(at);
+    const Kind kind = volta_kinds[bits(low, 0, 9)];
+    if (kind <= Kind::store) return {kind};
+
+    const uint64_t high = code.u64(at + 8);
+    const bool guarded = bits(low, 12, 4) != always;
+    // Control instructions take a second predicate as an operand.
+    const bool conditional = guarded || bits(high, 23, 4) != always;
+    const int64_t words = sm_ < first_hopper_sm ? signed_bits(low, 34, 30)
+                                                : signed_bits(low, 34, 30) * 256 +
+                                                      static_cast<int64_t>(bits(low, 16, 8));
+    const Address target = address_at(address.function, static_cast<int64_t>(at) + 16 + words * 4);
+
+    Step call;
+    switch (bits(low, 0, 12)) {
+      case 0x947:  // BRA; bits 32 and 33 make it depend on convergence
+        return {Kind::branch, conditional || bits(low, 32, 2) != 0, target};
+      case 0x547:  // BRA.U
+        return {Kind::branch, true, target};
+      case 0x944:  // CALL.REL
+        return {Kind::call, conditional, target};
+      case 0x948:  // WARPSYNC with a constant mask
+        return {Kind::inert};
+      case 0x95c:  // BPT
+        return {bits(high, 20, 3) == 3 ? Kind::trap : Kind::opaque, guarded};
+      case 0x943:  // CALL.ABS address
+        call = relocated_call(cubin_.elf().sections()[address.function], at);
+        break;
+      case 0x343:  // CALL.ABS register
+        call = call_through_constant(address, code);
+        break;
+      default:
+        return {kind, conditional};
+    }
+    call.conditional = conditional;
+    return call;
+  }
+
+  // From sm_80 on: `MOV Ra, offset`, `LDC.64 Rb, c[0x4][Ra]`, `CALL.ABS Rb`.
+  Step call_through_constant(Address address, formats::Bytes code) {
+    const uint64_t at = uint64_t{address.instruction} * 16;
+    const auto load_at = last_write(code, at, bits(code.u64(at), 24, 8));
+    if (!load_at || !addresses_) return {Kind::effect};
+    const uint64_t load = code.u64(*load_at);
+    if (bits(load, 0, 16) != 0x7b82 || bits(load, 54, 5) != 4) return {Kind::effect};
+
+    std::optional<uint64_t> base = 0;
+    if (bits(load, 24, 8) != zero_register) {
+      const auto base_at = last_write(code, *load_at, bits(load, 24, 8));
+      base = base_at ? loaded_constant(code.u64(*base_at), code.u64(*base_at + 8)) : std::nullopt;
+    }
+    return base ? relocated_call(*addresses_, *base + bits(load, 38, 16)) : Step{Kind::effect};
+  }
+
+  // A call of the symbol whose address the loader writes at that offset.
+  Step relocated_call(const formats::ElfSection& section, uint64_t offset) {
+    auto& by_offset = relocations_[index_of(section)];
+    while (const auto table = unread_relocations_.extract(index_of(section)))
+      for (const formats::ElfRelocation& relocation : formats::read_relocations(*table.mapped()))
+        by_offset.emplace(relocation.offset, relocation);
+
+    const auto found = by_offset.find(offset);
+    if (found == by_offset.end() || found->second.symbol >= cubin_.symbols().size())
+      return {Kind::effect};
+    const formats::ElfSymbol& callee = cubin_.symbols()[found->second.symbol];
+    if (!callee.section) return {external_call(callee.name)};
+    if (callee.type != STT_FUNC || found->second.addend != 0) return {Kind::effect};
+    return {Kind::call, false,
+            address_at(index_of(*callee.section), static_cast<int64_t>(callee.value))};
+  }
+
+  const formats::Cubin& cubin_;
+  const int sm_;
+  const uint32_t instruction_size_;
+  const formats::ElfSection* addresses_;  // constant bank 4
+  std::multimap<uint32_t, const formats::ElfSection*> unread_relocations_;
+  std::unordered_map<uint32_t, std::unordered_map<uint64_t, formats::ElfRelocation>> relocations_;
+};
+
 }  // namespace
 
-SassProgram::SassProgram(const formats::Cubin& cubin)
-    : cubin_(cubin),
-      sm_(cubin.target().sm),
-      instruction_size_(sm_ < first_volta_sm ? 8 : 16),
-      addresses_(cubin.elf().find_section(".nv.constant4")) {
-  for (const formats::ElfSection& section : cubin.elf().sections())
-    if (section.type == SHT_REL || section.type == SHT_RELA)
-      unread_relocations_.emplace(section.info, &section);
-}
-
-Body SassProgram::body_of(const formats::KernelCode& kernel) {
-  if (sm_ < first_sm || sm_ >= first_unknown_sm) return Body::unclear;
-  const auto start = static_cast<int64_t>(cubin_.symbols()[kernel.symbol_index].value);
-  return classify(*this, address_at(index_of(*kernel.section), start));
-}
-
-uint32_t SassProgram::index_of(const formats::ElfSection& section) const {
-  return static_cast<uint32_t>(&section - cubin_.elf().sections().data());
-}
-
-Address SassProgram::address_at(uint32_t function, int64_t offset) const {
-  const bool valid = offset >= 0 && offset <= INT32_MAX && offset % instruction_size_ == 0;
-  return {function, valid ? static_cast<uint32_t>(offset / instruction_size_) : INT32_MAX};
-}
-
-Step SassProgram::step(Address address) {
-  const formats::Bytes code = cubin_.elf().sections()[address.function].bytes;
-  if (!code.has(uint64_t{address.instruction} * instruction_size_, instruction_size_)) return {};
-  return sm_ < first_volta_sm ? maxwell_step(address, code) : volta_step(address, code);
-}
-
-Step SassProgram::maxwell_step(Address address, formats::Bytes code) {
-  if (address.instruction % 4 == 0) return {Kind::inert};  // schedules the next three
-  const uint64_t at = uint64_t{address.instruction} * 8;
-  const uint64_t word = code.u64(at);
-  const bool conditional = bits(word, 16, 4) != always || bits(word, 0, 5) != 0xf;
-  const auto relative = [&](Kind kind, bool is_conditional) {
-    if (bits(word, 5, 1) != 0) return Step();  // the target is in constant memory
-    const int64_t offset = static_cast<int64_t>(at) + 8 + signed_bits(word, 20, 24);
-    return Step{kind, is_conditional, address_at(address.function, offset)};
-  };
-
-  const uint64_t opcode = bits(word, 48, 16);
-  switch (opcode & 0xfff8) {
-    case 0xe220:  // JCAL
-      return relocated_call(cubin_.elf().sections()[address.function], at);
-    case 0xe240:  // BRA
-      return relative(Kind::branch, conditional);
-    case 0xe260:  // CAL
-      return relative(Kind::call, false);
-    case 0xe290:  // SSY names the address where a later SYNC goes on
-      return relative(Kind::branch, true);
-    case 0xf0f8:
-      return {Kind::rejoin, conditional};
-    case 0xe300:
-      return {Kind::exit, conditional};
-    case 0xe320:
-      return {Kind::leave, conditional};
-    case 0xe3a0:  // BPT
-      return {bits(word, 6, 3) == 3 ? Kind::trap : Kind::opaque};
-    default:
-      for (const MaxwellOpcode& known : maxwell_opcodes)
-        if ((opcode & known.mask) == known.value) return {known.kind};
-      return {opcode < 0x8000 ? Kind::unclear : Kind::effect};
-  }
-}
-
-Step SassProgram::volta_step(Address address, formats::Bytes code) {
-  const uint64_t at = uint64_t{address.instruction} * 16;
-  const uint64_t low = code.u64(at);
-  const Kind kind = volta_kinds[bits(low, 0, 9)];
-  if (kind <= Kind::store) return {kind};
-
-  const uint64_t high = code.u64(at + 8);
-  const bool guarded = bits(low, 12, 4) != always;
-  // Control instructions take a second predicate as an operand.
-  const bool conditional = guarded || bits(high, 23, 4) != always;
-  const int64_t words = sm_ < first_hopper_sm ? signed_bits(low, 34, 30)
-                                              : signed_bits(low, 34, 30) * 256 +
-                                                    static_cast<int64_t>(bits(low, 16, 8));
-  const Address target = address_at(address.function, static_cast<int64_t>(at) + 16 + words * 4);
-
-  Step call;
-  switch (bits(low, 0, 12)) {
-    case 0x947:  // BRA; bits 32 and 33 make it depend on convergence
-      return {Kind::branch, conditional || bits(low, 32, 2) != 0, target};
-    case 0x547:  // BRA.U
-      return {Kind::branch, true, target};
-    case 0x944:  // CALL.REL
-      return {Kind::call, conditional, target};
-    case 0x948:  // WARPSYNC with a constant mask
-      return {Kind::inert};
-    case 0x95c:  // BPT
-      return {bits(high, 20, 3) == 3 ? Kind::trap : Kind::opaque, guarded};
-    case 0x943:  // CALL.ABS address
-      call = relocated_call(cubin_.elf().sections()[address.function], at);
-      break;
-    case 0x343:  // CALL.ABS register
-      call = call_through_constant(address, code);
-      break;
-    default:
-      return {kind, conditional};
-  }
-  call.conditional = conditional;
-  return call;
-}
-
-// From sm_80 on: `MOV Ra, offset`, `LDC.64 Rb, c[0x4][Ra]`, `CALL.ABS Rb`.
-Step SassProgram::call_through_constant(Address address, formats::Bytes code) {
-  const uint64_t at = uint64_t{address.instruction} * 16;
-  const auto load_at = last_write(code, at, bits(code.u64(at), 24, 8));
-  if (!load_at || !addresses_) return {Kind::effect};
-  const uint64_t load = code.u64(*load_at);
-  if (bits(load, 0, 16) != 0x7b82 || bits(load, 54, 5) != 4) return {Kind::effect};
-
-  std::optional<uint64_t> base = 0;
-  if (bits(load, 24, 8) != zero_register) {
-    const auto base_at = last_write(code, *load_at, bits(load, 24, 8));
-    base = base_at ? loaded_constant(code.u64(*base_at), code.u64(*base_at + 8)) : std::nullopt;
-  }
-  return base ? relocated_call(*addresses_, *base + bits(load, 38, 16)) : Step{Kind::effect};
-}
-
-Step SassProgram::relocated_call(const formats::ElfSection& section, uint64_t offset) {
-  auto& by_offset = relocations_[index_of(section)];
-  while (const auto table = unread_relocations_.extract(index_of(section)))
-    for (const formats::ElfRelocation& relocation : formats::read_relocations(*table.mapped()))
-      by_offset.emplace(relocation.offset, relocation);
-
-  const auto found = by_offset.find(offset);
-  if (found == by_offset.end() || found->second.symbol >= cubin_.symbols().size())
-    return {Kind::effect};
-  const formats::ElfSymbol& callee = cubin_.symbols()[found->second.symbol];
-  if (!callee.section) return {external_call(callee.name)};
-  if (callee.type != STT_FUNC || found->second.addend != 0) return {Kind::effect};
-  return {Kind::call, false,
-          address_at(index_of(*callee.section), static_cast<int64_t>(callee.value))};
+void classify_kernels(const formats::Cubin& cubin, const KernelVisitor& visit) {
+  SassProgram program(cubin);
+  for (const formats::KernelCode& kernel : cubin.kernel_code())
+    visit(kernel.symbol, program.body_of(kernel), kernel.section->size);
 }
 
 }  // namespace cubinet::audit

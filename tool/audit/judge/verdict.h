@@ -5,7 +5,6 @@
 // point into the inventory, which must have been read for the same device.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

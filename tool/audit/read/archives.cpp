@@ -176,23 +176,6 @@ class Reader {
                                                                   archive_read_free};
 };
 
-class EntryStream : public ByteStream {
- public:
-  // With no budget, the entry is only a copy of bytes that were counted already.
-  EntryStream(Reader& reader, ExpansionBudget* budget) : reader_(reader), budget_(budget) {}
-
- protected:
-  size_t fill(char* buffer, size_t size) override {
-    const size_t count = reader_.read(buffer, size);
-    if (budget_) budget_->spend(count);
-    return count;
-  }
-
- private:
-  Reader& reader_;
-  ExpansionBudget* budget_;
-};
-
 // Returns whether anything follows the zeros.
 bool skip_padding(ByteStream& stream) {
   for (std::string_view chunk; !(chunk = stream.next()).empty();) {
@@ -257,8 +240,13 @@ void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
     budget.require(std::max<la_int64_t>(archive_entry_size(entry), 0));
 
     Member member = name_member(entry);
-    EntryStream contents(reader,
-                         expands || archive_entry_sparse_count(entry) > 0 ? &budget : nullptr);
+    // Any other entry is only a copy of bytes that were counted already.
+    const bool is_new_data = expands || archive_entry_sparse_count(entry) > 0;
+    FunctionStream contents([&](char* buffer, size_t size) {
+      const size_t count = reader.read(buffer, size);
+      if (is_new_data) budget.spend(count);
+      return count;
+    });
     const bool is_bare_link = !member.hard_link.empty() && archive_entry_size(entry) == 0;
     if (archive_entry_filetype(entry) == AE_IFREG && !is_bare_link) member.contents = &contents;
     visit(member);

@@ -58,33 +58,6 @@ std::vector<LocatedModule> group_by_manifest(const BundleHead& head, LocatedFile
   return grouped;
 }
 
-// A compact bundle's fatbins, end to end.
-class ExpandingStream : public ByteStream {
- public:
-  ExpandingStream(const BundleView& bundle, Contents whole) : bundle_(bundle), whole_(whole) {}
-
- protected:
-  size_t fill(char* buffer, size_t size) override {
-    while (rest_.empty() && next_ < bundle_.images().size()) {
-      const Image& image = *bundle_.images()[next_++];
-      fatbin_ = expand_image(bundle_, image, decode_zstd);
-      rest_ = fatbin_.bytes;
-      for (const Image* read = &image; read; read = bundle_.base_of(*read))
-        whole_.part(bundle_.payload().substr(read->offset, read->size)).release();
-    }
-    const size_t count = rest_.copy(buffer, size);
-    rest_.remove_prefix(count);
-    return count;
-  }
-
- private:
-  const BundleView& bundle_;
-  Contents whole_;
-  size_t next_ = 0;
-  ExpandedFatbin fatbin_;
-  std::string_view rest_;
-};
-
 // A frame that several images share counts once.
 void count_frames_as_stored(std::vector<LocatedModule>& modules) {
   std::set<uint64_t> counted;
@@ -126,7 +99,22 @@ std::vector<LocatedModule> locate_compact(const BundleView& bundle, Contents who
                                           LocatedFile& file, ExpansionBudget& budget) {
   for (const Image* image : bundle.images())
     for (; image; image = bundle.base_of(*image)) budget.spend(image->fatbin_size());
-  ExpandingStream stream(bundle, whole);
+  size_t next = 0;
+  ExpandedFatbin current;
+  std::string_view rest;
+  // The bundle's fatbins, end to end.
+  FunctionStream stream([&](char* buffer, size_t size) {
+    while (rest.empty() && next < bundle.images().size()) {
+      const Image& image = *bundle.images()[next++];
+      current = expand_image(bundle, image, decode_zstd);
+      rest = current.bytes;
+      for (const Image* read = &image; read; read = bundle.base_of(*read))
+        whole.part(bundle.payload().substr(read->offset, read->size)).release();
+    }
+    const size_t count = rest.copy(buffer, size);
+    rest.remove_prefix(count);
+    return count;
+  });
   const Contents expanded = file.expansions.emplace_back(stream).contents();
 
   PageSweeper sweeper(expanded);

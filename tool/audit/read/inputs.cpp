@@ -22,12 +22,11 @@ struct Job {
   fs::path path;
   uint64_t size = 0;
   bool named = false;  // by the user, rather than found in a folder
-  MemberSummary summary;
-  std::vector<FoundFile> files;
+  FileContents found;
 };
 
-FoundFile unreadable(const fs::path& path, std::string clause) {
-  return {.trail = {path.string()}, .flaws = {{code::cannot_read, std::move(clause)}}};
+FileContents unreadable(const fs::path& path, std::string clause) {
+  return {.files = {{.trail = {path.string()}, .flaws = {{code::cannot_read, std::move(clause)}}}}};
 }
 
 // Lists the files of the inputs, each once however many links lead to it.
@@ -68,7 +67,7 @@ class Lister {
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
          entry.increment(error))
       is_link[entry->path()] = entry->is_symlink(error);
-    if (error) jobs.push_back({.path = folder, .files = {unreadable(folder, error.message())}});
+    if (error) jobs.push_back({.path = folder, .found = unreadable(folder, error.message())});
     for (const auto& [path, link] : is_link) {
       if (link)
         links_.push_back(path);
@@ -82,10 +81,10 @@ class Lister {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) {
       if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)  // a link to nothing
-        jobs.push_back({.path = path, .files = {unreadable(path, std::strerror(errno))}});
+        jobs.push_back({.path = path, .found = unreadable(path, std::strerror(errno))});
       else if (is_named_like_library(path.native()))
         jobs.push_back(
-            {.path = path, .files = {empty_library({path.string()}, "is a link to nothing")}});
+            {.path = path, .found = {{empty_library({path.string()}, "is a link to nothing")}}});
     } else if (S_ISDIR(status.st_mode)) {
       if (is_new(status) && !is_above_root(path)) add_folder(path);
     } else if (S_ISREG(status.st_mode) &&
@@ -107,16 +106,14 @@ class Lister {
 };
 
 void run(Job& job, const ReadOptions& options, ThrottledProgress& progress) {
-  if (!job.files.empty()) return;
-  Walker walker(job.path, options, progress);
+  if (!job.found.files.empty()) return;
   try {
-    job.summary = walker.run();
-    job.files = walker.take_files();
-    for (FoundFile& file : job.files) file.named = job.named && file.trail.size() == 1;
+    job.found = walk(job.path, options, progress);
+    for (FoundFile& file : job.found.files) file.named = job.named && file.trail.size() == 1;
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
     if (job.named || cause.code != code::cannot_read) throw;
-    job.files = {unreadable(job.path, cause.problem)};
+    job.found = unreadable(job.path, cause.problem);
   }
 }
 
@@ -157,8 +154,8 @@ Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptio
     for (; next < end; ++next) {
       Job& job = lister.jobs[next];
       if (job.path.native().starts_with(prefix))
-        image.add(job.path.native().substr(prefix.size()), std::move(job.summary));
-      std::ranges::move(job.files, std::back_inserter(inventory.files));
+        image.add(job.path.native().substr(prefix.size()), std::move(job.found.summary));
+      std::ranges::move(job.found.files, std::back_inserter(inventory.files));
     }
     apply_layers(image, inventory.files, first, 0, prefix);
     const auto empty =

@@ -10,12 +10,11 @@
 #include <set>
 #include <unordered_map>
 
-#include "audit/code/ptx_program.h"
-#include "audit/code/sass.h"
 #include "audit/codes.h"
 #include "audit/read/bundles.h"
 #include "audit/read/host_side.h"
 #include "core/gpu.h"
+#include "formats/ptx.h"
 #include "formats/tile_ir.h"
 #include "util/jobs.h"
 
@@ -147,9 +146,7 @@ class ModuleOpener {
     reconcile(image.traits.target, cubin.target());
     take_from_cubin(cubin.traits(), image);
     image.source_sm = cubin.source_sm();
-    SassProgram program(cubin);
-    for (const formats::KernelCode& kernel : cubin.kernel_code())
-      add(kernel.symbol, program.body_of(kernel), kernel.section->size, image);
+    classify_kernels(cubin, std::bind_front(&ModuleOpener::add, this, std::ref(image)));
     if (options_.detail != Detail::resources) return;
     for (Kernel& kernel : cubin.kernels())
       if (const auto known = index_of_.find(kernel.symbol); known != index_of_.end())
@@ -161,10 +158,7 @@ class ModuleOpener {
     reconcile(image.traits.target, traits.target);
     image.traits.ptx = std::max(image.traits.ptx, traits.ptx);
     image.source_sm = traits.target.sm;
-    PtxProgram program(text);
-    for (uint32_t i = 0; i < program.functions().size(); ++i)
-      if (const formats::PtxFunction& function = program.functions()[i]; function.is_kernel)
-        add(function.symbol, program.body_of(i), function.body.size(), image);
+    classify_ptx_kernels(text, std::bind_front(&ModuleOpener::add, this, std::ref(image)));
   }
 
   void read_tile_ir(formats::Bytes bytes, FoundImage& image) {
@@ -172,11 +166,11 @@ class ModuleOpener {
         std::max(image.traits.toolkit, formats::read_tile_ir_traits(bytes).toolkit);
     image.source_sm = image.traits.target.sm;
     for (const formats::TileKernel& kernel : formats::read_tile_kernels(bytes))
-      add(kernel.symbol, kernel.only_returns() ? Body::empty : Body::may_work, kernel.body.size(),
-          image);
+      add(image, kernel.symbol, kernel.only_returns() ? Body::empty : Body::may_work,
+          kernel.body.size());
   }
 
-  void add(std::string_view symbol, Body body, uint64_t size, FoundImage& image) {
+  void add(FoundImage& image, std::string_view symbol, Body body, uint64_t size) {
     if (symbol == formats::tile_placeholder_kernel) return;
     auto known = index_of_.find(symbol);
     if (known == index_of_.end()) {

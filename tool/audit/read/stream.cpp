@@ -81,24 +81,6 @@ void ByteStream::drain() {
   }
 }
 
-size_t ContentsStream::fill(char* buffer, size_t size) {
-  const size_t count = bytes_.view().copy(buffer, size, at_);
-  sweeper_.reach(at_ += count);
-  return count;
-}
-
-DescriptorStream::DescriptorStream(const fs::path& path)
-    : path_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (!file_) throw_read_error(path, errno);
-}
-
-size_t DescriptorStream::fill(char* buffer, size_t size) {
-  const ssize_t count = read(file_.get(), buffer, size);
-  throw_if_interrupted();
-  if (count < 0) throw_read_error(path_, errno);
-  return static_cast<size_t>(count);
-}
-
 Spool::Spool(ByteStream& stream, std::string start) : memory_(std::move(start)) {
   while (memory_.size() < largest_in_memory && !stream.peek().empty()) memory_ += stream.next();
   if (stream.peek().empty()) return;

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -90,30 +91,17 @@ class ByteStream {
   bool failed_ = false;
 };
 
-class ContentsStream : public ByteStream {
+// For a source that needs no more than a `fill`.
+class FunctionStream : public ByteStream {
  public:
-  explicit ContentsStream(Contents contents) : bytes_(contents.bytes), sweeper_(contents) {}
+  explicit FunctionStream(std::function<size_t(char*, size_t)> source)
+      : source_(std::move(source)) {}
 
  protected:
-  size_t fill(char* buffer, size_t size) override;
+  size_t fill(char* buffer, size_t size) override { return source_(buffer, size); }
 
  private:
-  formats::Bytes bytes_;
-  PageSweeper sweeper_;
-  uint64_t at_ = 0;
-};
-
-// For pipes.
-class DescriptorStream : public ByteStream {
- public:
-  explicit DescriptorStream(const fs::path& path);
-
- protected:
-  size_t fill(char* buffer, size_t size) override;
-
- private:
-  fs::path path_;
-  Descriptor file_;
+  std::function<size_t(char*, size_t)> source_;
 };
 
 // The rest of a stream, after `start`: in memory if it is small, or else in a temporary file.

@@ -1,29 +1,27 @@
 #include "audit/read/walk.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <deque>
 #include <set>
 #include <unordered_map>
 
 #include "audit/codes.h"
+#include "audit/read/archives.h"
 #include "audit/read/open_images.h"
 #include "core/bundle.h"
 #include "formats/ar.h"
 #include "formats/cubin.h"
+#include "util/interrupt.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
 namespace {
-
-int64_t now_in_milliseconds() {
-  using namespace std::chrono;
-  return duration_cast<milliseconds>(steady_clock::now().time_since_epoch()).count();
-}
 
 uint64_t limit_for(const fs::path& path, const ReadOptions& options) {
   std::error_code not_a_file;
@@ -50,14 +48,241 @@ bool has_device_signature(std::string_view bytes) {
 
 std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+class Walker {
+ public:
+  Walker(const fs::path& path, const ReadOptions& options, ThrottledProgress& progress)
+      : path_(path), options_(options), progress_(progress), budget_(limit_for(path, options)) {}
+
+  FileContents run() {
+    MemberSummary summary;
+    try {
+      within(path_.string(), nullptr, [&] {
+        summary = fs::is_regular_file(path_) ? visit(Contents{MappedFile(path_).bytes(), true})
+                                             : visit_pipe();
+      });
+    } catch (const LimitExceeded& error) {
+      files_.push_back(
+          {.trail = {path_.string()}, .flaws = {{code::input_too_large, error.what()}}});
+    }
+    return {std::move(files_), std::move(summary)};
+  }
+
+ private:
+  MemberSummary visit_pipe() {
+    const Descriptor pipe(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!pipe) throw_read_error(path_, errno);
+    FunctionStream stream([&](char* buffer, size_t size) {
+      const ssize_t count = read(pipe.get(), buffer, size);
+      throw_if_interrupted();
+      if (count < 0) throw_read_error(path_, errno);
+      return static_cast<size_t>(count);
+    });
+    return visit(stream);
+  }
+
+  // Lasts until within() is done with the member.
+  void descend() {
+    if (++depth_ > deepest_nesting)
+      throw LimitExceeded(
+          fmt::format("its archives are nested more than {} deep", deepest_nesting));
+  }
+
+  // Runs `read` for a member, and makes what goes wrong a flaw of that member.
+  void within(const std::string& member, const ByteStream* source,
+              const std::function<void()>& read) {
+    const size_t level = trail_.size();
+    const int depth = depth_;
+    trail_.push_back(member);
+    try {
+      tick();
+      if (options_.excluded.empty() || !matches_any(join(trail_, "!"), options_.excluded)) read();
+    } catch (const formats::FormatError& error) {
+      trail_.resize(level + 1);
+      if (source && source->failed()) throw;  // the fault is in the archive around the member
+      files_.push_back({.trail = trail_, .flaws = {{code_of(error), error.what()}}});
+    }
+    trail_.resize(level);
+    depth_ = depth;
+  }
+
+  MemberSummary visit(Contents contents) {
+    const std::string_view head = contents.bytes.view().substr(0, ByteStream::chunk_size);
+    const Format format = sniff(head);
+    if (format == Format::gzip || format == Format::compressed ||
+        format == Format::sequential_archive) {
+      PageSweeper sweeper(contents);
+      uint64_t at = 0;
+      FunctionStream stream([&](char* buffer, size_t size) {
+        const size_t count = contents.bytes.view().copy(buffer, size, at);
+        sweeper.reach(at += count);
+        return count;
+      });
+      return visit(stream);
+    }
+    if (format == Format::indexed_archive)
+      return visit_members(
+          [&](const auto& each) { for_each_indexed_member(contents, budget_, each); });
+    if (format == Format::other) notice_cut(head);
+    if (format == Format::ar)
+      visit_ar(contents);
+    else
+      visit_leaf(contents, format);
+    return summary_of_text(head);
+  }
+
+  MemberSummary visit(ByteStream& stream) {
+    const Format format = sniff(stream.peek());
+    if (format == Format::gzip || format == Format::compressed) {
+      descend();
+      return visit(*decompress(stream, format, budget_));
+    }
+    if (format == Format::sequential_archive)
+      return visit_members(
+          [&](const auto& each) { for_each_sequential_member(stream, budget_, each); });
+    if (format != Format::other) return visit(Spool(stream).contents());
+    MemberSummary summary = summary_of_text(stream.peek());
+    notice_cut(stream.peek());
+    visit_unknown(stream);
+    return summary;
+  }
+
+  bool is_chosen() const {
+    return options_.only.empty() || matches_any(join(trail_, "!"), options_.only);
+  }
+
+  // For a file that is too short to show its format.
+  void notice_cut(std::string_view head) {
+    constexpr std::string_view elf_magic = "\177ELF";
+    constexpr size_t longest_magic = 8;
+    if (head.size() >= longest_magic) return;
+    const bool is_library = is_named_like_library(trail_.back());
+    if (head.starts_with(elf_magic) || (is_library && !head.empty() && elf_magic.starts_with(head)))
+      throw formats::FormatError("it stops within its ELF header");
+    if (is_library)
+      files_.push_back(empty_library(
+          trail_, head.empty() ? "is empty" : "has only " + count_of(head.size(), "byte")));
+  }
+
+  // The way to a target can lead through linked folders, so any member of its name will do.
+  void notice_dangling(const std::vector<Member>& links, const MemberSummary& archive) {
+    if (links.empty()) return;
+    std::unordered_map<std::string_view, size_t> uses;
+    for (const std::string& name : archive.names) ++uses[last_part_of(name)];
+    for (const Member& link : links) {
+      const std::string_view target = last_part_of(link.symbolic_link);
+      const size_t itself = target == last_part_of(link.name) ? 1 : 0;
+      if (uses[target] > itself) continue;
+      within(link.name, nullptr, [&] {
+        files_.push_back(empty_library(trail_, "is a link to nothing in its archive"));
+      });
+    }
+  }
+
+  // Most data has no device code, and passes by without being kept.
+  void visit_unknown(ByteStream& stream) {
+    constexpr size_t overlap = 32;
+    std::string window;
+    for (std::string_view chunk; !(chunk = stream.next()).empty(); tick()) {
+      window += chunk;
+      if (has_device_signature(window)) {
+        visit_leaf(Spool(stream, std::move(window)).contents(), Format::other);
+        return;
+      }
+      window.erase(0, window.size() - std::min(window.size(), overlap));
+    }
+  }
+
+  MemberSummary visit_members(const std::function<void(const MemberVisitor&)>& for_each_member) {
+    descend();
+    const size_t first = files_.size();
+    MemberSummary summary;
+    ContainerImage image;
+    std::vector<Member> links;
+    for_each_member([&](const Member& member) {
+      summary.names.insert(member.name);
+      if (!member.hard_link.empty()) summary.hard_links.emplace(member.hard_link, member.name);
+      if (!member.symbolic_link.empty() && is_named_like_library(member.name))
+        links.push_back(member);
+      if (member.contents)
+        within(member.name, member.contents,
+               [&] { image.add(member.name, visit(*member.contents)); });
+    });
+    notice_dangling(links, summary);
+    apply_layers(image, files_, first, trail_.size());
+    return summary;
+  }
+
+  // The objects of a static archive are judged as one file, as a link would make them.
+  void visit_ar(Contents archive) {
+    const bool thin = formats::is_thin_ar(archive.bytes);
+    if (thin && depth_ != 0)
+      throw formats::UnknownFormat("it is a thin archive, whose objects are not packed with it");
+    descend();
+    LocatedFile file{.found = {.kind = FileKind::static_archive, .size = archive.bytes.size()}};
+    std::deque<MappedFile> outside;
+    std::set<std::string_view> outside_names;
+    PageSweeper sweeper(archive);
+    formats::ArReader reader(archive.bytes);
+    const bool chosen = is_chosen();
+    for (formats::ArMember member; reader.next(member);) {
+      const std::string name(member.name);
+      Contents contents = archive.part(member.bytes);
+      if (thin) {
+        if (!outside_names.insert(member.name).second) continue;
+        contents = {outside.emplace_back(fs::canonical(path_).parent_path() / name).bytes(), true};
+      } else {
+        sweeper.reach(archive.bytes.offset_of(member.bytes));
+      }
+      within(name, nullptr, [&] {
+        if (sniff(contents.bytes.view().substr(0, ByteStream::chunk_size)) != Format::elf)
+          visit(contents);
+        else if (chosen)
+          locate_modules(contents, Format::elf, file, budget_, name);
+      });
+    }
+    finish(file);
+  }
+
+  void visit_leaf(Contents contents, Format format) {
+    // What cannot be opened may hold a chosen file.
+    if (format != Format::unsupported_archive && !is_chosen()) return;
+    LocatedFile file{.found = {.size = contents.bytes.size()}};
+    locate_modules(contents, format, file, budget_);
+    finish(file);
+  }
+
+  void finish(LocatedFile& file) {
+    if (file.modules.empty() && file.found.flaws.empty()) return;
+    file.found.trail = trail_;
+    open_images(file, options_, budget_, [&](size_t done) {
+      tick(fmt::format(": module {} of {}", done, file.modules.size()));
+    });
+    if (options_.on_file) options_.on_file(file);
+    file.found.modules.reserve(file.modules.size());
+    for (LocatedModule& module : file.modules)
+      file.found.modules.push_back(std::move(module.found));
+    files_.push_back(std::move(file.found));
+  }
+
+  void tick(std::string_view detail = {}) {
+    if (progress_.due()) progress_.show(fmt::format("Reading {}{}", trail_.back(), detail));
+  }
+
+  fs::path path_;
+  const ReadOptions& options_;
+  ThrottledProgress& progress_;
+  ExpansionBudget budget_;
+  std::vector<std::string> trail_;
+  int depth_ = 0;
+  std::vector<FoundFile> files_;
+};
+
 }  // namespace
 
-ThrottledProgress::ThrottledProgress() : next_millisecond_(now_in_milliseconds() + 300) {}
-
 bool ThrottledProgress::due() {
-  const int64_t now = now_in_milliseconds();
-  int64_t next = next_millisecond_;
-  return now >= next && next_millisecond_.compare_exchange_strong(next, now + 100);
+  const Clock::time_point now = Clock::now();
+  Clock::time_point next = next_;
+  return now >= next && next_.compare_exchange_strong(next, now + std::chrono::milliseconds(100));
 }
 
 bool matches_any(const std::string& path, const std::vector<std::string>& globs) {
@@ -96,204 +321,8 @@ void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t f
               files.end());
 }
 
-// Lasts until within() is done with the member.
-void Walker::descend() {
-  if (++depth_ > deepest_nesting)
-    throw LimitExceeded(fmt::format("its archives are nested more than {} deep", deepest_nesting));
-}
-
-Walker::Walker(const fs::path& path, const ReadOptions& options, ThrottledProgress& progress)
-    : path_(path), options_(options), progress_(progress), budget_(limit_for(path, options)) {}
-
-MemberSummary Walker::run() {
-  MemberSummary summary;
-  try {
-    within(path_.string(), nullptr, [&] {
-      if (fs::is_regular_file(path_)) {
-        const MappedFile file(path_);
-        summary = visit(Contents{file.bytes(), true});
-      } else {
-        DescriptorStream pipe(path_);
-        summary = visit(pipe);
-      }
-    });
-  } catch (const LimitExceeded& error) {
-    files_.push_back({.trail = {path_.string()}, .flaws = {{code::input_too_large, error.what()}}});
-  }
-  return summary;
-}
-
-void Walker::within(const std::string& member, const ByteStream* source,
-                    const std::function<void()>& read) {
-  const size_t level = trail_.size();
-  const int depth = depth_;
-  trail_.push_back(member);
-  try {
-    tick();
-    if (options_.excluded.empty() || !matches_any(join(trail_, "!"), options_.excluded)) read();
-  } catch (const formats::FormatError& error) {
-    trail_.resize(level + 1);
-    if (source && source->failed()) throw;  // the fault is in the archive around the member
-    files_.push_back({.trail = trail_, .flaws = {{code_of(error), error.what()}}});
-  }
-  trail_.resize(level);
-  depth_ = depth;
-}
-
-MemberSummary Walker::visit(Contents contents) {
-  const std::string_view head = contents.bytes.view().substr(0, ByteStream::chunk_size);
-  const Format format = sniff(head);
-  if (format == Format::gzip || format == Format::compressed ||
-      format == Format::sequential_archive) {
-    ContentsStream stream(contents);
-    return visit(stream);
-  }
-  if (format == Format::indexed_archive)
-    return visit_members(
-        [&](const auto& each) { for_each_indexed_member(contents, budget_, each); });
-  if (format == Format::other) notice_cut(head);
-  if (format == Format::ar)
-    visit_ar(contents);
-  else
-    visit_leaf(contents, format);
-  return summary_of_text(head);
-}
-
-MemberSummary Walker::visit(ByteStream& stream) {
-  const Format format = sniff(stream.peek());
-  if (format == Format::gzip || format == Format::compressed) {
-    descend();
-    return visit(*decompress(stream, format, budget_));
-  }
-  if (format == Format::sequential_archive)
-    return visit_members(
-        [&](const auto& each) { for_each_sequential_member(stream, budget_, each); });
-  if (format != Format::other) return visit(Spool(stream).contents());
-  MemberSummary summary = summary_of_text(stream.peek());
-  notice_cut(stream.peek());
-  visit_unknown(stream);
-  return summary;
-}
-
-bool Walker::is_chosen() const {
-  return options_.only.empty() || matches_any(join(trail_, "!"), options_.only);
-}
-
-// For a file that is too short to show its format.
-void Walker::notice_cut(std::string_view head) {
-  constexpr std::string_view elf_magic = "\177ELF";
-  constexpr size_t longest_magic = 8;
-  if (head.size() >= longest_magic) return;
-  const bool is_library = is_named_like_library(trail_.back());
-  if (head.starts_with(elf_magic) || (is_library && !head.empty() && elf_magic.starts_with(head)))
-    throw formats::FormatError("it stops within its ELF header");
-  if (is_library)
-    files_.push_back(empty_library(
-        trail_, head.empty() ? "is empty" : "has only " + count_of(head.size(), "byte")));
-}
-
-// The way to a target can lead through linked folders, so any member of its name will do.
-void Walker::notice_dangling(const std::vector<Member>& links, const MemberSummary& archive) {
-  if (links.empty()) return;
-  std::unordered_map<std::string_view, size_t> uses;
-  for (const std::string& name : archive.names) ++uses[last_part_of(name)];
-  for (const Member& link : links) {
-    const std::string_view target = last_part_of(link.symbolic_link);
-    const size_t itself = target == last_part_of(link.name) ? 1 : 0;
-    if (uses[target] > itself) continue;
-    within(link.name, nullptr,
-           [&] { files_.push_back(empty_library(trail_, "is a link to nothing in its archive")); });
-  }
-}
-
-// Most data has no device code, and passes by without being kept.
-void Walker::visit_unknown(ByteStream& stream) {
-  constexpr size_t overlap = 32;
-  std::string window;
-  for (std::string_view chunk; !(chunk = stream.next()).empty(); tick()) {
-    window += chunk;
-    if (has_device_signature(window)) {
-      visit_leaf(Spool(stream, std::move(window)).contents(), Format::other);
-      return;
-    }
-    window.erase(0, window.size() - std::min(window.size(), overlap));
-  }
-}
-
-MemberSummary Walker::visit_members(
-    const std::function<void(const MemberVisitor&)>& for_each_member) {
-  descend();
-  const size_t first = files_.size();
-  MemberSummary summary;
-  ContainerImage image;
-  std::vector<Member> links;
-  for_each_member([&](const Member& member) {
-    summary.names.insert(member.name);
-    if (!member.hard_link.empty()) summary.hard_links.emplace(member.hard_link, member.name);
-    if (!member.symbolic_link.empty() && is_named_like_library(member.name))
-      links.push_back(member);
-    if (member.contents)
-      within(member.name, member.contents,
-             [&] { image.add(member.name, visit(*member.contents)); });
-  });
-  notice_dangling(links, summary);
-  apply_layers(image, files_, first, trail_.size());
-  return summary;
-}
-
-// The objects of a static archive are judged as one file, as a link would make them.
-void Walker::visit_ar(Contents archive) {
-  const bool thin = formats::is_thin_ar(archive.bytes);
-  if (thin && depth_ != 0)
-    throw formats::UnknownFormat("it is a thin archive, whose objects are not packed with it");
-  descend();
-  LocatedFile file{.found = {.kind = FileKind::static_archive, .size = archive.bytes.size()}};
-  std::deque<MappedFile> outside;
-  std::set<std::string_view> outside_names;
-  PageSweeper sweeper(archive);
-  formats::ArReader reader(archive.bytes);
-  const bool chosen = is_chosen();
-  for (formats::ArMember member; reader.next(member);) {
-    const std::string name(member.name);
-    Contents contents = archive.part(member.bytes);
-    if (thin) {
-      if (!outside_names.insert(member.name).second) continue;
-      contents = {outside.emplace_back(fs::canonical(path_).parent_path() / name).bytes(), true};
-    } else {
-      sweeper.reach(archive.bytes.offset_of(member.bytes));
-    }
-    within(name, nullptr, [&] {
-      if (sniff(contents.bytes.view().substr(0, ByteStream::chunk_size)) != Format::elf)
-        visit(contents);
-      else if (chosen)
-        locate_modules(contents, Format::elf, file, budget_, name);
-    });
-  }
-  finish(file);
-}
-
-void Walker::visit_leaf(Contents contents, Format format) {
-  // What cannot be opened may hold a chosen file.
-  if (format != Format::unsupported_archive && !is_chosen()) return;
-  LocatedFile file{.found = {.size = contents.bytes.size()}};
-  locate_modules(contents, format, file, budget_);
-  finish(file);
-}
-
-void Walker::finish(LocatedFile& file) {
-  if (file.modules.empty() && file.found.flaws.empty()) return;
-  file.found.trail = trail_;
-  open_images(file, options_, budget_, [&](size_t done) {
-    tick(fmt::format(": module {} of {}", done, file.modules.size()));
-  });
-  if (options_.on_file) options_.on_file(file);
-  file.found.modules.reserve(file.modules.size());
-  for (LocatedModule& module : file.modules) file.found.modules.push_back(std::move(module.found));
-  files_.push_back(std::move(file.found));
-}
-
-void Walker::tick(std::string_view detail) {
-  if (progress_.due()) progress_.show(fmt::format("Reading {}{}", trail_.back(), detail));
+FileContents walk(const fs::path& path, const ReadOptions& options, ThrottledProgress& progress) {
+  return Walker(path, options, progress).run();
 }
 
 }  // namespace cubinet::audit

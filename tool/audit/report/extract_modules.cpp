@@ -14,55 +14,37 @@
 namespace cubinet::audit {
 namespace {
 
-class Extractor {
- public:
-  Extractor(const fs::path& folder, Extraction& result) : folder_(folder), result_(result) {}
-
-  void add(const LocatedFile& file) {
-    size_t number = 0;
-    for (const LocatedModule& module : file.modules) {
-      const FoundModule& found = module.found;
-      if (found.manifest) {
-        add_bundle_module(module);
-        continue;
-      }
-      const bool bare = module.fatbins.empty();
-      const Contents contents{bare ? module.entries[0].bytes : module.fatbins[0], module.mapped};
-      const std::string ending =
-          fmt::format("{}.{}", ++number, bare ? found.images[0].kind_name() : "fatbin");
-      result_.files.push_back({write(file.found.base_name(), ending, contents), found.name,
-                               file.found.path(), found.target_names()});
-    }
-    for (const std::string_view manifest : file.manifests) {
-      const std::string text = std::string(trim(manifest)) + '\n';
-      result_.manifests.push_back(write("manifest", "json", {text}));
-    }
-  }
-
- private:
-  void add_bundle_module(const LocatedModule& module) {
-    const FoundModule& found = module.found;
-    for (size_t i = 0; i < found.images.size(); ++i) {
-      const std::string target = to_string(found.images[i].traits.target);
-      result_.files.push_back(
-          {write(found.name, target + ".fatbin", {module.fatbins[i], module.mapped}),
-           found.name,
-           found.manifest->variants[found.images[i].variant].source,
-           {target}});
-    }
-  }
-
-  fs::path write(std::string_view words, std::string_view extension, Contents contents) {
-    fs::path path = folder_ / namer_.name(words, extension);
+void extract_file(const LocatedFile& file, const fs::path& folder, FileNamer& namer,
+                  Extraction& result) {
+  const auto write = [&](std::string_view words, std::string_view extension, Contents contents) {
+    fs::path path = folder / namer.name(words, extension);
     write_file(path, contents.bytes.view(), AtomicFile::Durability::quick);
     contents.release();
     return path;
+  };
+  size_t number = 0;
+  for (const auto& [found, entries, fatbins, mapped, host] : file.modules) {
+    if (!found.manifest) {
+      const bool bare = fatbins.empty();
+      const std::string ending =
+          fmt::format("{}.{}", ++number, bare ? found.images[0].kind_name() : "fatbin");
+      const fs::path path =
+          write(file.found.base_name(), ending, {bare ? entries[0].bytes : fatbins[0], mapped});
+      result.files.push_back({path, found.name, file.found.path(), found.target_names()});
+      continue;
+    }
+    for (size_t i = 0; i < found.images.size(); ++i) {
+      const std::string target = to_string(found.images[i].traits.target);
+      const std::string& source = found.manifest->variants[found.images[i].variant].source;
+      const fs::path path = write(found.name, target + ".fatbin", {fatbins[i], mapped});
+      result.files.push_back({path, found.name, source, {target}});
+    }
   }
-
-  const fs::path& folder_;
-  Extraction& result_;
-  FileNamer namer_;
-};
+  for (const std::string_view manifest : file.manifests) {
+    const std::string text = std::string(trim(manifest)) + '\n';
+    result.manifests.push_back(write("manifest", "json", {text}));
+  }
+}
 
 }  // namespace
 
@@ -82,9 +64,9 @@ Extraction extract_modules(const std::string& input, ReadOptions options, const 
   if (!fs::is_directory(input) && !fs::is_regular_file(input)) throw_read_error(input, ESPIPE);
   for (Diagnostic& diagnostic : result.diagnostics) diagnostic.severity = Severity::warning;
 
-  Extractor extractor(folder, result);
+  FileNamer namer;
   options.on_file = [&](const LocatedFile& file) {
-    if (paths.contains(file.found.path())) extractor.add(file);
+    if (paths.contains(file.found.path())) extract_file(file, folder, namer, result);
   };
   read_inventory({input}, options);
   return result;
