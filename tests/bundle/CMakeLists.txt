@@ -19,4 +19,8 @@ get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)
 target_compile_definitions(bundle_cli_test PRIVATE "STATIC_CUDART=\"${cudart}\"")
 add_dependencies(bundle_cli_test cubinet bundle_cli_samples)
 
+cubinet_add_test(bundle_unit_test unit
+  SOURCES manifest_test.cpp shard_test.cpp
+  LIBRARIES cubinet_bundle_build)
+
 add_subdirectory(ship)

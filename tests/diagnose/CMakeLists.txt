@@ -8,3 +8,5 @@ cubinet_add_test(diagnostics_test cli
   SOURCES build_errors_test.cpp doctor_test.cpp explain_test.cpp
   LIBRARIES cubinet_diagnose_logs cubinet_testing CUDA::cudart_static)
 add_dependencies(diagnostics_test broken_driver cubinet cubinet_simulator)
+
+cubinet_add_test(log_patterns_test unit SOURCES patterns_test.cpp LIBRARIES cubinet_diagnose_logs)

@@ -1,4 +1,3 @@
-#include "bundle/build/shard.h"
 
 #include <algorithm>
 
@@ -15,43 +14,6 @@ template __attribute__((global)) void listed<__CUDA_ARCH_LIST__>(int*);
 namespace { __attribute__((global)) void hidden(const char** p) { *p = __FILE__; } }
 void* keep() { return (void*)hidden; }
 )";
-
-fleet::BundlePlan plan_of(size_t sources, const std::vector<int>& sms) {
-  fleet::VariantPlan variant;
-  for (const int sm : sms) variant.targets.push_back({.sm = sm});
-  variant.targets.push_back({ImageKind::ptx, sms.back()});
-  return {.modules = std::vector<fleet::ModulePlan>(sources, {.variants = {variant}})};
-}
-
-TEST(Shares, GiveEachPieceToOneShardAndNoShardTwoMoreThanAnother) {
-  for (const size_t sources : {1, 2, 7, 10}) {
-    for (const uint32_t count : {1, 2, 3, 7, 8, 100}) {
-      const fleet::BundlePlan plan = plan_of(sources, {75, 80, 86, 89, 90, 100, 120});
-      std::map<std::pair<size_t, std::string>, int> owners;
-      std::vector<size_t> loads;
-      for (uint32_t index = 1; index <= count; ++index) {
-        size_t& load = loads.emplace_back();
-        size_t source = 0;
-        for (const bundle::Share& share : bundle::shares_of(plan, true, {index, count})) {
-          for (const Target& target : share.targets) ++owners[{source, to_string(target)}];
-          if (share.scans) ++owners[{source, "scan"}];
-          load += std::ranges::count(share.targets, ImageKind::cubin, &Target::kind) +
-                  (share.scans ? 1 : 0);
-          EXPECT_EQ(std::ranges::count(share.targets, 120, &Target::sm) % 2, 0);
-          ++source;
-        }
-      }
-      EXPECT_EQ(owners.size(), sources * 9);
-      EXPECT_THAT(owners, testing::Each(testing::Pair(testing::_, 1)));
-      EXPECT_LE(std::ranges::max(loads) - std::ranges::min(loads), 1);
-    }
-  }
-}
-
-TEST(Shares, DoNotGiveOneShardTheSameTargetOfEverySource) {
-  const std::vector<bundle::Share> shares = bundle::shares_of(plan_of(2, {80, 90}), false, {1, 2});
-  EXPECT_NE(shares[0].targets[0], shares[1].targets[0]);
-}
 
 TEST_F(Sharding, SplitsOneSourceWithSevenTargetsAndMergesInAnyOrder) {
   checkout["k.cu"] = awkward_source;
