@@ -15,15 +15,24 @@ namespace {
 constexpr std::string_view layers[] = {"util",   "formats", "toolkit",  "fleet", "compile",
                                        "bundle", "audit",   "diagnose", "cli"};
 
+// The same within a folder, for the subfolders that have an order.
+constexpr std::string_view sublayers[] = {
+    "tool/bundle/typed/", "tool/bundle/manifest/", "tool/bundle/build/",
+    "tool/bundle/ship/",  "tool/audit/code/",      "tool/audit/read/",
+    "tool/audit/judge/",  "tool/audit/report/",    "tool/audit/place/"};
+
 // The folder of tool/ that a path from the root is in; empty for any other path.
 std::string_view folder_of(std::string_view path) {
   const std::vector<std::string_view> parts = split(path, "/");
   return parts.size() > 2 && parts[0] == "tool" ? parts[1] : "";
 }
 
-ptrdiff_t height_of(std::string_view path) {
-  if (!path.starts_with("tool/")) return -1;
-  return std::ranges::find(layers, folder_of(path)) - std::begin(layers);
+std::pair<ptrdiff_t, ptrdiff_t> height_of(std::string_view path) {
+  if (!path.starts_with("tool/")) return {-1, -1};
+  const auto* sublayer =
+      std::ranges::find_if(sublayers, [&](auto name) { return path.starts_with(name); });
+  return {std::ranges::find(layers, folder_of(path)) - std::begin(layers),
+          sublayer == std::end(sublayers) ? -1 : sublayer - std::begin(sublayers)};
 }
 
 // `a/b.h` for `#include "a/b.h"` or `#include <a/b.h>`; empty for any other line.

@@ -44,6 +44,12 @@ TEST_F(PlantedViolation, AnIncludeOfALaterFolderIsFoundHoweverItIsWritten) {
   }
 }
 
+TEST_F(PlantedViolation, AnIncludeOfALaterSubfolderIsFound) {
+  write_in("bundle", "typed/header.cpp", "#include \"bundle/build/builder.h\"");
+  EXPECT_THAT(violations(), ElementsAre("tool/bundle/typed/header.cpp includes "
+                                        "tool/bundle/build/builder.h, from a later folder"));
+}
+
 TEST_F(PlantedViolation, TheRuntimeMayNotIncludeTheTool) {
   write("runtime/loader/log.cpp", "#include \"util/text.h\"\n");
   EXPECT_THAT(violations(),
