@@ -80,6 +80,12 @@ void check_exists(const Target& target, const std::string& location) {
   throw Error(diagnostic);
 }
 
+std::optional<Target> parse_requirement(std::string_view text, const std::string& location) {
+  const auto target = parse_architecture(text);
+  if (target) check_exists(*target, location);
+  return target ? std::optional(target->as(ImageKind::cubin)) : std::nullopt;
+}
+
 void set_gpu(Pool& pool, std::string_view text, const std::string& location) {
   if (const auto target = parse_architecture(text)) {
     check_exists(*target, location);

@@ -14,6 +14,8 @@ namespace cubinet::fleet {
 std::optional<Target> parse_architecture(std::string_view text);
 // Refuses sm_81 and sm_89a, naming the nearest that exist. Numbers from 10.0 on may be new.
 void check_exists(const Target& target, const std::string& location);
+// Both of those, for the target that a source requires.
+std::optional<Target> parse_requirement(std::string_view text, const std::string& location);
 
 // From a product name or an architecture.
 void set_gpu(Pool& pool, std::string_view text, const std::string& location);

@@ -14,9 +14,10 @@ bool is_per_pool_file(const FoundFile& file) {
   std::string start = manifest.name + '.' + FileNamer().name(manifest.pools[0].name, "");
   start.pop_back();
   const std::string name = file.base_name();
-  return name == start + ".cubinet" ||
-         (name.starts_with(start + '-') && name.ends_with(".cubinet") &&
-          name.find_first_not_of("0123456789", start.size() + 1) == name.rfind('.'));
+  const bool is_numbered =
+      name.starts_with(start + '-') && name.ends_with(".cubinet") &&
+      name.find_first_not_of("0123456789", start.size() + 1) == name.rfind('.');
+  return name == start + ".cubinet" || is_numbered;
 }
 
 std::set<const FoundFile*> files_passed_over(const Inventory& inventory, const Device& device) {

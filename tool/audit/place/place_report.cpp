@@ -6,6 +6,7 @@
 
 #include "audit/report/results.h"
 #include "fleet/pool_json.h"
+#include "util/append.h"
 #include "util/table.h"
 #include "util/text.h"
 
@@ -50,9 +51,9 @@ std::string pool_table(const Placement& placement) {
 
 PlaceReport report_placement(const Placement& placement, const PlaceOptions& options) {
   PlaceReport result{.diagnostics = placement.diagnostics};
-  result.json = {{"pools", Json::array()}, {"memory_mib", or_null(placement.memory_mib)}};
-  for (const PlacedPool& placed : placement.pools)
-    result.json["pools"].push_back(placed_pool_json(placed));
+  result.json = {{"pools", transformed(placement.pools, placed_pool_json)},
+                 {"memory_mib", or_null(placement.memory_mib)}};
+
   const std::optional<Diagnostic> nowhere = no_eligible_pool(placement);
   if (nowhere) result.diagnostics.push_back(*nowhere);
 

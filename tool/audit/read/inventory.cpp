@@ -1,7 +1,6 @@
 #include "audit/read/inventory.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
@@ -15,10 +14,9 @@ namespace {
 
 int newest_sm_named(std::string_view symbol) {
   int newest = 0;
-  for (size_t at = 0; at + 4 <= symbol.size(); ++at) {
-    if (std::tolower(static_cast<unsigned char>(symbol[at])) != 's' ||
-        std::tolower(static_cast<unsigned char>(symbol[at + 1])) != 'm')
-      continue;
+  const std::string folded = lowercase(symbol);
+  for (size_t at = 0; (at = folded.find("sm", at)) != std::string::npos && at + 4 <= symbol.size();
+       ++at) {
     // In a symbol, the next name's length can follow at once.
     const size_t start = at + (symbol[at + 2] == '_' ? 3 : 2);
     const std::string_view digits = symbol.substr(start, symbol[start] == '1' ? 3 : 2);

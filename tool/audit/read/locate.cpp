@@ -34,9 +34,10 @@ bool is_followed_by_an_entry(formats::Bytes bytes) {
 bool is_windows_program_without_cuda(formats::Bytes bytes) {
   constexpr uint16_t library_flag = 0x2000;
   const uint64_t header = bytes.has(0x3c, 4) ? bytes.u32(0x3c) : 0;
-  return bytes.holds({"PE\0\0", 4}, header) && bytes.has(header, 24) &&
-         (bytes.u16(header + 22) & library_flag) == 0 && find_embedded_code(bytes.view()) == npos &&
-         !contains(bytes.view(), ".nv_fatb") && !contains(bytes.view(), "nvcuda");
+  const bool has_header = bytes.holds({"PE\0\0", 4}, header) && bytes.has(header, 24);
+  if (!has_header || (bytes.u16(header + 22) & library_flag) != 0) return false;
+  return find_embedded_code(bytes.view()) == npos && !contains(bytes.view(), ".nv_fatb") &&
+         !contains(bytes.view(), "nvcuda");
 }
 
 void refuse_if_it_registers_kernels(formats::Bytes names) {
@@ -152,8 +153,9 @@ class Locator {
   // A packager may have added a payload, as in an AppImage or a self-extracting zip.
   void read_appended(formats::Bytes bytes) {
     const Format format = sniff(bytes.view().substr(0, ByteStream::chunk_size));
-    if (format == Format::indexed_archive || format == Format::gzip ||
-        format == Format::compressed || format == Format::unsupported_archive)
+    const bool is_packed = format == Format::indexed_archive || format == Format::gzip ||
+                           format == Format::compressed || format == Format::unsupported_archive;
+    if (is_packed)
       file_.add_flaw(code::unknown_format,
                      "an archive is appended to it, which this release cannot open there");
     else
@@ -171,8 +173,8 @@ class Locator {
         refuse_if_it_registers_kernels(section.bytes);
     }
     // Fewer fatbins alone may mean that `__nv_relfatbin` was stripped, which is harmless.
-    if (registered > modules_.size() &&
-        (padding_ >= formats::fatbin_header_size || modules_.empty()))
+    const bool has_hole = padding_ >= formats::fatbin_header_size || modules_.empty();
+    if (registered > modules_.size() && has_hole)
       throw formats::FormatError(fmt::format("its host code registers {}, and it holds {}",
                                              count_of(registered, "fatbin"), modules_.size()));
   }

@@ -37,11 +37,11 @@ std::string list_of(const std::set<Version>& versions) {
 }
 
 std::string counts_of(const std::map<std::string_view, size_t>& counts) {
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [name, count] : counts)
-    parts.push_back(counts.size() == 1 ? std::string(name) : fmt::format("{} ({})", name, count));
-  return printable(list_in_words(parts, 6));
+  if (counts.size() == 1) return printable(counts.begin()->first);
+  const auto counted = [](auto& entry) {
+    return fmt::format("{} ({})", entry.first, entry.second);
+  };
+  return printable(list_in_words(transformed(counts, counted), 6));
 }
 
 std::string heading(const Files& files, bool colour) {

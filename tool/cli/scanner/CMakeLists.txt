@@ -6,9 +6,9 @@ endif()
 
 find_program(CUBINET_LLVM_CONFIG NAMES llvm-config-22 llvm-config DOC "The llvm-config of LLVM 22")
 if(CUBINET_LLVM_CONFIG)
-  foreach(question IN ITEMS version includedir libdir bindir has-rtti)
-    execute_process(COMMAND "${CUBINET_LLVM_CONFIG}" --${question}
-      OUTPUT_VARIABLE llvm_${question} OUTPUT_STRIP_TRAILING_WHITESPACE)
+  foreach(test IN ITEMS version includedir libdir bindir has-rtti)
+    execute_process(COMMAND "${CUBINET_LLVM_CONFIG}" --${test}
+      OUTPUT_VARIABLE llvm_${test} OUTPUT_STRIP_TRAILING_WHITESPACE)
   endforeach()
   find_library(clang_library clang-cpp PATHS "${llvm_libdir}" NO_DEFAULT_PATH NO_CACHE)
   find_library(llvm_library LLVM PATHS "${llvm_libdir}" NO_DEFAULT_PATH NO_CACHE)

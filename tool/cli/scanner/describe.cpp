@@ -17,7 +17,7 @@ namespace {
 
 using clang::dyn_cast;
 using clang::isa;
-using Kind = bundle::facts::Type::Kind;
+using Kind = facts::Type::Kind;
 
 // Whether running a function could be noticed. What is not understood counts as an effect.
 class Effects {
@@ -72,8 +72,8 @@ class Effects {
   std::vector<clang::SourceRange> bodies_;
 };
 
-std::vector<bundle::facts::Namespace> namespaces_of(const clang::Decl& declaration) {
-  std::vector<bundle::facts::Namespace> all;
+std::vector<facts::Namespace> namespaces_of(const clang::Decl& declaration) {
+  std::vector<facts::Namespace> all;
   for (const clang::DeclContext* at = declaration.getDeclContext(); at; at = at->getParent())
     if (const auto* space = dyn_cast<clang::NamespaceDecl>(at))
       all.insert(all.begin(), {space->getNameAsString(), space->isInline()});
@@ -101,11 +101,11 @@ bool can_be_declared(const clang::TagDecl& tag) {
 
 class Describer {
  public:
-  Describer(clang::ASTContext& context, const std::vector<clang::SourceLocation>& questions,
-            bundle::facts::View& view)
+  Describer(clang::ASTContext& context, const std::vector<clang::SourceLocation>& target_tests,
+            facts::View& view)
       : context_(context),
         sources_(context.getSourceManager()),
-        questions_(questions),
+        target_tests_(target_tests),
         view_(view),
         mangler_(context.createMangleContext()),
         policy_(context.getLangOpts()) {
@@ -152,11 +152,11 @@ class Describer {
     if (function == nullptr || function->isDependentContext() || !kernels_.insert(function).second)
       return;
 
-    bundle::facts::Kernel kernel{.symbol = symbol_of(*function),
-                                 .name = name_of(*function, true),
-                                 .namespaces = namespaces_of(*function),
-                                 .identifier = function->getNameAsString(),
-                                 .location = locate(function->getLocation())};
+    facts::Kernel kernel{.symbol = symbol_of(*function),
+                         .name = name_of(*function, true),
+                         .namespaces = namespaces_of(*function),
+                         .identifier = function->getNameAsString(),
+                         .location = locate(function->getLocation())};
     kernel.in_system_header =
         sources_.isInSystemHeader(sources_.getExpansionLoc(function->getLocation())) &&
         function->getTemplateSpecializationKind() != clang::TSK_ExplicitInstantiationDefinition;
@@ -168,22 +168,21 @@ class Describer {
            describe(parameter->getType().getCanonicalType().getUnqualifiedType())});
     Effects effects;
     kernel.is_empty = !effects.of(function);
-    if (kernel.is_empty) kernel.guard = first_question_in(effects.bodies());
+    if (kernel.is_empty) kernel.guard = first_target_test_in(effects.bodies());
     view_.kernels.push_back(std::move(kernel));
   }
 
-  std::string first_question_in(const std::vector<clang::SourceRange>& bodies) const {
+  std::string first_target_test_in(const std::vector<clang::SourceRange>& bodies) const {
     for (const clang::SourceRange& body : bodies) {
       const clang::CharSourceRange range = sources_.getExpansionRange(body);
-      for (const clang::SourceLocation question : questions_)
-        if (sources_.isPointWithin(question, range.getBegin(), range.getEnd()))
-          return locate(question);
+      for (const clang::SourceLocation test : target_tests_)
+        if (sources_.isPointWithin(test, range.getBegin(), range.getEnd())) return locate(test);
     }
     return {};
   }
 
   void describe(llvm::ArrayRef<clang::TemplateArgument> arguments,
-                std::vector<bundle::facts::TemplateArgument>& all) {
+                std::vector<facts::TemplateArgument>& all) {
     for (const clang::TemplateArgument& argument : arguments) {
       if (argument.getKind() == clang::TemplateArgument::Pack)
         describe(argument.getPackAsArray(), all);
@@ -202,9 +201,9 @@ class Describer {
     return text.str().str();
   }
 
-  bundle::facts::Type describe(clang::QualType written) {
+  facts::Type describe(clang::QualType written) {
     const clang::QualType type = written.getCanonicalType();
-    bundle::facts::Type result{.name = type.getUnqualifiedType().getAsString(policy_)};
+    facts::Type result{.name = type.getUnqualifiedType().getAsString(policy_)};
     if (type.isConstQualified()) result.qualifiers = "const";
     if (type.isVolatileQualified())
       result.qualifiers += type.isConstQualified() ? " volatile" : "volatile";
@@ -235,7 +234,7 @@ class Describer {
     if (!is_new) return known->second;
     while (view_.definitions.contains(key)) key += '\'';  // unnamed types are spelled alike
     known->second = key;
-    bundle::facts::Definition& definition = view_.definitions[key];
+    facts::Definition& definition = view_.definitions[key];
 
     definition.keyword = tag.getKindName();
     definition.namespaces = namespaces_of(tag);
@@ -262,7 +261,7 @@ class Describer {
   }
 
   void add_fields(const clang::CXXRecordDecl& record, uint64_t start, bool is_public,
-                  bundle::facts::Definition& definition) {
+                  facts::Definition& definition) {
     if (record.isDynamicClass()) {
       definition.has_hidden_fields = true;
       return;
@@ -297,8 +296,8 @@ class Describer {
 
   clang::ASTContext& context_;
   const clang::SourceManager& sources_;
-  const std::vector<clang::SourceLocation>& questions_;
-  bundle::facts::View& view_;
+  const std::vector<clang::SourceLocation>& target_tests_;
+  facts::View& view_;
   std::unique_ptr<clang::MangleContext> mangler_;
   clang::PrintingPolicy policy_;
   std::set<const clang::FunctionDecl*> kernels_;
@@ -308,9 +307,8 @@ class Describer {
 }  // namespace
 
 void describe_kernels(clang::ASTContext& context,
-                      const std::vector<clang::SourceLocation>& questions,
-                      bundle::facts::View& view) {
-  Describer(context, questions, view).search(*context.getTranslationUnitDecl());
+                      const std::vector<clang::SourceLocation>& target_tests, facts::View& view) {
+  Describer(context, target_tests, view).search(*context.getTranslationUnitDecl());
 }
 
 }  // namespace cubinet::cli

@@ -13,9 +13,10 @@ class ASTContext;
 
 namespace cubinet::cli {
 
-// `questions` are the places where the user's code asks which target it is compiled for.
+namespace facts = bundle::facts;
+
+// `target_tests` are the places where the user's code asks which target it is compiled for.
 void describe_kernels(clang::ASTContext& context,
-                      const std::vector<clang::SourceLocation>& questions,
-                      bundle::facts::View& view);
+                      const std::vector<clang::SourceLocation>& target_tests, facts::View& view);
 
 }  // namespace cubinet::cli

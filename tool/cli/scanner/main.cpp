@@ -33,14 +33,14 @@ bool may_tell_the_target(llvm::StringRef macro) {
 }
 
 struct Observations {
-  bundle::facts::View view;
-  std::vector<clang::SourceLocation> questions;
+  facts::View view;
+  std::vector<clang::SourceLocation> target_tests;
   Hasher tokens;
 };
 
-class Watcher : public clang::PPCallbacks {
+class TargetTestFinder : public clang::PPCallbacks {
  public:
-  Watcher(const clang::SourceManager& sources, Observations& seen)
+  TargetTestFinder(const clang::SourceManager& sources, Observations& seen)
       : sources_(sources), seen_(seen) {}
 
   void MacroExpands(const clang::Token& name, const clang::MacroDefinition& /*macro*/,
@@ -83,7 +83,8 @@ class Watcher : public clang::PPCallbacks {
     const clang::SourceLocation place = sources_.getExpansionLoc(at);
     if (sources_.isInSystemHeader(place)) return;
     seen_.view.asks_for_target = true;
-    if (text.contains("__CUDA_ARCH") || text.starts_with("NV_")) seen_.questions.push_back(place);
+    if (text.contains("__CUDA_ARCH") || text.starts_with("NV_"))
+      seen_.target_tests.push_back(place);
   }
 
   const clang::SourceManager& sources_;
@@ -103,11 +104,11 @@ class Scan : public clang::ASTFrontendAction {
   void ExecuteAction() override {
     clang::CompilerInstance& compiler = getCompilerInstance();
     compiler.getPreprocessor().addPPCallbacks(
-        std::make_unique<Watcher>(compiler.getSourceManager(), seen_));
+        std::make_unique<TargetTestFinder>(compiler.getSourceManager(), seen_));
     if (parse_) {
       ASTFrontendAction::ExecuteAction();
       if (!compiler.getDiagnostics().hasErrorOccurred())
-        describe_kernels(compiler.getASTContext(), seen_.questions, seen_.view);
+        describe_kernels(compiler.getASTContext(), seen_.target_tests, seen_.view);
     } else {
       take_fingerprint(compiler.getPreprocessor());
     }
@@ -168,7 +169,7 @@ int add_library(dl_phdr_info* library, size_t /*size*/, void* names) {
   return 0;
 }
 
-bundle::facts::View scan(bool parse, llvm::ArrayRef<char*> flags) {
+facts::View scan(bool parse, llvm::ArrayRef<char*> flags) {
   const auto memory = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   const auto disk =
       llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(llvm::vfs::getRealFileSystem());

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "util/append.h"
 #include "util/json.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -31,10 +32,8 @@ std::string toolkits_text(const MachineInfo& machine) {
   if (machine.toolkits.empty()) return "Toolkits: none\n";
   Table table({"Toolkit", "nvcc", "Targets", "Host compiler", "Fits", "Newest allowed"});
   for (const auto& [toolkit, host, is_default] : machine.toolkits) {
-    std::vector<std::string> limits;
-    limits.reserve(host.limits.size());
-    for (const auto& [family, newest] : host.limits)
-      limits.push_back(fmt::format("{} {}", family, newest));
+    const auto limits = transformed(
+        host.limits, [](auto& limit) { return fmt::format("{} {}", limit.family, limit.newest); });
     table.add({toolkit.full_version + (is_default ? " (default)" : ""), toolkit.nvcc.string(),
                fmt::format("sm_{} to sm_{}", toolkit.targets.front().sm, toolkit.targets.back().sm),
                or_dash(describe(host.compiler)), cell_for(host.fit), or_dash(join(limits, ", "))});
@@ -131,11 +130,13 @@ std::string verdicts_text(const MachineInfo& machine, const std::vector<LocalVer
 
 void print_doctor_json(const MachineInfo& machine, const std::vector<LocalVerdict>& files,
                        const std::vector<Diagnostic>& diagnostics) {
-  Json json{{"toolkits", Json::array()}, {"driver", driver_json(machine)},
-            {"gpus", Json::array()},     {"variables", Json::object()},
-            {"files", Json::array()},    {"diagnostics", to_json(diagnostics)}};
-  for (const InstalledToolkit& toolkit : machine.toolkits)
-    json["toolkits"].push_back(toolkit_json(toolkit));
+  Json json{{"toolkits", transformed(machine.toolkits, toolkit_json)},
+            {"driver", driver_json(machine)},
+            {"gpus", Json::array()},
+            {"variables", Json::object()},
+            {"files", Json::array()},
+            {"diagnostics", to_json(diagnostics)}};
+
   for (const DetectedGpu& gpu : machine.driver.gpus)
     json["gpus"].push_back({{"name", gpu.name}, {"sm", gpu.device.sm}});
   for (const SetVariable& variable : machine.variables)

@@ -15,14 +15,10 @@ namespace cubinet::fleet {
 namespace {
 
 Target read_requirement(const std::string& text) {
-  const auto target = parse_architecture(text);
-  if (!target)
-    throw Error(
-        {.code = code::bad_architecture,
-         .problem = fmt::format("REQUIRES does not take `{}`", text),
-         .helps = {"give one target, such as sm_80 (8.0 and later) or sm_90a (9.0 alone)"}});
-  check_exists(*target, "REQUIRES " + text);
-  return target->as(ImageKind::cubin);
+  if (const auto target = parse_requirement(text, "REQUIRES " + text)) return *target;
+  throw Error({.code = code::bad_architecture,
+               .problem = fmt::format("REQUIRES does not take `{}`", text),
+               .helps = {"give one target, such as sm_80 (8.0 and later) or sm_90a (9.0 alone)"}});
 }
 
 // The list is about to be replaced, so nothing in it is a mistake.

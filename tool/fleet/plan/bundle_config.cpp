@@ -82,10 +82,9 @@ std::vector<TomlKey> launch_keys(LaunchNeeds& launch) {
 }
 
 Target read_requirement(Value value) {
-  const auto target = parse_architecture(value.string_or_number());
-  if (!target) value.must_be(R"(one target, such as "sm_80" or "sm_90a")");
-  check_exists(*target, value.location);
-  return target->as(ImageKind::cubin);
+  if (const auto target = parse_requirement(value.string_or_number(), value.location))
+    return *target;
+  value.must_be(R"(one target, such as "sm_80" or "sm_90a")");
 }
 
 bool has_same_requirement(const VariantConfig& a, const VariantConfig& b) {
