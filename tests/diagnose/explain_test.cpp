@@ -6,6 +6,7 @@
 #include "diagnose/logs/code_pages.h"
 #include "diagnose/logs/cuda_errors.h"
 #include "diagnose/logs/explanation.h"
+#include "harness/saved_text.h"
 #include "util/text.h"
 
 namespace cubinet::test {
@@ -67,6 +68,15 @@ TEST_F(Explain, ReadsALogHoweverItWasMangled) {
       "12:00:01 CMAKE_CUDA_ARCHITECTURES:\n12:00:01\n12:00:01     90;100f-real\n"
       "12:00:01\n12:00:01   is not one of the following:\n",
       1, {"`90;100f-real`", "CMake 3.31.8", "code=sm_100f"});
+}
+
+TEST_F(Explain, ReadsALogInUtf16EvenIfItIsCutShort) {
+  const std::u16string wide =
+      u"\ufeffUnsupported gpu architecture \u2018sm_89\u2019 in Z\u00fcrich";
+  const std::string_view whole(reinterpret_cast<const char*>(wide.data()), 2 * wide.size());
+  expect_explained(whole, 1, {"CB0302", "in Z\u00fcrich"});
+  const std::string plain = "\xff\xfe" + utf16("Unsupported gpu architecture 'sm_89'\n", true);
+  expect_explained(plain.substr(0, plain.size() - 1), 1, {"CB0302"});
 }
 
 TEST_F(Explain, UsesTheGpuToolkitAndDriverThatTheLogShows) {

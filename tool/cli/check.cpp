@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
@@ -10,7 +9,6 @@
 #include "cli/commands.h"
 #include "util/outputs.h"
 #include "util/terminal.h"
-#include "util/text.h"
 
 namespace cubinet::cli {
 namespace {

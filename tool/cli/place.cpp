@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "audit/place/place_report.h"
 #include "audit/read/input_diagnostics.h"
 #include "cli/audit_options.h"

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <memory>
 
 #include "bundle/ship/package_reader.h"
 #include "util/interrupt.h"

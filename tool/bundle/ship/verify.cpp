@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "bundle/codes.h"
 #include "bundle/ship/contents.h"
 #include "bundle/ship/package_reader.h"
