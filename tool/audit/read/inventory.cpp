@@ -4,7 +4,9 @@
 #include <map>
 #include <set>
 
+#include "audit/codes.h"
 #include "core/gpu.h"
+#include "formats/codes.h"
 #include "formats/demangle.h"
 #include "util/append.h"
 #include "util/text.h"
@@ -92,6 +94,11 @@ uint64_t FoundFile::device_code_size() const {
   uint64_t total = 0;
   for (const FoundModule& module : modules) total += module.stored_size();
   return total;
+}
+
+bool is_fatal(Code code) {
+  return code == code::damaged_input || code == code::cannot_read ||
+         code == code::input_too_large || code == code::partial_bundle;
 }
 
 bool Inventory::has_fatal_flaw() const {

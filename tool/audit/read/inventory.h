@@ -11,9 +11,8 @@
 #include <vector>
 
 #include "audit/code/body.h"
-#include "audit/codes.h"
 #include "core/manifest.h"
-#include "formats/codes.h"
+#include "util/diagnostic.h"
 
 namespace cubinet::audit {
 
@@ -88,14 +87,11 @@ std::string_view to_string(FileKind kind);
 
 // Whether an input is damaged, unreadable, too large or a shard, rather than merely of an unknown
 // kind.
-constexpr bool is_fatal(Code code) {
-  return code == code::damaged_input || code == code::cannot_read ||
-         code == code::input_too_large || code == code::partial_bundle;
-}
+bool is_fatal(Code code);
 
 // Something that keeps a file from being judged in full.
 struct Flaw {
-  Code code = code::damaged_input;
+  Code code;
   std::string clause;
 
   bool is_fatal() const { return audit::is_fatal(code); }

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "diagnose/codes.h"
+#include "util/diagnostic.h"
 
 namespace cubinet::diagnose {
 
@@ -13,7 +13,7 @@ struct CudaError {
   std::string_view driver_name;   // empty if only the runtime has it
   std::string_view runtime_name;  // empty if only the driver has it
   std::string_view message;       // cudaGetErrorString's
-  Code code = code::cuda_error;
+  Code code = code::internal;
   std::string_view cause;  // empty if the code's page, or the message, says all that we know
   std::string_view fix;
 };

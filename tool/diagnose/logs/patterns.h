@@ -11,6 +11,7 @@
 #include <functional>
 #include <optional>
 
+#include "diagnose/codes.h"
 #include "diagnose/logs/log_facts.h"
 #include "util/diagnostic.h"
 
