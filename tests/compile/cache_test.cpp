@@ -1,5 +1,8 @@
 // The store, and the snapshots that decide whether an entry still holds.
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <thread>
 
 #include "compile/cache/header_names.h"
@@ -11,16 +14,6 @@ namespace cubinet::test {
 namespace {
 
 using testing::UnorderedElementsAre;
-
-TEST(Sizes, NeedAUnit) {
-  EXPECT_EQ(compile::parse_cache_size("500M"), 500'000'000);
-  EXPECT_EQ(compile::parse_cache_size("1.5 GB"), 1'500'000'000);
-  EXPECT_EQ(compile::parse_cache_size("2KiB"), 2048);
-  EXPECT_EQ(compile::parse_cache_size("7b"), 7);
-  EXPECT_EQ(compile::parse_cache_size("0"), 0);
-  for (const char* text : {"", "5", "G", "-1G", "1e3k", "5X", "5GG", "nanG", "infG", "9999999T"})
-    EXPECT_FALSE(compile::parse_cache_size(text)) << text;
-}
 
 TEST(PortablePaths, MoveOnlyWholePathsUnderTheBase) {
   const PortablePaths here("/src/");
@@ -80,8 +73,9 @@ class Cache : public Workspace {
   }
 
   compile::Store store{cache_path(), 1'000'000};
+  std::string change;
   const Digest key = digest_of("key");
-  const compile::Site site{path("one"), PortablePaths(path("one")), store};
+  const compile::Checkout here{path("one"), PortablePaths(path("one")), store};
   const compile::Reads reads{{"a.cu", path("one/inc/b.h")}, {"early", path("one/inc")}};
 };
 
@@ -112,34 +106,54 @@ TEST_F(Cache, AddsUpTheCountsOfSeveralUsers) {
   EXPECT_EQ(store.counters().at("a reason"), 3);
 }
 
+TEST_F(Cache, DoesNotWaitForAnotherProcessThatIsEvicting) {
+  const auto overfill = [&](const char* name) {
+    compile::Store small(cache_path(), 10);
+    small.put(digest_of(name), "more than ten bytes");
+    small.count("compiles");
+  };
+  {
+    const Descriptor other(open(write(cache_path() / "evicting", "").c_str(), O_RDWR | O_CLOEXEC));
+    ASSERT_EQ(flock(other.get(), LOCK_EX), 0);
+    overfill("first");
+    EXPECT_EQ(store.counters().at("compiles"), 1);
+    EXPECT_EQ(store.usage().entries, 1);
+  }
+  overfill("second");
+  EXPECT_EQ(store.usage().entries, 0);
+  EXPECT_EQ(store.counters().at("evicted entries"), 2);
+  EXPECT_EQ(store.counters().at("stored bytes"), 0);
+}
+
 TEST_F(Cache, ASnapshotHoldsInACopyUntilAHeaderIsShadowedOrEdited) {
   for (const fs::path checkout : {"one", "two"}) {
     write(checkout / "a.cu", "#include <b.h>\n");
     write(checkout / "inc/b.h", "1");
   }
-  const std::string snapshot = compile::take_snapshot(reads, settle(), site).value();
-  const compile::Site copy{path("two"), PortablePaths(path("two")), store};
-  EXPECT_THAT(compile::check_snapshot(snapshot, copy).value().sources,
+  const std::string snapshot = compile::take_snapshot(reads, settle(), here).value();
+  const compile::Checkout copy{path("two"), PortablePaths(path("two")), store};
+  EXPECT_THAT(compile::check_snapshot(snapshot, copy, change).value().sources,
               UnorderedElementsAre("a.cu", path("two/inc/b.h")));
   write("two/early/b.h", "1");
-  EXPECT_FALSE(compile::check_snapshot(snapshot, copy));
-  EXPECT_TRUE(compile::check_snapshot(snapshot, site));
+  EXPECT_FALSE(compile::check_snapshot(snapshot, copy, change));
+  EXPECT_THAT(change, testing::EndsWith("early/b.h` is new on the include path"));
+  EXPECT_TRUE(compile::check_snapshot(snapshot, here, change));
   write("one/inc/b.h", "2");
-  EXPECT_FALSE(compile::check_snapshot(snapshot, site));
+  EXPECT_FALSE(compile::check_snapshot(snapshot, here, change));
 }
 
 TEST_F(Cache, ASnapshotOfAnotherFormatDoesNotHold) {
   compile::RecordWriter empty;  // of no files, in the format that had no name
   for (int field = 0; field < 7; ++field) empty.add(uint64_t{0});
-  EXPECT_FALSE(compile::check_snapshot(empty.bytes(), site));
+  EXPECT_FALSE(compile::check_snapshot(empty.bytes(), here, change));
 }
 
 TEST_F(Cache, NoSnapshotIsTakenOfAFileThatIsNewerThanTheCompileOrGone) {
   write("one/a.cu", "");
   const compile::FileTime started = settle();
-  EXPECT_FALSE(compile::take_snapshot(reads, started, site));
+  EXPECT_FALSE(compile::take_snapshot(reads, started, here));
   write("one/inc/b.h", "");
-  EXPECT_FALSE(compile::take_snapshot(reads, started, site));
+  EXPECT_FALSE(compile::take_snapshot(reads, started, here));
 }
 
 TEST_F(Cache, TheRememberedDigestOfALargeFileFollowsItsEdits) {

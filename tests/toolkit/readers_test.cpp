@@ -151,10 +151,10 @@ TEST_F(CommandLine, NamesOutputsAsNvccDoes) {
 }
 
 TEST_F(CommandLine, LeavesOutputsAndThreadsOutOfItsSettings) {
-  const auto settings = parse({"-c", "a.cu", "-I", "-o", "-MD"}).settings;
-  EXPECT_EQ(parse({"-c", "-t4", "a.cu", "-I", "-o", "-o", "b.o", "-MD", "-MF", "c"}).settings,
+  const auto settings = parse({"-c", "a.cu", "-I", "-o", "-MD"}).flags;
+  EXPECT_EQ(parse({"-c", "-t4", "a.cu", "-I", "-o", "-o", "b.o", "-MD", "-MF", "c"}).flags,
             settings);
-  EXPECT_NE(parse({"-c", "a.cu", "-I", "-p", "-MD"}).settings, settings);
+  EXPECT_NE(parse({"-c", "a.cu", "-I", "-p", "-MD"}).flags, settings);
 }
 
 TEST_F(CommandLine, GivesAReasonForWhatItCannotCache) {

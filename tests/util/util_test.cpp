@@ -5,6 +5,7 @@
 #include "harness/workspace.h"
 #include "util/hash.h"
 #include "util/jobs.h"
+#include "util/settings.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -15,13 +16,24 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-TEST(Sizes, ArePowersOf1024InEverySpelling) {
+TEST(Sizes, OfMemoryArePowersOf1024InEverySpelling) {
   for (const char* text :
        {"48k", "48 KB", "48Ki", " 48 KiB ", "48\u00a0kB", "49152B", "49152 bytes"})
     EXPECT_EQ(parse_size(text), 49152) << text;
   EXPECT_EQ(parse_size("500M"), 500 << 20);
   EXPECT_EQ(parse_size("1.5 GB"), 3 << 29);
   EXPECT_EQ(parse_size("2T"), uint64_t{2} << 40);
+}
+
+TEST(Settings, TheCachesSizeIsInPowersOf1000UnlessItSaysOtherwise) {
+  const auto size = [](const char* text) {
+    return Settings{{{"CUBINET_CACHE_SIZE", text}}}.cache_size();
+  };
+  EXPECT_EQ(size(""), 10'000'000'000);
+  EXPECT_EQ(size("500M"), 500'000'000);
+  EXPECT_EQ(size("1.5 GB"), 1'500'000'000);
+  EXPECT_EQ(size("2KiB"), 2048);
+  EXPECT_THAT(error_from([&] { size("5"); }), testing::HasSubstr("CUBINET_CACHE_SIZE is `5`"));
 }
 
 TEST(Sizes, NeedAUnitUnlessTheCallerHasOne) {

@@ -11,6 +11,7 @@
 #include "util/append.h"
 #include "util/outputs.h"
 #include "util/portable_paths.h"
+#include "util/settings.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -73,7 +74,7 @@ struct BuildOptions {
   }
 
   bundle::BuildSettings settings_for(const fleet::BundleConfig& config) const {
-    fs::path root = compile::configured_root();
+    fs::path root = settings().base_folder();
     if (root.empty()) root = has_config_file() ? config.directory : folder_of_all_sources(config);
     // nvcc runs in the config's folder, not ours.
     const bool is_path = contains(host_compiler, "/");

@@ -1,8 +1,10 @@
 cubinet_add_component(compile_cache
-  SOURCES cache/directives.cpp cache/file_identity.cpp cache/header_names.cpp cache/snapshot.cpp
-          cache/statistics.cpp cache/store.cpp
+  SOURCES cache/directives.cpp cache/file_identity.cpp cache/header_names.cpp cache/key.cpp
+          cache/snapshot.cpp cache/statistics.cpp cache/store.cpp
   USES cubinet_toolkit
   PRIVATE PkgConfig::zstd)
+# A release may correct what an earlier one cached.
+target_compile_definitions(cubinet_compile_cache PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")
 
 cubinet_add_component(compile_slice
   SOURCES slice/brackets.cpp slice/keep_rules.cpp slice/declarator.cpp slice/file_kinds.cpp
@@ -16,9 +18,8 @@ cubinet_add_component(compile_kernels
   USES cubinet_formats)
 
 cubinet_add_component(compile
-  SOURCES budget.cpp cache_report.cpp cicc.cpp direct_cache.cpp job.cpp jobserver.cpp narrowing.cpp
-          path_masks.cpp pipeline.cpp preprocessor.cpp relocation.cpp sccache.cpp toolset.cpp
-          trace.cpp verify_mode.cpp workbench.cpp
+  SOURCES action.cpp budget.cpp cache_report.cpp compilation.cpp direct_cache.cpp executor.cpp
+          fast_mode.cpp graph.cpp job.cpp jobserver.cpp narrowing.cpp pipeline.cpp portability.cpp
+          relocation.cpp replay_steps.cpp sccache.cpp sccache_action.cpp toolset.cpp trace.cpp
+          verify_mode.cpp
   USES cubinet_compile_cache cubinet_compile_kernels cubinet_compile_slice cubinet_toolkit)
-# A release may correct what an earlier one cached.
-target_compile_definitions(cubinet_compile PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")

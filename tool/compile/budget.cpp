@@ -10,7 +10,7 @@
 #include "util/hash.h"
 #include "util/interrupt.h"
 #include "util/jobs.h"
-#include "util/process.h"
+#include "util/settings.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
@@ -32,7 +32,7 @@ std::optional<uint64_t> number_in(const char* file, std::string_view label) {
 }
 
 size_t jobs_for_this_machine() {
-  if (!environment_variable("CUBINET_JOBS").value_or("").empty()) return default_job_count();
+  if (const std::optional<size_t> jobs = settings().jobs()) return *jobs;
   uint64_t memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   memory = std::min(memory, number_in("/sys/fs/cgroup/memory.max", "").value_or(memory));
   return std::clamp<size_t>(memory / memory_per_job, 1, default_job_count());

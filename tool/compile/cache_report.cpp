@@ -13,10 +13,16 @@
 namespace cubinet::compile {
 namespace {
 
-constexpr toolkit::Tool tools[] = {toolkit::Tool::preprocessor, toolkit::Tool::front_end,
-                                   toolkit::Tool::cicc,         toolkit::Tool::ptxas,
-                                   toolkit::Tool::tileiras,     toolkit::Tool::fatbinary,
-                                   toolkit::Tool::host_compiler};
+constexpr const char* scanner = "cubinet-scan";
+
+// Plain nvcc is a tool too, where `cubinet build` needs it.
+std::vector<std::string> stage_names() {
+  std::vector<std::string> names;
+  for (int tool = 0; tool <= static_cast<int>(toolkit::Tool::host_compiler); ++tool)
+    names.emplace_back(to_string(static_cast<toolkit::Tool>(tool)));
+  names.emplace_back("nvcc");
+  return names;
+}
 
 class Counts {
  public:
@@ -26,8 +32,11 @@ class Counts {
     const auto found = counters_.find(name);
     return found == counters_.end() ? 0 : found->second;
   }
-  uint64_t of(std::string_view prefix, toolkit::Tool tool) const {
-    return (*this)[std::string(prefix).append(to_string(tool))];
+  uint64_t hits(const std::string& tool) const {
+    return (*this)[std::string(counter::stage_hit) + tool];
+  }
+  uint64_t runs(const std::string& tool) const {
+    return (*this)[std::string(counter::stage_run) + tool];
   }
   Counters under(std::string_view prefix) const {
     Counters some;
@@ -66,11 +75,10 @@ std::string render_cache(const Store& store) {
   Table stages({"hits", "runs", "stage"});
   stages.align_right(0);
   stages.align_right(1);
-  for (const toolkit::Tool tool : tools)
-    stages.add({std::to_string(counts.of(counter::stage_hit, tool)),
-                std::to_string(counts.of(counter::stage_run, tool)), to_string(tool)});
-  stages.add({std::to_string(counts[counter::scanner_hits]),
-              std::to_string(counts[counter::scanner_runs]), "cubinet-scan"});
+  std::vector<std::string> tools = stage_names();
+  tools.emplace_back(scanner);
+  for (const std::string& tool : tools)
+    stages.add({std::to_string(counts.hits(tool)), std::to_string(counts.runs(tool)), tool});
   std::vector<Counters::value_type> upkeep;
   for (const char* name : {counter::evicted, counter::damaged, counter::write_failed})
     if (counts[name] > 0) upkeep.emplace_back(name, counts[name]);
@@ -92,26 +100,23 @@ void print_cache_json(const Store& store) {
   const Counts counts(store);
   const Store::Usage usage = store.usage();
   Json stages = Json::object();
-  for (const toolkit::Tool tool : tools)
-    stages[std::string(to_string(tool))] = {{"hits", counts.of(counter::stage_hit, tool)},
-                                            {"runs", counts.of(counter::stage_run, tool)}};
-  print_json(
-      Json{{"folder", store.folder().native()},
-           {"entries", usage.entries},
-           {"size", usage.bytes},
-           {"limit", store.size_limit()},
-           {"direct_hits", counts[counter::direct_hits]},
-           {"staged", counts[counter::staged]},
-           {"failed", counts[counter::failed]},
-           {"plain_nvcc", counts.under(counter::plain_nvcc)},
-           {"stages", stages},
-           {"scanner",
-            {{"hits", counts[counter::scanner_hits]}, {"runs", counts[counter::scanner_runs]}}},
-           {"fast_mode", counts.under(counter::fast_mode)},
-           {"sccache", counts.under(counter::sccache)},
-           {"evicted", counts[counter::evicted]},
-           {"damaged", counts[counter::damaged]},
-           {"failed_writes", counts[counter::write_failed]}});
+  for (const std::string& tool : stage_names())
+    stages[tool] = {{"hits", counts.hits(tool)}, {"runs", counts.runs(tool)}};
+  print_json(Json{{"folder", store.folder().native()},
+                  {"entries", usage.entries},
+                  {"size", usage.bytes},
+                  {"limit", store.size_limit()},
+                  {"direct_hits", counts[counter::direct_hits]},
+                  {"staged", counts[counter::staged]},
+                  {"failed", counts[counter::failed]},
+                  {"plain_nvcc", counts.under(counter::plain_nvcc)},
+                  {"stages", stages},
+                  {"scanner", {{"hits", counts.hits(scanner)}, {"runs", counts.runs(scanner)}}},
+                  {"fast_mode", counts.under(counter::fast_mode)},
+                  {"sccache", counts.under(counter::sccache)},
+                  {"evicted", counts[counter::evicted]},
+                  {"damaged", counts[counter::damaged]},
+                  {"failed_writes", counts[counter::write_failed]}});
 }
 
 }  // namespace cubinet::compile

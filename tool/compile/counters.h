@@ -8,8 +8,6 @@ namespace cubinet::compile::counter {
 inline constexpr const char* direct_hits = "direct hits";
 inline constexpr const char* staged = "staged compiles";
 inline constexpr const char* failed = "failed compiles";
-inline constexpr const char* scanner_runs = "scanner runs";
-inline constexpr const char* scanner_hits = "scanner hits";
 // Followed by the reason, or the tool.
 inline constexpr std::string_view plain_nvcc = "plain nvcc: ";
 inline constexpr std::string_view stage_hit = "stage hit: ";

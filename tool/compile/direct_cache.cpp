@@ -1,8 +1,13 @@
 #include "compile/direct_cache.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 #include "compile/cache/record.h"
+#include "toolkit/recorded_origins.h"
+#include "util/settings.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
@@ -11,22 +16,6 @@ namespace {
 // Enough for a few branches in a few checkouts.
 constexpr size_t most_candidates = 12;
 constexpr Digest anywhere{};
-
-struct Candidate {
-  Digest location;
-  Digest result;
-  std::string_view snapshot;
-  Arguments question;  // for the host compiler, if the snapshot does not cover it
-  Digest answer;
-};
-
-std::vector<Candidate> read_candidates(std::string_view entry) {
-  std::vector<Candidate> candidates;
-  for (RecordReader record(entry); !record.done();)
-    candidates.push_back(
-        {record.digest(), record.digest(), record.view(), record.texts(), record.digest()});
-  return candidates;
-}
 
 std::string encode(const CompileResult& result, const PortablePaths& paths) {
   RecordWriter record;
@@ -50,14 +39,13 @@ CompileResult decode(std::string_view entry, const PortablePaths& paths) {
 }
 
 // The profile, and the variables that it may read.
-std::vector<std::string> profile_settings(const CompileJob& job) {
+void add_profile(const CompileJob& job, const PortablePaths& paths, Key& key) {
   const std::string profile = try_read_file(job.nvcc.parent_path() / "nvcc.profile").value_or("");
-  std::vector<std::string> settings{profile};
+  key.add("`nvcc.profile`", profile);
   for (const std::string_view word : split(profile, " \t\r\n$()+?="))
     if (const auto value = toolkit::variable_of(std::string(word), job.environment);
         value && word != "PATH")
-      settings.push_back(std::string(word) + '=' + *value);
-  return settings;
+      key.add_variable(paths.to_portable(std::string(word) + '=' + *value));
 }
 
 // PATH itself often differs between checkouts; what it finds seldom does.
@@ -81,69 +69,119 @@ std::vector<std::string> programs_on_path(const CompileJob& job,
   return programs;
 }
 
-// A prefix map matches text, so one for the checkout `/src/app` also renames `/src/app-deps/a.h`,
-// which the same map in another checkout leaves alone.
-bool reads_beside_base(const Reads& reads, const std::string& base) {
-  return std::ranges::any_of(reads.sources, [&](const std::string& file) {
-    return file.starts_with(base) && !file.starts_with(base + '/');
-  });
+Key direct_key(const CompileJob& job, const toolkit::NvccCommand& command,
+               const PortablePaths& paths) {
+  Key key("direct");
+  // Fast mode leaves some warnings out, so the modes do not share results.
+  key.add("the mode", to_string(job.mode)).add("the module's name", job.module_id);
+  if (job.skips_ptx_check) key.add("leaving out the check of the PTX", "");
+  for (const Target& target : job.left_out) key.add("leaving out " + to_string(target), "");
+  key.add("the path of nvcc", paths.to_portable(job.nvcc.native()));
+  key.add("the working folder", paths.to_portable(job.directory.native()));
+  key.add("CUBINET_BASE_DIR", paths.to_portable(job.root.native()));
+  for (Arguments flag : command.flags) {
+    for (std::string& word : flag) word = paths.to_portable(word);
+    key.add_flag(flag);
+  }
+  for (const std::string& text : command.option_texts)
+    if (!text.empty()) key.add("the text of a response file or variable", paths.to_portable(text));
+  for (const auto* variables : {&command.nvcc_variables, &command.surroundings})
+    for (const std::string& variable : *variables) key.add_variable(paths.to_portable(variable));
+  add_profile(job, paths, key);
+  for (const std::string& program : programs_on_path(job, command))
+    key.add(fmt::format("the `{}` on PATH", fs::path(program).filename().native()),
+            paths.to_portable(program));
+  // They choose the compiler's shared libraries, and GCC's specs file.
+  for (const std::string name : {"LD_LIBRARY_PATH", "LIBRARY_PATH"})
+    key.add_variable(
+        paths.to_portable(name + '=' + toolkit::variable_of(name, job.environment).value_or("")));
+  return key;
 }
 
-Digest direct_key(const CompileJob& job, const toolkit::NvccCommand& command,
-                  const PortablePaths& paths) {
-  Hasher key;
-  const auto add = [&](const std::vector<std::string>& texts) {
-    key.add(texts.size());
-    for (const std::string& text : texts) key.add(paths.to_portable(text));
-  };
-  // Fast mode leaves some warnings out, so the modes do not share results.
-  key.add("direct 4").add(CUBINET_VERSION).add(to_string(job.mode)).add(job.module_id);
-  key.add(job.skips_ptx_check ? 1 : 0);
-  for (const Target& target : job.left_out) key.add("without " + to_string(target));
-  add({job.nvcc, job.directory, job.root});
-  add(command.settings);
-  add(command.surroundings);
-  add(profile_settings(job));
-  add(programs_on_path(job, command));
-  // They choose the compiler's shared libraries, and GCC's specs file.
-  for (const char* name : {"LD_LIBRARY_PATH", "LIBRARY_PATH"})
-    add({toolkit::variable_of(name, job.environment).value_or("")});
-  return key.finish();
+Reads reads_of(const CompileResult& result, const Compilation& compilation, const Graph& graph,
+               const std::vector<toolkit::PreprocessedFacts>& facts) {
+  const Toolset& tools = compilation.tools;
+  std::set<std::string> opened{compilation.command.source};
+  for (const auto& each : facts) opened.insert(each.opened.begin(), each.opened.end());
+  // The launch stubs bring the host compiler more headers.
+  for (const auto& [line, stage] : graph.results())
+    if (stage.reads && compilation.plan.stages[line].tool == toolkit::Tool::host_compiler)
+      opened.insert(stage.reads->sources.begin(), stage.reads->sources.end());
+
+  Reads reads = tools.reads_of({opened.begin(), opened.end()});
+  reads.tools = tools.files();
+  reads.driver = tools.host.driver;
+  reads.dated = toolkit::records_times(compilation.plan, compilation.job.root);
+  std::set<std::string> watched(tools.host.absent.begin(), tools.host.absent.end());
+  // ptxas dates the file that a `#line` names, and a warning quotes it.
+  if (reads.dated || !result.messages.empty())
+    for (const auto& each : facts)
+      for (const std::string& file : each.named)
+        if (!opened.contains(file)) watched.insert(file);
+  reads.watched.assign(watched.begin(), watched.end());
+  return reads;
 }
 
 }  // namespace
 
-PortablePaths portable_paths_for(const CompileJob& job, const toolkit::NvccCommand& command) {
-  if (!job.root.empty()) return PortablePaths(job.root);
-  const fs::path source = (job.directory / command.source).lexically_normal();
-  return PortablePaths(common_folder(job.directory, source.parent_path()));
-}
+struct DirectCache::Candidate {
+  Digest location;
+  Digest result;
+  std::string_view snapshot;
+  Arguments question;  // for the host compiler, if the snapshot does not cover it
+  Digest answer;
+};
 
-DirectCache::DirectCache(const CompileJob& job, const toolkit::NvccCommand& command,
-                         const Site& site)
-    : job_(job), site_(site), key_(direct_key(job, command, site.paths)) {
+DirectCache::DirectCache(const CompileJob& job, const toolkit::NvccCommand& command, Store& store)
+    : job_(job),
+      source_(command.source),
+      checkout_{job.directory, portable_paths_for(job, command), store},
+      key_(direct_key(job, command, checkout_.paths)) {
   std::error_code ignored;
   location_ = Hasher()
-                  .add(job.directory.native())
-                  .add(environment_variable("PWD").value_or(""))
-                  .add(site.paths.base())
-                  .add(fs::canonical(job.directory / command.source, ignored).native())
+                  .add({job.directory, settings().text("PWD"), checkout_.paths.base(),
+                        fs::canonical(job.directory / command.source, ignored)})
                   .finish();
 }
 
 std::optional<CompileResult> DirectCache::find() const {
-  const std::string entry = site_.store.get(key_).value_or("");
-  for (Candidate& candidate : read_candidates(entry)) {
+  const std::string entry = checkout_.store.get(key_.digest()).value_or("");
+  std::string reason;  // that of the newest candidate which this checkout could use
+  for (RecordReader candidates(entry); !candidates.done();) {
+    RecordReader record(candidates.view());
+    const Candidate candidate{record.digest(), record.digest(), record.view(), record.texts(),
+                              record.digest()};
     if (candidate.location != anywhere && candidate.location != location_) continue;
-    auto reads = check_snapshot(candidate.snapshot, site_);
-    const auto stored = reads ? site_.store.get(candidate.result) : std::nullopt;
-    if (!stored) continue;
-    if (candidate.location == anywhere && reads_beside_base(*reads, site_.paths.base())) continue;
-    for (std::string& word : candidate.question) word = site_.paths.to_local(word);
-    if (!candidate.question.empty() &&
-        toolkit::ask_again(candidate.question, job_, site_.paths) != candidate.answer)
-      continue;
-    CompileResult result = decode(*stored, site_.paths);
+    std::string change;
+    if (auto result = recall(candidate, change)) return result;
+    if (reason.empty()) reason = change;
+  }
+  // The key is noted at every miss, so that a later one can be held against it.
+  const std::string difference =
+      key_.note_miss((job_.directory / source_).lexically_normal().native(), checkout_.store);
+  if (reason.empty())
+    reason =
+        entry.empty() ? difference : "it was compiled in another folder, which reaches its code";
+  log(LogLevel::info, fmt::format("{}: cache miss: {}", source_, checkout_.paths.to_local(reason)));
+  return std::nullopt;
+}
+
+std::optional<CompileResult> DirectCache::recall(const Candidate& candidate,
+                                                 std::string& change) const {
+  const PortablePaths& paths = checkout_.paths;
+  std::optional<Reads> reads = check_snapshot(candidate.snapshot, checkout_, change);
+  if (!reads) return std::nullopt;
+  Arguments question = candidate.question;
+  for (std::string& word : question) word = paths.to_local(word);
+  const std::optional<std::string> stored = checkout_.store.get(candidate.result);
+  if (!stored) {
+    change = "its earlier result was evicted";
+  } else if (candidate.location == anywhere && reads_beside_base(*reads, paths.base())) {
+    change = "it reads a folder whose name starts like this checkout's";
+  } else if (!question.empty() && toolkit::ask_again(question, job_, paths) != candidate.answer) {
+    change = fmt::format("`{}` runs other commands", question[0]);
+  } else {
+    CompileResult result = decode(*stored, paths);
     result.tools = std::move(reads->tools);
     return result;
   }
@@ -153,40 +191,56 @@ std::optional<CompileResult> DirectCache::find() const {
 // The key was made from response files, the profile and PATH before nvcc read them.
 bool DirectCache::key_still_holds() const {
   try {
-    const toolkit::NvccCommand command =
+    const auto command =
         toolkit::read_nvcc_command(job_.arguments, job_.directory, job_.environment);
-    return direct_key(job_, command, site_.paths) == key_;
+    return direct_key(job_, command, checkout_.paths).digest() == key_.digest();
   } catch (const toolkit::NotUnderstood&) {
     return false;
   }
 }
 
-void DirectCache::add(const CompileResult& result, const Reads& reads,
-                      const toolkit::HostProbe& host, FileTime started, bool portable) const {
-  if (!key_still_holds()) return;
-  const auto snapshot = take_snapshot(reads, started, site_);
-  if (!snapshot) return;
-  const std::string encoded = encode(result, site_.paths);
-  const Digest result_key = Hasher().add("result 1").add(digest_of(encoded)).finish();
-  site_.store.put(result_key, encoded);
+void DirectCache::add(const CompileResult& result, const Compilation& compilation,
+                      const Graph& graph,
+                      const std::vector<toolkit::PreprocessedFacts>& facts) const {
+  if (!compilation.tools.wrapped.empty()) return;
+  const PortablePaths& paths = checkout_.paths;
+  const Reads reads = reads_of(result, compilation, graph, facts);
+  const bool reads_the_clock =
+      std::ranges::any_of(facts, &toolkit::PreprocessedFacts::reads_the_clock);
+  const auto snapshot = !reads_the_clock && key_still_holds()
+                            ? take_snapshot(reads, compilation.tools.read_at, checkout_)
+                            : std::nullopt;
+  if (!snapshot) {
+    log(LogLevel::info, source_ +
+                            ": not kept for a direct hit: it depends on more than its files, as "
+                            "`__TIME__` does, or one changed meanwhile");
+    return;
+  }
+  Store& store = checkout_.store;
+  const std::string encoded = encode(result, paths);
+  const Digest result_key = Key("result").add("contents", encoded).digest();
+  store.put(result_key, encoded);
 
-  portable = portable && !reads_beside_base(reads, site_.paths.base());
-  Candidate newest{portable ? anywhere : location_, result_key, *snapshot, {}, host.answer};
-  if (host.must_be_asked_again)
-    for (const std::string& word : host.question)
-      newest.question.push_back(site_.paths.to_portable(word));
+  const toolkit::HostProbe& host = compilation.tools.host;
+  const bool portable = is_portable(compilation, graph, facts, paths.base()) &&
+                        !reads_beside_base(reads, paths.base());
+  Arguments question = host.must_be_asked_again ? host.question : Arguments();
+  for (std::string& word : question) word = paths.to_portable(word);
+  RecordWriter newest;
+  newest.add(portable ? anywhere : location_)
+      .add(result_key)
+      .add(*snapshot)
+      .add(question)
+      .add(host.answer);
 
   // Two writers may lose one candidate between them, which costs only a miss.
-  const std::string entry = site_.store.get(key_).value_or("");
-  std::vector<Candidate> candidates = read_candidates(entry);
-  candidates.insert(candidates.begin(), std::move(newest));
-  candidates.resize(std::min(candidates.size(), most_candidates));
-  RecordWriter record;
-  for (const Candidate& candidate : candidates) {
-    record.add(candidate.location).add(candidate.result).add(candidate.snapshot);
-    record.add(candidate.question).add(candidate.answer);
-  }
-  site_.store.put(key_, record.bytes());
+  const std::string entry = store.get(key_.digest()).value_or("");
+  RecordReader older(entry);
+  RecordWriter candidates;
+  candidates.add(newest.bytes());
+  for (size_t count = 1; count < most_candidates && !older.done(); ++count)
+    candidates.add(older.view());
+  store.put(key_.digest(), candidates.bytes());
 }
 
 }  // namespace cubinet::compile

@@ -5,32 +5,31 @@
 // that the checkout's location did not reach is offered to other checkouts too.
 #pragma once
 
-#include <optional>
-
-#include "compile/cache/snapshot.h"
-#include "compile/job.h"
-#include "toolkit/host_probe.h"
+#include "compile/portability.h"
 
 namespace cubinet::compile {
 
+// With CUBINET_LOG=info it says why it has no result, and why it does not keep one.
 class DirectCache {
  public:
-  DirectCache(const CompileJob& job, const toolkit::NvccCommand& command, const Site& site);
+  DirectCache(const CompileJob& job, const toolkit::NvccCommand& command, Store& store);
 
+  const Checkout& checkout() const { return checkout_; }
   std::optional<CompileResult> find() const;
-  void add(const CompileResult& result, const Reads& reads, const toolkit::HostProbe& host,
-           FileTime started, bool portable) const;
+  void add(const CompileResult& result, const Compilation& compilation, const Graph& graph,
+           const std::vector<toolkit::PreprocessedFacts>& facts) const;
 
  private:
+  struct Candidate;
+
+  std::optional<CompileResult> recall(const Candidate& candidate, std::string& change) const;
   bool key_still_holds() const;
 
   const CompileJob& job_;
-  const Site& site_;
-  Digest key_;
+  std::string source_;
+  Checkout checkout_;
+  Key key_;
   Digest location_;
 };
-
-// The folder that stands for "this checkout".
-PortablePaths portable_paths_for(const CompileJob& job, const toolkit::NvccCommand& command);
 
 }  // namespace cubinet::compile

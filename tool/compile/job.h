@@ -20,18 +20,6 @@ enum class Mode {
 std::string_view to_string(Mode mode);
 // `setting` if it is not empty, else CUBINET_MODE, else exact. Throws Error.
 Mode choose_mode(std::string_view setting = {});
-// CUBINET_BASE_DIR, as a job's root; or empty. Throws Error.
-fs::path configured_root();
-
-struct StageTiming {
-  std::string source;
-  std::string tool;      // `cicc`
-  std::string target;    // `compute_80`, `sm_80` or `host`
-  uint64_t started = 0;  // microseconds since the epoch
-  uint64_t ended = 0;
-  double cpu_seconds = 0;
-  bool cached = false;
-};
 
 struct CompileJob : toolkit::NvccCall {
   Mode mode = Mode::exact;
@@ -48,8 +36,8 @@ struct CompileJob : toolkit::NvccCall {
   // For a caller that assembles the PTX itself: ptxas does not check the output of `-ptx`.
   bool skips_ptx_check = false;
 
-  // Called from any thread, with the stages done and the stages in all.
-  std::function<void(const StageTiming&, size_t, size_t)> on_stage;
+  // Called from any thread as a stage ends, with the share that is done and `cicc compute_80`.
+  std::function<void(double, const std::string&)> on_progress;
 };
 
 struct CompileResult {

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "util/process.h"
+#include "util/settings.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
 
 std::optional<Jobserver> Jobserver::inherit() {
-  const std::string flags = environment_variable("MAKEFLAGS").value_or("");
+  const std::string flags = settings().text("MAKEFLAGS");
   std::optional<std::string_view> address;
   for (const std::string_view flag : split(flags, " ")) {
     if (flag == "--") break;  // variables follow

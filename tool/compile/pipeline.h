@@ -1,17 +1,15 @@
-// Compiles as nvcc would, from the cache where it can, with all stages of all jobs
+// Compiles as nvcc would, from the cache where it can, with all steps of all jobs
 // in one pool. Both `cubinet build` and `cubinet-launch` go through here.
 //
-//   command line -> direct lookup -> nvcc --dryrun -> stages, each cached -> product
+//   command line ─▶ direct lookup ─▶ nvcc --dryrun ─▶ a graph of steps ─▶ product
 //
 // Whatever is not understood on the way ends the job with a reason, and with nothing
 // written, so that the caller can run plain nvcc.
 #pragma once
 
 #include <climits>
-#include <functional>
 
-#include "compile/budget.h"
-#include "compile/cache/store.h"
+#include "compile/executor.h"
 #include "compile/job.h"
 #include "compile/sccache.h"
 #include "util/jobs.h"
@@ -22,22 +20,21 @@ class Pipeline {
  public:
   using Done = std::function<void(CompileResult)>;
 
-  // Zero jobs means the Budget's default. Spare threads hash and prune while programs run.
-  explicit Pipeline(size_t jobs = 0) : budget_(store_.folder(), jobs), pool_(2 * budget_.jobs()) {}
+  // Zero jobs means the Budget's default. Spare threads hash and slice while programs run.
+  explicit Pipeline(size_t jobs = 0) : executor_(store_, jobs), pool_(2 * executor_.jobs()) {}
 
-  Store& store() { return store_; }
-  Budget& budget() { return budget_; }
-  Sccache& sccache() { return sccache_; }
+  Executor& executor() { return executor_; }
+  const Sccache& sccache() const { return sccache_; }
 
   // `done` is called during run(), from any thread. Earlier jobs go first.
   void add(CompileJob job, Done done);
-  // Other work for the same threads. It starts ahead of the stages. Safe from any thread.
+  // Other work for the same threads. It starts ahead of the steps. Safe from any thread.
   void add_task(std::function<void()> task) { pool_.add(std::move(task), INT_MAX); }
   void run() { pool_.run(); }
 
  private:
   Store store_;
-  Budget budget_;
+  Executor executor_;
   Sccache sccache_{store_};
   JobPool pool_;
   int jobs_added_ = 0;

@@ -10,42 +10,31 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
-#include <string>
 
-#include "compile/cache/store.h"
-#include "compile/job.h"
+#include "compile/action.h"
 #include "toolkit/dryrun.h"
+#include "util/settings.h"
 
 namespace cubinet::compile {
 
+// Safe from any thread.
 class Sccache {
  public:
-  struct Request {
-    const toolkit::Stage& stage;
-    const CompileJob& job;
-    const Environment& environment;  // nvcc's
-    const std::vector<std::string>& surroundings;
-    Digest tool;
-    fs::path scratch;  // has the inputs, and gets the outputs
-  };
+  explicit Sccache(Store& store, fs::path program = settings().sccache())
+      : store_(store), program_(std::move(program)) {}
 
-  struct Attempt {
-    std::optional<Outcome> success;
-    std::string complaint;  // if it was tried and failed
-  };
-
-  // From CUBINET_SCCACHE. Throws Error if that names no program.
-  explicit Sccache(Store& store);
-
-  // Safe from any thread, as is the rest.
-  Attempt run(const Request& request);
-
-  // For a complaint about a stage that then succeeded. sccache is not tried again.
-  void give_up(const std::string& complaint);
+  // Has the stage's action go through sccache, if there is one and it takes this tool.
+  void adopt(Action& action, const toolkit::Stage& stage, const fs::path& root);
+  // Its complaint about a stage that then succeeded. After that it is not tried again.
   std::optional<std::string> failure() const;
 
  private:
+  std::optional<ActionResult> attempt(const Action& action, const toolkit::Stage& stage,
+                                      const fs::path& root, const Runner& runner,
+                                      std::string& complaint);
+  void count(std::string_view what) const;
+  void give_up(const std::string& complaint);
+
   Store& store_;
   fs::path program_;
   mutable std::mutex mutex_;

@@ -5,26 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "compile/cache/snapshot.h"
-#include "compile/job.h"
+#include "compile/action.h"
 #include "toolkit/host_probe.h"
 
 namespace cubinet::compile {
 
 struct Toolset {
-  std::vector<std::string> files;           // of every stage, and nvcc's own
-  std::map<toolkit::Tool, Digest> digests;  // of the files behind each kind of stage
+  FileTime read_at = 0;  // from before any file of the compile was read
+  std::map<toolkit::Tool, Program> programs;
   // The tools that a wrapper stands in for, with its name. Their stages must always run.
   std::map<toolkit::Tool, std::string> wrapped;
   toolkit::HostProbe host;
-  bool host_is_gcc = false;  // and nothing unknown takes part
 
-  bool changed_since(FileTime time) const;
+  std::vector<std::string> files() const;  // of every stage, and nvcc's own
   // What the preprocessor depends on when it opens these files.
   Reads reads_of(std::vector<std::string> sources) const;
 };
 
 // Throws NotUnderstood for a host compiler that does not answer as GCC and Clang do.
-Toolset identify_tools(const CompileJob& job, const toolkit::StagePlan& plan, const Site& site);
+Toolset identify_tools(const toolkit::NvccCall& call, const toolkit::StagePlan& plan,
+                       const Checkout& checkout);
 
 }  // namespace cubinet::compile

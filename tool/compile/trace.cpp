@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <nlohmann/json.hpp>
 
 #include "compile/codes.h"
@@ -79,6 +80,11 @@ std::string merged_target(const StageTiming& stage) {
 
 }  // namespace
 
+uint64_t microseconds_now() {
+  using namespace std::chrono;
+  return duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
+}
+
 void write_trace(const fs::path& file, Trace trace) {
   write_file(file, fmt::format("{}{}{}", opening, events_of(std::move(trace)), closing));
 }
@@ -126,7 +132,8 @@ Trace read_trace(const fs::path& file) {
 }
 
 std::string summarize(const Trace& trace) {
-  if (trace.empty()) return "No stage ran: everything came from the cache.\n";
+  if (std::ranges::all_of(trace, &StageTiming::cached))
+    return "No stage ran: everything came from the cache.\n";
   return slowest(trace, "slowest files", [](const StageTiming& stage) { return stage.source; }) +
          '\n' + slowest(trace, "slowest targets", merged_target) + '\n' +
          slowest(trace, "tools", [](const StageTiming& stage) { return stage.tool; });

@@ -4,11 +4,22 @@
 #include <string>
 #include <vector>
 
-#include "compile/job.h"
+#include "util/files.h"
 
 namespace cubinet::compile {
 
+struct StageTiming {
+  std::string source;
+  std::string tool;      // `cicc`
+  std::string target;    // `compute_80`, `sm_80` or `host`
+  uint64_t started = 0;  // from microseconds_now()
+  uint64_t ended = 0;
+  double cpu_seconds = 0;
+  bool cached = false;
+};
 using Trace = std::vector<StageTiming>;
+
+uint64_t microseconds_now();
 
 void write_trace(const fs::path& file, Trace trace);
 // For launchers, which all add to one file. It is valid JSON after each.

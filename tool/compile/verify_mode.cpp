@@ -3,97 +3,139 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "compile/codes.h"
-#include "compile/counters.h"
+#include "compile/fast_mode.h"
 #include "compile/kernels/differences.h"
 #include "util/append.h"
 
 namespace cubinet::compile {
 namespace {
 
-StageResult assemble(toolkit::Stage ptxas, const std::string& ptx, std::string_view mode,
-                     Workbench& workbench) {
-  const std::string stem = fmt::format("{}.{}.{}", mode, ptxas.target, ptxas.inputs[0]);
-  workbench.write(stem, ptx);
-  ptxas.rename(ptxas.inputs[0], stem);
-  ptxas.rename(ptxas.outputs[0], stem + ".cubin");
-  return workbench.run_cached(ptxas);
+using toolkit::Stage;
+using toolkit::StageOption;
+using toolkit::Tool;
+
+const std::string trial_prefix = "fast.";
+
+bool assembles(const Stage& stage, const std::string& file) {
+  return stage.tool == Tool::ptxas && stage.inputs == std::vector{file} &&
+         stage.outputs.size() == 1;
 }
 
-Differences compare_assembled(const toolkit::Stage& ptxas, const std::string& exact,
-                              const std::string& fast, Workbench& workbench) {
-  const StageResult expected = assemble(ptxas, exact, "exact", workbench);
-  // The compile will fail, in ptxas's own words.
-  if (!expected.ok()) return {};
-  const StageResult found = assemble(ptxas, fast, "fast", workbench);
-  if (!found.ok()) return {"the PTX assembles only in exact mode"};
-  return compare_images(expected.outputs[0].value_or(""), found.outputs[0].value_or(""));
-}
+// Holds the trial of one cicc stage against the stage.
+struct Comparison {
+  const Compilation& compilation;
+  Stage cicc;
 
-Differences for_target(Differences differences, const std::string& target) {
-  for (std::string& difference : differences) difference += " for " + target;
-  return differences;
-}
-
-Differences compare_as_used(const toolkit::Stage& cicc, const std::string& file,
-                            const std::string& exact, const std::string& fast,
-                            Workbench& workbench) {
-  if (file == cicc.file_of(toolkit::StageOption::stub_file))
-    return for_target(compare_launch_stubs(exact, fast), cicc.target);
-
-  Differences differences;
-  bool is_shipped = file == workbench.plan().product;
-  for (const toolkit::Stage& reader : workbench.plan().stages) {
-    if (std::ranges::count(reader.inputs, file) == 0) continue;
-    if (reader.tool == toolkit::Tool::ptxas && reader.inputs.size() == 1 &&
-        reader.outputs.size() == 1)
-      append(differences,
-             for_target(compare_assembled(reader, exact, fast, workbench), reader.target));
-    else
-      is_shipped = true;
+  // Both versions of each of the stage's outputs.
+  static void wait_for(const Stage& stage, Step& step) {
+    for (const std::string& file : stage.outputs)
+      append(step.stage.inputs, {file, trial_prefix + file});
   }
-  if (is_shipped) append(differences, for_target(compare_images(exact, fast), cicc.target));
-  return differences;
-}
 
-Differences compare_results(const toolkit::Stage& cicc, const StageResult& exact,
-                            const StageResult& fast, Workbench& workbench) {
-  if (!fast.ok()) return {"it compiles only in exact mode"};
-  Differences differences;
-  // Backwards, so that the code comes before the stubs.
-  for (size_t i = cicc.outputs.size(); i-- > 0;)
-    if (exact.outputs[i] != fast.outputs[i])
-      append(differences, compare_as_used(cicc, cicc.outputs[i], exact.outputs[i].value_or(""),
-                                          fast.outputs[i].value_or(""), workbench));
-  return differences;
-}
+  static std::string_view bytes_of(const Graph& graph, const std::string& name) {
+    const File file = graph.get(name);
+    return file ? std::string_view(file->bytes) : "";
+  }
+
+  static bool is_same(const Graph& graph, const std::string& file) {
+    return bytes_of(graph, file) == bytes_of(graph, trial_prefix + file);
+  }
+
+  // The first step: it adds a trial of ptxas for any PTX that differs, and a step that judges.
+  void prepare(size_t line, Graph& graph) const {
+    const std::string code = cicc.file_of(StageOption::output);
+    if (!graph.get(trial_prefix + code)) report({"it compiles only in exact mode"});
+    Step last{.stage = {.tool = Tool::cicc}, .line = line};
+    for (const Stage& stage : compilation.plan.stages) {
+      if (!assembles(stage, code) || is_same(graph, code)) continue;
+      Step trial{.stage = stage, .line = line, .prefix = trial_prefix};
+      trial.stage.rename(code, trial_prefix + code);
+      graph.add(std::move(trial));
+      wait_for(stage, last);
+    }
+    last.rule = [*this](const Step&, const Graph& files) {
+      judge(files);
+      return std::nullopt;
+    };
+    graph.add(std::move(last));
+  }
+
+  void judge(const Graph& graph) const {
+    Differences differences;
+    // Backwards, so that the code comes before the stubs.
+    for (auto file = cicc.outputs.rbegin(); file != cicc.outputs.rend(); ++file)
+      if (!is_same(graph, *file)) compare_as_used(*file, graph, differences);
+    if (!differences.empty()) report(std::move(differences));
+    count_in_fast_mode(compilation, is_same(graph, cicc.file_of(StageOption::output))
+                                        ? "verified: the same PTX"
+                                        : "verified: the same machine code from other PTX");
+  }
+
+  void compare_as_used(const std::string& file, const Graph& graph, Differences& all) const {
+    const auto compare = [&](auto how, const std::string& name, const std::string& target) {
+      for (const std::string& difference :
+           how(bytes_of(graph, name), bytes_of(graph, trial_prefix + name)))
+        all.push_back(difference + " for " + target);
+    };
+    if (file == cicc.file_of(StageOption::stub_file)) {
+      compare(compare_launch_stubs, file, cicc.target);
+      return;
+    }
+    bool is_shipped = file == compilation.plan.product;
+    for (const Stage& reader : compilation.plan.stages) {
+      if (!assembles(reader, file))
+        is_shipped = is_shipped || std::ranges::count(reader.inputs, file) > 0;
+      else if (graph.get(trial_prefix + reader.outputs[0]))
+        compare(compare_images, reader.outputs[0], reader.target);
+      else
+        all.push_back("the PTX assembles only in exact mode for " + reader.target);
+    }
+    if (is_shipped) compare(compare_images, file, cicc.target);
+  }
+
+  [[noreturn]] void report(Differences differences) const {
+    constexpr size_t most_notes = 10;
+    count_in_fast_mode(compilation, "verified: different");
+    differences.resize(std::min(differences.size(), most_notes));
+    throw Error({.code = code::modes_differ,
+                 .problem = fmt::format("fast mode miscompiles `{}`: {}",
+                                        cicc.value_of(StageOption::source_name), differences[0]),
+                 .notes = {differences.begin() + 1, differences.end()},
+                 .helps = {"use `exact` mode for this file, and please report it"}},
+                Exit::finding);
+  }
+};
 
 }  // namespace
 
-void verify_fast_result(const toolkit::Stage& cicc, const StageResult& exact,
-                        const StageResult& fast, Workbench& workbench) {
-  if (!exact.ok()) return;
-  Differences differences = compare_results(cicc, exact, fast, workbench);
-  std::string_view verdict = "verified: different";
-  if (differences.empty()) {
-    const size_t code = cicc.output_index(toolkit::StageOption::output);
-    verdict = exact.outputs[code] == fast.outputs[code]
-                  ? "verified: the same PTX"
-                  : "verified: the same machine code from other PTX";
-  }
-  workbench.store().count(std::string(counter::fast_mode).append(verdict));
-  if (differences.empty()) return;
+void rewrite_for_verify_mode(std::vector<Step>& steps, const Compilation& compilation) {
+  std::vector<Step> trials = steps;
+  rewrite_for_fast_mode(trials, compilation);
+  std::set<std::string> tried;  // the files that have a second version
+  for (Step& trial : trials) {
+    const Stage stage = trial.stage;
+    // Without a rule, `fast` mode takes the very same step.
+    if (!trial.rule && stage.tool == Tool::cicc)
+      count_in_fast_mode(compilation, "verified: the same PTX");
+    if (!trial.rule) continue;
+    for (const std::string& file : stage.inputs)
+      if (tried.contains(file)) trial.stage.rename(file, trial_prefix + file);
+    tried.insert(stage.outputs.begin(), stage.outputs.end());
+    trial.prefix = trial_prefix;
+    steps.push_back(trial);
+    if (stage.tool != Tool::cicc) continue;
 
-  constexpr size_t most_notes = 10;
-  differences.resize(std::min(differences.size(), most_notes));
-  throw Error(
-      {.code = code::modes_differ,
-       .problem = fmt::format("fast mode miscompiles `{}`: {}",
-                              cicc.value_of(toolkit::StageOption::source_name), differences[0]),
-       .notes = {differences.begin() + 1, differences.end()},
-       .helps = {"use `exact` mode for this file, and please report it"}},
-      Exit::finding);
+    Step first{.stage = {.tool = Tool::cicc}, .line = trial.line};
+    Comparison::wait_for(stage, first);
+    first.rule = [comparison = Comparison{compilation, stage}](const Step& self, Graph& graph) {
+      comparison.prepare(self.line, graph);
+      return std::nullopt;
+    };
+    steps.push_back(std::move(first));
+  }
 }
 
 }  // namespace cubinet::compile

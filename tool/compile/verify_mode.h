@@ -1,17 +1,20 @@
-// `verify` mode: holds a fast cicc result against the exact one.
+// `verify` mode, as a rewrite of the plan: `fast` mode's steps run as trials beside the exact
+// ones, and further steps compare the two.
+//
+//   preprocess ─▶ k.ii ─────▶ cicc ────────────▶ k.ptx ───────┬─▶ ptxas ─▶ ...
+//   replay ─────▶ fast.k.ii ─▶ cicc on a slice ─▶ fast.k.ptx ─┴─▶ compare
 //
 // The modes part only at cicc. All that a driver later loads is made from cicc's files by
 // the same commands, so it is enough to compare each file that a later stage reads. That
 // holds for any form of fatbin, `--concat` included. PTX that only ptxas reads may differ
-// if the cubins do not.
+// if the cubins do not, so a comparison that finds such PTX adds a trial of ptxas.
 #pragma once
 
-#include "compile/workbench.h"
+#include "compile/compilation.h"
 
 namespace cubinet::compile {
 
-// Throws Error, naming the kernel or the section, unless the results are the same.
-void verify_fast_result(const toolkit::Stage& cicc, const StageResult& exact,
-                        const StageResult& fast, Workbench& workbench);
+// A step that finds a difference throws Error, naming the kernel or the section.
+void rewrite_for_verify_mode(std::vector<Step>& steps, const Compilation& compilation);
 
 }  // namespace cubinet::compile

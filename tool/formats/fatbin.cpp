@@ -182,6 +182,13 @@ void add_parts(const FatbinEntry& whole, std::vector<FatbinEntry>& entries) {
   if (!headers.empty()) throw FormatError("a concatenated entry has more images than it counts");
 }
 
+std::string fatbin_header(uint64_t size_of_entries) {
+  std::string header(fatbin_signature);
+  header.resize(fatbin_header_size);
+  store_little_endian(&header[8], size_of_entries);
+  return header;
+}
+
 }  // namespace
 
 bool is_fatbin(Bytes bytes) { return bytes.holds(fatbin_signature.substr(0, 4)); }
@@ -250,15 +257,16 @@ std::string expand(const FatbinEntry& entry) {
   return std::string(expand(entry, buffer).view());
 }
 
+std::string fatbin_of(const FatbinEntry& entry) {
+  return fatbin_header(entry.bytes.size()).append(entry.bytes.view());
+}
+
 std::string plain_fatbin(const FatbinEntry& entry, std::string_view image) {
   const bool is_ptx = entry.traits.target.kind == ImageKind::ptx;
   const Bytes old = entry.bytes.slice(0, entry.bytes.u32(4));
   const uint64_t payload_size = align_up(image.size() + (is_ptx ? 1 : 0), 8);
 
-  std::string fatbin(fatbin_signature);
-  fatbin.reserve(fatbin_header_size + old.size() + payload_size);
-  fatbin.resize(fatbin_header_size);
-  store_little_endian<uint64_t>(&fatbin[8], old.size() + payload_size);
+  std::string fatbin = fatbin_header(old.size() + payload_size);
   fatbin += old.view();
   char* header = &fatbin[fatbin_header_size];
   store_little_endian<uint64_t>(header + 8, payload_size);

@@ -74,5 +74,7 @@ Bytes image_in_payload(const FatbinEntry& entry, Bytes payload);
 // A container with the entry's header and this image, uncompressed, as `nvcc --no-compress` writes
 // it. For PTX, the header takes the text's version. Not for a part.
 std::string plain_fatbin(const FatbinEntry& entry, std::string_view image);
+// A fatbin with that entry alone, as it is.
+std::string fatbin_of(const FatbinEntry& entry);
 
 }  // namespace cubinet::formats

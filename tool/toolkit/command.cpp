@@ -1,13 +1,12 @@
 #include "toolkit/command.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 
 #include "toolkit/host_flags.h"
 #include "toolkit/shell_words.h"
 #include "util/append.h"
+#include "util/settings.h"
 #include "util/text.h"
 
 namespace cubinet::toolkit {
@@ -51,20 +50,6 @@ bool is_read_by_compilers(std::string_view name) {
          std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
-std::vector<std::string> compiler_variables(const Environment& added) {
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view text = *entry;
-    const std::string_view name = text.substr(0, text.find('='));
-    if (is_read_by_compilers(name) && !added.contains(std::string(name)))
-      variables.emplace_back(text);
-  }
-  for (const auto& [name, value] : added)
-    if (is_read_by_compilers(name)) variables.push_back(name + '=' + value);
-  std::ranges::sort(variables);
-  return variables;
-}
-
 // The first processor's model and features.
 std::string cpu_description() {
   std::ifstream file("/proc/cpuinfo");
@@ -81,11 +66,11 @@ class CommandReader {
         std::ranges::count(expanded.arguments, OptionKind::forwards_unknown, &NvccOption::kind) > 0;
     for (const NvccArgument& argument : expanded.arguments) {
       read_argument(argument);
-      if (argument.is_indirect || argument.kind == OptionKind::threads) continue;
-      append(command_.arguments, argument.words);
-      if (!name_set_by(argument)) append(command_.settings, argument.words);
+      if (argument.kind == OptionKind::threads) continue;
+      if (!argument.is_indirect) append(command_.arguments, argument.words);
+      if (!name_set_by(argument)) command_.flags.push_back(argument.words);
     }
-    append(command_.settings, expanded.texts);
+    command_.option_texts = expanded.texts;
     if (extension_.empty()) throw NotUnderstood("not a compile-only command");
     if (command_.source.empty()) throw NotUnderstood("no input file");
     name_outputs();
@@ -192,10 +177,20 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
   if (command.host_compiler.empty())
     command.host_compiler = variable_of("NVCC_CCBIN", added).value_or("");
   for (const std::string& variable : compiler_variables(added))
-    (variable.starts_with("NVCC_") ? command.settings : command.surroundings).push_back(variable);
-  if (std::ranges::any_of(command.settings, [](auto& text) { return contains(text, "=native"); }))
-    command.surroundings.push_back(cpu_description());
+    (variable.starts_with("NVCC_") ? command.nvcc_variables : command.surroundings)
+        .push_back(variable);
+  if (std::ranges::any_of(command.flags,
+                          [](auto& words) { return contains(words.back(), "=native"); }))
+    command.surroundings.push_back("the CPU=" + cpu_description());
   return command;
+}
+
+std::vector<std::string> compiler_variables(Environment added) {
+  added.insert(settings().variables.begin(), settings().variables.end());
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : added)
+    if (is_read_by_compilers(name)) variables.push_back(name + '=' + value);
+  return variables;
 }
 
 std::optional<std::string> variable_of(const std::string& name, const Environment& added) {

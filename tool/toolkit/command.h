@@ -43,9 +43,12 @@ struct NvccCommand {
 
   // The arguments without `--threads`, since the pipeline does its own scheduling.
   Arguments arguments;
-  // What nvcc makes its plan from: the arguments but for the names of outputs, the text
-  // of response files, and the NVCC_ variables.
-  std::vector<std::string> settings;
+  // What nvcc makes its plan from: each option with its value, wherever it was given, but for
+  // the names of outputs; the text of response files and of variables that hold options; and
+  // the NVCC_ variables.
+  std::vector<Arguments> flags;
+  std::vector<std::string> option_texts;
+  std::vector<std::string> nvcc_variables;
   // What the stages see beyond their arguments: variables, and the CPU under `-march=native`.
   std::vector<std::string> surroundings;
   std::vector<std::string> response_files;
@@ -67,6 +70,8 @@ ExpandedCommand expand_nvcc_command(const Arguments& arguments, const fs::path& 
 NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& directory,
                               const Environment& added = {});
 
+// Those that nvcc or its tools read, as `NAME=value`, once `added` has been set.
+std::vector<std::string> compiler_variables(Environment added = {});
 // A variable of our environment, as it is once `added` has been set.
 std::optional<std::string> variable_of(const std::string& name, const Environment& added);
 

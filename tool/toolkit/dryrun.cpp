@@ -254,6 +254,10 @@ void Stage::rename(std::string file, const std::string& new_name) {
   std::ranges::replace(outputs, file, new_name);
 }
 
+std::string StagePlan::module_id_file() const {
+  return std::ranges::find(stages, Tool::cicc, &Stage::tool)->file_of(StageOption::module_id_file);
+}
+
 bool StagePlan::is_consumed(const std::string& file) const {
   return file == product || std::ranges::any_of(stages, [&](const Stage& stage) {
            return std::ranges::count(stage.inputs, file) > 0;

@@ -52,6 +52,7 @@ struct StagePlan {
   std::string product;        // the scratch file that is the command's output
   std::string warnings;       // nvcc's own
 
+  std::string module_id_file() const;
   bool is_consumed(const std::string& file) const;
   // Has the host compiler, if there is one, write the user's file itself. That leaves no product.
   void write_object_to(const std::string& output);

@@ -1,16 +1,13 @@
 #include "util/jobs.h"
 
-#include <fmt/core.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <sstream>
 
-#include "util/diagnostic.h"
 #include "util/interrupt.h"
-#include "util/process.h"
-#include "util/text.h"
+#include "util/settings.h"
 
 namespace cubinet::inline util {
 namespace {
@@ -30,18 +27,8 @@ size_t usable_cores() {
 }  // namespace
 
 size_t default_job_count() {
-  const std::string setting = environment_variable("CUBINET_JOBS").value_or("");
-  if (setting.empty()) {
-    static const size_t cores = usable_cores();
-    return cores;
-  }
-  constexpr size_t most = 4096;
-  const size_t count = whole_number(setting).value_or(0);
-  if (count == 0 || count > most)
-    throw Error({.code = code::usage,
-                 .problem = fmt::format("CUBINET_JOBS is `{}`, not a number of jobs", setting),
-                 .helps = {fmt::format("set it to a number from 1 to {}, or unset it", most)}});
-  return count;
+  static const size_t cores = usable_cores();
+  return settings().jobs().value_or(cores);
 }
 
 void JobPool::add(std::function<void()> job, int priority) {

@@ -7,9 +7,6 @@
 namespace cubinet::inline util {
 namespace {
 
-// No path or argument can hold a NUL.
-constexpr std::string_view placeholder{"\0base", 5};
-
 bool continues_a_name(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("._-+", {&c, 1});
 }
@@ -36,7 +33,7 @@ std::string PortablePaths::to_portable(std::string_view text) const {
     if ((end < text.size() && continues_a_name(text[end])) || ends_in_a_path(text.substr(0, at)))
       result += text.substr(0, end);
     else
-      result.append(text.substr(0, at)).append(placeholder);
+      result.append(text.substr(0, at)).append(placeholder_);
     text.remove_prefix(end);
   }
   result += text;
@@ -44,14 +41,14 @@ std::string PortablePaths::to_portable(std::string_view text) const {
 }
 
 std::string PortablePaths::to_local(std::string_view text) const {
-  return replace_all(text, placeholder, base_);
+  return replace_all(text, placeholder_, base_);
 }
 
 std::string PortablePaths::to_relative(std::string_view text) const {
-  const std::string inside = std::string(placeholder) + '/';
+  const std::string inside = placeholder_ + '/';
   const std::string portable = to_portable(text);
   return replace_all(portable.ends_with(inside) ? portable : replace_all(portable, inside, ""),
-                     placeholder, ".");
+                     placeholder_, ".");
 }
 
 fs::path common_folder(const fs::path& a, const fs::path& b) {

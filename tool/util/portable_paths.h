@@ -1,7 +1,7 @@
-// Takes a checkout's location out of text, and puts another's in.
+// Takes a folder's location out of text, and puts another's in. It is the one way to hide a path.
 //
-// Keys, file lists and messages are stored without it, so that checkouts in
-// different folders share entries.
+// Keys, file lists and messages are stored without the checkout's location, so that checkouts in
+// different folders share entries. The same goes for scratch folders, and for what sccache sees.
 #pragma once
 
 #include <string>
@@ -16,6 +16,9 @@ class PortablePaths {
   PortablePaths() = default;
   // The root, or a folder whose name a compiler would escape, makes nothing portable.
   explicit PortablePaths(const fs::path& base);
+  // For text that a tool or a person will read, where the placeholder must look like a path.
+  PortablePaths(std::string base, std::string_view placeholder)
+      : base_(std::move(base)), placeholder_(placeholder) {}
 
   // Absolute, with no final slash; or empty.
   const std::string& base() const { return base_; }
@@ -27,6 +30,7 @@ class PortablePaths {
 
  private:
   std::string base_;
+  std::string placeholder_{"\0base", 5};  // no path or argument can hold a NUL
 };
 
 // The deepest folder that holds both of two absolute paths.

@@ -15,6 +15,7 @@
 
 #include "util/diagnostic.h"
 #include "util/interrupt.h"
+#include "util/settings.h"
 #include "util/text.h"
 
 namespace cubinet::inline util {
@@ -41,12 +42,9 @@ struct Pipe {
 
 std::vector<std::string> child_environment(const Invocation& invocation) {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view text = *entry;
-    const std::string name(text.substr(0, text.find('=')));
+  for (const auto& [name, value] : settings().variables)
     if (!invocation.environment.contains(name) && std::ranges::count(invocation.unset, name) == 0)
-      entries.emplace_back(text);
-  }
+      entries.push_back(name + '=' + value);
   for (const auto& [name, value] : invocation.environment) entries.push_back(name + '=' + value);
   return entries;
 }
@@ -146,8 +144,8 @@ Outcome run(const Invocation& invocation) {
 }
 
 std::optional<std::string> environment_variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value ? std::optional<std::string>(value) : std::nullopt;
+  const auto found = settings().variables.find(name);
+  return found == settings().variables.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<fs::path> find_program(const std::string& name,

@@ -150,7 +150,7 @@ std::string format_bytes(uint64_t bytes) {
   return fmt::format("{:.1f} TB", scaled / 1000);
 }
 
-std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
+std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit, int kilo) {
   text = trim(text);
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
   double size = 0;
@@ -162,7 +162,7 @@ std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
   // In `49.152 B` the point separates thousands, and `570.86` is a driver's version.
   const bool is_whole = size == 0 || !contains(digits, ".");
   if (prefix != std::string_view::npos && is_one_of(unit.substr(1), {"", "b", "i", "ib"}))
-    size *= std::pow(1024, prefix + 1);
+    size *= std::pow(contains(unit, "i") ? 1024 : kilo, prefix + 1);
   else if (is_whole && unit.empty() && (bare_unit != 0 || size == 0))
     size *= static_cast<double>(bare_unit);
   else if (!is_whole || !is_one_of(unit, {"b", "bytes"}))

@@ -44,10 +44,10 @@ std::string list_in_words(const std::vector<std::string>& items, size_t limit = 
 std::string count_of(uint64_t count, std::string_view noun);
 // `912 B`, `1.4 MB`, in powers of 1000.
 std::string format_bytes(uint64_t bytes);
-// `96 KiB`, `80GB`, `1.5G` or `512 B`, in bytes. K, M, G and T are powers of 1024 however they are
-// spelt, since NVIDIA's `48 KB` must not come out short. A number without a unit counts
-// `bare_unit`s; if there is no such unit, only `0` may stand alone.
-std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit = 0);
+// `96 KiB`, `80GB`, `1.5G` or `512 B`, in bytes. `Ki` is always 1024, and `K` is `kilo`: 1024 for
+// memory, as in NVIDIA's `48 KB`, and 1000 for disk space, as ccache and format_bytes() have it.
+// A number without a unit counts `bare_unit`s; if there is no such unit, only `0` may stand alone.
+std::optional<uint64_t> parse_size(std::string_view text, uint64_t bare_unit = 0, int kilo = 1024);
 
 // Escapes control characters, direction overrides and invalid UTF-8, so that a
 // name from a file cannot move the cursor or forge a line.

@@ -198,6 +198,7 @@ TEST_F(Build, ShowsAWarningOnceAndAgainFromTheCache) {
 }
 
 TEST_F(Build, UsesPlainNvccForAFlagThatItDoesNotKnowAndSaysSo) {
+  expects_plain_nvcc = true;
   one_module();
   environment["NVCC_APPEND_FLAGS"] = "-Xcompiler=-B.";
   const Outcome outcome = build({"cubinet.toml", "--depfile", "ops.d"});

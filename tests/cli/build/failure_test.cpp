@@ -97,6 +97,7 @@ TEST_F(BuildFailure, ATargetThatNvccAppendFlagsAdds) {
 }
 
 TEST_F(BuildFailure, ANameThatPlainNvccWouldGiveToAShell) {
+  expects_plain_nvcc = true;
   for (const std::string name : {"`touch ran`.cu", "a\"b\"c.cu"}) {
     configure("[[module]]\nname = \"k\"\nsource = '" + name + "'\nflags = [\"-Xcompiler=-B.\"]\n");
     write(name, kernel_storing("1"));

@@ -22,6 +22,15 @@ Compiling::Compiling() {
   environment["TMPDIR"] = fs::canonical(path("../tmp"));
 }
 
+void Compiling::TearDown() {
+  std::error_code no_cache;
+  for (const fs::path& file : fs::recursive_directory_iterator(cache_path(), no_cache)) {
+    if (expects_plain_nvcc || file.filename() != "counters") continue;
+    for (const auto& [name, count] : compile::read_counters(file))
+      EXPECT_FALSE(name.starts_with(compile::counter::plain_nvcc)) << name;
+  }
+}
+
 Outcome Compiling::run_here(Arguments arguments) const {
   Invocation call = invocation(std::move(arguments), environment);
   call.directory = path(folder);
@@ -59,7 +68,9 @@ Compiling::Way Compiling::expect_as(const Seen& expected, const Arguments& argum
   EXPECT_TRUE(seen.output == expected.output) << "the output is not nvcc's";
   if (count(compile::counter::direct_hits) > hits) return Way::direct_hit;
   if (count(compile::counter::staged) > staged) return Way::staged;
-  return count(compile::counter::failed) > failed ? Way::failed : Way::plain_nvcc;
+  if (count(compile::counter::failed) > failed) return Way::failed;
+  EXPECT_TRUE(expects_plain_nvcc) << "the cache counted no compile";
+  return Way::plain_nvcc;
 }
 
 Compiling::Way Compiling::expect_as_nvcc(const Arguments& arguments) const {

@@ -25,6 +25,8 @@ class Compiling : public Workspace {
   enum class Way { direct_hit, staged, failed, plain_nvcc };
 
   Compiling();
+  // Plain nvcc passes any comparison with nvcc, so it fails a test that has not asked for it.
+  void TearDown() override;
 
   // Both run in `folder`, with `environment`.
   Outcome run_here(Arguments arguments) const;
@@ -53,6 +55,7 @@ class Compiling : public Workspace {
   fs::path compiler = nvcc();
   fs::path folder;
   Environment environment;
+  bool expects_plain_nvcc = false;
   Arguments prefix;  // comes before the launcher
 
  private:

@@ -20,7 +20,8 @@ class LikeNvcc : public Compiling {
  protected:
   LikeNvcc() { write("k.cu", kernel_storing("1")); }
 
-  void expect_plain_nvcc(const Arguments& arguments, const std::string& reason) const {
+  void expect_plain_nvcc(const Arguments& arguments, const std::string& reason) {
+    expects_plain_nvcc = true;
     EXPECT_EQ(expect_as_nvcc(arguments), Way::plain_nvcc);
     EXPECT_THAT(cubinet({"cache", "stats"}).out, ContainsRegex(" 1  " + reason + '\n'));
   }
@@ -138,6 +139,7 @@ TEST_F(LikeNvcc, NamesOutputsAndDependenciesAsNvccDoes) {
 }
 
 TEST_F(LikeNvcc, MakesNoFolderForAnOutput) {
+  expects_plain_nvcc = true;
   ASSERT_THAT(launch(lean), ExitsWith(0));
   const Arguments arguments = lean + Arguments{"-o", "missing/k.cubin"};
   const Outcome outcome = launch(arguments);
@@ -197,6 +199,7 @@ class SeparateCompilation : public LikeNvcc, public testing::WithParamInterface<
 INSTANTIATE_TEST_SUITE_P(Launcher, SeparateCompilation, testing::Values("-rdc=true", "-dlto"));
 
 TEST_P(SeparateCompilation, LinksAProgramFromCachedObjects) {
+  expects_plain_nvcc = true;
   write("main.cu",
         "__device__ int twice(int);\nint status();\n"
         "__global__ void k(int* p) { *p = twice(*p); }\nint main() { return status(); }\n");
@@ -235,6 +238,7 @@ TEST_F(LikeNvcc, RunsPlainNvccForAPipelineWithANewStage) {
 }
 
 TEST_F(LikeNvcc, LeavesAPipeToNvcc) {
+  expects_plain_nvcc = true;
   write("k.cu", kernel_storing("VALUE"));
   prefix = {"sh", "-c", "echo -DVALUE=4321 | \"$@\"", "sh"};
   ASSERT_THAT(launch({"-ptx", no_runtime, "k.cu", "-optf", "/dev/stdin"}), ExitsWith(0));

@@ -43,6 +43,7 @@ class Outputs : public Compiling {
 };
 
 TEST_F(Outputs, OfNvidiasToolsAreWrittenThroughLinks) {
+  expects_plain_nvcc = true;
   for (const char* preparation :
        {symbolic_links, hard_links, dangling_link, read_only, "echo old >out; chmod 600 out",
         "touch out out.d; chmod a-w .", "touch out.d; chmod 444 out.d", "mkdir out",
@@ -52,6 +53,7 @@ TEST_F(Outputs, OfNvidiasToolsAreWrittenThroughLinks) {
 }
 
 TEST_F(Outputs, ObjectsReplaceLinks) {
+  expects_plain_nvcc = true;
   for (const char* preparation : {symbolic_links, hard_links})
     expect_same_files({"-c", "k.cu"}, preparation);
   EXPECT_EQ(count("direct hits"), 1);

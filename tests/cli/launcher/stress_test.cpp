@@ -24,6 +24,14 @@ class Stress : public Compiling {
     return {"-fatbin",     no_runtime, "k.cu",
             "-arch=sm_80", "-MD",      "-DVALUE=" + std::to_string(value)};
   }
+  // Where the counters cannot be read, only the log shows that plain nvcc did not run.
+  void expect_uncounted_compile(const Seen& expected, const Arguments& arguments) {
+    environment["CUBINET_LOG"] = "info";
+    const Outcome outcome = launch(arguments + Arguments{"-o", "out"});
+    environment.erase("CUBINET_LOG");
+    EXPECT_THAT(outcome.err, HasSubstr("compiled in stages"));
+    EXPECT_TRUE(read("out") == expected.output);
+  }
   std::vector<fs::path> entries() const {
     std::vector<fs::path> files;
     for (const auto& entry : fs::recursive_directory_iterator(cache_path() / "entries"))
@@ -92,7 +100,7 @@ TEST_F(Stress, AReadOnlyCacheStillHitsAndStillCompiles) {
   const size_t before = entries().size();
   must_run({"chmod", "-R", "a-w", cache_path()});
   if (geteuid() == 0) prefix = {"setpriv", "--bounding-set=-all", "--inh-caps=-all"};
-  expect_as_nvcc(storing(2));
+  expect_uncounted_compile(seen_with_nvcc(storing(2)), storing(2));
   environment["CUBINET_LOG"] = "info";
   EXPECT_THAT(launch(storing(1)).err, HasSubstr("direct hit"));
   EXPECT_EQ(entries().size(), before);
@@ -101,14 +109,14 @@ TEST_F(Stress, AReadOnlyCacheStillHitsAndStillCompiles) {
 
 TEST_F(Stress, ACacheThatCannotExistIsDoneWithout) {
   environment["CUBINET_CACHE_DIR"] = write("a file", "") / "cache";
-  expect_as_nvcc(storing(1));
+  expect_uncounted_compile(seen_with_nvcc(storing(1)), storing(1));
 }
 
 TEST_F(Stress, AFullCacheOrScratchDiskNeverGivesAWrongObject) {
   if (!can_mount()) GTEST_SKIP() << "mounting a tmpfs is not permitted here";
   const Seen expected = seen_with_nvcc(storing(1));
   prefix = with_small_disk(cache_path(), "8k", {});
-  expect_as(expected, storing(1));
+  expect_uncounted_compile(expected, storing(1));
   for (const char* size : {"4k", "16k", "24k"}) {
     prefix = with_small_disk(path("../tmp"), size, {});
     launch(storing(1));

@@ -44,7 +44,7 @@ class VerifyMode : public Compiling {
   }
 
   // Makes cicc edit one of its files with sed, in fast mode's run for sm_86 alone.
-  void plant(std::string_view option, const std::string& edit, std::string_view input = "pruned") {
+  void plant(std::string_view option, const std::string& edit, std::string_view input = "slice") {
     if (real_cicc_.empty()) {
       use_private_toolkit();
       real_cicc_ = fs::canonical(compiler.parent_path() / "../nvvm/bin/cicc");
@@ -121,7 +121,7 @@ TEST_F(VerifyMode, ComparesTheLaunchStubs) {
 
 TEST_F(VerifyMode, ChecksReplayedHeadersWhereTheSourceCannotBePruned) {
   write("k.cu", std::string(source_with_data) + "void digraphs() <% %>\n");
-  plant("-o", "s/12345/54321/", "whole");
+  plant("-o", "s/12345/54321/", "fast");
   expect_found(compile(), "kernel `victim` has different machine code for sm_86");
 }
 

@@ -35,6 +35,7 @@ export NVCC_APPEND_FLAGS=-lineinfo
 }
 
 TEST_F(Wrappers, OfNvccThatDoMoreAreRunThemselves) {
+  expects_plain_nvcc = true;
   write("site", "1");
   write("settings", "export CPATH=2");
   for (const std::string& body : {"exec " + real_nvcc + " -I$(cat site) \"$@\"",
@@ -58,6 +59,7 @@ TEST_F(Wrappers, OfAnyNameAreCachedOrNamedInTheLog) {
 }
 
 TEST_F(Wrappers, ThatAreCompiledAreRunThemselvesEvenInsideAToolkit) {
+  expects_plain_nvcc = true;
   use_private_toolkit();
   fs::rename(compiler, path("toolkit/bin/nvcc.real"));
   write_program(compiler, path("toolkit/bin/nvcc.real"), R"(setenv("CPATH", "2", 1);)");
@@ -66,6 +68,7 @@ TEST_F(Wrappers, ThatAreCompiledAreRunThemselvesEvenInsideAToolkit) {
 }
 
 TEST_F(Wrappers, ALinkToCcacheInPlaceOfNvccIsRunItself) {
+  expects_plain_nvcc = true;
   link("links/nvcc", sccache().replace_filename("ccache"));
   compiler = path("links/nvcc");
   environment["CCACHE_DIR"] = path("../ccache");
@@ -75,6 +78,7 @@ TEST_F(Wrappers, ALinkToCcacheInPlaceOfNvccIsRunItself) {
 }
 
 TEST_F(Wrappers, OfNvccAreHonouredByBuild) {
+  expects_plain_nvcc = true;
   write("k.cu", "#include <name.h>\n__global__ void NAME() {}\n");
   write("site/name.h", "#define NAME of_the_site\n");
   for (const std::string first_line : {"", "true\n"}) {

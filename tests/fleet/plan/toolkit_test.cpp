@@ -3,6 +3,7 @@
 #include "core/gpu.h"
 #include "fleet/plan/toolkit_advice.h"
 #include "planning.h"
+#include "util/settings.h"
 
 namespace cubinet::test {
 namespace {
@@ -117,10 +118,7 @@ TEST_F(FindToolkit, TakesTheFolderThatPipInstalledIn) {
 
 TEST_F(FindToolkit, TurnsToPipsOnlyIfThereIsNoOther) {
   const auto version_found = [](const fs::path& system_toolkit) {
-    // NOLINTBEGIN(concurrency-mt-unsafe): this is a process of its own
-    clearenv();
-    setenv("PYTHONPATH", pip_target().c_str(), 1);
-    // NOLINTEND(concurrency-mt-unsafe)
+    settings().variables = {{"PYTHONPATH", pip_target()}};  // in a process of its own
     std::cerr << toolkit::find_toolkit(std::nullopt, system_toolkit).full_version;
     std::_Exit(0);
   };

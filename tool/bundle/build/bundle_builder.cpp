@@ -84,7 +84,7 @@ class Builder {
     for (const fleet::ModulePlan& plan : plan_.modules) {
       Module module{plan.name, plan.optional};
       for (size_t i = 0; i < plan.variants.size(); ++i) {
-        find_causes(plan, *build);
+        find_causes(*build);
         module.variants.push_back(collect(*build++));
       }
       if (!settings_.shard &&
@@ -104,6 +104,7 @@ class Builder {
     if (std::ranges::count(built_.warnings, Severity::error, &Diagnostic::severity) > 0)
       throw Error(built_.warnings, Exit::finding);
     if (settings_.shard) mark_as_shard(*settings_.shard);
+    built_.trace = pipeline_.executor().trace();
     built_.inputs.assign(inputs_.begin(), inputs_.end());
     return std::move(built_);
   }
@@ -119,15 +120,11 @@ class Builder {
     ++compiles_;
     compile::CompileJob job = build.job;
     job.left_out = share.left_out;
-    job.on_stage = [this, &build](const compile::StageTiming& stage, size_t done, size_t total) {
-      const std::scoped_lock lock(mutex_);
-      built_.trace.push_back(stage);
-      show_progress(build, static_cast<double>(done) / static_cast<double>(total),
-                    stage.tool + ' ' + stage.target);
+    job.on_progress = [this, &build](double fraction, const std::string& stage) {
+      show_progress(build, fraction, stage);
     };
     pipeline_.add(std::move(job), [this, &build](compile::CompileResult result) {
       finish(build, std::move(result));
-      const std::scoped_lock lock(mutex_);
       show_progress(build, 1, "done");
     });
   }
@@ -167,6 +164,7 @@ class Builder {
   }
 
   void show_progress(VariantBuild& build, double fraction, const std::string& step) {
+    const std::scoped_lock lock(mutex_);
     fraction_sum_ += fraction - std::exchange(build.fraction_done, fraction);
     progress_.show(fmt::format("[{:3.0f}%] {}: {}",
                                100 * fraction_sum_ / static_cast<double>(compiles_),
@@ -179,8 +177,7 @@ class Builder {
     if (!result.not_understood) compiled.targets = build.share.targets;
     // Plain nvcc cannot leave a target out, so a shard then holds them all.
     if (const auto reason = result.not_understood) {
-      const compile::Budget::Lease lease(pipeline_.budget());
-      result = run_plain_nvcc(build.job, settings_.toolkit);
+      result = run_plain_nvcc(build.job, settings_.toolkit, pipeline_.executor());
       if (result.status == 0)
         build.diagnostics.push_back(
             {.code = code::plain_nvcc,
@@ -201,19 +198,19 @@ class Builder {
            .output = output,
            .severity = Severity::warning});
     try {
-      refuse_tile_kernels(compiled, build.result, settings_, pipeline_);
+      refuse_tile_kernels(compiled, build.result, settings_, pipeline_.executor());
       build.images = split_into_images(std::exchange(build.result.product, {}), compiled,
-                                       settings_.toolkit, pipeline_);
+                                       {settings_.toolkit, pipeline_.executor(), config.source});
     } catch (const Error& error) {
       if (error.status() != Exit::finding) throw;
       append(build.diagnostics, error.diagnostics());
     }
   }
 
-  void find_causes(const fleet::ModulePlan& module, VariantBuild& build) {
+  void find_causes(VariantBuild& build) {
     for (Diagnostic& diagnostic : build.diagnostics)
       if (diagnostic.severity == Severity::error)
-        diagnostic = find_cause(diagnostic, build.result.failed_target, module, build.plan,
+        diagnostic = find_cause(diagnostic, build.result.failed_target, build.plan, build.job,
                                 settings_, pipeline_);
     // A host compiler that is refused for one source is refused for all.
     std::erase_if(build.diagnostics, [&](const Diagnostic& diagnostic) {

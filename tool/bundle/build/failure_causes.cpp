@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "bundle/build/feature_targets.h"
+#include "bundle/build/missing_features.h"
 #include "bundle/codes.h"
-#include "formats/ptx_lines.h"
 #include "toolkit/host_limits.h"
 #include "util/append.h"
 #include "util/text.h"
@@ -16,41 +15,25 @@ namespace cubinet::bundle {
 namespace {
 
 // An unrolled loop can hold thousands of the same instruction.
-constexpr size_t most_lines_traced = 64;
 constexpr size_t most_complaints_shown = 8;
 
 // Empty if the source no longer compiles that far.
-std::string ptx_with_lines(const Target& target, const fleet::ModulePlan& module,
-                           fleet::VariantPlan variant, BuildSettings settings,
-                           compile::Pipeline& pipeline) {
-  variant.targets = {target.as(ImageKind::ptx)};
-  // From compute_90 on, nvcc has ptxas check even bare PTX; asked for its version, it does not.
-  variant.config.flags.insert(variant.config.flags.end(), {"-lineinfo", "-Xptxas=--version"});
-  settings.mode = compile::Mode::exact;
-  settings.root.clear();
-  compile::CompileJob job = make_variant_job(module, variant, Compression::lz4, settings);
-  *std::ranges::find(job.arguments, "-fatbin") = "-ptx";
+std::string ptx_with_lines(const compile::CompileJob& whole, const Target& target,
+                           const toolkit::Toolkit& toolkit, compile::Pipeline& pipeline) {
+  compile::CompileJob job = job_with_line_numbers(whole, target);
   compile::CompileResult result;
   pipeline.add(job, [&](compile::CompileResult done) { result = std::move(done); });
   pipeline.run();
-  return result.not_understood ? run_plain_nvcc(job, settings.toolkit).product : result.product;
+  if (!result.not_understood) return result.product;
+  // From compute_90 on, nvcc has ptxas check even bare PTX; asked for its version, it does not.
+  job.arguments.insert(job.arguments.begin(), "-Xptxas=--version");
+  return run_plain_nvcc(job, toolkit, pipeline.executor()).product;
 }
 
-// From the innermost line that is the user's to the kernel's own, as `file:line`.
-std::vector<std::string> users_lines(std::string_view ptx, size_t number,
-                                     const BuildSettings& settings) {
-  std::vector<std::string> places;
-  for (const auto& [file, line] : formats::PtxLines(ptx).source_of(number)) {
-    const fs::path path = (settings.directory / file).lexically_normal();
-    const fs::path from_here = path.lexically_relative(fs::current_path());
-    const bool is_here = *from_here.begin() != "..";
-    const fs::path toolkit = settings.toolkit.bin.parent_path();
-    const bool is_toolkits = path.native().starts_with((toolkit / "include/").native()) ||
-                             path.native().starts_with((toolkit / "targets/").native());
-    if (!is_toolkits || !places.empty())
-      places.push_back(fmt::format("{}:{}", (is_here ? from_here : path).string(), line));
-  }
-  return places;
+std::string from_here(const formats::SourceLine& place) {
+  const fs::path relative = fs::path(place.file).lexically_relative(fs::current_path());
+  return fmt::format("{}:{}", *relative.begin() == ".." ? place.file : relative.native(),
+                     place.line);
 }
 
 std::string reach_of(const Target& requirement) {
@@ -91,21 +74,18 @@ void advise(Diagnostic& diagnostic, const std::vector<Target>& requirements,
                   guard_for(requirements[0]))};
 }
 
-// Returns false if the target has all that this PTX uses.
-bool trace_feature(Diagnostic& diagnostic, std::string_view ptx, const Target& target,
-                   const fleet::VariantConfig& config, const BuildSettings& settings) {
-  const std::vector<FeatureComplaint> complaints = missing_features(ptx, target, settings.toolkit);
-  if (complaints.empty()) return false;
-
-  const std::vector<std::string> first = users_lines(ptx, complaints[0].line, settings);
-  if (!first.empty()) diagnostic.location = first[0];
-  for (size_t i = 1; i < first.size(); ++i) diagnostic.notes.push_back("inlined at " + first[i]);
+void name_lines(Diagnostic& diagnostic, const std::vector<MissingFeature>& features,
+                const Target& target, const fleet::VariantConfig& config) {
+  const std::vector<formats::SourceLine>& first = features[0].lines;
+  if (!first.empty()) diagnostic.location = from_here(first[0]);
+  for (size_t i = 1; i < first.size(); ++i)
+    diagnostic.notes.push_back("inlined at " + from_here(first[i]));
   diagnostic.output.clear();
   std::set<std::string> shown;
-  for (size_t i = 0; i < std::min(complaints.size(), most_lines_traced); ++i) {
-    const auto places = users_lines(ptx, complaints[i].line, settings);
+  for (const MissingFeature& feature : features) {
     const std::string line =
-        fmt::format("{}: {}\n", places.empty() ? config.source : places[0], complaints[i].words);
+        fmt::format("{}: {}\n", feature.lines.empty() ? config.source : from_here(feature.lines[0]),
+                    feature.words);
     if (shown.size() < most_complaints_shown && shown.insert(line).second)
       diagnostic.output += line;
   }
@@ -114,8 +94,6 @@ bool trace_feature(Diagnostic& diagnostic, std::string_view ptx, const Target& t
     diagnostic.problem =
         fmt::format("`{}` uses an instruction that {} lacks", config.source, to_string(target));
   }
-  advise(diagnostic, requirements_for(complaints, ptx, settings.toolkit), config, settings.toolkit);
-  return true;
 }
 
 // The flags that choose nvcc's host compiler.
@@ -130,7 +108,7 @@ Arguments ccbin_flags(const fleet::VariantConfig& config, const BuildSettings& s
 }  // namespace
 
 Diagnostic find_cause(Diagnostic failure, std::string_view failed_target,
-                      const fleet::ModulePlan& module, const fleet::VariantPlan& variant,
+                      const fleet::VariantPlan& variant, const compile::CompileJob& job,
                       const BuildSettings& settings, compile::Pipeline& pipeline) {
   if (!toolkit::read_host_limits(failure.output).empty()) {
     toolkit::HostFit host = toolkit::judge_host_compiler(
@@ -147,9 +125,15 @@ Diagnostic find_cause(Diagnostic failure, std::string_view failed_target,
     std::erase_if(suspects, [&](const Target& target) {
       return std::ranges::count(variant.targets, target.as(ImageKind::cubin)) != 0;
     });
+  const Ptxas ptxas{settings.toolkit, pipeline.executor(), variant.config.source};
   for (const Target& target : suspects) {
-    const std::string ptx = ptx_with_lines(target, module, variant, settings, pipeline);
-    if (ptx.empty() || trace_feature(failure, ptx, target, variant.config, settings)) break;
+    const std::string ptx = ptx_with_lines(job, target, settings.toolkit, pipeline);
+    if (ptx.empty()) break;
+    const std::vector<MissingFeature> features = missing_features(ptx, target, ptxas, job.root);
+    if (features.empty()) continue;
+    name_lines(failure, features, target, variant.config);
+    advise(failure, requirements_for(features, ptx, ptxas), variant.config, settings.toolkit);
+    break;
   }
   return failure;
 }

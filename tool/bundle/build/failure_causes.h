@@ -16,7 +16,7 @@ namespace cubinet::bundle {
 // Returns `failure` as it is, or something better. Call while the pipeline is idle.
 // `failed_target` is empty if it is not known.
 Diagnostic find_cause(Diagnostic failure, std::string_view failed_target,
-                      const fleet::ModulePlan& module, const fleet::VariantPlan& variant,
+                      const fleet::VariantPlan& variant, const compile::CompileJob& job,
                       const BuildSettings& settings, compile::Pipeline& pipeline);
 
 }  // namespace cubinet::bundle

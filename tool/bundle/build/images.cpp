@@ -4,11 +4,9 @@
 
 #include <algorithm>
 
-#include "bundle/build/feature_targets.h"
+#include "bundle/build/missing_features.h"
 #include "bundle/build/ptx_lowering.h"
 #include "bundle/codes.h"
-#include "compile/cache/file_identity.h"
-#include "compile/cache/record.h"
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
 #include "formats/ptx.h"
@@ -17,77 +15,41 @@
 namespace cubinet::bundle {
 namespace {
 
-std::string alone_in_a_fatbin(const formats::FatbinEntry& entry) {
-  return std::string(formats::fatbin_signature) +
-         compile::RecordWriter().add(entry.bytes.view()).bytes();
-}
-
-// ptxas for one PTX target of a variant, through the cache.
-class Ptxas {
- public:
-  Ptxas(const Target& target, const fleet::VariantConfig& variant, const toolkit::Toolkit& toolkit,
-        compile::Pipeline& pipeline)
-      : target_(target), variant_(variant), program_(toolkit.bin / "ptxas"), pipeline_(pipeline) {}
+// Assembles one PTX target of a variant.
+struct PtxChecker {
+  const Ptxas& ptxas;
+  const Target& target;
+  const fleet::VariantConfig& variant;
 
   // nvcc only parses PTX that it does not assemble, so an instruction that the target
   // lacks would first be noticed by a user's driver.
-  std::string assemble(std::string_view text) {
-    if (auto cubin = attempt(text)) return std::move(*cubin);
-    refuse();
+  std::string assemble(std::string ptx) const {
+    return cubin_of(ptxas.assemble(std::move(ptx), target));
   }
 
   // Throws if the machine is at fault, which must not decide what a bundle holds.
-  std::optional<std::string> attempt(std::string_view text) {
-    const std::string target = to_string(target_.as(ImageKind::cubin));
-    const auto tool = compile::file_digest(program_, pipeline_.store());
-    if (!tool) throw_read_error(program_, ENOENT);
-    const Digest key =
-        Hasher().add("assembled 1").add(*tool).add(target).add(digest_of(text)).finish();
-    if (auto cubin = pipeline_.store().get(key)) return cubin;
-
-    const TemporaryDirectory scratch;
-    write_file(scratch / "fallback.ptx", text, AtomicFile::Durability::quick);
-    const compile::Budget::Lease lease(pipeline_.budget());
-    const Outcome outcome =
-        run({{program_, "-arch=" + target, "-m64", "fallback.ptx", "-o", "fallback.cubin"},
-             {},
-             scratch.path()});
-    messages_ = outcome.err;
-    if (!outcome.ok()) {
-      constexpr int refused = 255;
-      if (outcome.status != refused || contains(messages_, "fallback.cubin") ||
-          contains(messages_, "Memory allocation"))
-        refuse();
-      return std::nullopt;
-    }
-    std::string cubin = read_file(scratch / "fallback.cubin");
-    if (!formats::Cubin(cubin).relocatable()) pipeline_.store().put(key, cubin);
-    return cubin;
+  std::optional<std::string> attempt(std::string_view ptx) const {
+    const compile::ActionResult result = ptxas.assemble(std::string(ptx), target);
+    return is_refusal(result) ? std::nullopt : std::optional(cubin_of(result));
   }
 
- private:
-  [[noreturn]] void refuse() const {
+  std::string cubin_of(const compile::ActionResult& result) const {
+    if (result.ok() && result.outputs[0]) return result.outputs[0]->bytes;
     throw Error(
         {.code = code::invalid_ptx,
          .problem = fmt::format("the {} PTX of `{}` does not assemble, so no driver could run it",
-                                to_string(target_), variant_.source),
-         .location = variant_.location,
-         .helps = advice_on(messages_),
-         .output = messages_},
+                                to_string(target), variant.source),
+         .location = variant.location,
+         .helps = advice_on(result.err),
+         .output = result.err},
         Exit::finding);
   }
-
-  Target target_;
-  const fleet::VariantConfig& variant_;
-  fs::path program_;
-  compile::Pipeline& pipeline_;
-  std::string messages_;
 };
 
 // Uncompressed, because it is meant for old drivers, which may not read the toolkit's compression.
-void lower(BuiltImage& built, const formats::FatbinEntry& entry, Ptxas& ptxas) {
+void lower(BuiltImage& built, const formats::FatbinEntry& entry, const PtxChecker& checker) {
   const std::string lowered =
-      lower_ptx(expand(entry), [&](std::string_view ptx) { return ptxas.attempt(ptx); });
+      lower_ptx(expand(entry), [&](std::string_view ptx) { return checker.attempt(ptx); });
   built.fatbin = formats::plain_fatbin(entry, lowered);
   built.image.traits.ptx = formats::read_ptx_traits(lowered).ptx;
   built.image.traits.compression = Compression::none;
@@ -119,8 +81,7 @@ const formats::FatbinEntry* find_entry(const formats::Fatbin& fatbin, const Targ
 }
 
 std::vector<BuiltImage> split_images(const formats::Fatbin& fatbin,
-                                     const fleet::VariantPlan& variant,
-                                     const toolkit::Toolkit& toolkit, compile::Pipeline& pipeline) {
+                                     const fleet::VariantPlan& variant, const Ptxas& ptxas) {
   check_targets(fatbin, variant);
   if (std::ranges::any_of(fatbin.entries, [](auto& entry) { return entry.traits.concatenated; }))
     throw formats::FormatError("`--concat` has joined its images, which a bundle keeps apart");
@@ -128,8 +89,8 @@ std::vector<BuiltImage> split_images(const formats::Fatbin& fatbin,
   for (const Target& target : variant.targets) {
     const formats::FatbinEntry& entry = *find_entry(fatbin, target);
     const formats::FatbinEntry* assembled = find_entry(fatbin, target.as(ImageKind::cubin));
-    Ptxas ptxas(target, variant.config, toolkit, pipeline);
-    const std::string code = assembled ? expand(*assembled) : ptxas.assemble(expand(entry));
+    const PtxChecker checker{ptxas, target, variant.config};
+    const std::string code = assembled ? expand(*assembled) : checker.assemble(expand(entry));
     const formats::Cubin cubin(code);
     if (cubin.relocatable())
       throw formats::FormatError("it is relocatable code, which needs a device link");
@@ -137,9 +98,9 @@ std::vector<BuiltImage> split_images(const formats::Fatbin& fatbin,
       throw formats::FormatError("it is only tile code, as under `--tile-only`");
 
     Image image{.traits = entry.traits, .kernels = cubin.kernels(), .variables = cubin.variables()};
-    image.traits.toolkit = toolkit.version;
-    images.push_back({std::move(image), alone_in_a_fatbin(entry)});
-    if (variant.lower_ptx && target.kind == ImageKind::ptx) lower(images.back(), entry, ptxas);
+    image.traits.toolkit = ptxas.toolkit.version;
+    images.push_back({std::move(image), formats::fatbin_of(entry)});
+    if (variant.lower_ptx && target.kind == ImageKind::ptx) lower(images.back(), entry, checker);
   }
   return images;
 }
@@ -147,11 +108,9 @@ std::vector<BuiltImage> split_images(const formats::Fatbin& fatbin,
 }  // namespace
 
 std::vector<BuiltImage> split_into_images(std::string_view fatbin,
-                                          const fleet::VariantPlan& variant,
-                                          const toolkit::Toolkit& toolkit,
-                                          compile::Pipeline& pipeline) {
+                                          const fleet::VariantPlan& variant, const Ptxas& ptxas) {
   try {
-    return split_images(formats::read_fatbin(fatbin), variant, toolkit, pipeline);
+    return split_images(formats::read_fatbin(fatbin), variant, ptxas);
   } catch (const formats::FormatError& error) {
     throw Error({.code = code::unplanned_images,
                  .problem = fmt::format("cannot use what nvcc built for `{}`: {}",

@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
-#include "compile/cache/record.h"
-#include "compile/counters.h"
-#include "compile/direct_cache.h"
+#include "compile/portability.h"
 #include "core/target.h"
 #include "toolkit/dryrun.h"
 #include "toolkit/host_flags.h"
+#include "util/append.h"
 #include "util/diagnostic.h"
-#include "util/interrupt.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -42,6 +40,13 @@ Arguments flags_for_clang(const toolkit::Stage& preprocessor, const toolkit::Sta
   return flags;
 }
 
+facts::View view_in(const Outcome& scanner) try {
+  return facts::read_view(scanner.out);
+} catch (const std::exception&) {
+  return {.errors = fmt::format("cubinet-scan gave no answer, and ended with status {}\n{}",
+                                scanner.status, scanner.err)};
+}
+
 }  // namespace
 
 std::optional<fs::path> find_scanner() {
@@ -49,10 +54,10 @@ std::optional<fs::path> find_scanner() {
   return find_program(fs::read_symlink("/proc/self/exe", ignored).replace_filename("cubinet-scan"));
 }
 
-Scanner::Scanner(fs::path program, const compile::CompileJob& job, compile::Pipeline& pipeline)
+Scanner::Scanner(fs::path program, const compile::CompileJob& job, compile::Executor& executor)
     : program_(std::move(program)),
       job_(job),
-      pipeline_(pipeline),
+      executor_(executor),
       command_(toolkit::read_nvcc_command(job.arguments, job.directory)) {
   const toolkit::StagePlan plan =
       toolkit::read_stage_plan(toolkit::run_dryrun(job, command_), job, command_);
@@ -73,54 +78,31 @@ std::vector<std::string> Scanner::architectures() const {
 }
 
 facts::View Scanner::ask(const std::string& mode, const std::string& architecture) const {
-  compile::Store& store = pipeline_.store();
-  const compile::Site site{job_.directory, compile::portable_paths_for(job_, command_), store};
+  compile::Store& store = executor_.store();
   Arguments arguments{program_, mode};
-  arguments.insert(arguments.end(), flags_.at(architecture).begin(), flags_.at(architecture).end());
+  append(arguments, flags_.at(architecture));
   arguments.push_back(command_.source);
-
-  const compile::FileTime started = compile::file_time_now();
-  Hasher hasher;
-  hasher.add("scan 1").add(compile::file_digest(program_, store).value_or(Digest()));
-  hasher.add(command_.surroundings).add(site.paths.to_portable(job_.directory.native()));
+  compile::Action action{.program = compile::identify_program("cubinet-scan", {program_}, store),
+                         .source = command_.source,
+                         .target = "compute_" + architecture,
+                         .command = {arguments, {}, job_.directory},
+                         .variables = command_.surroundings,
+                         .checkout = compile::portable_paths_for(job_, command_)};
   // The same command on other text has its own entry, so that branches do not evict each other.
-  hasher.add(compile::file_digest(job_.directory / command_.source, store).value_or(Digest()));
-  for (const std::string& argument : arguments) hasher.add(site.paths.to_portable(argument));
-  const Digest key = hasher.finish();
-  if (const auto entry = store.get(key)) {
-    compile::RecordReader record(*entry);
-    if (compile::check_snapshot(record.view(), site)) {
-      store.count(compile::counter::scanner_hits);
-      return facts::read_view(site.paths.to_local(record.view()));
-    }
-  }
-
-  Outcome outcome;
-  facts::View view;
+  action.facts = {{"the source", try_read_file(job_.directory / command_.source).value_or("")},
+                  {"the working folder", job_.directory}};
+  action.review = [&](compile::ActionResult& result) {
+    const facts::View view = view_in(result);
+    result.reads = {view.files, view.search_path, view.libraries};
+    result.reads->preamble = compile::directives_in(arguments);
+    // No snapshot watches for a file that was not found.
+    return !view.lacks_a_file && !view.files.empty();
+  };
   try {
-    const compile::Budget::Lease lease(pipeline_.budget());
-    outcome = run({arguments, {}, job_.directory});
-    view = facts::read_view(outcome.out);
-  } catch (const Interrupted&) {
-    throw;
+    return view_in(executor_.run(action));
   } catch (const Error& error) {
     return {.errors = error.diagnostics().front().problem};
-  } catch (const std::exception&) {
-    return {.errors = fmt::format("cubinet-scan gave no answer, and ended with status {}\n{}",
-                                  outcome.status, outcome.err)};
   }
-  store.count(compile::counter::scanner_runs);
-
-  // No snapshot watches for a file that was not found.
-  if (view.lacks_a_file || view.files.empty()) return view;
-  compile::Reads reads{view.files, view.search_path, view.libraries};
-  reads.tools.push_back(program_);
-  reads.preamble = compile::directives_in(arguments);
-  if (const auto snapshot = compile::take_snapshot(reads, started, site))
-    store.put(
-        key,
-        compile::RecordWriter().add(*snapshot).add(site.paths.to_portable(outcome.out)).bytes());
-  return view;
 }
 
 }  // namespace cubinet::bundle

@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "bundle/typed/facts.h"
-#include "compile/pipeline.h"
+#include "compile/executor.h"
+#include "compile/job.h"
 
 namespace cubinet::bundle {
 
@@ -19,7 +20,7 @@ std::optional<fs::path> find_scanner();
 class Scanner {
  public:
   // Throws NotUnderstood if nvcc's plan cannot be read.
-  Scanner(fs::path program, const compile::CompileJob& job, compile::Pipeline& pipeline);
+  Scanner(fs::path program, const compile::CompileJob& job, compile::Executor& executor);
 
   // The job's targets, as `80` or `90a`.
   std::vector<std::string> architectures() const;
@@ -36,7 +37,7 @@ class Scanner {
 
   fs::path program_;
   const compile::CompileJob& job_;
-  compile::Pipeline& pipeline_;
+  compile::Executor& executor_;
   toolkit::NvccCommand command_;
   std::map<std::string, Arguments> flags_;
 };

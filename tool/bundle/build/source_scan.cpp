@@ -18,7 +18,7 @@ void SourceScans::add(const fleet::VariantPlan& variant, const compile::CompileJ
 
 void SourceScans::scan(Source& source) {
   try {
-    source.scanner.emplace(*program_, source.job, pipeline_);
+    source.scanner.emplace(*program_, source.job, pipeline_.executor());
   } catch (const toolkit::NotUnderstood& reason) {
     source.views = {{{}, {.errors = fmt::format("its flags are unknown: {}", reason.what())}}};
     return;

@@ -6,9 +6,7 @@
 #include <set>
 
 #include "bundle/codes.h"
-#include "compile/cache/file_identity.h"
 #include "compile/codes.h"
-#include "formats/ptx_lines.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -17,28 +15,8 @@ namespace {
 // Later errors of a front end often only follow from the first.
 constexpr size_t most_front_end_errors = 3;
 
-bool belongs_to(const toolkit::Toolkit& toolkit, const fs::path& file) {
-  std::error_code ignored;
-  const std::string top = fs::weakly_canonical(toolkit.bin / "..", ignored) / "";
-  const std::string path = fs::weakly_canonical(file, ignored);
-  return path.starts_with(top) && contains(path.substr(top.size() - 1), "/include/");
-}
-
 std::string to_location(const formats::SourceLine& place) {
   return fmt::format("{}:{}", fs::path(place.file).lexically_normal().native(), place.line);
-}
-
-compile::CompileJob with_line_numbers(compile::CompileJob job, const Target& target) {
-  std::erase_if(job.arguments, [](const std::string& argument) {
-    return argument == "-fatbin" || argument.starts_with("-gencode=");
-  });
-  const std::string name = to_string(target.as(ImageKind::ptx));
-  job.arguments.insert(job.arguments.begin(),
-                       {"-ptx", "-lineinfo", fmt::format("-gencode=arch={0},code={0}", name)});
-  job.mode = compile::Mode::exact;
-  job.skips_ptx_check = true;
-  job.on_stage = nullptr;
-  return job;
 }
 
 }  // namespace
@@ -63,9 +41,8 @@ TargetProbe::TargetProbe(const fleet::VariantConfig& config, const compile::Comp
     : config_(config),
       job_(job),
       target_(target.as(ImageKind::cubin)),
-      toolkit_(toolkit),
-      pipeline_(pipeline) {
-  pipeline.add(with_line_numbers(job, target), [this](const compile::CompileResult& result) {
+      ptxas_{toolkit, pipeline.executor(), config.source} {
+  pipeline.add(job_with_line_numbers(job, target), [this](const compile::CompileResult& result) {
     if (result.not_understood)
       lines_.push_back({.code = code::plain_nvcc,
                         .problem = fmt::format("`{}` was not tried for {}: {}", config_.source,
@@ -74,48 +51,18 @@ TargetProbe::TargetProbe(const fleet::VariantConfig& config, const compile::Comp
     else if (result.status != 0)
       read_front_end_errors(result.messages);
     else
-      read_ptxas_errors(result.product, assemble(result.product));
+      report(missing_features(result.product, target_, ptxas_, job_.root));
   });
 }
 
-std::string TargetProbe::assemble(std::string_view ptx) const {
-  const fs::path ptxas = toolkit_.bin / "ptxas";
-  const std::string target = to_string(target_);
-  const Digest tool = compile::file_digest(ptxas, pipeline_.store()).value_or(Digest());
-  const Digest key = Hasher().add("probe 1").add(tool).add(target).add(digest_of(ptx)).finish();
-  if (auto errors = pipeline_.store().get(key)) return std::move(*errors);
-
-  const TemporaryDirectory scratch;
-  write_file(scratch / "probe.ptx", ptx, AtomicFile::Durability::quick);
-  const compile::Budget::Lease lease(pipeline_.budget());
-  const Outcome outcome = run(
-      {{ptxas, "-arch=" + target, "-O0", "probe.ptx", "-o", "probe.cubin"}, {}, scratch.path()});
-  if (outcome.ok() || contains(outcome.err, "aborted due to errors"))
-    pipeline_.store().put(key, outcome.err);
-  return outcome.err;
-}
-
-// `ptxas probe.ptx, line 70; error   : Feature 'elect' requires .target sm_90 or higher`
-void TargetProbe::read_ptxas_errors(std::string_view ptx, std::string_view errors) {
-  constexpr std::string_view prefix = "ptxas probe.ptx, line ";
-  if (!contains(errors, prefix)) return;
-  const formats::PtxLines table(ptx);
+void TargetProbe::report(const std::vector<MissingFeature>& features) {
   std::set<std::string> reported;
-  for (const std::string_view error : lines(errors)) {
-    if (!error.starts_with(prefix) || !contains(error, "; error") ||
-        (!contains(error, "requires .target") && !contains(error, "not supported on .target")))
-      continue;
-    auto origins = table.source_of(number_at_start(error.substr(prefix.size())).value_or(0));
-    for (formats::SourceLine& origin : origins) origin.file = job_.root / origin.file;
-    const auto own = std::ranges::find_if(origins, [&](const formats::SourceLine& place) {
-      return !belongs_to(toolkit_, place.file);
-    });
-    if (own == origins.end() || !reported.insert(to_location(*own)).second) continue;
-    Diagnostic found =
-        finding(own == origins.begin() ? "an instruction" : "a call", to_location(*own),
-                "ptxas: " + std::string(error.substr(error.find(": ") + 2)));
-    for (auto caller = own + 1; caller != origins.end(); ++caller)
-      found.notes.push_back("called from " + to_location(*caller));
+  for (const auto& [ptx_line, words, lines, is_in_toolkit] : features) {
+    if (lines.empty() || !reported.insert(to_location(lines[0])).second) continue;
+    Diagnostic found = finding(is_in_toolkit ? "a call" : "an instruction", to_location(lines[0]),
+                               "ptxas: " + words);
+    for (size_t i = 1; i < lines.size(); ++i)
+      found.notes.push_back("called from " + to_location(lines[i]));
     instructions_.push_back(std::move(found));
   }
 }

@@ -1,13 +1,10 @@
 // Finds the calls and inline instructions that need a newer target than a source declares.
-//
-// No table of instructions could keep up with the toolkit, or know which code is dead. So
-// the source is compiled for the target in question, with line numbers, and each complaint
-// of ptxas is followed back through the inlining to the user's own line.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "bundle/build/missing_features.h"
 #include "compile/pipeline.h"
 #include "fleet/plan/bundle_plan.h"
 
@@ -31,15 +28,13 @@ class TargetProbe {
 
  private:
   void read_front_end_errors(const std::vector<std::string>& messages);
-  void read_ptxas_errors(std::string_view ptx, std::string_view errors);
-  std::string assemble(std::string_view ptx) const;
+  void report(const std::vector<MissingFeature>& features);
   Diagnostic finding(std::string_view what, std::string location, std::string_view evidence) const;
 
   const fleet::VariantConfig& config_;
   const compile::CompileJob& job_;
   Target target_;
-  const toolkit::Toolkit& toolkit_;
-  compile::Pipeline& pipeline_;
+  Ptxas ptxas_;
   std::vector<Diagnostic> instructions_;
   std::vector<Diagnostic> lines_;
 };

@@ -23,7 +23,8 @@ bool may_have_tile_kernel(const compile::CompileResult& compiled, const BuildSet
   if (!flags_are_known) return settings.toolkit.version >= first_with_tile_attribute;
 
   constexpr std::string_view ignored_annotation = "#20360";
-  const std::string flags = join(compiled.command.settings, " ");
+  std::string flags;
+  for (const Arguments& flag : compiled.command.flags) flags += join(flag, " ") + ' ';
   return contains(join(compiled.messages, ""), ignored_annotation) ||
          contains(flags, tile_attribute) || contains(flags, "enable-tile") ||
          std::ranges::any_of(compiled.includes, [&](const toolkit::Include& include) {
@@ -75,14 +76,14 @@ Error tile_kernel_error(const fleet::VariantConfig& variant, const std::string& 
 }  // namespace
 
 void refuse_tile_kernels(const fleet::VariantPlan& variant, const compile::CompileResult& compiled,
-                         const BuildSettings& settings, compile::Pipeline& pipeline) {
+                         const BuildSettings& settings, compile::Executor& executor) {
   if (!may_have_tile_kernel(compiled, settings)) return;
 
   std::set<Target> architectures;
   for (const Target& target : variant.targets) architectures.insert(target.as(ImageKind::ptx));
   for (const Target& architecture : architectures) {
-    const compile::Budget::Lease lease(pipeline.budget());
-    if (const auto where = find_tile_definition(preprocess(variant, architecture, settings)))
+    if (const auto where =
+            find_tile_definition(preprocess(variant, architecture, settings, executor)))
       throw tile_kernel_error(variant.config, *where);
   }
 }

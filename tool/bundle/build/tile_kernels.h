@@ -6,12 +6,11 @@
 #pragma once
 
 #include "bundle/build/variant_job.h"
-#include "compile/pipeline.h"
 
 namespace cubinet::bundle {
 
 // `compiled` is the result for the variant's targets. Throws Error.
 void refuse_tile_kernels(const fleet::VariantPlan& variant, const compile::CompileResult& compiled,
-                         const BuildSettings& settings, compile::Pipeline& pipeline);
+                         const BuildSettings& settings, compile::Executor& executor);
 
 }  // namespace cubinet::bundle

@@ -7,6 +7,7 @@
 #include "bundle/codes.h"
 #include "compile/codes.h"
 #include "toolkit/depfile.h"
+#include "toolkit/stage_options.h"
 #include "util/append.h"
 #include "util/hash.h"
 #include "util/portable_paths.h"
@@ -35,6 +36,22 @@ void refuse_shell_syntax(const compile::CompileJob& job) {
   }
 }
 
+// Plain nvcc reads more than any key could cover. The first output is the job's own.
+compile::ActionResult run_nvcc(compile::CompileJob job, compile::Executor& executor,
+                               std::vector<std::string> outputs) {
+  refuse_shell_syntax(job);
+  const std::string scratch(toolkit::scratch_placeholder);
+  const std::string source = job.arguments.end()[-3];
+  job.arguments.back() = scratch + outputs[0];
+  job.arguments.insert(job.arguments.begin(), job.nvcc);
+  return executor.run({.program = {"nvcc"},
+                       .source = source,
+                       .target = "all",
+                       .command = {job.arguments, {{"TMPDIR", scratch}}, job.directory},
+                       .outputs = std::move(outputs),
+                       .keep = compile::Action::Keep::nothing});
+}
+
 }  // namespace
 
 compile::CompileJob make_variant_job(const fleet::ModulePlan& module,
@@ -57,45 +74,37 @@ compile::CompileJob make_variant_job(const fleet::ModulePlan& module,
           module_id_for(module.name)};
 }
 
-compile::CompileResult run_plain_nvcc(const compile::CompileJob& job,
-                                      const toolkit::Toolkit& toolkit) {
-  refuse_shell_syntax(job);
-  const TemporaryDirectory scratch;
-  Arguments arguments = job.arguments;
-  arguments.back() = scratch / "variant.fatbin";
-  arguments.insert(arguments.begin(),
-                   {job.nvcc, "-MD", "-MT", "variant", "-MF", scratch / "variant.d"});
-  const Outcome outcome = run({arguments, {{"TMPDIR", scratch.path()}}, job.directory});
+compile::CompileResult run_plain_nvcc(compile::CompileJob job, const toolkit::Toolkit& toolkit,
+                                      compile::Executor& executor) {
+  const std::string depfile = std::string(toolkit::scratch_placeholder) + "variant.d";
+  job.arguments.insert(job.arguments.begin(), {"-MD", "-MT", "variant", "-MF", depfile});
+  const compile::ActionResult outcome = run_nvcc(job, executor, {"variant.fatbin", "variant.d"});
 
   compile::CompileResult result{.status = outcome.status, .out = outcome.out};
   if (!outcome.err.empty()) result.messages = {outcome.err};
   if (!outcome.ok()) return result;
-  result.product = read_file(arguments.back());
-  for (std::string& path : toolkit::read_depfile(read_file(scratch / "variant.d")))
+  if (!outcome.outputs[0] || !outcome.outputs[1]) throw_read_error("nvcc's output", ENOENT);
+  result.product = outcome.outputs[0]->bytes;
+  for (std::string& path : toolkit::read_depfile(outcome.outputs[1]->bytes))
     result.includes.push_back({std::move(path)});
   result.tools = {job.nvcc, toolkit.bin / "ptxas"};
   return result;
 }
 
 std::string preprocess(fleet::VariantPlan variant, const Target& architecture,
-                       const BuildSettings& settings) {
+                       const BuildSettings& settings, compile::Executor& executor) {
   variant.targets = {architecture};
   compile::CompileJob job = make_variant_job({}, variant, Compression::none, settings);
-  refuse_shell_syntax(job);
-  const TemporaryDirectory scratch;
-  const fs::path output = scratch / "variant.ii";
   job.arguments.front() = "-E";
-  job.arguments.back() = output;
-  job.arguments.insert(job.arguments.begin(), job.nvcc);
-  const Outcome outcome = run({job.arguments, {{"TMPDIR", scratch.path()}}, job.directory});
-  if (!outcome.ok())
+  const compile::ActionResult outcome = run_nvcc(job, executor, {"variant.ii"});
+  if (!outcome.ok() || !outcome.outputs[0])
     throw Error({.code = code::compile_failed,
                  .problem = fmt::format("`{}` cannot be preprocessed for {}", variant.config.source,
                                         to_string(architecture)),
                  .location = variant.config.location,
                  .output = outcome.err},
                 Exit::finding);
-  return read_file(output);
+  return outcome.outputs[0]->bytes;
 }
 
 Variant describe_variant(const fleet::VariantConfig& config, const BuildSettings& settings) {

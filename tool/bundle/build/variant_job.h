@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bundle/build/shard.h"
+#include "compile/executor.h"
 #include "compile/job.h"
 #include "fleet/plan/bundle_plan.h"
 
@@ -28,12 +29,12 @@ compile::CompileJob make_variant_job(const fleet::ModulePlan& module,
                                      const BuildSettings& settings);
 
 // For a job that the pipeline does not understand.
-compile::CompileResult run_plain_nvcc(const compile::CompileJob& job,
-                                      const toolkit::Toolkit& toolkit);
+compile::CompileResult run_plain_nvcc(compile::CompileJob job, const toolkit::Toolkit& toolkit,
+                                      compile::Executor& executor);
 
 // The source as one architecture's compiler sees it, from plain nvcc. Throws Error.
 std::string preprocess(fleet::VariantPlan variant, const Target& architecture,
-                       const BuildSettings& settings);
+                       const BuildSettings& settings, compile::Executor& executor);
 
 // The variant as the manifest describes it, without images.
 Variant describe_variant(const fleet::VariantConfig& config, const BuildSettings& settings);

@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <mutex>
-
 #include "cli/launcher/help.h"
 #include "cli/launcher/output.h"
 #include "compile/codes.h"
@@ -15,17 +13,12 @@
 #include "toolkit/depfile.h"
 #include "toolkit/wrapper.h"
 #include "util/interrupt.h"
+#include "util/settings.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
 namespace cubinet::cli {
 namespace {
-
-void log(const std::string& message) {
-  const std::string level = environment_variable("CUBINET_LOG").value_or("");
-  if (level == "info" || level == "debug")
-    print_error("cubinet-launch: " + printable(message) + '\n');
-}
 
 Writer writer_of(const toolkit::NvccCommand& command) {
   return command.makes_object ? Writer::assembler : Writer::nvidia_tool;
@@ -49,26 +42,20 @@ void write_outputs(const compile::CompileResult& result) {
 
 std::nullopt_t leave_to_nvcc(compile::Pipeline& pipeline, const char* reason,
                              const std::string& detail) {
-  pipeline.store().count(std::string(compile::counter::plain_nvcc) + reason);
-  log("running plain nvcc: " + detail);
+  pipeline.executor().store().count(std::string(compile::counter::plain_nvcc) + reason);
+  log(LogLevel::info, "running plain nvcc: " + detail);
   return std::nullopt;
 }
 
 // Returns nothing if the command needs plain nvcc.
-std::optional<int> compile(compile::Pipeline& pipeline, compile::CompileJob job) {
-  compile::Trace trace;
-  std::mutex mutex;
-  job.on_stage = [&](const compile::StageTiming& stage, size_t, size_t) {
-    const std::scoped_lock lock(mutex);
-    trace.push_back(stage);
-  };
+std::optional<int> compile(compile::Pipeline& pipeline, const compile::CompileJob& job) {
   compile::CompileResult result;
   pipeline.add(job, [&](compile::CompileResult finished) { result = std::move(finished); });
   pipeline.run();
   if (const auto failure = pipeline.sccache().failure())
-    log("sccache failed, so stages ran without it: " + *failure);
+    log(LogLevel::info, "sccache failed, so stages ran without it: " + *failure);
   if (result.not_understood) {
-    log("running plain nvcc: " + *result.not_understood);
+    log(LogLevel::info, "running plain nvcc: " + *result.not_understood);
     return std::nullopt;
   }
   if (const char* reason = "an unusual output"; !can_write_outputs(result))
@@ -77,12 +64,14 @@ std::optional<int> compile(compile::Pipeline& pipeline, compile::CompileJob job)
   write_outputs(result);
   write_all(STDOUT_FILENO, result.out);
   print_error(join(result.messages, ""));
-  log(result.command.source + (result.cached ? ": direct hit" : ": compiled in stages"));
+  log(LogLevel::info,
+      result.command.source + (result.cached ? ": direct hit" : ": compiled in stages"));
   if (!result.wrapper.empty())
-    log(fmt::format("the effect of `{}` is not known, so it runs every time", result.wrapper));
-  if (const std::string file = environment_variable("CUBINET_TRACE").value_or(""); !file.empty()) {
+    log(LogLevel::info,
+        fmt::format("the effect of `{}` is not known, so it runs every time", result.wrapper));
+  if (const fs::path file = settings().trace_file(); !file.empty()) {
     try {
-      compile::append_trace(file, std::move(trace));
+      compile::append_trace(file, pipeline.executor().trace());
     } catch (const Error& error) {
       print_error(error.what());
     }
@@ -101,13 +90,13 @@ std::optional<int> try_pipeline(const Arguments& command) {
   const Arguments arguments(command.begin() + 1, command.end());
   if (!nvcc) return std::nullopt;
   if (!leads_to_nvcc(*nvcc, arguments)) {
-    log(fmt::format("running `{}` itself: it is not known to be nvcc", command[0]));
+    log(LogLevel::info, fmt::format("running `{}` itself: it is not known to be nvcc", command[0]));
     return std::nullopt;
   }
 
   // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
   const compile::Mode mode = compile::choose_mode();
-  const fs::path root = compile::configured_root();
+  const fs::path root = settings().base_folder();
   compile::Pipeline pipeline;
   try {
     // The path that nvcc is run by reaches the names of the toolkit's headers.

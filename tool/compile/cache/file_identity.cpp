@@ -2,8 +2,10 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <ctime>
 
+#include "compile/cache/key.h"
 #include "compile/cache/record.h"
 #include "util/diagnostic.h"
 
@@ -64,6 +66,13 @@ std::optional<Stamp> stamp_of(const char* path) {
   return stat(path, &status) == 0 ? std::optional(to_stamp(status)) : std::nullopt;
 }
 
+bool any_changed_since(const std::vector<std::string>& files, FileTime time) {
+  return std::ranges::any_of(files, [&](const std::string& file) {
+    const auto stamp = stamp_of(file.c_str());
+    return !stamp || stamp->changed_since(time) || route_changed_since(file, time);
+  });
+}
+
 bool route_changed_since(const fs::path& path, FileTime time) {
   return steps_changed_since(path, time, /*links_left=*/8);
 }
@@ -77,7 +86,7 @@ std::optional<Digest> file_digest(const fs::path& path, Store& store) {
     return bytes ? std::optional(digest_of(*bytes)) : std::nullopt;
   }
 
-  const Digest key = Hasher().add("file digest 1").add(path.native()).add(stamp->hash()).finish();
+  const Digest key = Key("file digest").add(path.native(), Digest{stamp->hash()}).digest();
   if (const auto known = store.get(key)) return RecordReader(*known).digest();
   try {
     const Digest digest = digest_of(MappedFile(path).bytes());

@@ -30,6 +30,8 @@ struct Stamp {
 
 // Follows symbolic links. Empty if there is no such file.
 std::optional<Stamp> stamp_of(const char* path);
+// Whether one of the files is gone, has changed or is reached by another route since then.
+bool any_changed_since(const std::vector<std::string>& files, FileTime time);
 // Whether a link on the way to the file was changed, or a folder moved, since then.
 bool route_changed_since(const fs::path& path, FileTime time);
 

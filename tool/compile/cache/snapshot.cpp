@@ -1,6 +1,7 @@
 #include "compile/cache/snapshot.h"
 
 #include <dirent.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,13 +18,13 @@ namespace {
 // Matches no real stamp, so that the contents are always compared.
 constexpr uint64_t no_stamp = 0;
 constexpr FileTime any_time = UINT64_MAX;
-constexpr std::string_view snapshot_format = "snapshot 3";
+constexpr std::string_view snapshot_format = "snapshot 4";
 // GCC takes `a.h.gch` in place of `a.h`.
 constexpr std::string_view precompiled_ending = ".gch";
 
-std::string locate(std::string_view path, const Site& site) {
+std::string locate(std::string_view path, const Checkout& checkout) {
   return path.starts_with('/') ? std::string(path)
-                               : site.directory.native() + '/' + std::string(path);
+                               : checkout.directory.native() + '/' + std::string(path);
 }
 
 std::string_view folder_of(std::string_view path) {
@@ -53,15 +54,16 @@ struct Listing {
     }
   }
 
-  Digest digest() const {
-    Hasher hasher;
-    for (const auto& [name, type] : types) hasher.add(name).add(type);
-    return hasher.add(is_forbidden ? 1 : 0).finish();
+  // `8/a.h/4/sys/`, since no name holds a slash.
+  std::string text() const {
+    std::string all = is_forbidden ? "forbidden" : "";
+    for (const auto& [name, type] : types) all += std::to_string(type) + '/' + name + '/';
+    return all;
   }
 };
 
 // Which files of equal contents `#pragma once` would take for the same file.
-class Likeness {
+class Duplicates {
  public:
   void add(const Digest& contents, const Stamp& stamp) {
     constexpr uint64_t nanoseconds = 1'000'000'000;
@@ -116,7 +118,7 @@ struct Lookups {
   }
 
   // A folder that does not exist is watched through its parent, unless it is a root.
-  Names folders(const Site& site) const {
+  Names folders(const Checkout& checkout) const {
     Names below;
     Names all = roots;
     for (const std::string& header : headers) {
@@ -131,7 +133,7 @@ struct Lookups {
       for (const std::string& folder : below) {
         const std::string path = root + '/' + folder;
         if (!all.contains(folder_of(path))) continue;
-        const auto stamp = stamp_of(locate(path, site).c_str());
+        const auto stamp = stamp_of(locate(path, checkout).c_str());
         if (stamp && stamp->is_folder) all.insert(path);
       }
     }
@@ -141,36 +143,39 @@ struct Lookups {
 
 class Recorder {
  public:
-  Recorder(const Reads& reads, FileTime started, const Site& site)
-      : reads_(reads), started_(started), site_(site) {}
+  Recorder(const Reads& reads, FileTime started, const Checkout& checkout)
+      : reads_(reads), started_(started), checkout_(checkout) {}
 
   std::optional<std::string> take() {
     if (!add_sources() || !add_files(reads_.tools, nullptr)) return std::nullopt;
     lookups_.add(reads_);
     links_.insert(reads_.search_path.begin(), reads_.search_path.end());
     if (!reads_.driver.empty()) links_.insert(reads_.driver);
-    if (!add_folders() || !add_files(stand_ins_, &likeness_) || !add_links() || !add_watched())
+    if (!add_folders() || !add_files(copies_, &duplicates_) || !add_links() || !add_watched())
       return std::nullopt;
-    record_.add(likeness_.digest());
-    return RecordWriter().add(snapshot_format).add(names_base_ ? site_.paths.base() : "").bytes() +
+    record_.add(duplicates_.digest());
+    return RecordWriter()
+               .add(snapshot_format)
+               .add(names_base_ ? checkout_.paths.base() : "")
+               .bytes() +
            record_.bytes();
   }
 
  private:
   // Stamped after reading, so that an edit at any moment until now shows.
   std::optional<Stamp> add_file(const std::string& file, const Digest& digest, bool is_dated) {
-    const std::string path = locate(file, site_);
+    const std::string path = locate(file, checkout_);
     const auto stamp = stamp_of(path.c_str());
     if (!stamp || stamp->changed_since(started_) || route_changed_since(path, started_))
       return std::nullopt;
-    record_.add(site_.paths.to_portable(file)).add(stamp->hash());
+    record_.add(checkout_.paths.to_portable(file)).add(stamp->hash());
     record_.add(digest).add(is_dated ? stamp->modified : any_time);
     return stamp;
   }
 
   // A copy of such a source elsewhere would still include this checkout's file.
   bool names_base(std::string_view text) const {
-    const std::string& base = site_.paths.base();
+    const std::string& base = checkout_.paths.base();
     return !base.empty() && (search(text, '"' + base + '/') || search(text, '<' + base + '/'));
   }
 
@@ -179,7 +184,7 @@ class Recorder {
     names.read(reads_.preamble);
     record_.add(reads_.sources.size());
     for (const std::string& file : reads_.sources) {
-      const std::string path = locate(file, site_);
+      const std::string path = locate(file, checkout_);
       const auto text = try_read_file(path);
       if (!text) return false;
       const Digest digest = digest_of(*text);
@@ -187,43 +192,43 @@ class Recorder {
       if (!stamp) return false;
       names.read(*text);
       names_base_ = names_base_ || names_base(*text);
-      likeness_.add(digest, *stamp);
+      duplicates_.add(digest, *stamp);
       by_size_.emplace(stamp->size, Source{path, stamp->inode, digest});
     }
     return names.add_to(lookups_.headers);
   }
 
-  bool add_files(const std::vector<std::string>& files, Likeness* likeness) {
+  bool add_files(const std::vector<std::string>& files, Duplicates* duplicates) {
     record_.add(files.size());
     return std::ranges::all_of(files, [&](const std::string& file) {
-      const auto digest = file_digest(locate(file, site_), site_.store);
+      const auto digest = file_digest(locate(file, checkout_), checkout_.store);
       const auto stamp = digest ? add_file(file, *digest, false) : std::nullopt;
-      if (stamp && likeness) likeness->add(*digest, *stamp);
+      if (stamp && duplicates) duplicates->add(*digest, *stamp);
       return stamp.has_value();
     });
   }
 
   bool add_folders() {
-    const Names folders = lookups_.folders(site_);
+    const Names folders = lookups_.folders(checkout_);
     const Names names = lookups_.names();
     record_.add(join({names.begin(), names.end()}, "/")).add(folders.size());
     for (const std::string& folder : folders) {
-      const std::string path = locate(folder, site_);
+      const std::string path = locate(folder, checkout_);
       const Listing listing(path, names);
       if (listing.is_forbidden) return false;
       for (const auto& [name, type] : listing.types)
         if (!examine_entry(folder + '/' + name, type)) return false;
       const auto stamp = stamp_of(path.c_str());
       const bool settled = stamp && !stamp->changed_since(started_);
-      record_.add(site_.paths.to_portable(folder)).add(settled ? stamp->hash() : no_stamp);
-      record_.add(listing.digest());
+      record_.add(checkout_.paths.to_portable(folder)).add(settled ? stamp->hash() : no_stamp);
+      record_.add(listing.text());
     }
     return true;
   }
 
   // Returns false for a file that the compile may or may not have seen.
   bool examine_entry(const std::string& entry, unsigned char type) {
-    const std::string path = locate(entry, site_);
+    const std::string path = locate(entry, checkout_);
     if (std::error_code ignored;
         type == DT_LNK || (type == DT_UNKNOWN && fs::is_symlink(path, ignored)))
       links_.insert(entry);
@@ -231,7 +236,7 @@ class Recorder {
     if (!stamp) return true;
     const bool is_precompiled = entry.ends_with(precompiled_ending);
     if (stamp->is_folder) return !is_precompiled;
-    if (is_precompiled || is_copy_of_a_source(path, *stamp)) stand_ins_.push_back(entry);
+    if (is_precompiled || is_copy_of_a_source(path, *stamp)) copies_.push_back(entry);
     return !stamp->changed_since(started_);
   }
 
@@ -244,7 +249,7 @@ class Recorder {
              (source.path == path || destination_of(source.path) == destination_of(path));
     });
     if (first == last || is_a_source) return false;
-    const auto digest = file_digest(path, site_.store);
+    const auto digest = file_digest(path, checkout_.store);
     return std::any_of(first, last,
                        [&](const auto& entry) { return entry.second.digest == digest; });
   }
@@ -253,12 +258,12 @@ class Recorder {
   bool add_links() {
     record_.add(links_.size());
     return std::ranges::all_of(links_, [&](const std::string& link) {
-      const std::string path = locate(link, site_);
+      const std::string path = locate(link, checkout_);
       const auto stamp = stamp_of(path.c_str());
       // Two installations may share the driver's inode.
       const bool stamp_suffices = stamp && link != reads_.driver;
-      record_.add(site_.paths.to_portable(link)).add(stamp_suffices ? stamp->hash() : no_stamp);
-      record_.add(site_.paths.to_portable(destination_of(path)));
+      record_.add(checkout_.paths.to_portable(link)).add(stamp_suffices ? stamp->hash() : no_stamp);
+      record_.add(checkout_.paths.to_portable(destination_of(path)));
       return !route_changed_since(path, started_);
     });
   }
@@ -266,8 +271,8 @@ class Recorder {
   bool add_watched() {
     record_.add(reads_.watched.size());
     return std::ranges::all_of(reads_.watched, [&](const std::string& file) {
-      const auto stamp = stamp_of(locate(file, site_).c_str());
-      record_.add(site_.paths.to_portable(file)).add(stamp.value_or(Stamp()).hash());
+      const auto stamp = stamp_of(locate(file, checkout_).c_str());
+      record_.add(checkout_.paths.to_portable(file)).add(stamp.value_or(Stamp()).hash());
       return !stamp || !stamp->changed_since(started_);
     });
   }
@@ -280,13 +285,13 @@ class Recorder {
 
   const Reads& reads_;
   FileTime started_;
-  const Site& site_;
+  const Checkout& checkout_;
   RecordWriter record_;
   Lookups lookups_;
   bool names_base_ = false;
   std::multimap<uint64_t, Source> by_size_;
-  std::vector<std::string> stand_ins_;  // copies of sources, and precompiled headers
-  Likeness likeness_;
+  std::vector<std::string> copies_;  // copies of sources, and precompiled headers
+  Duplicates duplicates_;
   Names links_;
 };
 
@@ -295,76 +300,112 @@ bool has_stamp(const std::string& path, uint64_t expected) {
   return stamp && stamp->hash() == expected;
 }
 
-bool check_files(RecordReader& record, const Site& site, std::vector<std::string>& files,
-                 Likeness* likeness) {
-  for (uint64_t count = record.number(); count > 0; --count) {
-    files.push_back(site.paths.to_local(record.view()));
-    const std::string path = locate(files.back(), site);
-    const uint64_t expected_stamp = record.number();
-    const Digest digest = record.digest();
-    const FileTime time = record.number();
-    const auto stamp = stamp_of(path.c_str());
-    if (!stamp || (time != any_time && time != stamp->modified)) return false;
-    if (stamp->hash() != expected_stamp && file_digest(path, site.store) != digest) return false;
-    if (likeness) likeness->add(digest, *stamp);
-  }
-  return true;
-}
+// Each step reads its part of the record, and returns false at the first change.
+class Checker {
+ public:
+  Checker(std::string_view snapshot, const Checkout& checkout, std::string& change)
+      : record_(snapshot), checkout_(checkout), change_(change) {}
 
-bool check_folders(RecordReader& record, const Site& site) {
-  const std::string_view joined_names = record.view();
-  Names names;
-  for (uint64_t count = record.number(); count > 0; --count) {
-    const std::string path = locate(site.paths.to_local(record.view()), site);
-    const uint64_t stamp = record.number();
-    const Digest digest = record.digest();
-    if (has_stamp(path, stamp)) continue;
-    if (names.empty())
-      for (const std::string_view name : split(joined_names, "/"))
-        names.emplace_hint(names.end(), name);
-    if (Listing(path, names).digest() != digest) return false;
+  bool check(Reads& reads) {
+    if (record_.view() != snapshot_format) return differs("the cache's format changed");
+    if (const std::string_view base = record_.view();
+        !base.empty() && base != checkout_.paths.base())
+      return differs("a source names the folder `{}`", base);
+    std::vector<std::string> copies;
+    return check_files(reads.sources, &duplicates_) && check_files(reads.tools, nullptr) &&
+           check_folders() && check_files(copies, &duplicates_) && check_links() &&
+           check_watched() &&
+           (record_.digest() == duplicates_.digest() ||
+            differs("`#pragma once` would take other headers for the same"));
   }
-  return true;
-}
 
-bool check_links(RecordReader& record, const Site& site) {
-  for (uint64_t count = record.number(); count > 0; --count) {
-    const std::string path = locate(site.paths.to_local(record.view()), site);
-    const uint64_t stamp = record.number();
-    const std::string destination = site.paths.to_local(record.view());
-    if (!has_stamp(path, stamp) && destination_of(path) != destination) return false;
+ private:
+  bool differs(std::string_view format, std::string_view name = {}) {
+    change_ = fmt::format(fmt::runtime(format), name);
+    return false;
   }
-  return true;
-}
 
-bool check_watched(RecordReader& record, const Site& site) {
-  for (uint64_t count = record.number(); count > 0; --count) {
-    const std::string path = locate(site.paths.to_local(record.view()), site);
-    if (stamp_of(path.c_str()).value_or(Stamp()).hash() != record.number()) return false;
+  std::string next_name() { return checkout_.paths.to_local(record_.view()); }
+
+  bool check_files(std::vector<std::string>& files, Duplicates* duplicates) {
+    for (uint64_t count = record_.number(); count > 0; --count) {
+      const std::string& name = files.emplace_back(next_name());
+      const std::string path = locate(name, checkout_);
+      const uint64_t expected_stamp = record_.number();
+      const Digest digest = record_.digest();
+      const FileTime time = record_.number();
+      const auto stamp = stamp_of(path.c_str());
+      if (!stamp) return differs("`{}` is gone", name);
+      if (stamp->hash() != expected_stamp && file_digest(path, checkout_.store) != digest)
+        return differs("`{}` changed", name);
+      if (time != any_time && time != stamp->modified)
+        return differs("the time of `{}` changed, which line information records", name);
+      if (duplicates) duplicates->add(digest, *stamp);
+    }
+    return true;
   }
-  return true;
-}
+
+  bool check_folders() {
+    const std::string_view joined_names = record_.view();
+    Names names;
+    for (uint64_t count = record_.number(); count > 0; --count) {
+      const std::string folder = next_name();
+      const std::string path = locate(folder, checkout_);
+      const uint64_t stamp = record_.number();
+      const std::string_view before = record_.view();
+      if (has_stamp(path, stamp)) continue;
+      if (names.empty())
+        for (const std::string_view name : split(joined_names, "/"))
+          names.emplace_hint(names.end(), name);
+      const Listing listing(path, names);
+      if (listing.text() == before) continue;
+      for (const auto& [name, type] : listing.types)
+        if (!contains(before, '/' + name + '/'))
+          return differs("`{}` is new on the include path", folder + '/' + name);
+      return differs("the headers in `{}` are not the same", folder);
+    }
+    return true;
+  }
+
+  bool check_links() {
+    for (uint64_t count = record_.number(); count > 0; --count) {
+      const std::string link = next_name();
+      const std::string path = locate(link, checkout_);
+      const uint64_t stamp = record_.number();
+      const std::string destination = next_name();
+      if (!has_stamp(path, stamp) && destination_of(path) != destination)
+        return differs("`{}` leads elsewhere", link);
+    }
+    return true;
+  }
+
+  bool check_watched() {
+    for (uint64_t count = record_.number(); count > 0; --count) {
+      const std::string name = next_name();
+      if (stamp_of(locate(name, checkout_).c_str()).value_or(Stamp()).hash() != record_.number())
+        return differs("`{}` appeared or changed", name);
+    }
+    return true;
+  }
+
+  RecordReader record_;
+  const Checkout& checkout_;
+  std::string& change_;
+  Duplicates duplicates_;
+};
 
 }  // namespace
 
-std::optional<std::string> take_snapshot(const Reads& reads, FileTime started, const Site& site) {
-  return Recorder(reads, started, site).take();
+std::optional<std::string> take_snapshot(const Reads& reads, FileTime started,
+                                         const Checkout& checkout) {
+  return Recorder(reads, started, checkout).take();
 }
 
-std::optional<Reads> check_snapshot(std::string_view snapshot, const Site& site) {
-  RecordReader record(snapshot);
-  if (record.view() != snapshot_format) return std::nullopt;
-  if (const std::string_view base = record.view(); !base.empty() && base != site.paths.base())
-    return std::nullopt;
+std::optional<Reads> check_snapshot(std::string_view snapshot, const Checkout& checkout,
+                                    std::string& change) {
   Reads reads;
-  std::vector<std::string> stand_ins;
-  Likeness likeness;
-  if (check_files(record, site, reads.sources, &likeness) &&
-      check_files(record, site, reads.tools, nullptr) && check_folders(record, site) &&
-      check_files(record, site, stand_ins, &likeness) && check_links(record, site) &&
-      check_watched(record, site) && record.digest() == likeness.digest())
-    return reads;
-  return std::nullopt;
+  if (!Checker(snapshot, checkout, change).check(reads)) return std::nullopt;
+  return reads;
 }
 
 }  // namespace cubinet::compile

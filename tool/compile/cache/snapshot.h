@@ -1,13 +1,18 @@
 // Records what a compile read, so that a later one can tell that it would read the same.
 //
-// The files that were included are not enough. A new header can shadow one of them
-// from earlier on the search path, or turn a `__has_include` true. So a snapshot
-// also watches every folder where such a header could appear: not its whole
-// listing, which each build changes, but the names that the compile asked for.
+// The files that were included are not enough. With `-Iearly -Ilate`, `#include "a.h"` finds
+// `late/a.h` until somebody creates `early/a.h`, and no file that was read has changed. A new
+// header can turn a `__has_include` true in the same way. So a snapshot also watches every folder
+// where such a header could appear: not its whole listing, which each build changes, but the names
+// that the sources ask for.
 //
 // Contents are not enough either. `#pragma once` skips, without a word, a file that is the same
 // as one already read: to Clang by its inode, to GCC by its bytes and time. So a snapshot holds
 // such copies too, and which of the equal files share an inode or a time.
+//
+// It is safe because every doubt costs only a miss. The names that are watched are more than the
+// preprocessor looked for, never fewer, and no snapshot is taken if they cannot be known or if
+// anything changed while the compile ran.
 #pragma once
 
 #include <optional>
@@ -33,7 +38,7 @@ struct Reads {
 };
 
 // Where a snapshot is taken or checked.
-struct Site {
+struct Checkout {
   fs::path directory;
   PortablePaths paths;
   Store& store;
@@ -41,9 +46,12 @@ struct Site {
 
 // Returns the encoded snapshot. There is none if a file has changed since the compile
 // `started`, or if the sources depend on more than files, as `__TIME__` does.
-std::optional<std::string> take_snapshot(const Reads& reads, FileTime started, const Site& site);
+std::optional<std::string> take_snapshot(const Reads& reads, FileTime started,
+                                         const Checkout& checkout);
 
-// The sources and tools of the snapshot, if all is still as it was.
-std::optional<Reads> check_snapshot(std::string_view snapshot, const Site& site);
+// The sources and tools of the snapshot, if all is still as it was. If not, `change` says
+// what is different, as in "`a.h` changed".
+std::optional<Reads> check_snapshot(std::string_view snapshot, const Checkout& checkout,
+                                    std::string& change);
 
 }  // namespace cubinet::compile

@@ -1,50 +1,28 @@
 #include "compile/cache/store.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
 #include "compile/cache/record.h"
 #include "util/diagnostic.h"
-#include "util/process.h"
-#include "util/text.h"
+#include "util/settings.h"
 
 namespace cubinet::compile {
 namespace {
 
-constexpr uint64_t default_size_limit = 10'000'000'000;
 constexpr size_t checksum_size = 16;
 // Evicting below the limit keeps the next scan far away.
 constexpr uint64_t percent_kept = 80;
-
-fs::path default_folder() {
-  const auto setting = [](const char* name) { return environment_variable(name).value_or(""); };
-  if (const auto folder = setting("CUBINET_CACHE_DIR"); !folder.empty())
-    return fs::absolute(folder);
-  if (const auto folder = setting("XDG_CACHE_HOME"); !folder.empty()) return folder + "/cubinet";
-  if (const auto home = setting("HOME"); !home.empty()) return home + "/.cache/cubinet";
-  return {};
-}
-
-uint64_t configured_size_limit() {
-  const std::string setting = environment_variable("CUBINET_CACHE_SIZE").value_or("");
-  if (setting.empty()) return default_size_limit;
-  if (const auto size = parse_cache_size(setting)) return *size;
-  throw Error({.code = code::usage,
-               .problem = fmt::format("CUBINET_CACHE_SIZE is `{}`, not a size", setting),
-               .helps = {"give a size with its unit, such as `500M` or `20G`"}});
-}
 
 std::string checksum_of(const Digest& key, std::string_view frame) {
   return RecordWriter().add(Hasher().add(key).add(digest_of(frame)).finish()).bytes();
 }
 
-std::optional<std::string> unpack(const Digest& key, std::string_view file) {
+std::optional<std::string> decode_entry(const Digest& key, std::string_view file) {
   if (file.size() < checksum_size) return std::nullopt;
   const std::string_view frame = file.substr(checksum_size);
   if (!file.starts_with(checksum_of(key, frame))) return std::nullopt;
@@ -78,23 +56,7 @@ std::vector<EntryFile> list_entries(const fs::path& folder) {
 
 }  // namespace
 
-std::optional<uint64_t> parse_cache_size(std::string_view text) {
-  double number = 0;
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
-  std::string unit = lowercase(trim(text.substr(end - text.data())));
-  if (error != std::errc() || !(number >= 0) || (unit.empty() && number != 0)) return std::nullopt;
-  if (unit.ends_with('b')) unit.pop_back();
-  if (!unit.empty()) {
-    const size_t power = std::string_view("kmgt").find(unit[0]);
-    if (power == std::string_view::npos || (unit.size() > 1 && unit.substr(1) != "i"))
-      return std::nullopt;
-    number *= std::pow(unit.size() > 1 ? 1024 : 1000, power + 1);
-  }
-  return number < 1e18 ? std::optional(static_cast<uint64_t>(number)) : std::nullopt;
-}
-
-Store::Store() : Store(default_folder(), configured_size_limit()) {}
+Store::Store() : Store(settings().cache_folder(), settings().cache_size()) {}
 
 Store::Store(fs::path folder, uint64_t size_limit)
     : folder_(std::move(folder)), size_limit_(size_limit) {}
@@ -109,7 +71,7 @@ std::optional<std::string> Store::get(const Digest& key) {
   const fs::path path = entry_path(key);
   const auto file = try_read_file(path);
   if (!file) return std::nullopt;
-  auto value = unpack(key, *file);
+  auto value = decode_entry(key, *file);
   if (value)
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
   else
@@ -144,15 +106,22 @@ void Store::flush() noexcept {
   if (folder_.empty() || unsaved_.empty()) return;
   std::error_code ignored;
   fs::create_directories(folder_, ignored);
+  bool needs_scan = false;
   update_counters(folder_ / "counters", [&](Counters& counters) {
     // Without a running total, which may have been lost, only a scan tells the size.
-    const bool size_is_known = counters.contains(counter::stored_bytes);
-    for (const auto& [name, amount] : unsaved_) counters[name] += amount;
-    if (!size_is_known) counters[counter::stored_bytes] = usage().bytes;
-    if (counters[counter::stored_bytes] > size_limit_)
-      counters[counter::evicted] += evict(size_limit_ / 100 * percent_kept, counters).entries;
+    needs_scan = !counters.contains(counter::stored_bytes);
+    for (const auto& [name, amount] : std::exchange(unsaved_, {})) counters[name] += amount;
+    needs_scan = needs_scan || counters[counter::stored_bytes] > size_limit_;
   });
-  unsaved_.clear();
+  if (!needs_scan) return;
+
+  // A scan can take seconds. One process makes it, and the others do not wait.
+  const Descriptor turn(open((folder_ / "evicting").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (flock(turn.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return;
+  if (const Usage removed = evict(size_limit_, size_limit_ / 100 * percent_kept);
+      removed.entries > 0)
+    update_counters(folder_ / "counters",
+                    [&](Counters& all) { all[counter::evicted] += removed.entries; });
 }
 
 Counters Store::counters() const {
@@ -170,24 +139,27 @@ Store::Usage Store::usage() const {
   return usage;
 }
 
-Store::Usage Store::shrink_to(uint64_t bytes) {
-  Usage removed;
-  if (!folder_.empty())
-    update_counters(folder_ / "counters", [&](Counters& all) { removed = evict(bytes, all); });
-  return removed;
-}
-
-Store::Usage Store::evict(uint64_t bytes, Counters& counters) const {
+Store::Usage Store::evict(uint64_t if_over, uint64_t down_to) const {
+  if (folder_.empty()) return {};
+  const uint64_t counted = counters()[counter::stored_bytes];
   std::vector<EntryFile> files = list_entries(folder_);
-  std::ranges::sort(files, std::greater(), &EntryFile::used);
+  std::ranges::sort(files, {}, &EntryFile::used);
+  uint64_t left = 0;
+  for (const EntryFile& file : files) left += file.size;
+  const bool is_over = left > if_over || if_over == 0;
+
   Usage removed;
-  uint64_t seen = 0;
   for (const EntryFile& file : files) {
-    seen += file.size;
-    if (std::error_code ignored; (seen > bytes || bytes == 0) && fs::remove(file.path, ignored))
-      removed = {removed.entries + 1, removed.bytes + file.size};
+    if (!is_over || (left <= down_to && down_to > 0)) break;
+    if (std::error_code ignored; !fs::remove(file.path, ignored)) continue;
+    left -= file.size;
+    removed = {removed.entries + 1, removed.bytes + file.size};
   }
-  counters[counter::stored_bytes] = seen - removed.bytes;
+  // What others have stored meanwhile may count twice, which only brings the next scan nearer.
+  update_counters(folder_ / "counters", [&](Counters& all) {
+    uint64_t& total = all[counter::stored_bytes];
+    total = left + total - std::min(counted, total);
+  });
   return removed;
 }
 

@@ -15,9 +15,6 @@
 
 namespace cubinet::compile {
 
-// Reads `500M` or `5 GB`, in powers of 1000, or of 1024 as `5GiB`.
-std::optional<uint64_t> parse_cache_size(std::string_view text);
-
 class Store {
  public:
   struct Usage {
@@ -25,7 +22,7 @@ class Store {
     uint64_t bytes = 0;
   };
 
-  // From CUBINET_CACHE_DIR and CUBINET_CACHE_SIZE. Throws Error for a bad size.
+  // From the settings. Throws Error for a bad size.
   Store();
   // An empty folder gives a store that keeps nothing.
   Store(fs::path folder, uint64_t size_limit);
@@ -47,11 +44,11 @@ class Store {
   void reset_counters();
   Usage usage() const;
   // Returns what was removed.
-  Usage shrink_to(uint64_t bytes);
+  Usage shrink_to(uint64_t bytes) const { return evict(bytes, bytes); }
 
  private:
   fs::path entry_path(const Digest& key) const;
-  Usage evict(uint64_t bytes, Counters& counters) const;
+  Usage evict(uint64_t if_over, uint64_t down_to) const;
 
   fs::path folder_;
   uint64_t size_limit_;

@@ -1,0 +1,145 @@
+#include "compile/executor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compile/cache/record.h"
+#include "compile/counters.h"
+#include "util/settings.h"
+#include "util/text.h"
+
+namespace cubinet::compile {
+namespace {
+
+bool holds_copy_of(const ActionResult& result, const Contents& input) {
+  return std::ranges::any_of(result.outputs, [&](const File& output) {
+    return output && search(output->bytes, input.bytes);
+  });
+}
+
+}  // namespace
+
+// Makes equal actions take turns.
+class Executor::Claim {
+ public:
+  Claim(Executor& executor, const Digest& key) : executor_(executor), key_(key) {
+    std::unique_lock lock(executor.mutex_);
+    executor.released_.wait(lock, [&] { return executor.claimed_.insert(key).second; });
+  }
+  ~Claim() {
+    const std::scoped_lock lock(executor_.mutex_);
+    executor_.claimed_.erase(key_);
+    executor_.released_.notify_all();
+  }
+
+ private:
+  Executor& executor_;
+  Digest key_;
+};
+
+ActionResult Executor::run(const Action& action) {
+  if (action.keep == Action::Keep::nothing || !action.program.digest) {
+    ActionResult result = execute(action);
+    if (action.review) action.review(result);
+    return result;
+  }
+
+  const Key key = action.key();
+  std::vector<Digest> entries{key.digest()};
+  File copied;
+  for (const auto& [name, file] : action.inputs)
+    if (name == action.copied_input) copied = file;
+  if (copied) entries.push_back(Key(key).add("the copied input", copied->digest).digest());
+
+  const Claim claim(*this, entries[0]);
+  std::string stale;
+  for (const Digest& entry : entries)
+    if (auto result = recall(action, entry, stale)) return std::move(*result);
+  if (settings().logs(LogLevel::debug)) {
+    const std::string name =
+        fmt::format("{}: {} {}", action.source, action.program.name, action.target);
+    if (stale.empty()) stale = key.note_miss((action.command.directory / name).native(), store_);
+    log(LogLevel::debug, fmt::format("{} runs, because {}", name, action.checkout.to_local(stale)));
+  }
+
+  ActionResult result = execute(action);
+  const bool is_wanted =
+      result.ok() || (action.keep == Action::Keep::errors_too && !result.was_killed());
+  const bool is_approved = !action.review || action.review(result);
+  if (is_wanted && is_approved)
+    keep(action, entries[copied && holds_copy_of(result, *copied) ? 1 : 0], result);
+  return result;
+}
+
+ActionResult Executor::execute(const Action& action) {
+  const Budget::Lease lease(budget_);
+  const uint64_t started = microseconds_now();
+  ActionResult result = action.delegate ? action.delegate(action, runner_) : runner_(action);
+  count(action, result, started);
+  return result;
+}
+
+void Executor::keep(const Action& action, const Digest& key, const ActionResult& result) {
+  if (any_changed_since(action.program.files, action.program.read_at)) return;
+  const std::optional<std::string> snapshot =
+      result.reads ? take_snapshot(*result.reads, action.program.read_at,
+                                   {action.command.directory, action.checkout, store_})
+                   : "";
+  if (!snapshot) return;
+  RecordWriter record;
+  record.add(*snapshot).add(result.status);
+  record.add(action.checkout.to_portable(result.out)).add(action.checkout.to_portable(result.err));
+  for (const File& output : result.outputs) {
+    record.add(output ? 1 : 0);
+    if (output) record.add(output->bytes);
+  }
+  store_.put(key, record.bytes());
+  const std::scoped_lock lock(mutex_);
+  made_.insert(key);
+}
+
+// Sets `stale` to the reason if there is an entry that no longer holds.
+std::optional<ActionResult> Executor::recall(const Action& action, const Digest& key,
+                                             std::string& stale) {
+  const uint64_t started = microseconds_now();
+  const std::optional<std::string> entry = store_.get(key);
+  if (!entry) return std::nullopt;
+  RecordReader record(*entry);
+  ActionResult result{.cached = true};
+  if (const std::string_view snapshot = record.view(); !snapshot.empty()) {
+    result.reads =
+        check_snapshot(snapshot, {action.command.directory, action.checkout, store_}, stale);
+    if (!result.reads) return std::nullopt;
+  }
+  result.status = static_cast<int>(record.number());
+  result.out = action.checkout.to_local(record.view());
+  result.err = action.checkout.to_local(record.view());
+  while (!record.done())
+    result.outputs.push_back(record.number() != 0 ? make_file(record.text()) : nullptr);
+
+  std::unique_lock lock(mutex_);
+  const bool is_hit = !made_.contains(key);
+  lock.unlock();
+  if (is_hit) count(action, result, started);
+  return result;
+}
+
+void Executor::count(const Action& action, const ActionResult& result, uint64_t started) {
+  store_.count(std::string(result.cached ? counter::stage_hit : counter::stage_run) +
+               action.program.name);
+  add_to_trace({action.source, action.program.name, action.target, started, microseconds_now(),
+                result.cpu_seconds, result.cached});
+}
+
+void Executor::add_to_trace(StageTiming timing) {
+  const std::scoped_lock lock(mutex_);
+  trace_.push_back(std::move(timing));
+}
+
+Trace Executor::trace() const {
+  const std::scoped_lock lock(mutex_);
+  return trace_;
+}
+
+}  // namespace cubinet::compile
