@@ -33,6 +33,7 @@ void add_arguments(const Arguments& arguments, const fs::path& directory, int de
       if (is_stream(directory / name)) throw NotUnderstood("input from a stream");
       const auto text = try_read_file(directory / name);
       if (!text) throw NotUnderstood("an unreadable response file");
+      expanded.response_files.emplace_back(name);
       add_text(*text, directory, depth + 1, expanded);
     }
   }
@@ -59,100 +60,63 @@ std::string cpu_description() {
   return description;
 }
 
-class CommandReader {
- public:
-  NvccCommand read(const ExpandedCommand& expanded) {
-    forwards_unknown_ =
-        std::ranges::count(expanded.arguments, OptionKind::forwards_unknown, &NvccOption::kind) > 0;
-    for (const NvccArgument& argument : expanded.arguments) {
-      read_argument(argument);
-      if (argument.kind == OptionKind::threads) continue;
-      if (!argument.is_indirect) append(command_.arguments, argument.words);
-      if (!name_set_by(argument)) command_.flags.push_back(argument.words);
-    }
-    command_.option_texts = expanded.texts;
-    if (extension_.empty()) throw NotUnderstood("not a compile-only command");
-    if (command_.source.empty()) throw NotUnderstood("no input file");
-    name_outputs();
-    return std::move(command_);
-  }
+bool names_an_output(const NvccArgument& argument) {
+  return argument.kind == OptionKind::output || argument.kind == OptionKind::depfile_path ||
+         argument.kind == OptionKind::depfile_target;
+}
 
- private:
-  std::string* name_set_by(const NvccArgument& argument) {
-    if (argument.kind == OptionKind::output) return &command_.output;
-    if (argument.kind == OptionKind::depfile_path) return &depfile_.path;
-    return argument.kind == OptionKind::depfile_target ? &depfile_.target : nullptr;
-  }
+void check_can_be_cached(const NvccArgument& argument, const ExpandedCommand& expanded) {
+  // Unless nvcc is told to pass it on, an unknown option is one of its own that is new to us.
+  const bool is_new =
+      argument.kind == OptionKind::unknown &&
+      !(expanded.last(OptionKind::forwards_unknown) && is_harmless_host_flag(argument.words[0]));
+  if (argument.kind == OptionKind::uncached || is_new)
+    throw NotUnderstood("option " + argument.name);
+  if (argument.lacks_value) throw NotUnderstood("an option without its value");
+  if (argument.kind == OptionKind::gpu_architecture && argument.value == "native")
+    throw NotUnderstood("-arch=native");
+  // The plan confirms the other names, but never shows this one.
+  if (argument.kind == OptionKind::depfile_target && argument.is_indirect)
+    throw NotUnderstood("-MT in a response file");
+  const bool is_repeated = &argument != expanded.last(argument.kind);
+  if (argument.kind == OptionKind::input && is_repeated) throw NotUnderstood("several input files");
+  if (names_an_output(argument) && (is_repeated || argument.value.empty()))
+    throw NotUnderstood("an output named twice");
+}
 
-  void read_argument(const NvccArgument& argument) {
-    if (argument.lacks_value) throw NotUnderstood("an option without its value");
-    if (std::string* name = name_set_by(argument)) {
-      if (!name->empty() || argument.value.empty()) throw NotUnderstood("an output named twice");
-      *name = argument.value;
-    }
-    switch (argument.kind) {
-      case OptionKind::unknown:
-        // Unless nvcc is told to pass it on, it is an option of nvcc's own that is new to us.
-        if (forwards_unknown_ && is_harmless_host_flag(argument.words[0])) break;
-        [[fallthrough]];
-      case OptionKind::uncached:
-        throw NotUnderstood("option " + argument.name);
-      case OptionKind::input:
-        if (!command_.source.empty()) throw NotUnderstood("several input files");
-        command_.source = argument.value;
-        break;
-      case OptionKind::phase:
-        extension_ = argument.extension;
-        break;
-      case OptionKind::depfile_without_system:
-        depfile_.system_headers = false;
-        [[fallthrough]];
-      case OptionKind::depfile:
-        wants_depfile_ = true;
-        break;
-      case OptionKind::depfile_phony_targets:
-        depfile_.phony_targets = true;
-        break;
-      case OptionKind::depfile_target:
-        // The plan confirms the other names, but never shows this one.
-        if (argument.is_indirect) throw NotUnderstood("-MT in a response file");
-        break;
-      case OptionKind::response_file:
-        for (const auto name : argument.values()) command_.response_files.emplace_back(name);
-        break;
-      case OptionKind::host_compiler:
-        command_.host_compiler = argument.value;
-        break;
-      case OptionKind::gpu_architecture:
-        if (argument.value == "native") throw NotUnderstood("-arch=native");
-        break;
-      default:
-        break;
-    }
-  }
+// With nvcc's defaults for the names that are not given.
+NvccCommand files_of(const ExpandedCommand& expanded) {
+  const auto value_or = [&](OptionKind kind, const std::string& otherwise) {
+    const NvccArgument* argument = expanded.last(kind);
+    return argument ? argument->value : otherwise;
+  };
+  const NvccArgument* phase = expanded.last(OptionKind::phase);
+  if (!phase) throw NotUnderstood("not a compile-only command");
+  NvccCommand command{.source = value_or(OptionKind::input, ""),
+                      .makes_object = phase->extension == ".o"};
+  if (command.source.empty()) throw NotUnderstood("no input file");
 
-  void name_outputs() {
-    const auto output_or_source_as = [&](std::string_view extension) -> std::string {
-      if (!command_.output.empty()) return command_.output;
-      return fs::path(command_.source).filename().replace_extension(extension);
-    };
-    // nvcc names an object here, whatever the phase.
-    if (depfile_.target.empty()) depfile_.target = output_or_source_as(".o");
-    command_.output = output_or_source_as(extension_);
-    command_.makes_object = extension_ == ".o";
-    if (command_.output == "-" || depfile_.path == "-") throw NotUnderstood("output to a stream");
-    if (depfile_.path.empty()) depfile_.path = fs::path(command_.output).replace_extension(".d");
-    if (wants_depfile_) command_.depfile = depfile_;
-  }
-
-  NvccCommand command_;
-  DepfileRequest depfile_;
-  bool wants_depfile_ = false;
-  bool forwards_unknown_ = false;
-  std::string_view extension_;
-};
+  fs::path name = fs::path(command.source).filename();
+  command.output = value_or(OptionKind::output, name.replace_extension(phase->extension));
+  // nvcc names an object as the depfile's target, whatever the phase.
+  name = fs::path(command.source).filename().replace_extension(".o");
+  const DepfileRequest depfile{
+      value_or(OptionKind::depfile_path, fs::path(command.output).replace_extension(".d")),
+      value_or(OptionKind::depfile_target, value_or(OptionKind::output, name)),
+      expanded.last(OptionKind::depfile_without_system) == nullptr,
+      expanded.last(OptionKind::depfile_phony_targets) != nullptr};
+  if (command.output == "-" || depfile.path == "-") throw NotUnderstood("output to a stream");
+  if (expanded.last(OptionKind::depfile) || !depfile.system_headers) command.depfile = depfile;
+  return command;
+}
 
 }  // namespace
+
+const NvccArgument* ExpandedCommand::last(OptionKind kind) const {
+  const auto found =
+      std::ranges::find(arguments.rbegin(), arguments.rend(), kind, &NvccOption::kind);
+  return found == arguments.rend() ? nullptr : &*found;
+}
 
 ExpandedCommand expand_nvcc_command(const Arguments& arguments, const fs::path& directory,
                                     const Environment& added) {
@@ -172,10 +136,20 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
     if (variable_of(side_output, added))
       throw NotUnderstood(std::string("variable ") + side_output);
 
-  NvccCommand command = CommandReader().read(expand_nvcc_command(arguments, directory, added));
+  const ExpandedCommand expanded = expand_nvcc_command(arguments, directory, added);
+  for (const NvccArgument& argument : expanded.arguments) check_can_be_cached(argument, expanded);
+  NvccCommand command = files_of(expanded);
   if (is_stream(directory / command.source)) throw NotUnderstood("input from a stream");
-  if (command.host_compiler.empty())
-    command.host_compiler = variable_of("NVCC_CCBIN", added).value_or("");
+  command.response_files = expanded.response_files;
+  const NvccArgument* ccbin = expanded.last(OptionKind::host_compiler);
+  command.host_compiler = ccbin ? ccbin->value : variable_of("NVCC_CCBIN", added).value_or("");
+
+  for (const NvccArgument& argument : expanded.arguments) {
+    if (argument.kind == OptionKind::threads) continue;
+    if (!argument.is_indirect) append(command.arguments, argument.words);
+    if (!names_an_output(argument)) command.flags.push_back(argument.words);
+  }
+  command.option_texts = expanded.texts;
   for (const std::string& variable : compiler_variables(added))
     (variable.starts_with("NVCC_") ? command.nvcc_variables : command.surroundings)
         .push_back(variable);

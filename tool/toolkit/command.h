@@ -60,6 +60,10 @@ struct NvccCommand {
 struct ExpandedCommand {
   std::vector<NvccArgument> arguments;
   std::vector<std::string> texts;  // of the variables and files
+  std::vector<std::string> response_files;
+
+  // Null if there is none.
+  const NvccArgument* last(OptionKind kind) const;
 };
 
 // Throws NotUnderstood if one of those cannot be read.

@@ -14,8 +14,6 @@ bool starts_with_any(std::string_view flag, Words prefixes) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return flag.starts_with(prefix); });
 }
 
-bool equals_any(std::string_view flag, Words words) { return std::ranges::count(words, flag) > 0; }
-
 // The families of GCC's and Clang's flags that read or write other files, report on the run
 // itself, or change what the preprocessor's output says.
 constexpr std::string_view involved_families =
@@ -45,7 +43,7 @@ bool involves_other_files(std::string_view flag) {
       name.ends_with("-prefix-map") || name.ends_with("-compilation-dir") ||
       starts_with_any(name, {"-frandom-seed", "-fuse-ld", "-finstrument-functions-exclude-"});
   if (only_turns_off || value_is_text) return false;
-  if (is_of_involved_family(name) || name.ends_with("-report") || contains(name, "-report-"))
+  if (is_of_involved_family(name) || std::ranges::count(split(name, "-"), "report") > 0)
     return true;
   // For the flags to come, as `-fsanitize-ignorelist=` and `-fdiagnostics-format=sarif-file` did.
   const auto ends_name = [&](std::string_view ending) { return name.ends_with(ending); };
@@ -71,7 +69,7 @@ bool is_harmless_host_flag(std::string_view flag) {
                          {"-D", "-U", "-I", "-O", "-W", "-std=", "-stdlib=", "-isystem", "-iquote",
                           "-idirafter", "--sysroot=", "--param=", "--target=", "--gcc-toolchain=",
                           "--gcc-install-dir=", "-pedantic", "-nostdinc"}) ||
-         equals_any(flag, {"-w", "-pthread", "-pipe", "-pg", "-ansi", "-rdynamic", "-shared"});
+         is_one_of(flag, {"-w", "-pthread", "-pipe", "-pg", "-ansi", "-rdynamic", "-shared"});
 }
 
 bool host_flag_affects_parsing(std::string_view flag) {
