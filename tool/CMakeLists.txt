@@ -8,8 +8,6 @@ pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
 
-include(batches.cmake)
-
 # cubinet_add_component(<name> SOURCES <file>... [USES <target>...] [PRIVATE <target>...])
 function(cubinet_add_component name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE")

@@ -4,13 +4,16 @@
 # goes to headers and templates that its neighbours use too. File-local names must therefore
 # differ within a target.
 function(cubinet_compile_in_batches target)
-  get_target_property(sources ${target} SOURCES)
-  list(LENGTH sources count)
-  if(NOT CUBINET_BATCH_SOURCES OR count EQUAL 1)
+  if(NOT CUBINET_BATCH_SOURCES)
     return()
   endif()
+  # An edit recompiles a whole batch, so they are of equal size, and at most 12.
+  get_target_property(sources ${target} SOURCES)
+  list(LENGTH sources count)
+  math(EXPR batches "(${count} + 11) / 12")
+  math(EXPR size "(${count} + ${batches} - 1) / ${batches}")
   set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12 EXPORT_COMPILE_COMMANDS OFF)
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${size} EXPORT_COMPILE_COMMANDS OFF)
   if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
     return()
   endif()

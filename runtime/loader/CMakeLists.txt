@@ -3,6 +3,7 @@ add_library(cubinet_loader_objects OBJECT
   open_bundle.cpp prediction.cpp process_notes.cpp search_path.cpp startup.cpp storage.cpp)
 # The warm path is built for speed, and all else for size.
 set_source_files_properties(launch.cpp machine.cpp PROPERTIES COMPILE_OPTIONS -O2)
+cubinet_compile_in_batches(cubinet_loader_objects)
 
 # Only the shared library exports the C ABI. A library that links the static one keeps its copy
 # to itself, so that two Python extensions with different releases can share a process.
@@ -29,9 +30,12 @@ get_target_property(loader_sources cubinet_loader_objects SOURCES)
 get_target_property(core_sources cubinet_core_objects SOURCES)
 list(TRANSFORM core_sources PREPEND "${runtime_dir}/core/")
 target_sources(cubinet_runtime_shared PRIVATE ${loader_sources} ${core_sources})
+set_target_properties(cubinet_runtime_shared PROPERTIES
+  UNITY_BUILD ${CUBINET_BATCH_SOURCES} UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_compile_options(cubinet_runtime_shared PRIVATE -flto)
-  target_link_options(cubinet_runtime_shared PRIVATE -flto -flto-partition=one)
+  # With -O0 in the link's flags, GCC 12 makes a library that crashes.
+  target_link_options(cubinet_runtime_shared PRIVATE -Os -flto -flto-partition=one)
 endif()
 
 foreach(name runtime runtime_shared)

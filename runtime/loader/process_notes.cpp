@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t offset_size = sizeof(int64_t);
 
-struct Search {
+struct NoteSearch {
   std::vector<ProcessNote> notes;
   bool out_of_memory = false;
 };
@@ -84,7 +84,7 @@ void read_segment(const dl_phdr_info& file, const ElfW(Phdr) & segment,
 
 // The C library holds a lock here, which an exception might leave held.
 int read_file(dl_phdr_info* file, size_t /*size*/, void* context) {
-  auto& search = *static_cast<Search*>(context);
+  auto& search = *static_cast<NoteSearch*>(context);
   try {
     for (const ElfW(Phdr) & segment : std::span(file->dlpi_phdr, file->dlpi_phnum))
       if (segment.p_type == PT_NOTE) read_segment(*file, segment, search.notes);
@@ -97,7 +97,7 @@ int read_file(dl_phdr_info* file, size_t /*size*/, void* context) {
 }  // namespace
 
 std::vector<ProcessNote> find_process_notes() {
-  Search search;
+  NoteSearch search;
   dl_iterate_phdr(read_file, &search);
   if (search.out_of_memory) throw std::bad_alloc();
   return std::move(search.notes);
