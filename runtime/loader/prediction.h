@@ -1,8 +1,6 @@
 // Answers what the loader would do, without loading anything.
 #pragma once
 
-#include <string>
-
 #include "core/verdict.h"
 #include "loader/open_bundle.h"
 

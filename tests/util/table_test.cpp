@@ -12,8 +12,7 @@ Table reasons() {
 }
 
 TEST(Table, AlignsByCharactersAndEscapesCells) {
-  Table table({"name", "size"});
-  table.align_right(1);
+  Table table({"name", "size"}, {1});
   table.add({"größer", "1"});
   table.add({"\033", "10"});
   EXPECT_EQ(table.render(false, 80), "name    size\ngrößer     1\n\\x1b      10\n");

@@ -1,7 +1,5 @@
 #include "cli/audit_options.h"
 
-#include <fmt/core.h>
-
 #include "util/text.h"
 
 namespace cubinet::cli {
@@ -50,7 +48,7 @@ audit::CheckPolicy PolicyOptions::policy() const {
   result.allowed.insert(named.begin(), named.end());
   for (const Verdict verdict : parse_verdicts(denied, "--deny")) {
     if (named.contains(verdict))
-      misuse(fmt::format("`{}` is both allowed and denied", to_string(verdict)),
+      misuse(fmt::format("`{}` is both allowed and denied", verdict),
              "remove one of the two options");
     result.allowed.erase(verdict);
   }

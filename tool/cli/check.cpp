@@ -15,9 +15,8 @@ namespace {
 
 // As when `--sarif dist/*.whl` takes the first wheel for the report's name.
 std::string objection_to_report(const fs::path& path) {
-  std::error_code error;
-  const bool is_code = fs::is_regular_file(path, error) &&
-                       audit::sniff(MappedFile(path).bytes().substr(
+  const bool is_code =
+      is_file(path) && audit::sniff(MappedFile(path).bytes().substr(
                            0, audit::ByteStream::chunk_size)) != audit::Format::other;
   return is_code ? "is code or an archive" : "";
 }

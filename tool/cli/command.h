@@ -10,9 +10,7 @@
 // to compile, so only command.cpp sees it.
 #pragma once
 
-#include <string>
 #include <variant>
-#include <vector>
 
 #include "util/diagnostic.h"
 

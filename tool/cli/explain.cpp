@@ -18,9 +18,8 @@ constexpr size_t most_causes_shown = 10;
 
 // A mistyped file name must not pass for a log with nothing in it.
 bool names_a_file(const std::string& word) {
-  std::error_code ignored;
   const bool is_one_word = word.find_first_of(" \n") == std::string::npos;
-  return fs::exists(word, ignored) ||
+  return path_exists(word) ||
          (is_one_word && (contains(word, "/") || word.ends_with(".log") || word.ends_with(".txt")));
 }
 

@@ -3,26 +3,12 @@
 #include "audit/report/extract_modules.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
-#include "formats/bundle/bundle_file.h"
-#include "formats/bundle/extraction.h"
 #include "util/json.h"
 #include "util/table.h"
 #include "util/text.h"
 
 namespace cubinet::cli {
 namespace {
-
-bool is_bundle_file(const fs::path& path) {
-  return fs::is_regular_file(path) && MappedFile(path).bytes().starts_with(bundle_format::magic);
-}
-
-audit::Extraction extract_bundle_file(const fs::path& path, const fs::path& folder) {
-  const formats::BundleFile bundle(path);
-  audit::Extraction extraction{.manifests = {folder / formats::extracted_manifest}};
-  for (const formats::ExtractedImage& image : formats::extract_bundle(bundle, folder))
-    extraction.files.push_back({image.path, image.module, image.source, {to_string(image.target)}});
-  return extraction;
-}
 
 void print_as_json(const audit::Extraction& extraction) {
   Json json{{"files", Json::array()}};
@@ -59,9 +45,7 @@ Exit run_extract(CommandLine& line) {
       "cuobjdump -sass images/gemm.sm_80.fatbin");
 
   const audit::Extraction extraction =
-      is_bundle_file(file)
-          ? extract_bundle_file(file, folder)
-          : audit::extract_modules(file, input.resolve(audit::Detail::outline), folder);
+      audit::extract_modules(file, input.resolve(audit::Detail::outline), folder);
   report_all(extraction.diagnostics);
   if (line.wants_json())
     print_as_json(extraction);

@@ -14,13 +14,12 @@ void FleetOptions::declare(CommandLine& line) {
 }
 
 std::optional<fleet::Fleet> FleetOptions::resolve() const {
-  const auto cannot_combine = [](const std::string& what) {
-    return Error({.code = code::usage,
-                  .problem = "an architecture list cannot be combined with " + what,
-                  .helps = {"give either the list, which is taken literally, or the GPUs"}});
+  const auto refuse_to_combine = [](const std::string& what) {
+    misuse("an architecture list cannot be combined with " + what,
+           "give either the list, which is taken literally, or the GPUs");
   };
   if (!architectures.empty()) {
-    if (!file.empty() || !gpus.empty()) throw cannot_combine("`--fleet` or `--gpu`");
+    if (!file.empty() || !gpus.empty()) refuse_to_combine("`--fleet` or `--gpu`");
     return fleet::parse_architectures(architectures);
   }
   if (file.empty()) return gpus.empty() ? std::nullopt : std::optional(fleet::parse_gpus(gpus));
@@ -31,17 +30,16 @@ std::optional<fleet::Fleet> FleetOptions::resolve() const {
   mistakes.attempt([&] { fleet = fleet::read_fleet(file); });
   mistakes.attempt([&] { more = fleet::parse_gpus(gpus); });
   mistakes.throw_if_any();
-  if (fleet.is_architecture_list() && !gpus.empty()) throw cannot_combine("`--gpu`");
+  if (fleet.is_architecture_list() && !gpus.empty()) refuse_to_combine("`--gpu`");
   for (fleet::Pool& pool : more.pools) fleet::add_pool(fleet, std::move(pool));
   return fleet;
 }
 
 fleet::Fleet FleetOptions::require() const {
   if (auto fleet = resolve()) return std::move(*fleet);
-  throw Error({.code = code::no_fleet,
-               .problem = "no fleet was given",
-               .helps = {"name the GPUs with `--gpu A100 --gpu H100@580`, `--fleet fleet.toml` or "
-                         "`--arch '80;90'`"}});
+  throw_error(code::no_fleet, "no fleet was given",
+              "name the GPUs with `--gpu A100 --gpu H100@580`, `--fleet fleet.toml` or "
+              "`--arch '80;90'`");
 }
 
 }  // namespace cubinet::cli

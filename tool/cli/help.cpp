@@ -1,12 +1,10 @@
 #include "cli/help.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "util/append.h"
+#include "util/terminal.h"
 #include "util/text.h"
-#include "util/wrap.h"
 
 namespace cubinet::cli {
 namespace {

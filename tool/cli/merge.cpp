@@ -1,7 +1,5 @@
 #include "bundle/ship/merge.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
@@ -25,8 +23,7 @@ void print_as_json(const bundle::Merged& merged, const std::string& output) {
 }
 
 void print_as_text(const bundle::Merged& merged, const std::string& output) {
-  Table table({"toolkit", "from", "images"});
-  table.align_right(2);
+  Table table({"toolkit", "from", "images"}, {2});
   size_t images = 0;
   for (const bundle::MergedBuild& build : merged.builds) {
     table.add({join(build.toolkits, " "),

@@ -1,7 +1,5 @@
 #include "bundle/ship/pack.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "audit/place/place_report.h"
 #include "audit/read/input_diagnostics.h"
@@ -35,7 +34,7 @@ struct PlaceArguments {
     audit::CheckPolicy policy = judging.policy();
     for (const Verdict verdict : {Verdict::unknown, Verdict::fails})
       if (policy.allowed.contains(verdict))
-        misuse(fmt::format("a job is never placed where the verdict is `{}`", to_string(verdict)),
+        misuse(fmt::format("a job is never placed where the verdict is `{}`", verdict),
                "`--allow` takes partial or stub here");
     if (policy.tracks_baseline) policy.baseline = audit::Baseline::read(judging.baseline);
     return policy;

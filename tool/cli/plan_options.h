@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "cli/fleet_options.h"
 #include "fleet/plan/bundle_config.h"

@@ -33,9 +33,7 @@ Json entry_for(const fs::path& path, const Manifest& manifest) {
 }
 
 void print_as_table(const Json& input, const Json& outputs) {
-  Table table({"", "file", "size", "images", "targets"});
-  table.align_right(2);
-  table.align_right(3);
+  Table table({"", "file", "size", "images", "targets"}, {2, 3});
   const auto add = [&](const char* role, const Json& entry) {
     table.add({role, entry["path"].get<std::string>(), format_bytes(entry["size"]),
                entry["images"].dump(), join(entry["targets"], " ")});

@@ -1,7 +1,5 @@
 #include "bundle/ship/verify.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 

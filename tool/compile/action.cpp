@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "toolkit/stage_options.h"
-#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {

@@ -23,9 +23,7 @@ constexpr std::chrono::milliseconds longest_pause(40);
 
 std::optional<uint64_t> number_in(const char* file, std::string_view label) {
   const std::string text = try_read_file(file).value_or("");
-  const size_t at = text.find(label);
-  if (at == std::string::npos) return std::nullopt;
-  const std::string_view rest = trim(std::string_view(text).substr(at + label.size()));
+  const std::string_view rest = text_after(text, label);
   uint64_t number = 0;
   const auto parsed = std::from_chars(rest.data(), rest.data() + rest.size(), number);
   return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
@@ -57,8 +55,8 @@ Budget::Budget(fs::path cache_folder, size_t jobs)
 
 std::optional<Descriptor> Budget::try_lock_slot() const {
   Descriptor file;
-  if (std::error_code ignored; !cache_folder_.empty()) {
-    fs::create_directories(cache_folder_, ignored);
+  if (!cache_folder_.empty()) {
+    make_folders(cache_folder_);
     file = Descriptor(open((cache_folder_ / "slots").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   }
   // The first slot is always open, so that some process makes progress.

@@ -16,11 +16,9 @@ namespace cubinet::compile {
 
 class Budget {
  public:
-  class Lease {
+  class Lease : NonCopyable {
    public:
     explicit Lease(Budget& budget);  // waits its turn
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
     ~Lease();
 
    private:

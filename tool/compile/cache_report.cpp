@@ -1,10 +1,7 @@
 #include "compile/cache_report.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
-#include "compile/counters.h"
 #include "toolkit/dryrun.h"
 #include "util/json.h"
 #include "util/table.h"
@@ -51,8 +48,7 @@ class Counts {
 
 std::string render_counts(const std::string& heading,
                           const std::vector<Counters::value_type>& counts) {
-  Table table({"count", heading});
-  table.align_right(0);
+  Table table({"count", heading}, {0});
   for (const auto& [name, count] : counts) table.add({std::to_string(count), name});
   return counts.empty() ? "" : '\n' + table.render();
 }
@@ -72,9 +68,7 @@ std::string render_cache(const Store& store) {
   const Counters fast = counts.under(counter::fast_mode);
   const Counters remote = counts.under(counter::sccache);
 
-  Table stages({"hits", "runs", "stage"});
-  stages.align_right(0);
-  stages.align_right(1);
+  Table stages({"hits", "runs", "stage"}, {0, 1});
   std::vector<std::string> tools = stage_names();
   tools.emplace_back(scanner);
   for (const std::string& tool : tools)

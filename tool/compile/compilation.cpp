@@ -1,7 +1,5 @@
 #include "compile/compilation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "compile/fast_mode.h"

@@ -1,7 +1,5 @@
 #include "compile/direct_cache.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -89,7 +87,7 @@ Key direct_key(const CompileJob& job, const toolkit::NvccCommand& command,
     for (const std::string& variable : *variables) key.add_variable(paths.to_portable(variable));
   add_profile(job, paths, key);
   for (const std::string& program : programs_on_path(job, command))
-    key.add(fmt::format("the `{}` on PATH", fs::path(program).filename().native()),
+    key.add(fmt::format("the `{}` on PATH", fs::path(program).filename()),
             paths.to_portable(program));
   // They choose the compiler's shared libraries, and GCC's specs file.
   for (const std::string name : {"LD_LIBRARY_PATH", "LIBRARY_PATH"})
@@ -137,10 +135,9 @@ DirectCache::DirectCache(const CompileJob& job, const toolkit::NvccCommand& comm
       source_(command.source),
       checkout_{job.directory, portable_paths_for(job, command), store},
       key_(direct_key(job, command, checkout_.paths)) {
-  std::error_code ignored;
   location_ = Hasher()
                   .add({job.directory, settings().text("PWD"), checkout_.paths.base(),
-                        fs::canonical(job.directory / command.source, ignored)})
+                        real_path(job.directory / command.source)})
                   .finish();
 }
 

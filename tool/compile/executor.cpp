@@ -1,11 +1,8 @@
 #include "compile/executor.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "compile/cache/record.h"
-#include "compile/counters.h"
 #include "util/settings.h"
 #include "util/text.h"
 

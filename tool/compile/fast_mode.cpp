@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ctime>
 
-#include "compile/counters.h"
 #include "compile/replay_steps.h"
 #include "compile/slice/slice.h"
 #include "toolkit/host_flags.h"

@@ -1,9 +1,8 @@
 #include "compile/job.h"
 
-#include <fmt/core.h>
-
 #include "util/diagnostic.h"
 #include "util/settings.h"
+#include "util/text.h"
 
 namespace cubinet::compile {
 
@@ -17,9 +16,8 @@ Mode choose_mode(std::string_view setting) {
   if (name.empty()) return Mode::exact;
   for (const Mode mode : {Mode::exact, Mode::fast, Mode::verify})
     if (name == to_string(mode)) return mode;
-  throw Error({.code = code::usage,
-               .problem = fmt::format("CUBINET_MODE is `{}`, which is not a mode", name),
-               .helps = {"set it to `exact`, `fast` or `verify`, or unset it"}});
+  misuse(fmt::format("CUBINET_MODE is `{}`, which is not a mode", name),
+         "set it to `exact`, `fast` or `verify`, or unset it");
 }
 
 }  // namespace cubinet::compile

@@ -24,7 +24,7 @@ std::optional<Jobserver> Jobserver::inherit() {
           ? std::string(address->substr(5))
           : "/proc/self/fd/" + std::string(address->substr(0, address->find(',')));
   Jobserver jobserver;
-  if (std::error_code ignored; fs::is_fifo(path, ignored))
+  if (fs::is_fifo(status_of(path)))
     jobserver.pipe_ = Descriptor(open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   return jobserver;
 }

@@ -3,8 +3,6 @@
 // Every job may run one process for free; each further one needs a token.
 #pragma once
 
-#include <optional>
-
 #include "util/files.h"
 
 namespace cubinet::compile {

@@ -4,6 +4,7 @@
 // arguments that they have in a whole build, `__CUDA_ARCH_LIST__` included.
 #pragma once
 
+#include "core/target.h"
 #include "toolkit/dryrun.h"
 
 namespace cubinet::compile {

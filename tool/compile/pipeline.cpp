@@ -1,17 +1,15 @@
 #include "compile/pipeline.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
 #include "compile/compilation.h"
-#include "compile/counters.h"
 #include "compile/direct_cache.h"
 #include "compile/narrowing.h"
 #include "compile/relocation.h"
 #include "toolkit/wrapper.h"
 #include "util/append.h"
+#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {
@@ -84,7 +82,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
     if (job_.on_progress)
       graph->on_result = [this](const Step& step, size_t done) {
         job_.on_progress(static_cast<double>(done) / static_cast<double>(plan_.stages.size()),
-                         fmt::format("{} {}", to_string(step.stage.tool), step.stage.target));
+                         fmt::format("{} {}", step.stage.tool, step.stage.target));
       };
     facts_.resize(plan_.stages.size());
     for (size_t line = 0; line < plan_.stages.size(); ++line)

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "util/line_marker.h"
-#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {

@@ -1,12 +1,9 @@
 #include "compile/sccache.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "compile/cache/record.h"
-#include "compile/counters.h"
 #include "compile/sccache_action.h"
 #include "compile/trace.h"
 #include "util/diagnostic.h"

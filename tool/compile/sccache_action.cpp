@@ -5,6 +5,7 @@
 
 #include "compile/relocation.h"
 #include "toolkit/recorded_origins.h"
+#include "util/cpp_tokens.h"
 #include "util/line_marker.h"
 #include "util/text.h"
 
@@ -69,14 +70,9 @@ std::optional<MaskedCommand> command_for(const toolkit::Stage& stage) {
 }
 
 bool has_marker_in_raw_string(std::string_view text) {
-  constexpr size_t longest_delimiter = 16;
-  for (size_t at = 0; (at = text.find("R\"", at)) != std::string_view::npos; ++at) {
-    const std::string_view rest = text.substr(at + 2);
-    const size_t open = rest.find_first_of("( )\\\t\n");
-    if (open > longest_delimiter || rest[open] != '(') continue;
-    const size_t close = rest.find(')' + std::string(rest.substr(0, open)) + '"');
-    if (close != std::string_view::npos && search(rest.substr(0, close), "\n# ")) return true;
-  }
+  CppLexer lexer(text);
+  for (CppToken token; (token = lexer.next()).kind != TokenKind::end;)
+    if (token.kind == TokenKind::literal && contains(token.text, "\n# ")) return true;
   return false;
 }
 
@@ -88,7 +84,7 @@ bool asks_for_file_names(std::string_view preprocessed) {
 // Why the result would depend on the folder that the stage runs in; or empty.
 std::string_view obstacle_to_sharing(const toolkit::Stage& stage, std::string_view input) {
   if (search(input, root_mask) || search(input, directory_mask) || search(input, stage_folder) ||
-      has_marker_in_raw_string(input))
+      (stage.tool == toolkit::Tool::cicc && has_marker_in_raw_string(input)))
     return "its paths cannot be masked";
   if (stage.tool == toolkit::Tool::ptxas)
     return files_dated_by_ptxas(input).empty() ? "" : "ptxas records the times of sources";
@@ -106,8 +102,7 @@ SccacheAction::SccacheAction(const Action& local, const toolkit::Stage& stage, c
     : stage_(stage), root_(PortablePaths(root).base(), root_mask), obstacle_("unusual arguments") {
   const std::optional<MaskedCommand> command = command_for(stage);
   if (!command) return;
-  if (std::error_code ignored; toolkit::records_lines(stage))
-    directory_ = fs::canonical(local.command.directory, ignored) / "";
+  if (toolkit::records_lines(stage)) directory_ = real_path(local.command.directory) / "";
 
   action_ = {.program = local.program, .command = {command->arguments, local.command.environment}};
   action_.command.arguments.insert(action_.command.arguments.begin(), stage.arguments[0]);

@@ -1,7 +1,6 @@
 #include "compile/trace.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -33,7 +32,7 @@ std::string events_of(Trace trace) {
     if (row == row_ends.end()) row = row_ends.insert(row, 0);
     *row = stage.ended;
     const Json event = {{"name", fmt::format("{} {} {}", stage.tool, stage.target,
-                                             fs::path(stage.source).filename().native())},
+                                             fs::path(stage.source).filename())},
                         {"cat", stage.tool},
                         {"ph", "X"},
                         {"ts", stage.started},
@@ -63,9 +62,7 @@ std::string slowest(const Trace& trace, const std::string& heading, Name name_of
   std::ranges::sort(rows, {}, [](const auto& row) { return std::pair(-row.second, row.first); });
   rows.resize(std::min(rows.size(), most_rows));
 
-  Table table({"CPU s", "share", heading});
-  table.align_right(0);
-  table.align_right(1);
+  Table table({"CPU s", "share", heading}, {0, 1});
   for (const auto& [name, time] : rows)
     table.add({fmt::format("{:.2f}", time),
                fmt::format("{:.0f}%", total > 0 ? 100 * time / total : 0), name});
@@ -101,9 +98,8 @@ void append_trace(const fs::path& file, Trace trace) {
     const auto length = static_cast<off_t>(ending.size());
     if (pread(locked.get(), ending.data(), length, size - length) != length ||
         !ending.ends_with(closing))
-      throw Error({.code = code::bad_trace,
-                   .problem = fmt::format("`{}` exists and is not a trace", file.native()),
-                   .helps = {"remove it, or name another file"}});
+      throw_error(code::bad_trace, fmt::format("`{}` exists and is not a trace", file),
+                  "remove it, or name another file");
     lseek(locked.get(), -static_cast<off_t>(closing.size()), SEEK_END);
   }
   const std::string_view before = size == 0 ? opening : separator.substr(ending[0] == '}' ? 0 : 1);
@@ -111,24 +107,22 @@ void append_trace(const fs::path& file, Trace trace) {
     throw_write_error(file, errno);
 }
 
-Trace read_trace(const fs::path& file) {
-  try {
-    Trace trace;
-    for (const Json& event : Json::parse(to_utf8(read_file(file))).get<Json::array_t>()) {
-      const Json& details = event.at("args");
-      const uint64_t started = event.at("ts");
-      trace.push_back({details.at("source"), event.at("cat"), details.at("target"), started,
-                       started + event.at("dur").get<uint64_t>(), details.at("cpu_seconds"),
-                       details.at("cached")});
-    }
-    return trace;
-  } catch (const Json::exception& error) {
-    throw Error(
-        {.code = code::bad_trace,
-         .problem = fmt::format("`{}` is not a trace that cubinet wrote", file.native()),
-         .notes = {error.what()},
-         .helps = {"make one with `cubinet build --trace FILE`, or with CUBINET_TRACE=FILE"}});
+Trace read_trace(const fs::path& file) try {
+  Trace trace;
+  for (const Json& event : Json::parse(to_utf8(read_file(file))).get<Json::array_t>()) {
+    const Json& details = event.at("args");
+    const uint64_t started = event.at("ts");
+    trace.push_back({details.at("source"), event.at("cat"), details.at("target"), started,
+                     started + event.at("dur").get<uint64_t>(), details.at("cpu_seconds"),
+                     details.at("cached")});
   }
+  return trace;
+} catch (const Json::exception& error) {
+  throw Error(
+      {.code = code::bad_trace,
+       .problem = fmt::format("`{}` is not a trace that cubinet wrote", file),
+       .notes = {error.what()},
+       .helps = {"make one with `cubinet build --trace FILE`, or with CUBINET_TRACE=FILE"}});
 }
 
 std::string summarize(const Trace& trace) {

@@ -1,9 +1,6 @@
 // Where a build's time went, as a Chrome trace and as a summary.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "util/files.h"
 
 namespace cubinet::compile {

@@ -1,7 +1,5 @@
 #include "compile/verify_mode.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -9,6 +7,7 @@
 #include "compile/fast_mode.h"
 #include "compile/kernels/differences.h"
 #include "util/append.h"
+#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {
@@ -100,12 +99,12 @@ struct Comparison {
     constexpr size_t most_notes = 10;
     count_in_fast_mode(compilation, "verified: different");
     differences.resize(std::min(differences.size(), most_notes));
-    throw Error({.code = code::modes_differ,
-                 .problem = fmt::format("fast mode miscompiles `{}`: {}",
-                                        cicc.value_of(StageOption::source_name), differences[0]),
-                 .notes = {differences.begin() + 1, differences.end()},
-                 .helps = {"use `exact` mode for this file, and please report it"}},
-                Exit::finding);
+    throw as_finding(
+        {.code = code::modes_differ,
+         .problem = fmt::format("fast mode miscompiles `{}`: {}",
+                                cicc.value_of(StageOption::source_name), differences[0]),
+         .notes = {differences.begin() + 1, differences.end()},
+         .helps = {"use `exact` mode for this file, and please report it"}});
   }
 };
 

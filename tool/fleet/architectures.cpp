@@ -1,6 +1,5 @@
 // Reads architecture lists. Each spelling keeps the meaning that its own tool gives
 // it: CMake's `80` is a cubin and PTX, while PyTorch's `8.0` is a cubin alone.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -12,6 +11,7 @@
 #include "fleet/readers.h"
 #include "toolkit/nvcc_options.h"
 #include "util/mistakes.h"
+#include "util/text.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -107,8 +107,7 @@ class ListReader {
     } else if (expecting_ == Keyword::arch_option) {
       expecting_ = Keyword::none;
       if (options_.arch)
-        warn(fmt::format("`-arch` is given twice; as in nvcc, {} is dropped",
-                         to_string(*options_.arch)));
+        warn(fmt::format("`-arch` is given twice; as in nvcc, {} is dropped", *options_.arch));
       options_.arch = target_from(word, typed);
     } else if (expecting_ == Keyword::code && contains(word, "_")) {
       gencode_.code.push_back(target_from(word, typed));
@@ -141,12 +140,11 @@ class ListReader {
     if (!request.arch) fail("nvcc's `code` needs an `arch` beside it");
     for (Target target : request.code) {
       if (!meets(target.sm, *request.arch))
-        fail(fmt::format("{} cannot be compiled from {}", to_string(target),
-                         to_string(*request.arch)));
+        fail(fmt::format("{} cannot be compiled from {}", target, *request.arch));
       target.suffix = std::max(target.suffix, request.arch->suffix);
       if (target.sm != request.arch->sm)
-        warn(fmt::format("{} is taken to be compiled from {}, not from {}", to_string(target),
-                         to_string(target.as(ImageKind::ptx)), to_string(*request.arch)));
+        warn(fmt::format("{} is taken to be compiled from {}, not from {}", target,
+                         target.as(ImageKind::ptx), *request.arch));
       targets_.push_back(target);
     }
   }
@@ -156,7 +154,7 @@ class ListReader {
     if (!request.code.empty())
       add_code(request);
     else if (request.arch)
-      fail(fmt::format("`arch={}` needs a `code=` after it", to_string(*request.arch)));
+      fail(fmt::format("`arch={}` needs a `code=` after it", *request.arch));
   }
 
   void finish_nvcc_options() {
@@ -192,10 +190,8 @@ class ListReader {
   }
 
   void warn(std::string problem) {
-    warnings_.push_back({.code = code::target_changed,
-                         .problem = std::move(problem),
-                         .location = location_,
-                         .severity = Severity::warning});
+    warnings_.push_back(as_warning(
+        {.code = code::target_changed, .problem = std::move(problem), .location = location_}));
   }
 
   std::string location_;

@@ -1,13 +1,12 @@
 #include "fleet/fleet.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "fleet/pool_fields.h"
 #include "fleet/products.h"
 #include "fleet/readers.h"
 #include "util/mistakes.h"
+#include "util/text.h"
 #include "util/text_file.h"
 
 namespace cubinet::fleet {

@@ -5,10 +5,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "core/manifest.h"
 #include "util/diagnostic.h"

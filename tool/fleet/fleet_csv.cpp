@@ -6,7 +6,6 @@
 //
 // A pool without a driver is taken to have one that is new enough, so a driver that went unread
 // would be a false pass. A row is therefore refused if a cell that is not read looks like one.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -19,6 +18,7 @@
 #include "util/append.h"
 #include "util/csv.h"
 #include "util/mistakes.h"
+#include "util/text.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -170,10 +170,8 @@ Row row_by_header(const Cells& header, const Cells& cells, const std::string& lo
 
 void warn_once(Warnings& warnings, const std::string& problem, const std::string& location) {
   if (std::ranges::count(warnings, problem, &Diagnostic::problem) == 0)
-    warnings.push_back({.code = code::doubtful_fleet,
-                        .problem = problem,
-                        .location = location,
-                        .severity = Severity::warning});
+    warnings.push_back(
+        as_warning({.code = code::doubtful_fleet, .problem = problem, .location = location}));
 }
 
 void warn_of_misspelling(const Cells& header, const std::string& location, Warnings& warnings) {

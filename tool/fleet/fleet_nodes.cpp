@@ -1,6 +1,5 @@
 // Reads `kubectl get nodes -o json`. Nodes that are alike become one pool, and every
 // other node is named in a diagnostic.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -191,15 +190,15 @@ class NodeReader {
   }
 
   Diagnostic doubt(const Pool& pool) const {
-    return {.code = code::doubtful_fleet,
-            .problem = describe(pool) + (pool.driver.stated()
-                                             ? " has no compute capability label; its name is used"
-                                             : " has no driver label; any driver is assumed to do"),
-            .location = file_name_,
-            .notes = {count_of(pool.nodes.size(), "node") + ": " +
-                      list_in_words(pool.nodes, nodes_named)},
-            .helps = {discovery_help},
-            .severity = Severity::warning};
+    return as_warning(
+        {.code = code::doubtful_fleet,
+         .problem = describe(pool) + (pool.driver.stated()
+                                          ? " has no compute capability label; its name is used"
+                                          : " has no driver label; any driver is assumed to do"),
+         .location = file_name_,
+         .notes = {count_of(pool.nodes.size(), "node") + ": " +
+                   list_in_words(pool.nodes, nodes_named)},
+         .helps = {discovery_help}});
   }
 
   Diagnostic left_out(const std::vector<std::string>& nodes, std::string_view kind,

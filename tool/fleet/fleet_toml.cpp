@@ -43,9 +43,8 @@ Pool read_pool(const TomlValue& table, Mistakes& mistakes) {
 Fleet parse_fleet_toml(std::string_view text, const std::string& file_name) {
   const TomlValue root = parse_toml(text, file_name);
   if (root.find("bundle") || root.find("module"))
-    throw Error({.code = code::bad_fleet,
-                 .problem = "`" + file_name + "` describes a bundle, not a fleet",
-                 .helps = {"give the file that its `fleet` key names"}});
+    throw_error(code::bad_fleet, "`" + file_name + "` describes a bundle, not a fleet",
+                "give the file that its `fleet` key names");
 
   Fleet fleet;
   Mistakes mistakes;

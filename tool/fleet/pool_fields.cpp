@@ -1,13 +1,12 @@
 #include "fleet/pool_fields.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/gpu.h"
 #include "fleet/codes.h"
 #include "fleet/products.h"
 #include "util/mistakes.h"
+#include "util/text.h"
 
 namespace cubinet::fleet {
 namespace {

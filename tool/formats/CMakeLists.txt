@@ -5,7 +5,7 @@ cubinet_add_component(formats
   PRIVATE PkgConfig::lz4 PkgConfig::zstd)
 
 cubinet_add_component(formats_bundle
-  SOURCES bundle/bases.cpp bundle/bundle_file.cpp bundle/compaction.cpp bundle/extraction.cpp
+  SOURCES bundle/bases.cpp bundle/bundle_file.cpp bundle/compaction.cpp
           bundle/manifest_json.cpp bundle/writer.cpp
           "${PROJECT_SOURCE_DIR}/runtime/decoder/decode.cpp"
   USES cubinet_formats

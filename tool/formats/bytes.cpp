@@ -1,6 +1,6 @@
 #include "formats/bytes.h"
 
-#include <fmt/core.h>
+#include "util/text.h"
 
 namespace cubinet::formats {
 

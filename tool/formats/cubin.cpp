@@ -1,7 +1,6 @@
 #include "formats/cubin.h"
 
 #include <elf.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>

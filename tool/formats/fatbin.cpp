@@ -1,6 +1,5 @@
 #include "formats/fatbin.h"
 
-#include <fmt/core.h>
 #include <lz4.h>
 #include <zstd.h>
 
@@ -11,6 +10,7 @@
 #include "core/expansion.h"
 
 #include "formats/ptx.h"
+#include "util/text.h"
 
 namespace cubinet::formats {
 namespace {
@@ -235,7 +235,7 @@ Bytes expand_payload(const FatbinEntry& entry, std::string& buffer) {
   const uint64_t size = entry.payload_size();
   if (buffer.size() < size) buffer = std::string(size, '\0');
   if (!decompress(traits.compression, entry.stored.view(), buffer.data(), size))
-    throw FormatError(fmt::format("an image's {} data is damaged", to_string(traits.compression)));
+    throw FormatError(fmt::format("an image's {} data is damaged", traits.compression));
   return Bytes(buffer).slice(0, size);
 }
 

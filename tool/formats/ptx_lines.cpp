@@ -16,7 +16,7 @@ bool is_directive(std::string_view line, std::string_view name) {
 PtxLines::PtxLines(std::string_view ptx) {
   std::map<Position, Chain> latest_chain_at;
   size_t number = 0;
-  std::optional<size_t> open_heading;  // of a function that has had no `.loc` yet
+  size_t open_heading = 0;  // the line of a function that has had no `.loc` yet
   for (const std::string_view raw : lines(ptx)) {
     ++number;
     const std::string_view line = trim(raw);
@@ -32,8 +32,8 @@ PtxLines::PtxLines(std::string_view ptx) {
       }
       latest_chain_at[own] = chain;
       // A function's first position holds for its heading too.
-      chains_[open_heading.value_or(number)] = chain;
-      open_heading.reset();
+      chains_[open_heading != 0 ? open_heading : number] = chain;
+      open_heading = 0;
     } else if (contains(line, ".entry ") || contains(line, ".func ")) {
       open_heading = number;
       chains_[number] = {};

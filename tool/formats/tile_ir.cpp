@@ -10,9 +10,9 @@
 // each must be walked to find the next function.
 #include "formats/tile_ir.h"
 
-#include <fmt/core.h>
-
 #include <map>
+
+#include "util/text.h"
 
 namespace cubinet::formats {
 namespace {
@@ -170,8 +170,8 @@ std::vector<TileKernel> read_tile_kernels(Bytes bytes) {
     return read_function_table(sections[function_section], sections[string_section], version);
   } catch (const FormatError&) {
     if (version <= newest_tile_layout) throw;
-    throw UnknownFormat(fmt::format("its Tile IR is version {}, which this release cannot read",
-                                    to_string(version)));
+    throw UnknownFormat(
+        fmt::format("its Tile IR is version {}, which this release cannot read", version));
   }
 }
 

@@ -174,9 +174,8 @@ std::optional<std::string> variable_of(const std::string& name, const Environmen
 
 bool is_stream(const fs::path& path) {
   const std::string& name = path.native();
-  std::error_code ignored;
   return name == "/dev/stdin" || name.starts_with("/dev/fd/") ||
-         name.starts_with("/proc/self/fd/") || fs::is_fifo(path, ignored);
+         name.starts_with("/proc/self/fd/") || fs::is_fifo(status_of(path));
 }
 
 }  // namespace cubinet::toolkit

@@ -1,7 +1,5 @@
 #include "toolkit/host_limits.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -32,11 +30,8 @@ fs::path header_in(std::string_view dry_run_text) {
   const std::string_view includes = text_after(dry_run_text, "#$ INCLUDES=\"-I");
   // A distribution's toolkit keeps its headers with the system's.
   for (const fs::path& folder :
-       {fs::path(includes.substr(0, includes.find('"'))), fs::path("/usr/include")}) {
-    std::error_code error;
-    fs::path header = fs::canonical(folder / "crt/host_config.h", error);
-    if (!error) return header;
-  }
+       {fs::path(includes.substr(0, includes.find('"'))), fs::path("/usr/include")})
+    if (fs::path header = real_path(folder / "crt/host_config.h"); !header.empty()) return header;
   return {};
 }
 
@@ -60,9 +55,7 @@ std::optional<InstalledCompiler> find_fitting(const std::vector<HostLimit>& limi
   const std::string folders = environment_variable("PATH").value_or("") + ":/usr/bin";
   for (const std::string_view folder : split(folders, ":"))
     for (const fs::path& path : list_folder(folder)) {
-      std::error_code ignored;
-      if (!names_a_compiler(path.filename().native()) ||
-          !seen.insert(fs::canonical(path, ignored)).second)
+      if (!names_a_compiler(path.filename().native()) || !seen.insert(real_path(path)).second)
         continue;
       if (InstalledCompiler compiler = identify_host_compiler({path});
           fit_of(compiler, limits) == Fit::yes)
@@ -84,15 +77,13 @@ std::string setting_for(const fs::path& compiler, const Toolkit& toolkit, const 
 
 Diagnostic too_new(const HostFit& host, const Toolkit& toolkit, const Arguments& flags,
                    const fs::path& directory) {
-  std::vector<std::string> limits;
-  limits.reserve(host.limits.size());
-  for (const auto& [family, newest] : host.limits)
-    limits.push_back(fmt::format("{} up to {}", family, newest));
-  Diagnostic diagnostic{.code = code::host_compiler_too_new,
-                        .problem = fmt::format("{} is too new for CUDA {}", describe(host.compiler),
-                                               to_string(toolkit.version)),
-                        .notes = {fmt::format("this toolkit takes {}, says {}",
-                                              list_in_words(limits), host.header.string())}};
+  const auto limits = transformed(host.limits, [](auto& limit) {
+    return fmt::format("{} up to {}", limit.family, limit.newest);
+  });
+  Diagnostic diagnostic{
+      .code = code::host_compiler_too_new,
+      .problem = fmt::format("{} is too new for CUDA {}", describe(host.compiler), toolkit.version),
+      .notes = {fmt::format("this toolkit takes {}, says {}", list_in_words(limits), host.header)}};
   const auto fitting = find_fitting(host.limits);
   if (!fitting) {
     diagnostic.helps = {
@@ -124,7 +115,7 @@ std::vector<HostLimit> read_host_limits(std::string_view text) {
 
 std::string describe(const InstalledCompiler& compiler) {
   if (compiler.family.empty()) return compiler.path;
-  return fmt::format("{} {} ({})", compiler.family, compiler.major, compiler.path.string());
+  return fmt::format("{} {} ({})", compiler.family, compiler.major, compiler.path);
 }
 
 HostFit judge_host_compiler(const Toolkit& toolkit, const Arguments& flags,
@@ -136,7 +127,7 @@ HostFit judge_host_compiler(const Toolkit& toolkit, const Arguments& flags,
             .problem = Diagnostic{
                 .code = code::no_host_compiler,
                 .problem = fmt::format("the nvcc of CUDA {} does not get as far as a host compiler",
-                                       to_string(toolkit.version)),
+                                       toolkit.version),
                 .helps = {"install g++, or correct NVCC_CCBIN, NVCC_PREPEND_FLAGS and "
                           "NVCC_APPEND_FLAGS"},
                 .output = outcome.out + outcome.err}};

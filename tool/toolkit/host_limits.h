@@ -5,9 +5,7 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "toolkit/host_probe.h"
 #include "toolkit/toolkit.h"

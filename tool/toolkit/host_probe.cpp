@@ -66,8 +66,7 @@ std::vector<std::string> libraries_of(const std::string& program, Environment en
 }
 
 bool is_compiler_cache(const fs::path& program) {
-  std::error_code ignored;
-  return is_in(" ccache sccache ", fs::canonical(program, ignored).filename().native());
+  return is_in(" ccache sccache ", real_path(program).filename().native());
 }
 
 // A link to ccache stands for the next program of its name.
@@ -204,8 +203,7 @@ class HostProber {
     const auto look_for = [&](const Arguments& names, std::string_view heading) {
       for (const fs::path folder : split(text_after(listing, heading), ":"))
         for (const std::string& name : names)
-          if (std::error_code ignored; !fs::exists(call_.directory / folder / name, ignored))
-            probe_.absent.push_back(folder / name);
+          if (!path_exists(call_.directory / folder / name)) probe_.absent.push_back(folder / name);
     };
     look_for({"specs", "cc1plus", "as", machine + "-as"}, "programs: =");
     look_for({"specs"}, "libraries: =");

@@ -6,8 +6,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "toolkit/dryrun.h"
 #include "util/hash.h"

@@ -1,10 +1,6 @@
 // What the preprocessor's output tells about a compile.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "toolkit/command.h"
 #include "util/text.h"
 

@@ -1,7 +1,5 @@
 #include "toolkit/reserved_flags.h"
 
-#include <fmt/core.h>
-
 #include <map>
 
 #include "toolkit/codes.h"

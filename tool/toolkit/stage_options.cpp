@@ -102,9 +102,8 @@ bool is_named_for_a_file(std::string_view option) {
 
 bool may_be_a_file(std::string_view value, const fs::path& directory) {
   if (whole_number(value) || is_one_of(value, {"true", "false"})) return false;
-  std::error_code ignored;
   return contains(value, "/") || contains(value, "file=") || value.starts_with('@') ||
-         fs::is_regular_file(directory / value, ignored);
+         is_file(directory / value);
 }
 
 }  // namespace

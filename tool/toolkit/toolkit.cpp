@@ -1,7 +1,5 @@
 #include "toolkit/toolkit.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <future>
 
@@ -19,7 +17,7 @@ constexpr const char* install_help =
 [[noreturn]] void throw_unusable(const fs::path& nvcc, const std::string& why,
                                  std::string output = {}) {
   throw Error({.code = code::no_toolkit,
-               .problem = fmt::format("`{}` is not a working nvcc: {}", nvcc.string(), why),
+               .problem = fmt::format("`{}` is not a working nvcc: {}", nvcc, why),
                .helps = {"name a toolkit's `bin/nvcc` with `--nvcc` or CUDACXX"},
                .output = std::move(output)});
 }
@@ -30,10 +28,8 @@ fs::path named_nvcc(const fs::path& name, std::string_view origin) {
     if (const auto found = find_program(candidate)) return *found;
   if (const auto toolkits = pip_toolkits_in(name); !toolkits.empty())
     return fs::absolute(toolkits.front() / "bin/nvcc");
-  throw Error(
-      {.code = code::no_toolkit,
-       .problem = fmt::format("{} names `{}`, which is not a program", origin, name.string()),
-       .helps = {"give the path of a toolkit's `bin/nvcc`"}});
+  throw_error(code::no_toolkit, fmt::format("{} names `{}`, which is not a program", origin, name),
+              "give the path of a toolkit's `bin/nvcc`");
 }
 
 fs::path locate_nvcc(const std::optional<fs::path>& given, const fs::path& system_toolkit) {
@@ -56,9 +52,8 @@ fs::path locate_nvcc(const std::optional<fs::path>& given, const fs::path& syste
 }
 
 bool is_in_toolkit(const fs::path& nvcc) {
-  std::error_code ignored;
-  return fs::exists(nvcc.parent_path() / "nvcc.profile", ignored) &&
-         fs::exists(nvcc.parent_path() / "ptxas", ignored);
+  return path_exists(nvcc.parent_path() / "nvcc.profile") &&
+         path_exists(nvcc.parent_path() / "ptxas");
 }
 
 // The user's own flags for nvcc have no bearing on what it can do.

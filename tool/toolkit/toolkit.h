@@ -4,10 +4,6 @@
 // works. Every build starts here, so the probes are few and run side by side.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "core/compat.h"
 #include "util/files.h"
 #include "util/process.h"

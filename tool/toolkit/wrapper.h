@@ -10,10 +10,6 @@
 // be run itself.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "util/process.h"
 
 namespace cubinet::toolkit {

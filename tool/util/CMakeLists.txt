@@ -1,7 +1,7 @@
 cubinet_add_component(util
   SOURCES assembly_text.cpp cpp_tokens.cpp diagnostic.cpp files.cpp hash.cpp interrupt.cpp jobs.cpp
           json.cpp line_marker.cpp outputs.cpp portable_paths.cpp process.cpp settings.cpp table.cpp
-          terminal.cpp text.cpp text_file.cpp wrap.cpp
+          terminal.cpp text.cpp text_file.cpp
   USES cubinet_core fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE PkgConfig::xxhash)
 
@@ -11,6 +11,6 @@ cubinet_add_component(readers
   USES cubinet_util
   PRIVATE tomlplusplus::tomlplusplus "${CUBINET_CSV_LIBRARY}")
 cubinet_add_component(sha256
-  SOURCES input_file.cpp sha256.cpp
+  SOURCES sha256.cpp
   USES cubinet_util
   PRIVATE PkgConfig::crypto)

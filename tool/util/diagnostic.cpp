@@ -1,7 +1,5 @@
 #include "util/diagnostic.h"
 
-#include <fmt/core.h>
-
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -16,8 +14,7 @@ std::string_view to_string(Severity severity) {
 
 std::string render(const Diagnostic& diagnostic, bool colour) {
   constexpr Style styles[] = {Style::bad, Style::doubtful, Style::strong};
-  const std::string label =
-      fmt::format("{}[{}]", to_string(diagnostic.severity), to_string(diagnostic.code));
+  const std::string label = fmt::format("{}[{}]", diagnostic.severity, diagnostic.code);
   std::string text = fmt::format(
       "{}: {}\n", paint(label, styles[static_cast<size_t>(diagnostic.severity)], colour),
       paint(printable(diagnostic.problem), Style::strong, colour));
@@ -46,8 +43,12 @@ Error::Error(std::vector<Diagnostic> diagnostics, Exit status)
   for (const Diagnostic& diagnostic : diagnostics_) text_ += render(diagnostic);
 }
 
+void throw_error(Code code, std::string problem, std::string help) {
+  throw Error({.code = code, .problem = std::move(problem), .helps = {std::move(help)}});
+}
+
 void misuse(std::string problem, std::string help) {
-  throw Error({.code = code::usage, .problem = std::move(problem), .helps = {std::move(help)}});
+  throw_error(code::usage, std::move(problem), std::move(help));
 }
 
 }  // namespace cubinet::inline util

@@ -65,6 +65,20 @@ class Error : public std::exception {
   Exit status_;
 };
 
+inline Diagnostic as_warning(Diagnostic diagnostic) {
+  diagnostic.severity = Severity::warning;
+  return diagnostic;
+}
+inline Diagnostic as_note(Diagnostic diagnostic) {
+  diagnostic.severity = Severity::note;
+  return diagnostic;
+}
+// For input that could be read, and is at fault.
+inline Error as_finding(Diagnostic diagnostic) {
+  return Error(std::move(diagnostic), Exit::finding);
+}
+
+[[noreturn]] void throw_error(Code code, std::string problem, std::string help);
 // Refuses a command line.
 [[noreturn]] void misuse(std::string problem, std::string help);
 

@@ -1,7 +1,6 @@
 #include "util/files.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 #include "util/diagnostic.h"
 #include "util/interrupt.h"
 #include "util/process.h"
+#include "util/text.h"
 
 namespace cubinet::inline util {
 namespace {
@@ -35,10 +35,10 @@ std::string remedy_for(int error_number) {
 }
 
 [[noreturn]] void fail(Code code, std::string_view verb, const fs::path& path, int error_number) {
-  throw Error({.code = code,
-               .problem = fmt::format("cannot {} `{}`: {}", verb, path.string(),
-                                      std::generic_category().message(error_number)),
-               .helps = {remedy_for(error_number)}});
+  throw_error(
+      code,
+      fmt::format("cannot {} `{}`: {}", verb, path, std::generic_category().message(error_number)),
+      remedy_for(error_number));
 }
 
 // Unique across machines and containers that share a folder, unlike a process id.
@@ -46,6 +46,11 @@ std::string random_name() {
   uint64_t value = 0;
   if (getrandom(&value, sizeof value, 0) != sizeof value) value = getpid();
   return fmt::format("{:016x}", value);
+}
+
+fs::path temporary_folder() {
+  const std::string named = environment_variable("TMPDIR").value_or("");
+  return fs::absolute(named.empty() ? "/tmp" : named).lexically_normal();
 }
 
 fs::path follow_links(fs::path path) {
@@ -120,6 +125,21 @@ std::string read_standard_input() {
   return std::move(*bytes);
 }
 
+fs::file_status status_of(const fs::path& path) {
+  std::error_code ignored;
+  return fs::status(path, ignored);
+}
+
+fs::path real_path(const fs::path& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+void make_folders(const fs::path& folder) {
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+}
+
 std::vector<fs::path> list_folder(const fs::path& folder) {
   std::vector<fs::path> paths;
   std::error_code error;
@@ -130,14 +150,11 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
 }
 
 MappedFile::MappedFile(const fs::path& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) throw_read_error(path, errno);
-  if (!S_ISREG(status.st_mode)) throw_read_error(path, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
-  if (status.st_size == 0) return;
-  const void* address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  const InputFile file(path);
+  if (file.size() == 0) return;
+  const void* address = mmap(nullptr, file.size(), PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
   if (address == MAP_FAILED) throw_read_error(path, errno);
-  bytes_ = {static_cast<const char*>(address), static_cast<size_t>(status.st_size)};
+  bytes_ = {static_cast<const char*>(address), file.size()};
 }
 
 MappedFile::~MappedFile() {
@@ -160,8 +177,7 @@ AtomicFile::AtomicFile(fs::path path, Durability durability)
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     path_ = follow_links(path_);
-    std::error_code ignored;  // opening the file reports it better
-    fs::create_directories(path_.parent_path(), ignored);
+    make_folders(path_.parent_path());
     temporary_ = path_.parent_path() / (".cubinet-" + random_name() + ".tmp");
     file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   }
@@ -192,15 +208,14 @@ void write_file(const fs::path& path, std::string_view bytes, AtomicFile::Durabi
 }
 
 void write_file_if_changed(const fs::path& path, std::string_view bytes) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored) || try_read_file(path) != bytes) write_file(path, bytes);
+  if (!is_file(path) || try_read_file(path) != bytes) write_file(path, bytes);
 }
 
-TemporaryDirectory::TemporaryDirectory() {
-  const std::string parent = environment_variable("TMPDIR").value_or("");
-  path_ = fs::absolute(parent.empty() ? "/tmp" : parent).lexically_normal() /
-          ("cubinet-" + random_name());
-  if (mkdir(path_.c_str(), 0700) != 0) throw_write_error(path_, errno);
+TemporaryDirectory::TemporaryDirectory() : TemporaryDirectory(temporary_folder(), "cubinet-") {}
+
+TemporaryDirectory::TemporaryDirectory(const fs::path& parent, const std::string& prefix)
+    : path_(parent / (prefix + random_name())) {
+  if (mkdir(path_.c_str(), 0700) != 0) throw_write_error(parent, errno);
 }
 
 TemporaryDirectory::~TemporaryDirectory() {
@@ -215,6 +230,34 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
     return fs::weakly_canonical(fs::absolute(path, error), error);
   };
   return real(a) == real(b) && !error;
+}
+
+// Without O_NONBLOCK, opening a pipe would wait for a writer.
+InputFile::InputFile(fs::path path)
+    : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  struct stat status{};
+  if (!file_ || fstat(file_.get(), &status) != 0) throw_read_error(path_, errno);
+  if (!S_ISREG(status.st_mode)) throw_read_error(path_, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  size_ = status.st_size;
+}
+
+std::string InputFile::read(uint64_t offset, size_t count) const {
+  std::string bytes(std::min<uint64_t>(count, size_ - std::min(offset, size_)), '\0');
+  for (size_t done = 0; done < bytes.size();) {
+    throw_if_interrupted();
+    const ssize_t more =
+        pread(file_.get(), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (more == 0) throw_read_error(path_, ENODATA);  // it has shrunk
+    if (more < 0 && errno != EINTR) throw_read_error(path_, errno);
+    done += std::max<ssize_t>(more, 0);
+  }
+  return bytes;
+}
+
+void InputFile::stream(uint64_t count, const PieceSink& sink) const {
+  constexpr uint64_t piece_size = 120 * 1024;  // small enough for malloc to reuse
+  for (uint64_t at = 0; at < count; at += piece_size)
+    sink(read(at, std::min(piece_size, count - at)));
 }
 
 }  // namespace cubinet::inline util

@@ -3,11 +3,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "util/non_copyable.h"
 
 namespace cubinet::inline util {
 
@@ -42,6 +45,15 @@ bool write_all(int descriptor, std::string_view bytes);
 std::string read_file(const fs::path& path);
 std::optional<std::string> try_read_file(const fs::path& path);
 std::string read_standard_input();
+// These do not throw: what cannot be looked at counts as missing.
+fs::file_status status_of(const fs::path& path);
+inline bool path_exists(const fs::path& path) { return fs::exists(status_of(path)); }
+inline bool is_file(const fs::path& path) { return fs::is_regular_file(status_of(path)); }
+// Where a path leads, through any links; empty if nowhere.
+fs::path real_path(const fs::path& path);
+// With its parents. A failure is left for the first use of the folder to report.
+void make_folders(const fs::path& folder);
+
 // The paths in a folder, sorted; none if it cannot be read.
 std::vector<fs::path> list_folder(const fs::path& folder);
 // Also through links, and for a file that is not there yet. Devices and pipes can be shared.
@@ -66,14 +78,12 @@ class MappedFile {
 
 // Output that appears whole at commit(), or not at all. Missing folders are made.
 // A symbolic link is written through; a device or pipe is written directly.
-class AtomicFile {
+class AtomicFile : NonCopyable {
  public:
   // Durable output survives a power cut; checksummed cache entries need not.
   enum class Durability { durable, quick };
 
   explicit AtomicFile(fs::path path, Durability durability = Durability::durable);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
   void write(std::string_view bytes);
@@ -91,12 +101,11 @@ void write_file(const fs::path& path, std::string_view bytes,
 // Leaves an identical file untouched, so that build systems see no change.
 void write_file_if_changed(const fs::path& path, std::string_view bytes);
 
-// A private folder under TMPDIR, removed with its contents.
-class TemporaryDirectory {
+// A private folder, removed with its contents.
+class TemporaryDirectory : NonCopyable {
  public:
-  TemporaryDirectory();
-  TemporaryDirectory(const TemporaryDirectory&) = delete;
-  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  TemporaryDirectory();  // under TMPDIR
+  TemporaryDirectory(const fs::path& parent, const std::string& prefix);
   ~TemporaryDirectory();
 
   const fs::path& path() const { return path_; }
@@ -104,6 +113,29 @@ class TemporaryDirectory {
 
  private:
   fs::path path_;
+};
+
+using PieceSink = std::function<void(std::string_view)>;
+
+// A regular file, read in pieces so that its size does not matter.
+class InputFile {
+ public:
+  // All of these throw Error.
+  explicit InputFile(fs::path path);
+
+  const fs::path& path() const { return path_; }
+  uint64_t size() const { return size_; }
+  int descriptor() const { return file_.get(); }
+
+  // Less than `count` only at the end of the file.
+  std::string read(uint64_t offset, size_t count) const;
+  // Gives the first `count` bytes, in pieces whose bounds depend on nothing else.
+  void stream(uint64_t count, const PieceSink& sink) const;
+
+ private:
+  fs::path path_;
+  Descriptor file_;
+  uint64_t size_ = 0;
 };
 
 }  // namespace cubinet::inline util

@@ -1,7 +1,8 @@
 #include "util/hash.h"
 
-#include <fmt/core.h>
 #include <xxhash.h>
+
+#include "util/text.h"
 
 namespace cubinet::inline util {
 

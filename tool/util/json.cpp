@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "util/append.h"
 #include "util/terminal.h"
 #include "util/text.h"
 
@@ -30,9 +31,7 @@ Json to_json(const Diagnostic& diagnostic) {
 }
 
 Json to_json(const std::vector<Diagnostic>& diagnostics) {
-  Json all = Json::array();
-  for (const Diagnostic& diagnostic : diagnostics) all.push_back(to_json(diagnostic));
-  return all;
+  return transformed(diagnostics, [](const Diagnostic& each) { return to_json(each); });
 }
 
 std::string to_text(const Json& json) {

@@ -3,8 +3,6 @@
 
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "util/diagnostic.h"
 

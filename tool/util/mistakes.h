@@ -1,9 +1,7 @@
 // Gathers errors, so that one run reports all of them.
 #pragma once
 
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "util/diagnostic.h"
 #include "util/text.h"

@@ -1,7 +1,5 @@
 #include "util/outputs.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "util/text.h"
@@ -21,19 +19,16 @@ void refuse_to_overwrite(const std::vector<std::string>& outputs, const KeptFile
     else if (kept.objection && fs::exists(fs::symlink_status(output, ignored)))
       reason = kept.objection(output);
     if (!reason.empty())
-      throw Error({.code = kept.code,
-                   .problem = fmt::format("`{}` {}, and would be overwritten", output, reason),
-                   .helps = {"name another output"}});
+      throw_error(kept.code, fmt::format("`{}` {}, and would be overwritten", output, reason),
+                  "name another output");
   }
 }
 
 std::string FileNamer::name(std::string_view words, std::string_view extension) {
   constexpr size_t longest_stem = 160;
   std::string stem;
-  for (const char c : words.substr(0, longest_stem)) {
-    const bool harmless = is_word_character(c) || (!stem.empty() && (c == '-' || c == '.'));
-    stem += harmless ? c : '_';
-  }
+  for (const char c : words.substr(0, longest_stem))
+    stem += is_alphanumeric(c, stem.empty() ? "" : "-.") ? c : '_';
   if (stem.empty()) stem = "_";
 
   std::string result = fmt::format("{}.{}", stem, extension);

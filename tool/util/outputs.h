@@ -3,8 +3,6 @@
 
 #include <functional>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "util/diagnostic.h"
 #include "util/files.h"

@@ -7,9 +7,7 @@
 namespace cubinet::inline util {
 namespace {
 
-bool continues_a_name(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("._-+", {&c, 1});
-}
+bool continues_a_name(char c) { return is_alphanumeric(c, "._-+"); }
 
 // In `/usr/src` and `../src`, the base `/src` is only the end of another path.
 bool ends_in_a_path(std::string_view text) {

@@ -4,9 +4,6 @@
 // different folders share entries. The same goes for scratch folders, and for what sccache sees.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "util/files.h"
 
 namespace cubinet::inline util {

@@ -1,7 +1,6 @@
 #include "util/process.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -22,10 +21,10 @@ namespace cubinet::inline util {
 namespace {
 
 [[noreturn]] void cannot_run(const std::string& program, int error_number) {
-  throw Error({.code = code::cannot_run,
-               .problem = fmt::format("cannot run `{}`: {}", program,
-                                      std::generic_category().message(error_number)),
-               .helps = {"check that it is installed, executable and on PATH"}});
+  throw_error(
+      code::cannot_run,
+      fmt::format("cannot run `{}`: {}", program, std::generic_category().message(error_number)),
+      "check that it is installed, executable and on PATH");
 }
 
 struct Pipe {
@@ -151,8 +150,7 @@ std::optional<std::string> environment_variable(const std::string& name) {
 std::optional<fs::path> find_program(const std::string& name,
                                      const std::optional<std::string>& search_path) {
   const auto is_program = [](const fs::path& path) {
-    std::error_code ignored;
-    return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+    return is_file(path) && access(path.c_str(), X_OK) == 0;
   };
   if (contains(name, "/"))
     return is_program(name) ? std::optional(fs::absolute(name)) : std::nullopt;
@@ -166,9 +164,7 @@ std::optional<fs::path> find_program(const std::string& name,
 }
 
 std::string shell_quote(std::string_view word) {
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-+=./,:@%", {&c, 1});
-  };
+  const auto is_plain = [](char c) { return is_alphanumeric(c, "_-+=./,:@%"); };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
   return '\'' + replace_all(word, "'", "'\\''") + '\'';
 }

@@ -1,6 +1,5 @@
 #include "util/settings.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstring>

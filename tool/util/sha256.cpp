@@ -1,9 +1,10 @@
 #include "util/sha256.h"
 
-#include <fmt/core.h>
 #include <openssl/evp.h>
 
 #include <stdexcept>
+
+#include "util/text.h"
 
 namespace cubinet::inline util {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <span>
 
+#include "util/terminal.h"
 #include "util/text.h"
-#include "util/wrap.h"
 
 namespace cubinet::inline util {
 namespace {
@@ -21,7 +21,8 @@ size_t total_width(const std::vector<size_t>& widths) {
 Table::Cell::Cell(std::string_view raw, Style cell_style)
     : text(printable(raw)), style(cell_style) {}
 
-Table::Table(const std::vector<std::string>& headings) : rows_(1), right_aligned_(headings.size()) {
+Table::Table(const std::vector<std::string>& headings, std::set<size_t> right_aligned)
+    : rows_(1), right_aligned_(std::move(right_aligned)) {
   for (const std::string& heading : headings) rows_[0].emplace_back(heading, Style::strong);
 }
 
@@ -45,7 +46,7 @@ std::string Table::render(bool colour, size_t width) const {
 }
 
 std::vector<size_t> Table::column_widths(size_t (*measure)(std::string_view)) const {
-  std::vector<size_t> widths(right_aligned_.size());
+  std::vector<size_t> widths(rows_[0].size());
   for (const auto& row : rows_)
     for (size_t i = 0; i < row.size(); ++i)
       widths.at(i) = std::max(widths.at(i), measure(row[i].text));
@@ -65,7 +66,7 @@ std::string Table::as_columns(const std::vector<size_t>& widths, bool colour) co
         const std::string part = y < cells[i].size() ? cells[i][y] : "";
         const std::string padding(widths[i] - display_width(part), ' ');
         const std::string painted = paint(part, row[i].style, colour && !part.empty());
-        line.append(right_aligned_[i] ? padding + painted : painted + padding).append(gap);
+        line.append(right_aligned_.contains(i) ? padding + painted : painted + padding).append(gap);
       }
       text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     }

@@ -4,9 +4,7 @@
 // cells wrap; if even their words do not fit, each row becomes a list of headings and values.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include <set>
 
 #include "util/terminal.h"
 
@@ -23,8 +21,7 @@ class Table {
     Style style;
   };
 
-  explicit Table(const std::vector<std::string>& headings);
-  void align_right(size_t column) { right_aligned_.at(column) = true; }
+  explicit Table(const std::vector<std::string>& headings, std::set<size_t> right_aligned = {});
   void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
   // For standard output.
   std::string render(bool colour = wants_colour(Stream::output)) const;
@@ -36,7 +33,7 @@ class Table {
   std::string as_lists(size_t width, bool colour) const;
 
   std::vector<std::vector<Cell>> rows_;
-  std::vector<bool> right_aligned_;
+  std::set<size_t> right_aligned_;  // columns
 };
 
 }  // namespace cubinet::inline util

@@ -1,9 +1,9 @@
 #include "util/terminal.h"
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "util/files.h"
@@ -69,6 +69,27 @@ void Progress::show(std::string_view line) const {
   const size_t room = terminal_width(Stream::error) - 1;
   while (display_width(text) > room) text.pop_back();
   replace_progress(text, true);
+}
+
+std::vector<std::string> wrap(std::string_view text, size_t width) {
+  if (display_width(text) <= width) return {std::string(text)};
+  std::vector<std::string> wrapped(1);
+  for (const std::string_view word : split(text, " ")) {
+    if (wrapped.back().empty())
+      wrapped.back() = word;
+    else if (display_width(wrapped.back()) + 1 + display_width(word) <= width)
+      wrapped.back().append(" ").append(word);
+    else
+      wrapped.emplace_back(word);
+  }
+  return wrapped;
+}
+
+size_t longest_word(std::string_view text) {
+  size_t longest = 0;
+  for (const std::string_view word : split(text, " "))
+    longest = std::max(longest, display_width(word));
+  return longest;
 }
 
 }  // namespace cubinet::inline util

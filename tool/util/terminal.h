@@ -1,10 +1,13 @@
-// Output for people: colour and a progress line.
+// Output for people: colour, wrapped lines and a progress line.
 // Results go to standard output; progress and diagnostics to standard error.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "util/non_copyable.h"
 
 namespace cubinet::inline util {
 
@@ -25,12 +28,10 @@ enum class Style { plain, strong, good, doubtful, bad };
 std::string paint(std::string_view text, Style style, bool colour);
 
 // One self-erasing line on a terminal, and nothing elsewhere.
-class Progress {
+class Progress : NonCopyable {
  public:
   Progress();
   ~Progress();
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
 
   // Safe from any thread.
   void show(std::string_view line) const;
@@ -38,5 +39,11 @@ class Progress {
  private:
   bool enabled_;
 };
+
+// Breaks printable text into at least one line. A word is never broken, so that a path can still
+// be copied.
+std::vector<std::string> wrap(std::string_view text, size_t width);
+// The least width at which no line overflows.
+size_t longest_word(std::string_view text);
 
 }  // namespace cubinet::inline util

@@ -1,9 +1,10 @@
 #include "util/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -17,23 +18,14 @@ bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 bool is_harmless(uint32_t point) {
   const bool control = (point < 0x20 && point != '\t') || (point >= 0x7f && point < 0xa0);
   const bool layout = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-  const bool invalid = (point >= 0xd800 && point < 0xe000) || point > 0x10ffff;
-  return !control && !layout && !invalid;
+  return !control && !layout;
 }
 
 // The length of the harmless UTF-8 character that starts the text, or zero.
 size_t harmless_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const size_t length = std::countl_one(lead);
-  if (length == 0) return is_harmless(lead) ? 1 : 0;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  uint32_t point = lead & (0x7f >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!is_continuation(byte)) return 0;
-    point = point << 6 | (byte & 0x3f);
-  }
-  constexpr uint32_t shortest_form_from[] = {0, 0, 0x80, 0x800, 0x10000};
-  return point >= shortest_form_from[length] && is_harmless(point) ? length : 0;
+  rapidjson::MemoryStream input(text.data(), text.size());
+  unsigned point = 0;
+  return rapidjson::UTF8<>::Decode(input, &point) && is_harmless(point) ? input.Tell() : 0;
 }
 
 // Insertions, deletions, substitutions and swaps of neighbours.
@@ -69,6 +61,13 @@ std::string lowercase(std::string_view text) {
   for (char& c : lower)
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   return lower;
+}
+
+std::string uppercase(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper)
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  return upper;
 }
 
 bool search(std::string_view text, std::string_view needle) {
@@ -110,12 +109,7 @@ std::optional<int> number_at_start(std::string_view text) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (const std::string& part : parts) {
-    if (&part != &parts.front()) joined += separator;
-    joined += part;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

@@ -1,7 +1,10 @@
-// Small operations on text that the standard library lacks.
+// Small operations on text that the standard library lacks, and fmt for our own types.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,13 +13,16 @@
 namespace cubinet::inline util {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
-// An ASCII letter, a digit or `_`.
-inline bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
+// An ASCII letter, a digit or one of the marks.
+inline bool is_alphanumeric(char c, std::string_view marks = {}) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) ||
+         marks.find(c) != std::string_view::npos;
 }
+inline bool is_word_character(char c) { return is_alphanumeric(c, "_"); }
 
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
+std::string uppercase(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
@@ -60,3 +66,18 @@ std::vector<std::string> suggestions(std::string_view typed,
                                      const std::vector<std::string>& candidates);
 
 }  // namespace cubinet::inline util
+
+// `{}` takes whatever has a to_string(), such as a target or a version, and a path as it is.
+template <typename Value>
+  requires std::same_as<Value, std::filesystem::path> ||
+           ((std::is_enum_v<Value> || std::is_aggregate_v<Value>) &&
+            requires(Value value) { to_string(value); })
+struct fmt::formatter<Value> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  auto format(const Value& value, format_context& context) const {
+    if constexpr (std::same_as<Value, std::filesystem::path>)
+      return fmt::format_to(context.out(), "{}", value.native());
+    else
+      return fmt::format_to(context.out(), "{}", to_string(value));
+  }
+};

@@ -22,9 +22,8 @@ std::string decode_text(std::string_view bytes, const std::string& file_name) {
   // Joining files with `cat` leaves marks in the middle too.
   const std::string text = replace_all(to_utf8(bytes), "\ufeff", "");
   if (text.find('\0') != std::string::npos)
-    throw Error({.code = code::not_text,
-                 .problem = "`" + file_name + "` is not text in UTF-8, UTF-16 or UTF-32",
-                 .helps = {"save it as plain text in UTF-8; from a spreadsheet, as CSV"}});
+    throw_error(code::not_text, "`" + file_name + "` is not text in UTF-8, UTF-16 or UTF-32",
+                "save it as plain text in UTF-8; from a spreadsheet, as CSV");
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 

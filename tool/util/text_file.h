@@ -6,9 +6,6 @@
 // auditor cannot count on. Our formats' own words are ASCII, so Windows-1252 needs no conversion.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "util/files.h"
 
 namespace cubinet::inline util {

@@ -1,6 +1,5 @@
 #include "util/toml.h"
 
-#include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "util/append.h"
 #include "util/codes.h"
+#include "util/text.h"
 
 namespace cubinet::inline util {
 namespace {

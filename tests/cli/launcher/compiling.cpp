@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compile/cache/statistics.h"
-#include "compile/counters.h"
 
 namespace cubinet::test {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/launcher/compiling.h"
-#include "compile/counters.h"
+#include "compile/cache/statistics.h"
 #include "core/bundle.h"
 
 namespace cubinet::test {

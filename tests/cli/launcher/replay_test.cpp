@@ -1,7 +1,7 @@
 // `fast` mode after an edit to the source alone, when it does not read the headers again.
 
 #include "cli/launcher/compiling.h"
-#include "compile/counters.h"
+#include "compile/cache/statistics.h"
 #include "compile/slice/header_replay.h"
 
 namespace cubinet::test {

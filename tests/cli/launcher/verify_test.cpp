@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/launcher/compiling.h"
-#include "compile/counters.h"
+#include "compile/cache/statistics.h"
 #include "compile/kernels/differences.h"
 #include "formats/elf.h"
 #include "util/text.h"

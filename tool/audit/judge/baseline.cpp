@@ -1,7 +1,5 @@
 #include "audit/judge/baseline.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 

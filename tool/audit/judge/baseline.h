@@ -6,8 +6,6 @@
 
 #include <map>
 #include <set>
-#include <string>
-#include <string_view>
 
 #include "util/files.h"
 

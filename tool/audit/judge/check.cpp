@@ -1,6 +1,5 @@
 #include "audit/judge/check.h"
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -216,10 +215,10 @@ class Checker {
     for (const PoolResult& pool : result_.pools)
       if (pool.judged.has_nothing_to_launch()) idle.push_back(pool.pool.name);
     if (idle.empty()) return;
-    add_remark({.code = code::no_cuda_code,
-                .problem = "there is nothing to launch on " + list_in_words(idle, 8),
-                .notes = {"each module has no kernels, or leaves the GPU out on purpose"},
-                .severity = Severity::warning});
+    add_remark(
+        as_warning({.code = code::no_cuda_code,
+                    .problem = "there is nothing to launch on " + list_in_words(idle, 8),
+                    .notes = {"each module has no kernels, or leaves the GPU out on purpose"}}));
   }
 
   void add_warnings() {
@@ -235,20 +234,19 @@ class Checker {
     }
     for (const Diagnostic& remark : remarks_on_inputs(inventory_)) add_remark(remark);
     if (const size_t stale = policy_.baseline.size() - result_.accepted; stale != 0)
-      add_remark({.code = code::stale_baseline,
-                  .problem = fmt::format("the baseline has {} that nothing here needs",
-                                         count_of(stale, "line")),
-                  .helps = {"if they are fixed, keep them so: `--write-baseline` drops them"},
-                  .severity = Severity::note});
+      add_remark(
+          as_note({.code = code::stale_baseline,
+                   .problem = fmt::format("the baseline has {} that nothing here needs",
+                                          count_of(stale, "line")),
+                   .helps = {"if they are fixed, keep them so: `--write-baseline` drops them"}}));
     const auto is_foreign = [](const FoundFile& file) {
       return std::ranges::any_of(file.modules, [](const FoundModule& m) { return !m.manifest; });
     };
     if (std::ranges::any_of(inventory_.files, is_foreign))
-      add_remark({.code = code::audit_scope,
-                  .problem =
-                      "the driver makes the final choice within a fatbin, and code compiled at "
-                      "run time (NVRTC, Triton) is out of sight",
-                  .severity = Severity::note});
+      add_remark(as_note(
+          {.code = code::audit_scope,
+           .problem = "the driver makes the final choice within a fatbin, and code compiled at "
+                      "run time (NVRTC, Triton) is out of sight"}));
   }
 
   Exit status() const {

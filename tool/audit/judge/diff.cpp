@@ -16,8 +16,6 @@
 
 #include "audit/judge/diff.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -159,9 +157,7 @@ class Losses {
            change.lost);
     else if (worse && (is_unknown || change.after == Verdict::partial))
       note(code::coverage_lost, change.after,
-           fmt::format("the verdict falls from {} to {}", to_string(change.before),
-                       to_string(change.after)),
-           {});
+           fmt::format("the verdict falls from {} to {}", change.before, change.after), {});
 
     if (!change.now_jit.empty())
       note(code::native_became_jit, Verdict::jit,

@@ -1,7 +1,5 @@
 #include "audit/judge/exports.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -59,9 +57,8 @@ std::vector<ExportConflict> find_export_conflicts(const Inventory& inventory) {
 
 Diagnostic diagnose(const ExportConflict& conflict) {
   constexpr size_t shown = 4;
-  Diagnostic diagnostic{.code = code::exported_twice,
-                        .location = conflict.files[0]->path(),
-                        .severity = Severity::warning};
+  Diagnostic diagnostic =
+      as_warning({.code = code::exported_twice, .location = conflict.files[0]->path()});
   std::vector<std::string> names;
   std::set<std::vector<std::string>> lists;
   for (size_t i = 0; i < conflict.files.size(); ++i) {

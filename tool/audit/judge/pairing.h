@@ -9,9 +9,7 @@
 #pragma once
 
 #include <set>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "audit/read/inventory.h"
 #include "util/hash.h"

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "formats/demangle.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -97,8 +98,7 @@ std::vector<std::string> endings(const Parts& parts, Spelling spelling,
 }
 
 void name_apart(const std::vector<const FoundFile*>& namesakes, StableNames& names) {
-  std::vector<Parts> paths(namesakes.size());
-  std::ranges::transform(namesakes, paths.begin(), [](auto* file) { return parts_of(*file); });
+  const auto paths = transformed(namesakes, [](auto* file) { return parts_of(*file); });
   std::optional<size_t> shared;
   for (size_t i = 1; i < paths.size(); ++i) {
     const auto same = std::ranges::mismatch(paths[0], paths[i]).in1 - paths[0].begin();

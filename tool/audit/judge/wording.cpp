@@ -1,7 +1,5 @@
 #include "audit/judge/wording.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <unordered_set>
@@ -310,8 +308,8 @@ class Describer {
       const bool is_tile = traits.target.kind == ImageKind::tile;
       const char* language = is_tile ? "Tile IR" : "PTX";
       languages.insert(language);
-      targets.add(fmt::format("{} ({} {})", to_string(traits.target), language,
-                              to_string(is_tile ? traits.toolkit : traits.ptx)));
+      targets.add(fmt::format("{} ({} {})", traits.target, language,
+                              is_tile ? traits.toolkit : traits.ptx));
     }
     out_.problem =
         fmt::format("{} must compile {} of {} from {}: {} in {}", pools(), format_bytes(bytes),

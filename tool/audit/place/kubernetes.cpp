@@ -4,8 +4,6 @@
 // code needs driver 525 becomes: compute.major In [8], compute.minor In [0], driver Gt 524. The
 // same properties decide whether a pool is eligible, so it admits no pool that is not.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -187,10 +185,10 @@ class Preferences {
 };
 
 std::optional<Diagnostic> why_left_out(const PlacedPool& placed) {
-  Diagnostic warning{.code = code::pool_left_out,
-                     .problem = "the node affinity leaves out " + describe(placed.pool),
-                     .location = placed.pool.location,
-                     .severity = Severity::warning};
+  Diagnostic warning =
+      as_warning({.code = code::pool_left_out,
+                  .problem = "the node affinity leaves out " + describe(placed.pool),
+                  .location = placed.pool.location});
   if (placed.pool.lacks_labels) {
     warning.notes = {"its nodes have no label for the compute capability, or none for the driver"};
     warning.helps = {"run NVIDIA's GPU feature discovery on them"};
@@ -208,14 +206,13 @@ std::optional<Diagnostic> doubt_memory(const fleet::Pool& pool, std::optional<ui
   if (!needed || !pool.nodes.empty() || *pool.memory_mib % 1024 != 0 ||
       *needed * 10 <= *pool.memory_mib * 9)
     return std::nullopt;
-  return Diagnostic{
-      .code = code::cannot_constrain,
-      .problem =
-          fmt::format("the nodes of {} may report less than {} MiB", describe(pool), *needed),
-      .location = pool.location,
-      .notes = {"the affinity tests their label, which is often below the product's nominal size"},
-      .helps = {"state `memory` as nvidia-smi reports it, or ask for less"},
-      .severity = Severity::warning};
+  return as_warning(
+      {.code = code::cannot_constrain,
+       .problem =
+           fmt::format("the nodes of {} may report less than {} MiB", describe(pool), *needed),
+       .location = pool.location,
+       .notes = {"the affinity tests their label, which is often below the product's nominal size"},
+       .helps = {"state `memory` as nvidia-smi reports it, or ask for less"}});
 }
 
 Json test_json(const LabelTest& test) {

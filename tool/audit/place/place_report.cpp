@@ -1,7 +1,5 @@
 #include "audit/place/place_report.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "audit/report/results.h"

@@ -1,7 +1,5 @@
 #include "audit/place/placement.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 #include <set>
@@ -36,8 +34,8 @@ std::string code_obstacle(const CheckResult& audit, size_t pool) {
   if (result.judged.has_nothing_to_launch()) return "there is nothing to launch on this GPU";
   for (const Finding& finding : audit.findings)
     if (finding.fails_check && std::ranges::count(finding.pools, pool) != 0)
-      return fmt::format("{} [{}]", finding.diagnostic.problem, to_string(finding.code));
-  return fmt::format("its verdict is `{}`", to_string(result.judged.verdict));
+      return fmt::format("{} [{}]", finding.diagnostic.problem, finding.code);
+  return fmt::format("its verdict is `{}`", result.judged.verdict);
 }
 
 uint64_t share_of_memory(const fleet::Pool& pool) {
@@ -99,11 +97,10 @@ void warn_of_missing_costs(Placement& placement) {
   for (const PlacedPool* placed : eligible)
     if (!placed->pool.cost) names.push_back('`' + placed->pool.name + '`');
   if (names.empty() || names.size() == eligible.size()) return;
-  placement.diagnostics.push_back(
+  placement.diagnostics.push_back(as_warning(
       {.code = code::cannot_constrain,
        .problem = "pools without a `cost` count as the dearest: " + list_in_words(names, 8),
-       .helps = {"give every pool a `cost`, or none"},
-       .severity = Severity::warning});
+       .helps = {"give every pool a `cost`, or none"}}));
 }
 
 void refuse_damaged_inputs(const Inventory& inventory) {

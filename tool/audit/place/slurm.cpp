@@ -3,8 +3,6 @@
 // Slurm can require a feature but not forbid one. So a pool whose features are all
 // found on an ineligible pool too cannot be asked for, and is left out.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 #include <set>
@@ -14,6 +12,7 @@
 #include "util/codes.h"
 #include "util/mistakes.h"
 #include "util/process.h"
+#include "util/text.h"
 
 namespace cubinet::audit {
 namespace {
@@ -27,9 +26,7 @@ Features features_of(const PlacedPool& placed) {
 // Slurm's grammar has no escapes. An ineligible pool's names count too: a mistaken
 // "a100,old" would hide that its nodes have `a100`.
 void refuse_syntax_in_names(const Placement& placement) {
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-.:=+@/", {&c, 1});
-  };
+  const auto is_plain = [](char c) { return is_alphanumeric(c, "_-.:=+@/"); };
   Mistakes mistakes;
   for (const PlacedPool& placed : placement.pools)
     for (const std::string& name : placed.pool.slurm_features)
@@ -49,10 +46,10 @@ bool may_have_all(const PlacedPool& other, const PlacedPool& placed) {
 }
 
 std::optional<Diagnostic> why_left_out(const PlacedPool& placed, const Placement& placement) {
-  Diagnostic warning{.code = code::pool_left_out,
-                     .problem = "the Slurm constraint leaves out " + describe(placed.pool),
-                     .location = placed.pool.location,
-                     .severity = Severity::warning};
+  Diagnostic warning =
+      as_warning({.code = code::pool_left_out,
+                  .problem = "the Slurm constraint leaves out " + describe(placed.pool),
+                  .location = placed.pool.location});
   if (placed.pool.slurm_features.empty()) {
     warning.notes = {"it has no `slurm_features`"};
     return warning;
@@ -72,12 +69,11 @@ std::optional<Diagnostic> why_left_out(const PlacedPool& placed, const Placement
 void warn_of_assumptions(const std::vector<const PlacedPool*>& admitted, const Placement& placement,
                          std::vector<Diagnostic>& warnings) {
   const auto warn = [&](const fleet::Pool& pool, const std::string& assumption, const char* key) {
-    warnings.push_back({.code = code::cannot_constrain,
-                        .problem = fmt::format("the Slurm constraint assumes that {} {}",
-                                               describe(pool), assumption),
-                        .location = pool.location,
-                        .helps = {fmt::format("state its `{}`", key)},
-                        .severity = Severity::warning});
+    warnings.push_back(as_warning({.code = code::cannot_constrain,
+                                   .problem = fmt::format("the Slurm constraint assumes that {} {}",
+                                                          describe(pool), assumption),
+                                   .location = pool.location,
+                                   .helps = {fmt::format("state its `{}`", key)}}));
   };
   for (const PlacedPool* placed : admitted)
     if (!placed->pool.driver.stated())

@@ -13,14 +13,12 @@ namespace cubinet::audit {
 namespace {
 
 // libarchive's gzip filter does not check the CRC, so damage could pass unseen.
-class GzipStream : public ByteStream {
+class GzipStream : public ByteStream, NonCopyable {
  public:
   GzipStream(ByteStream& source, ExpansionBudget& budget) : source_(source), budget_(budget) {
     constexpr int gzip_wrapper = 16;
     if (inflateInit2(&state_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
   }
-  GzipStream(const GzipStream&) = delete;
-  GzipStream& operator=(const GzipStream&) = delete;
   ~GzipStream() override { inflateEnd(&state_); }
 
  protected:
@@ -62,14 +60,12 @@ class GzipStream : public ByteStream {
 };
 
 // libarchive gives names in the thread's locale, and none that the locale cannot spell.
-class Utf8Locale {
+class Utf8Locale : NonCopyable {
  public:
   Utf8Locale() {
     static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     previous_ = uselocale(utf8);
   }
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
   ~Utf8Locale() { uselocale(previous_); }
 
  private:

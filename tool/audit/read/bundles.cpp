@@ -1,7 +1,5 @@
 #include "audit/read/bundles.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -29,7 +27,7 @@ std::vector<LocatedModule> group_by_manifest(const BundleHead& head, LocatedFile
       for (const Image& image : described.variants[variant].images) {
         const std::optional<LocatedModule> single = take(image);
         if (!single || single->entries.size() != 1) {
-          gone.push_back(fmt::format("{} of `{}`", to_string(image.traits.target), described.name));
+          gone.push_back(fmt::format("{} of `{}`", image.traits.target, described.name));
           continue;
         }
         if (module.entries.empty()) {
@@ -79,7 +77,7 @@ std::string difference(const Image& said, const FoundImage& found, const FoundMo
   if (!found.known_kind) return "is of an unknown kind";
   if (traits.target != said.traits.target) return "is " + to_string(traits.target);
   if (traits.compression != said.traits.compression)
-    return fmt::format("has compression `{}`", to_string(traits.compression));
+    return fmt::format("has compression `{}`", traits.compression);
   if (found.is(ImageKind::ptx) && traits.ptx != said.traits.ptx)
     return "is PTX version " + to_string(traits.ptx);
   if (!found.opened) return {};
@@ -212,9 +210,8 @@ void compare_with_manifest(const FoundModule& module, LocatedFile& file) {
   auto found = module.images.begin();
   for (const Image* said : images_of(*module.manifest))
     if (const std::string clause = difference(*said, *found++, module); !clause.empty())
-      file.add_flaw(code::manifest_mismatch,
-                    fmt::format("the {} image of `{}` {}", to_string(said->traits.target),
-                                module.name, clause));
+      file.add_flaw(code::manifest_mismatch, fmt::format("the {} image of `{}` {}",
+                                                         said->traits.target, module.name, clause));
 }
 
 }  // namespace cubinet::audit

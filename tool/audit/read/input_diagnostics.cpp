@@ -1,7 +1,5 @@
 #include "audit/read/input_diagnostics.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -59,12 +57,11 @@ Diagnostic diagnose(const FoundFile& file, const Flaw& flaw) {
 std::optional<Diagnostic> warn_of_empty_libraries(const Inventory& inventory) {
   const std::vector<FoundFile>& files = inventory.empty_libraries;
   if (files.empty()) return std::nullopt;
-  Diagnostic warning{
-      .code = code::no_cuda_code,
-      .problem = fmt::format("found nothing to read in {} named like a library",
-                             count_of(files.size(), "file")),
-      .helps = {"restore any that should hold kernels; `--exclude GLOB` leaves out the others"},
-      .severity = Severity::warning};
+  Diagnostic warning = as_warning(
+      {.code = code::no_cuda_code,
+       .problem = fmt::format("found nothing to read in {} named like a library",
+                              count_of(files.size(), "file")),
+       .helps = {"restore any that should hold kernels; `--exclude GLOB` leaves out the others"}});
   constexpr size_t most = 10;
   for (size_t i = 0; i < std::min(files.size(), most); ++i)
     warning.notes.push_back(fmt::format("`{}` {}", files[i].path(), files[i].flaws[0].clause));
@@ -75,8 +72,7 @@ std::optional<Diagnostic> warn_of_empty_libraries(const Inventory& inventory) {
 std::vector<Diagnostic> remarks_on_inputs(const Inventory& inventory) {
   std::vector<Diagnostic> remarks;
   if (const auto& inputs = inventory.inputs_without_code; !inputs.empty())
-    remarks.push_back(
-        {.code = code::no_cuda_code, .problem = no_code_in(inputs), .severity = Severity::note});
+    remarks.push_back(as_note({.code = code::no_cuda_code, .problem = no_code_in(inputs)}));
   if (const auto warning = warn_of_empty_libraries(inventory)) remarks.push_back(*warning);
   return remarks;
 }

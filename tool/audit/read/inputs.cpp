@@ -131,9 +131,8 @@ void run_all(std::vector<Job>& jobs, const ReadOptions& options) {
 void require_match(const std::string& glob, const Inventory& inventory) {
   if (std::ranges::none_of(inventory.files,
                            [&](const FoundFile& file) { return matches_any(file.path(), {glob}); }))
-    throw Error({.code = code::no_cuda_code,
-                 .problem = "`--only " + glob + "` matches no file with CUDA code",
-                 .helps = {"`inspect` without it lists the files"}});
+    throw_error(code::no_cuda_code, "`--only " + glob + "` matches no file with CUDA code",
+                "`inspect` without it lists the files");
 }
 
 }  // namespace

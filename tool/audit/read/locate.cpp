@@ -1,7 +1,6 @@
 #include "audit/read/locate.h"
 
 #include <elf.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 

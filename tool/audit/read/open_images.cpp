@@ -1,7 +1,5 @@
 #include "audit/read/open_images.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -17,6 +15,7 @@
 #include "formats/ptx.h"
 #include "formats/tile_ir.h"
 #include "util/jobs.h"
+#include "util/text.h"
 
 namespace cubinet::audit {
 namespace {
@@ -136,8 +135,7 @@ class ModuleOpener {
   static void reconcile(Target& labelled, const Target& actual) {
     if (current_sm(labelled.sm) != current_sm(actual.sm) &&
         (actual.kind == ImageKind::cubin || labelled.sm < actual.sm))
-      throw formats::FormatError(
-          fmt::format("an image labelled {} is {}", to_string(labelled), to_string(actual)));
+      throw formats::FormatError(fmt::format("an image labelled {} is {}", labelled, actual));
     labelled.suffix = std::max(labelled.suffix, actual.suffix);
   }
 

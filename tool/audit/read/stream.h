@@ -7,9 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <stdexcept>
-#include <string>
 
 #include "formats/bytes.h"
 #include "util/files.h"
@@ -45,11 +43,9 @@ struct Contents {
 };
 
 // Releases the pages behind a reader that mostly moves forward.
-class PageSweeper {
+class PageSweeper : NonCopyable {
  public:
   explicit PageSweeper(Contents contents) : contents_(contents) {}
-  PageSweeper(const PageSweeper&) = delete;
-  PageSweeper& operator=(const PageSweeper&) = delete;
   ~PageSweeper() { release_up_to(contents_.bytes.size()); }
 
   void reach(uint64_t offset);

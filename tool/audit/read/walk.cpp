@@ -1,7 +1,6 @@
 #include "audit/read/walk.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <fnmatch.h>
 #include <unistd.h>
 

@@ -3,8 +3,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <string>
-#include <vector>
 
 #include "audit/read/inputs.h"
 #include "audit/read/layers.h"

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <cctype>
 #include <map>
@@ -93,11 +92,9 @@ Json finding_json(const Finding& finding, const CheckResult& result, Length leng
 
 std::string uri_of(std::string_view path) {
   std::string uri = path.starts_with('/') ? "file://" : "";
-  for (const unsigned char c : path) {
-    const auto plain = static_cast<char>(c);
-    uri += std::isalnum(c) != 0 || contains("/-._~", {&plain, 1}) ? std::string(1, plain)
-                                                                  : fmt::format("%{:02X}", c);
-  }
+  for (const char c : path)
+    uri += is_alphanumeric(c, "/-._~") ? std::string(1, c)
+                                       : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   return uri;
 }
 

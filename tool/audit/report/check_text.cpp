@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
@@ -181,15 +180,13 @@ std::string as_text(const Grid& grid, bool colour) {
 std::string markdown_text(const std::string& printable_text) {
   constexpr std::string_view special = "\\`*_[]<>|&~#@$!:";
   const std::string shown = " " + printable_text + " ";
-  const auto in_word = [&](size_t at) {
-    return std::isalnum(static_cast<unsigned char>(shown[at])) != 0;
-  };
   std::string text;
   for (size_t at = 1; at + 1 < shown.size(); ++at) {
     const char c = shown[at];
-    const bool harmless = !contains(special, {&c, 1}) ||
-                          (c == '_' && in_word(at - 1) && in_word(at + 1)) ||
-                          (c == ':' && shown[at + 1] == ' ');
+    const bool harmless =
+        !contains(special, {&c, 1}) ||
+        (c == '_' && is_alphanumeric(shown[at - 1]) && is_alphanumeric(shown[at + 1])) ||
+        (c == ':' && shown[at + 1] == ' ');
     text += harmless ? std::string(1, c) : fmt::format("&#{};", int{c});
   }
   return text;

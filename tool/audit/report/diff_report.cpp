@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
@@ -64,9 +63,7 @@ std::string difference(const SizeChange& size) {
 
 std::string size_table(const std::string& heading, const std::vector<SizeChange>& sizes,
                        bool colour) {
-  Table table({heading, "old", "new", "change"});
-  table.align_right(1);
-  table.align_right(2);
+  Table table({heading, "old", "new", "change"}, {1, 2});
   const auto amount = [](uint64_t size) { return size == 0 ? "-" : format_bytes(size); };
   for (const SizeChange& size : sizes)
     table.add({size.name, amount(size.before), amount(size.after), difference(size)});

@@ -1,13 +1,11 @@
 #include "audit/report/extract_modules.h"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 #include <set>
 
 #include "audit/read/input_diagnostics.h"
 #include "audit/read/locate.h"
-#include "formats/bundle/extraction.h"
+#include "formats/bundle/bundle_file.h"
 #include "util/outputs.h"
 #include "util/text.h"
 
@@ -46,9 +44,31 @@ void extract_file(const LocatedFile& file, const fs::path& folder, FileNamer& na
   }
 }
 
+Extraction extract_bundle(const formats::BundleFile& bundle, const fs::path& folder) {
+  bundle.verify_expansions();
+  FileNamer namer;
+  Extraction result{.manifests = {folder / "manifest.json"}};
+  for (const Module& module : bundle.manifest().modules) {
+    for (const Variant& variant : module.variants) {
+      for (const Image& image : variant.images) {
+        const std::string target = to_string(image.traits.target);
+        const fs::path path = folder / namer.name(module.name, target + ".fatbin");
+        write_file(path, bundle.fatbin(image), AtomicFile::Durability::quick);
+        result.files.push_back({path, module.name, variant.source, {target}});
+      }
+    }
+  }
+  write_file(result.manifests[0], std::string(trim(bundle.view().head().manifest_json)) + '\n',
+             AtomicFile::Durability::quick);
+  return result;
+}
+
 }  // namespace
 
 Extraction extract_modules(const std::string& input, ReadOptions options, const fs::path& folder) {
+  if (fs::is_regular_file(input) && MappedFile(input).bytes().starts_with(bundle_format::magic))
+    return extract_bundle(formats::BundleFile(input), folder);
+
   // A first reading finds damage, and the files that a container's later layers hide.
   const Inventory inventory = read_inventory({input}, options);
   require_cuda_code(inventory);

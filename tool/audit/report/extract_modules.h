@@ -2,9 +2,6 @@
 // those that cuobjdump itself cannot find included.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "audit/read/inputs.h"
 #include "util/files.h"
 

@@ -1,7 +1,5 @@
 #include "audit/report/inspect.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -20,15 +18,15 @@ constexpr uint64_t near_link_limit = link_limit / 4 * 3;
 
 Diagnostic warn_of_link_limit(const FoundFile& file) {
   const uint64_t size = file.device_code_size();
-  return {
-      .code = code::near_link_limit,
-      .problem = fmt::format("`{}` has {} of device code, {}% of the 2 GB that one link can hold",
-                             file.base_name(), format_bytes(size), size * 100 / link_limit),
-      .location = file.path(),
-      .notes = {"beyond that, linking fails with `relocation truncated to fit`"},
-      .helps = {"compress with `-Xfatbin -compress-all`, drop targets that `cubinet plan` does not "
-                "ask for, or split the library"},
-      .severity = Severity::warning};
+  return as_warning(
+      {.code = code::near_link_limit,
+       .problem = fmt::format("`{}` has {} of device code, {}% of the 2 GB that one link can hold",
+                              file.base_name(), format_bytes(size), size * 100 / link_limit),
+       .location = file.path(),
+       .notes = {"beyond that, linking fails with `relocation truncated to fit`"},
+       .helps = {
+           "compress with `-Xfatbin -compress-all`, drop targets that `cubinet plan` does not "
+           "ask for, or split the library"}});
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -52,8 +51,7 @@ std::string heading(const Files& files, bool colour) {
            format_bytes(size) + '\n';
   const FoundFile& file = *files[0];
   return fmt::format("{}: {}{}, {}\n", paint(printable(file.path()), Style::strong, colour),
-                     file.machine.empty() ? "" : file.machine + " ", to_string(file.kind),
-                     format_bytes(size));
+                     file.machine.empty() ? "" : file.machine + " ", file.kind, format_bytes(size));
 }
 
 std::string_view compression_name(const FoundModule& module, const FoundImage& image) {
@@ -99,8 +97,7 @@ std::string facts(const Files& files, const std::vector<TargetTotal>& totals) {
 }
 
 std::string target_table(const std::vector<TargetTotal>& totals, bool colour) {
-  Table table({"target", "images", "driver", "expanded", "stored", ""});
-  for (const size_t column : {1, 2, 3, 4}) table.align_right(column);
+  Table table({"target", "images", "driver", "expanded", "stored", ""}, {1, 2, 3, 4});
   uint64_t largest = 0;
   for (const TargetTotal& total : totals) largest = std::max(largest, total.stored_size);
   for (const TargetTotal& total : totals)
@@ -114,9 +111,7 @@ std::string target_table(const std::vector<TargetTotal>& totals, bool colour) {
 std::string file_table(const Inventory& inventory, Files files, size_t limit, bool colour) {
   const std::vector<std::string> names = short_names(inventory);
   std::ranges::stable_sort(files, std::greater(), &FoundFile::device_code_size);
-  Table table({"file", "modules", "stored", "targets"});
-  table.align_right(1);
-  table.align_right(2);
+  Table table({"file", "modules", "stored", "targets"}, {1, 2});
   for (const FoundFile* file : std::span(files).first(std::min(limit, files.size()))) {
     std::vector<std::string> targets;
     for (const TargetTotal& total : totals_by_target({file}))
@@ -139,8 +134,7 @@ std::string module_label(const FoundModule& module) {
 }
 
 std::string module_table(const FoundFile& file, bool colour) {
-  Table table({"module", "stored", "images"});
-  table.align_right(1);
+  Table table({"module", "stored", "images"}, {1});
   for (const FoundModule& module : file.modules) {
     const auto images = transformed(module.images, [](const FoundImage& image) {
       return image.known_kind ? to_string(image.traits.target) : "(unknown)";
@@ -169,8 +163,8 @@ std::vector<Table::Cell> kernel_row(const FoundImage& image, const KernelCopy& c
 std::string kernel_tables(const FoundFile& file, const InspectOptions& options, bool colour) {
   std::string text;
   for (const FoundModule& module : file.modules) {
-    Table table({"target", "code", "registers", "shared", "stack", "threads", "body", "kernel"});
-    for (const size_t column : {1, 2, 3, 4, 5}) table.align_right(column);
+    Table table({"target", "code", "registers", "shared", "stack", "threads", "body", "kernel"},
+                {1, 2, 3, 4, 5});
     bool any = false;
     for (uint32_t kernel = 0; kernel < module.kernels.size(); ++kernel) {
       if (!is_wanted(module.kernels[kernel].symbol, options)) continue;
@@ -190,9 +184,7 @@ std::string kernel_tables(const FoundFile& file, const InspectOptions& options, 
 }
 
 std::string largest_table(const Inventory& inventory, const InspectOptions& options, bool colour) {
-  Table table({"code", "copies", "file", "largest kernels"});
-  table.align_right(0);
-  table.align_right(1);
+  Table table({"code", "copies", "file", "largest kernels"}, {0, 1});
   for (const KernelTotal& total : largest_kernels(inventory, options)) {
     std::string name = formats::qualified_name(total.symbol);
     if (name.starts_with("_Z")) name = formats::brief_name(total.symbol);

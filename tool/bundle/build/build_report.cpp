@@ -1,7 +1,5 @@
 #include "bundle/build/build_report.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -51,9 +49,7 @@ std::string describe_storage(const BuiltBundle& built, const std::string& output
 }  // namespace
 
 std::string render_build(const BuiltBundle& built, const std::string& output) {
-  Table table({"module", "source", "kernels", "size", "targets"});
-  table.align_right(2);
-  table.align_right(3);
+  Table table({"module", "source", "kernels", "size", "targets"}, {2, 3});
   const std::vector<Row> rows = rows_of(built);
   for (const Row& row : rows)
     table.add({row.module, row.source, std::to_string(row.kernels), format_bytes(row.bytes),

@@ -1,7 +1,5 @@
 #include "bundle/build/bundle_builder.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <csignal>
 #include <cstring>
@@ -94,13 +92,12 @@ class Builder {
     }
     if (scans_) finish_scans();
     if (const auto failure = pipeline_.sccache().failure())
-      built_.warnings.push_back(
+      built_.warnings.push_back(as_warning(
           {.code = code::remote_cache_failed,
            .problem = "sccache failed, so the build went on without it",
            .helps = {"check its server and storage with `sccache --start-server`, or unset "
                      "CUBINET_SCCACHE"},
-           .output = *failure,
-           .severity = Severity::warning});
+           .output = *failure}));
     if (std::ranges::count(built_.warnings, Severity::error, &Diagnostic::severity) > 0)
       throw Error(built_.warnings, Exit::finding);
     if (settings_.shard) mark_as_shard(*settings_.shard);
@@ -179,11 +176,10 @@ class Builder {
     if (const auto reason = result.not_understood) {
       result = run_plain_nvcc(build.job, settings_.toolkit, pipeline_.executor());
       if (result.status == 0)
-        build.diagnostics.push_back(
+        build.diagnostics.push_back(as_note(
             {.code = code::plain_nvcc,
              .problem = fmt::format("`{}` was compiled by plain nvcc: {}", config.source, *reason),
-             .notes = {"it is not cached, and its bytes may depend on the folder"},
-             .severity = Severity::note});
+             .notes = {"it is not cached, and its bytes may depend on the folder"}}));
     }
     build.result = std::move(result);
     if (build.result.status != 0) {
@@ -193,10 +189,9 @@ class Builder {
 
     if (const std::string output = distinct_messages(build.result); !output.empty())
       build.diagnostics.push_back(
-          {.code = code::compiler_messages,
-           .problem = fmt::format("the compiler has remarks on `{}`", config.source),
-           .output = output,
-           .severity = Severity::warning});
+          as_warning({.code = code::compiler_messages,
+                      .problem = fmt::format("the compiler has remarks on `{}`", config.source),
+                      .output = output}));
     try {
       refuse_tile_kernels(compiled, build.result, settings_, pipeline_.executor());
       build.images = split_into_images(std::exchange(build.result.product, {}), compiled,
@@ -249,10 +244,9 @@ class Builder {
     const fs::path spelled = settings_.directory / path;
     fs::path input = spelled.lexically_normal();
     std::error_code error;
-    if (contains(path, "..") && !fs::equivalent(spelled, input, error))
-      input = fs::canonical(spelled, error);
+    if (contains(path, "..") && !fs::equivalent(spelled, input, error)) input = real_path(spelled);
     // `#line` can name a file that does not exist.
-    if (fs::exists(input, error)) inputs_.insert(input);
+    if (path_exists(input)) inputs_.insert(input);
   }
 
   const fleet::BundlePlan& plan_;

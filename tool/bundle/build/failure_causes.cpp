@@ -1,7 +1,5 @@
 #include "bundle/build/failure_causes.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -56,19 +54,18 @@ void advise(Diagnostic& diagnostic, const std::vector<Target>& requirements,
     diagnostic.notes.push_back(
         fmt::format("no `requires` fits: ptxas {} takes this code for no target, or only for "
                     "older ones",
-                    to_string(toolkit.version)));
+                    toolkit.version));
     diagnostic.helps = {
         "replace a removed instruction; put those of different GPUs in a variant each"};
     return;
   }
-  std::vector<std::string> reaches;
-  std::ranges::transform(requirements, std::back_inserter(reaches), reach_of);
+  const std::vector<std::string> reaches = transformed(requirements, reach_of);
   diagnostic.notes.push_back(
-      fmt::format("ptxas {} accepts it for {}", to_string(toolkit.version), join(reaches, ", ")));
+      fmt::format("ptxas {} accepts it for {}", toolkit.version, join(reaches, ", ")));
   diagnostic.helps = {
       fmt::format("declare `requires = \"{}\"` in the [[module]] of `{}`{}, and give other GPUs a "
                   "variant of their own, or set `optional = true`",
-                  to_string(requirements[0]), config.source,
+                  requirements[0], config.source,
                   config.location.empty() ? " in a cubinet.toml" : " (" + config.location + ")"),
       fmt::format("or put the instruction under `{}`, with other code under `#else`",
                   guard_for(requirements[0]))};
@@ -92,7 +89,7 @@ void name_lines(Diagnostic& diagnostic, const std::vector<MissingFeature>& featu
   if (diagnostic.code == code::compile_failed) {
     diagnostic.code = code::missing_feature;
     diagnostic.problem =
-        fmt::format("`{}` uses an instruction that {} lacks", config.source, to_string(target));
+        fmt::format("`{}` uses an instruction that {} lacks", config.source, target);
   }
 }
 

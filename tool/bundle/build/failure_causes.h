@@ -6,7 +6,6 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
 #include "bundle/build/variant_job.h"
 #include "compile/pipeline.h"

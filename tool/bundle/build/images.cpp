@@ -1,7 +1,5 @@
 #include "bundle/build/images.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "bundle/build/missing_features.h"
@@ -10,6 +8,7 @@
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
 #include "formats/ptx.h"
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -35,14 +34,13 @@ struct PtxChecker {
 
   std::string cubin_of(const compile::ActionResult& result) const {
     if (result.ok() && result.outputs[0]) return result.outputs[0]->bytes;
-    throw Error(
+    throw as_finding(
         {.code = code::invalid_ptx,
          .problem = fmt::format("the {} PTX of `{}` does not assemble, so no driver could run it",
-                                to_string(target), variant.source),
+                                target, variant.source),
          .location = variant.location,
          .helps = advice_on(result.err),
-         .output = result.err},
-        Exit::finding);
+         .output = result.err});
   }
 };
 
@@ -56,22 +54,19 @@ void lower(BuiltImage& built, const formats::FatbinEntry& entry, const PtxChecke
 }
 
 void check_targets(const formats::Fatbin& fatbin, const fleet::VariantPlan& variant) {
-  std::vector<std::string> built;
-  std::vector<std::string> planned;
-  built.reserve(fatbin.entries.size());
-  planned.reserve(variant.targets.size());
-  for (const formats::FatbinEntry& entry : fatbin.entries)
-    built.push_back(entry.known_kind ? to_string(entry.traits.target) : "an unknown kind of image");
-  for (const Target& target : variant.targets) planned.push_back(to_string(target));
+  const auto built = transformed(fatbin.entries, [](const formats::FatbinEntry& entry) {
+    return entry.known_kind ? to_string(entry.traits.target) : "an unknown kind of image";
+  });
+  const auto planned = transformed(variant.targets, [](auto& target) { return to_string(target); });
   if (std::ranges::is_permutation(built, planned)) return;
-  throw Error({.code = code::unplanned_images,
-               .problem = fmt::format("nvcc did not build the planned targets for `{}`",
-                                      variant.config.source),
-               .location = variant.config.location,
-               .notes = {"planned: " + join(planned, ", "), "built: " + join(built, ", ")},
-               .helps = {"remove targets from NVCC_APPEND_FLAGS, NVCC_PREPEND_FLAGS and response "
-                         "files, and add them to the fleet"}},
-              Exit::finding);
+  throw as_finding(
+      {.code = code::unplanned_images,
+       .problem =
+           fmt::format("nvcc did not build the planned targets for `{}`", variant.config.source),
+       .location = variant.config.location,
+       .notes = {"planned: " + join(planned, ", "), "built: " + join(built, ", ")},
+       .helps = {"remove targets from NVCC_APPEND_FLAGS, NVCC_PREPEND_FLAGS and response "
+                 "files, and add them to the fleet"}});
 }
 
 const formats::FatbinEntry* find_entry(const formats::Fatbin& fatbin, const Target& target) {
@@ -108,18 +103,16 @@ std::vector<BuiltImage> split_images(const formats::Fatbin& fatbin,
 }  // namespace
 
 std::vector<BuiltImage> split_into_images(std::string_view fatbin,
-                                          const fleet::VariantPlan& variant, const Ptxas& ptxas) {
-  try {
-    return split_images(formats::read_fatbin(fatbin), variant, ptxas);
-  } catch (const formats::FormatError& error) {
-    throw Error({.code = code::unplanned_images,
-                 .problem = fmt::format("cannot use what nvcc built for `{}`: {}",
-                                        variant.config.source, error.what()),
-                 .location = variant.config.location,
-                 .helps = {"check the flags, NVCC_APPEND_FLAGS and the free space under TMPDIR; "
-                           "with a very new toolkit, upgrade cubinet"}},
-                Exit::finding);
-  }
+                                          const fleet::VariantPlan& variant,
+                                          const Ptxas& ptxas) try {
+  return split_images(formats::read_fatbin(fatbin), variant, ptxas);
+} catch (const formats::FormatError& error) {
+  throw as_finding({.code = code::unplanned_images,
+                    .problem = fmt::format("cannot use what nvcc built for `{}`: {}",
+                                           variant.config.source, error.what()),
+                    .location = variant.config.location,
+                    .helps = {"check the flags, NVCC_APPEND_FLAGS and the free space under TMPDIR; "
+                              "with a very new toolkit, upgrade cubinet"}});
 }
 
 std::vector<std::string> advice_on(std::string_view compiler_output) {

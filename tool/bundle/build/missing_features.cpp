@@ -1,7 +1,5 @@
 #include "bundle/build/missing_features.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 

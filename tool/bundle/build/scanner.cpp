@@ -1,7 +1,5 @@
 #include "bundle/build/scanner.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "compile/portability.h"
@@ -69,9 +67,7 @@ Scanner::Scanner(fs::path program, const compile::CompileJob& job, compile::Exec
 }
 
 std::vector<std::string> Scanner::architectures() const {
-  std::vector<std::string> all;
-  all.reserve(flags_.size());
-  for (const auto& [architecture, flags] : flags_) all.push_back(architecture);
+  std::vector<std::string> all = transformed(flags_, [](const auto& entry) { return entry.first; });
   std::ranges::sort(all, {},
                     [](const std::string& name) { return std::pair(std::stoi(name), name); });
   return all;

@@ -1,8 +1,5 @@
 #include "bundle/build/shard.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <set>
 
 #include "util/text.h"
@@ -15,9 +12,8 @@ ShardChoice parse_shard(std::string_view text) {
                             whole_number(text.substr(slash + 1)).value_or(0)};
     if (shard.index >= 1 && shard.index <= shard.count) return shard;
   }
-  throw Error({.code = code::usage,
-               .problem = fmt::format("`--shard {}` names no shard", text),
-               .helps = {"give I/N, with I from 1 to N, as in `--shard 1/4`"}});
+  misuse(fmt::format("`--shard {}` names no shard", text),
+         "give I/N, with I from 1 to N, as in `--shard 1/4`");
 }
 
 std::vector<Share> shares_of(const fleet::BundlePlan& plan, bool scan, const ShardChoice& shard) {

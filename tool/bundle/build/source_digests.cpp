@@ -25,18 +25,15 @@ Arguments values_of(toolkit::OptionKind kind, const compile::CompileJob& job) {
 }
 
 bool belongs_to_a_toolkit(const fs::path& folder) {
-  std::error_code ignored;
-  return fs::exists(folder / "cuda_runtime.h", ignored) ||
-         fs::exists(folder / "../cuda_runtime.h", ignored);
+  return path_exists(folder / "cuda_runtime.h") || path_exists(folder / "../cuda_runtime.h");
 }
 
 }  // namespace
 
 const SourceDigests::File* SourceDigests::read(const fs::path& path) {
   const auto [spelling, is_new] = spellings_.try_emplace(path);
-  std::error_code error;
-  if (!is_new || !fs::is_regular_file(path, error)) return spelling->second;
-  const std::string canonical = fs::canonical(path, error);
+  if (!is_new || !is_file(path)) return spelling->second;
+  const std::string canonical = real_path(path);
   if (!files_.contains(canonical)) {
     const std::optional<std::string> text = try_read_file(path);
     if (!text) return nullptr;

@@ -6,9 +6,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "compile/cache/header_names.h"
 #include "compile/job.h"

@@ -1,7 +1,5 @@
 #include "bundle/build/source_scan.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "util/append.h"

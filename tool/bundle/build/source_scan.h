@@ -7,7 +7,6 @@
 
 #include <deque>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "bundle/build/scanner.h"

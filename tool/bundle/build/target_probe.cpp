@@ -1,7 +1,5 @@
 #include "bundle/build/target_probe.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -16,7 +14,7 @@ namespace {
 constexpr size_t most_front_end_errors = 3;
 
 std::string to_location(const formats::SourceLine& place) {
-  return fmt::format("{}:{}", fs::path(place.file).lexically_normal().native(), place.line);
+  return fmt::format("{}:{}", fs::path(place.file).lexically_normal(), place.line);
 }
 
 }  // namespace
@@ -44,10 +42,10 @@ TargetProbe::TargetProbe(const fleet::VariantConfig& config, const compile::Comp
       ptxas_{toolkit, pipeline.executor(), config.source} {
   pipeline.add(job_with_line_numbers(job, target), [this](const compile::CompileResult& result) {
     if (result.not_understood)
-      lines_.push_back({.code = code::plain_nvcc,
-                        .problem = fmt::format("`{}` was not tried for {}: {}", config_.source,
-                                               to_string(target_), *result.not_understood),
-                        .severity = Severity::warning});
+      lines_.push_back(
+          as_warning({.code = code::plain_nvcc,
+                      .problem = fmt::format("`{}` was not tried for {}: {}", config_.source,
+                                             target_, *result.not_understood)}));
     else if (result.status != 0)
       read_front_end_errors(result.messages);
     else
@@ -86,15 +84,15 @@ void TargetProbe::read_front_end_errors(const std::vector<std::string>& messages
 Diagnostic TargetProbe::finding(std::string_view what, std::string location,
                                 std::string_view evidence) const {
   const std::optional<Target>& required = config_.requirement;
-  return {.code = code::needs_newer_target,
-          .problem = fmt::format("`{}` declares {}, but has {} that {} does not support",
-                                 config_.source, required ? to_string(*required) : "no requirement",
-                                 what, to_string(target_)),
-          .location = std::move(location),
-          .notes = {std::string(evidence)},
-          .helps = {"set `requires` in its [[module]] to what it needs, or guard it with "
-                    "`#if __CUDA_ARCH__ >= NN0`"},
-          .severity = Severity::warning};
+  return as_warning(
+      {.code = code::needs_newer_target,
+       .problem =
+           fmt::format("`{}` declares {}, but has {} that {} does not support", config_.source,
+                       required ? to_string(*required) : "no requirement", what, target_),
+       .location = std::move(location),
+       .notes = {std::string(evidence)},
+       .helps = {"set `requires` in its [[module]] to what it needs, or guard it with "
+                 "`#if __CUDA_ARCH__ >= NN0`"}});
 }
 
 }  // namespace cubinet::bundle

@@ -1,7 +1,5 @@
 #include "bundle/build/tile_kernels.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -63,14 +61,13 @@ std::optional<std::string> find_tile_definition(std::string_view preprocessed) t
 }
 
 Error tile_kernel_error(const fleet::VariantConfig& variant, const std::string& where) {
-  return Error(
+  return as_finding(
       {.code = code::missing_kernel,
        .problem = fmt::format("`{}` has a tile kernel, which a bundle cannot hold", variant.source),
        .location = where.empty() ? variant.location : where,
        .notes = {"the runtime launches `__global__` kernels only"},
        .helps = {"move each `__tile_global__` kernel to a source that is compiled as an ordinary "
-                 "object, with `cubinet_target` or `cubinet-launch`"}},
-      Exit::finding);
+                 "object, with `cubinet_target` or `cubinet-launch`"}});
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "bundle/build/variant_job.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "bundle/codes.h"
@@ -29,10 +27,9 @@ void refuse_shell_syntax(const compile::CompileJob& job) {
     if (text.find_first_of("$`\n") == std::string::npos &&
         (text.starts_with("-D") || !contains(text, "\"")))
       continue;
-    throw Error(
-        {.code = code::plain_nvcc,
-         .problem = fmt::format("plain nvcc is needed, and would let a shell interpret `{}`", text),
-         .helps = {"rename it without `$`, quotes, backquotes or line breaks"}});
+    throw_error(code::plain_nvcc,
+                fmt::format("plain nvcc is needed, and would let a shell interpret `{}`", text),
+                "rename it without `$`, quotes, backquotes or line breaks");
   }
 }
 
@@ -98,12 +95,11 @@ std::string preprocess(fleet::VariantPlan variant, const Target& architecture,
   job.arguments.front() = "-E";
   const compile::ActionResult outcome = run_nvcc(job, executor, {"variant.ii"});
   if (!outcome.ok() || !outcome.outputs[0])
-    throw Error({.code = code::compile_failed,
-                 .problem = fmt::format("`{}` cannot be preprocessed for {}", variant.config.source,
-                                        to_string(architecture)),
-                 .location = variant.config.location,
-                 .output = outcome.err},
-                Exit::finding);
+    throw as_finding({.code = code::compile_failed,
+                      .problem = fmt::format("`{}` cannot be preprocessed for {}",
+                                             variant.config.source, architecture),
+                      .location = variant.config.location,
+                      .output = outcome.err});
   return outcome.outputs[0]->bytes;
 }
 

@@ -1,7 +1,5 @@
 #include "bundle/manifest/checks.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -49,8 +47,8 @@ std::string contradiction_in(const Kernel& kernel) {
 
 std::string describe_parameters(const Variant& variant, const Image& image, const Kernel& kernel) {
   const auto sizes = transformed(kernel.parameters, [](auto& p) { return std::to_string(p.size); });
-  return fmt::format("`{}` for {} takes ({}) bytes", variant.source,
-                     cubinet::to_string(image.traits.target), join(sizes, ", "));
+  return fmt::format("`{}` for {} takes ({}) bytes", variant.source, image.traits.target,
+                     join(sizes, ", "));
 }
 
 // The host passes the same arguments whichever image is chosen.
@@ -110,13 +108,12 @@ void check_pool(const Module& module, const PlannedPool& pool,
     if (!present.contains(symbol) && !may_run(verdict_of(rank_images(module, symbol, device))))
       missing.insert(name);
   if (missing.empty() || module.optional) return;
-  diagnostics.push_back(
+  diagnostics.push_back(as_warning(
       {.code = code::missing_kernel,
        .problem =
            fmt::format("on {}, module `{}` lacks {}", where, module.name, quoted_list(missing)),
        .notes = {"the module's other images have it, and a launch there would fail"},
-       .helps = {"define it for every target, or move it to a module with `optional = true`"},
-       .severity = Severity::warning});
+       .helps = {"define it for every target, or move it to a module with `optional = true`"}}));
 }
 
 }  // namespace
@@ -178,10 +175,9 @@ std::vector<Diagnostic> check_module(const Module& module, const std::vector<Pla
     }
     if (is_empty)
       diagnostics.push_back(
-          {.code = code::missing_kernel,
-           .problem = fmt::format("`{}` has no kernels", variant.source),
-           .helps = {"a kernel template is compiled only where it is instantiated"},
-           .severity = Severity::warning});
+          as_warning({.code = code::missing_kernel,
+                      .problem = fmt::format("`{}` has no kernels", variant.source),
+                      .helps = {"a kernel template is compiled only where it is instantiated"}}));
   }
   check_parameters(module, diagnostics);
   for (const PlannedPool& pool : pools) check_pool(module, pool, kernels, diagnostics);

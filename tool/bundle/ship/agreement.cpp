@@ -1,7 +1,5 @@
 #include "bundle/ship/agreement.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -51,11 +49,11 @@ std::vector<Diagnostic> disagreements(const WholeVariant& a, const WholeVariant&
   const std::string one = macros_of(*a.described);
   const std::string other = macros_of(*b.described);
   if (one != other)
-    found.push_back({.code = code::cannot_merge,
-                     .problem = fmt::format("`{}` was built with other macros in each: {} and {}",
-                                            a.described->source, one, other),
-                     .helps = {"if they change what a kernel does, build both with the same"},
-                     .severity = Severity::warning});
+    found.push_back(
+        as_warning({.code = code::cannot_merge,
+                    .problem = fmt::format("`{}` was built with other macros in each: {} and {}",
+                                           a.described->source, one, other),
+                    .helps = {"if they change what a kernel does, build both with the same"}}));
   return found;
 }
 

@@ -2,11 +2,11 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "bundle/codes.h"
+#include "util/text.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -57,10 +57,10 @@ void ArchiveWriter::check(bool worked) const {
   if (failure_) std::rethrow_exception(failure_);
   if (worked) return;
   const char* reason = archive_error_string(archive_.get());
-  throw Error({.code = code::cannot_pack,
-               .problem = fmt::format("libarchive cannot write `{}`: {}", path_.string(),
-                                      reason ? reason : "it gives no reason"),
-               .helps = {"try another format, or a libarchive built with zlib and zstd"}});
+  throw_error(code::cannot_pack,
+              fmt::format("libarchive cannot write `{}`: {}", path_,
+                          reason ? reason : "it gives no reason"),
+              "try another format, or a libarchive built with zlib and zstd");
 }
 
 void ArchiveWriter::emit(std::string_view bytes) {

@@ -13,11 +13,9 @@ struct archive;
 namespace cubinet::bundle {
 
 // The file appears whole at commit(), or not at all. Throws Error.
-class ArchiveWriter {
+class ArchiveWriter : NonCopyable {
  public:
   ArchiveWriter(const fs::path& path, PackageFormat format);
-  ArchiveWriter(const ArchiveWriter&) = delete;
-  ArchiveWriter& operator=(const ArchiveWriter&) = delete;
   ~ArchiveWriter();
 
   // `name` is ASCII, which reads the same in every locale.

@@ -1,7 +1,5 @@
 #include "bundle/ship/bundle_pruning.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "bundle/codes.h"
@@ -48,31 +46,27 @@ bool review(const Manifest& manifest, const fleet::Pool& pool,
     is_served = true;
     const Candidate best = rank_images(module, pool.device())[0];
     if (best.judgement.fit == Fit::unknown)
-      diagnostics.push_back(
+      diagnostics.push_back(as_warning(
           {.code = code::undecided,
            .problem = fmt::format("module `{}` may not run on {}", module.name, describe(pool)),
-           .notes = {explain(best, pool.device()), "every image that may fit is kept"},
-           .severity = Severity::warning});
+           .notes = {explain(best, pool.device()), "every image that may fit is kept"}}));
   }
   if (!is_served)
     diagnostics.push_back(
-        {.code = code::nothing_kept,
-         .problem = "there is nothing to launch on " + describe(pool),
-         .notes = {"each module has no kernels, or leaves the GPU out on purpose"},
-         .severity = Severity::warning});
+        as_warning({.code = code::nothing_kept,
+                    .problem = "there is nothing to launch on " + describe(pool),
+                    .notes = {"each module has no kernels, or leaves the GPU out on purpose"}}));
   return is_served;
 }
 
 // An architecture list is taken literally, so it keeps the targets that it names.
 ImageSet asked_for(const Module& module, const PruneRequest& request) {
   ImageSet images;
-  for (const Variant& variant : module.variants) {
-    for (const Image& image : variant.images) {
-      const Target& target = image.traits.target;
-      const bool is_listed = std::ranges::count(request.fleet.targets, target) != 0;
-      if ((request.keep_ptx && target.kind == ImageKind::ptx) || (is_listed && !request.per_pool))
-        images.insert(&image);
-    }
+  for (const Image* image : images_of(module)) {
+    const Target& target = image->traits.target;
+    const bool is_listed = std::ranges::count(request.fleet.targets, target) != 0;
+    if ((request.keep_ptx && target.kind == ImageKind::ptx) || (is_listed && !request.per_pool))
+      images.insert(image);
   }
   return images;
 }
@@ -104,11 +98,11 @@ void warn_of_other_files(const fs::path& folder, const std::string& name, Prunin
         std::ranges::count(pruning.bundles, path, &PrunedBundle::path) == 0)
       others.push_back('`' + path.filename().string() + '`');
   if (others.empty()) return;
-  pruning.diagnostics.push_back(
+  pruning.diagnostics.push_back(as_warning(
       {.code = code::cannot_prune,
-       .problem = fmt::format("`{}` also holds {}", folder.string(), list_in_words(others, 6)),
-       .helps = {"a search of the folder may choose such a file: remove it if it is out of date"},
-       .severity = Severity::warning});
+       .problem = fmt::format("`{}` also holds {}", folder, list_in_words(others, 6)),
+       .helps = {
+           "a search of the folder may choose such a file: remove it if it is out of date"}}));
 }
 
 }  // namespace
@@ -130,11 +124,10 @@ Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& requ
            pruned_for(whole, {pool}, request)});
   }
   if (!any_is_served)
-    throw Error({.code = code::nothing_kept,
-                 .problem = fmt::format("`{}` has nothing to launch on any pool of the fleet",
-                                        bundle.path().string()),
-                 .helps = {"see what it was built for with `cubinet inspect`"}},
-                Exit::finding);
+    throw as_finding({.code = code::nothing_kept,
+                      .problem = fmt::format("`{}` has nothing to launch on any pool of the fleet",
+                                             bundle.path()),
+                      .helps = {"see what it was built for with `cubinet inspect`"}});
   if (!request.per_pool)
     pruning.bundles.push_back({request.output, pruned_for(whole, request.fleet.pools, request)});
 

@@ -1,7 +1,6 @@
 // Cuts a bundle down to what a fleet needs, as one file or as one for each pool.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "fleet/fleet.h"

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
@@ -119,11 +118,6 @@ if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)
 endif()
 )cmake";
 
-std::string uppercase(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
-}
-
 bool is_compact(const PackedBundle& bundle) { return bundle.file->storage() == Storage::compact; }
 
 std::string headers_sum(const PackageDescription& package) {
@@ -135,24 +129,24 @@ std::string headers_sum(const PackageDescription& package) {
 
 // Each of these would otherwise fail only when a consumer links.
 void require_usable_names(const PackageDescription& package) {
-  const auto refuse = [](std::string problem, std::string help) {
-    throw Error(
-        {.code = code::cannot_pack, .problem = std::move(problem), .helps = {std::move(help)}});
-  };
   std::set<std::string, std::less<>> macros;
   for (const auto& [bundle, alternatives] : package.bundles)
     if (!macros.insert(uppercase(identifier_of(bundle))).second ||
         package.bundles.contains(bundle + "-files"))
-      refuse(fmt::format("`{}` would share a symbol or a CMake target with another bundle", bundle),
-             "build one of them with another `--name`");
+      throw_error(
+          code::cannot_pack,
+          fmt::format("`{}` would share a symbol or a CMake target with another bundle", bundle),
+          "build one of them with another `--name`");
   constexpr std::string_view suffix = "_CUBINET_OPEN";
   for (const auto& [name, text] : package.headers)
     for (const std::string_view line : lines(text))
       if (const std::string_view macro = text_after(line, "#ifndef ");
           macro.ends_with(suffix) &&
           !macros.contains(macro.substr(0, macro.size() - suffix.size())))
-        refuse(fmt::format("`{}` is the typed header of a bundle that is not in the package", name),
-               "pack that bundle too, or write the header without `--header-name`");
+        throw_error(
+            code::cannot_pack,
+            fmt::format("`{}` is the typed header of a bundle that is not in the package", name),
+            "pack that bundle too, or write the header without `--header-name`");
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "bundle/ship/contents.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -42,20 +40,17 @@ std::string sums_text(const Sums& sums) {
 }
 
 bool is_plain_name(std::string_view name) {
-  constexpr std::string_view characters =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+.-";
   constexpr size_t longest = 255;
   return !name.empty() && name.size() <= longest && name[0] != '.' && name[0] != '-' &&
-         name.find_first_not_of(characters) == std::string_view::npos;
+         std::ranges::all_of(name, [](char c) { return is_alphanumeric(c, "_+.-"); });
 }
 
 void require_plain_name(const std::string& name, std::string_view what, std::string_view option) {
   if (is_plain_name(name)) return;
-  throw Error({.code = code::usage,
-               .problem = fmt::format("{}, `{}`, cannot be used in a path", what, name),
-               .helps = {fmt::format("give `{}` letters, digits and `_+.-`, with neither `.` nor "
-                                     "`-` first",
-                                     option)}});
+  misuse(fmt::format("{}, `{}`, cannot be used in a path", what, name),
+         fmt::format("give `{}` letters, digits and `_+.-`, with neither `.` nor "
+                     "`-` first",
+                     option));
 }
 
 bool is_plain_path(std::string_view path) {
@@ -107,11 +102,10 @@ void PackageContents::require_known_schema(const fs::path& package) const {
   if (manifest == lists_.end()) return;
   const auto json = nlohmann::json::parse(manifest->second, nullptr, false);
   if (!json.contains("schema") || !json["schema"].is_number() || json["schema"] <= 1) return;
-  throw Error({.code = code::bad_package,
-               .problem = fmt::format("`{}` has schema {}, and this release reads up to 1",
-                                      package.string(), json["schema"].dump()),
-               .helps = {"upgrade cubinet"}},
-              Exit::finding);
+  throw as_finding({.code = code::bad_package,
+                    .problem = fmt::format("`{}` has schema {}, and this release reads up to 1",
+                                           package, json["schema"].dump()),
+                    .helps = {"upgrade cubinet"}});
 }
 
 void PackageContents::require_intact(const fs::path& package,
@@ -125,11 +119,10 @@ void PackageContents::require_intact(const fs::path& package,
     found.resize(most_shown);
     found.push_back(fmt::format("and {} more", count - most_shown));
   }
-  throw Error({.code = code::package_differs,
-               .problem = fmt::format("`{}` is not as it was packed", package.string()),
-               .notes = std::move(found),
-               .helps = {"get the package again, and unpack it into a folder of its own"}},
-              Exit::finding);
+  throw as_finding({.code = code::package_differs,
+                    .problem = fmt::format("`{}` is not as it was packed", package),
+                    .notes = std::move(found),
+                    .helps = {"get the package again, and unpack it into a folder of its own"}});
 }
 
 }  // namespace cubinet::bundle

@@ -3,12 +3,9 @@
 #pragma once
 
 #include <map>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "util/diagnostic.h"
-#include "util/input_file.h"
+#include "util/files.h"
 
 namespace cubinet::bundle {
 

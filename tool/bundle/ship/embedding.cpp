@@ -1,7 +1,5 @@
 #include "bundle/ship/embedding.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/checksum.h"
@@ -86,9 +84,8 @@ std::string identifier_of(std::string name) {
 
 void check_embedding_name(const std::string& name, const std::string& option) {
   if (!name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_word_character)) return;
-  throw Error({.code = code::usage,
-               .problem = "`" + name + "` cannot be part of a C identifier",
-               .helps = {"give `" + option + "` letters, digits and `_`, with no digit first"}});
+  misuse("`" + name + "` cannot be part of a C identifier",
+         "give `" + option + "` letters, digits and `_`, with no digit first");
 }
 
 Embedding embed_bundle(const formats::BundleFile& bundle, const std::string& name,

@@ -1,7 +1,5 @@
 #include "bundle/ship/merge.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -22,11 +20,10 @@ namespace {
 
 [[noreturn]] void refuse(const WholeBuild& a, const WholeBuild& b, const std::string& because,
                          std::vector<std::string> helps) {
-  throw Error({.code = code::cannot_merge,
-               .problem = fmt::format("cannot join {} and {}: {}", quoted_name(*a.file),
-                                      quoted_name(*b.file), because),
-               .helps = std::move(helps)},
-              Exit::finding);
+  throw as_finding({.code = code::cannot_merge,
+                    .problem = fmt::format("cannot join {} and {}: {}", quoted_name(*a.file),
+                                           quoted_name(*b.file), because),
+                    .helps = std::move(helps)});
 }
 
 void check_outputs(const MergeRequest& request) {

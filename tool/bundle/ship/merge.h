@@ -6,10 +6,6 @@
 // one at a time, so memory does not grow with the payload.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "core/manifest.h"
 #include "util/diagnostic.h"
 #include "util/files.h"

@@ -1,7 +1,5 @@
 #include "bundle/ship/pack.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -15,11 +13,6 @@
 
 namespace cubinet::bundle {
 namespace {
-
-[[noreturn]] void refuse(std::string problem, std::string help) {
-  throw Error(
-      {.code = code::cannot_pack, .problem = std::move(problem), .helps = {std::move(help)}});
-}
 
 // A bundle's only file is called after the bundle. Several keep their own names, in the form
 // that a search path finds.
@@ -37,9 +30,10 @@ void require_same_modules(const std::vector<PackedBundle>& alternatives) {
   for (const PackedBundle& other : alternatives)
     if (!std::ranges::is_permutation(first.manifest().modules, other.file->manifest().modules, {},
                                      &Module::name, &Module::name))
-      refuse(fmt::format("`{}` and `{}` are both called `{}`, but have different modules",
-                         first.path().string(), other.file->path().string(), first.manifest().name),
-             "join them with `cubinet merge`, or build one with another `--name`");
+      throw_error(code::cannot_pack,
+                  fmt::format("`{}` and `{}` are both called `{}`, but have different modules",
+                              first.path(), other.file->path(), first.manifest().name),
+                  "join them with `cubinet merge`, or build one with another `--name`");
 }
 
 PackageDescription describe(const PackRequest& request,
@@ -57,7 +51,8 @@ PackageDescription describe(const PackRequest& request,
   require_plain_name(package.name, "the package's name", "--name");
   if (!package.version.empty()) require_plain_name(package.version, "the version", "--version");
   if (lowercase(package.name) == "cubinet")
-    refuse("a package called `cubinet` would hide the runtime's", "give another with `--name`");
+    throw_error(code::cannot_pack, "a package called `cubinet` would hide the runtime's",
+                "give another with `--name`");
   for (const formats::BundleFile& file : files) {
     const std::string& name = file.manifest().name;
     package.bundles[name].push_back({file_name_for(file, counts[name] == 1), &file});
@@ -112,11 +107,12 @@ class Members {
   // Some file systems ignore case.
   Member& add(const std::string& path) {
     if (!is_plain_path(path))
-      refuse(fmt::format("a package cannot have a file called `{}`", path),
-             "rename it, using letters, digits and `_+.-`");
+      throw_error(code::cannot_pack, fmt::format("a package cannot have a file called `{}`", path),
+                  "rename it, using letters, digits and `_+.-`");
     if (!taken_.insert(lowercase(path)).second)
-      refuse(fmt::format("two files would both be `{}` in the package", path),
-             "give each file once, and rename those that share a name");
+      throw_error(code::cannot_pack,
+                  fmt::format("two files would both be `{}` in the package", path),
+                  "give each file once, and rename those that share a name");
     return members_[path];
   }
 

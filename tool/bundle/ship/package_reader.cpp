@@ -2,7 +2,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <memory>
@@ -10,6 +9,7 @@
 #include "bundle/codes.h"
 #include "bundle/ship/contents.h"
 #include "util/interrupt.h"
+#include "util/text.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -19,11 +19,9 @@ constexpr size_t most_members = 100'000;
 
 PackageFormat format_of(const InputFile& file) {
   if (const auto format = package_format_of(file.read(0, 4))) return *format;
-  throw Error(
-      {.code = code::bad_package,
-       .problem = fmt::format("`{}` does not start as a package does", file.path().string()),
-       .helps = {"give a file that `cubinet pack` wrote, or copy it again"}},
-      Exit::finding);
+  throw as_finding({.code = code::bad_package,
+                    .problem = fmt::format("`{}` does not start as a package does", file.path()),
+                    .helps = {"give a file that `cubinet pack` wrote, or copy it again"}});
 }
 
 class Archive {
@@ -63,11 +61,10 @@ class Archive {
   void check(int status) const {
     if (status == ARCHIVE_OK) return;
     const char* reason = archive_error_string(archive_.get());
-    throw Error({.code = code::bad_package,
-                 .problem = fmt::format("libarchive cannot read `{}`: {}", path_.string(),
-                                        reason ? reason : "it gives no reason"),
-                 .helps = {"give a file that `cubinet pack` wrote"}},
-                Exit::finding);
+    throw as_finding({.code = code::bad_package,
+                      .problem = fmt::format("libarchive cannot read `{}`: {}", path_,
+                                             reason ? reason : "it gives no reason"),
+                      .helps = {"give a file that `cubinet pack` wrote"}});
   }
 
   fs::path path_;
@@ -88,11 +85,10 @@ PackageReader::Summary PackageReader::read(const OpenMember& open) const {
     const char* spelled = archive_entry_pathname(entry);
     const std::string name = spelled ? spelled : "";
     const auto refusal = [&](std::string_view reason) {
-      return Error(
+      return as_finding(
           {.code = code::unsafe_member,
-           .problem = fmt::format("member `{}` of `{}` {}", name, file_.path().string(), reason),
-           .helps = {"`cubinet pack` writes no such member: do not unpack this file"}},
-          Exit::finding);
+           .problem = fmt::format("member `{}` of `{}` {}", name, file_.path(), reason),
+           .helps = {"`cubinet pack` writes no such member: do not unpack this file"}});
     };
     if (!is_plain_path(name)) throw refusal("is not a plain relative path");
     if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry))

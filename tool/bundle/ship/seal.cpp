@@ -1,9 +1,8 @@
 #include "bundle/ship/seal.h"
 
-#include <fmt/core.h>
-
 #include "bundle/codes.h"
 #include "util/sha256.h"
+#include "util/text.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -51,20 +50,19 @@ std::string check_seal(const InputFile& package, PackageFormat format) {
   const uint64_t covered = package.size() - std::min<uint64_t>(seal_size, package.size());
   const std::string found = package.read(covered, seal_size);
   if (found.find(label) == std::string::npos)
-    throw Error({.code = code::bad_package,
-                 .problem = fmt::format("`{}` does not end with a seal", package.path().string()),
-                 .notes = {"it was cut short, added to or repacked, or is not from `cubinet pack`"},
-                 .helps = {"copy it again from where it was packed"}},
-                Exit::finding);
+    throw as_finding(
+        {.code = code::bad_package,
+         .problem = fmt::format("`{}` does not end with a seal", package.path()),
+         .notes = {"it was cut short, added to or repacked, or is not from `cubinet pack`"},
+         .helps = {"copy it again from where it was packed"}});
 
   Sha256 sum;
   package.stream(covered, [&](std::string_view piece) { sum.add(piece); });
   if (found != make_seal(format, sum.hex()))
-    throw Error({.code = code::package_differs,
-                 .problem = fmt::format("`{}` does not match its seal", package.path().string()),
-                 .notes = {"its bytes have changed since it was packed"},
-                 .helps = {"copy it again from where it was packed"}},
-                Exit::finding);
+    throw as_finding({.code = code::package_differs,
+                      .problem = fmt::format("`{}` does not match its seal", package.path()),
+                      .notes = {"its bytes have changed since it was packed"},
+                      .helps = {"copy it again from where it was packed"}});
   return sum.add(found).hex();
 }
 

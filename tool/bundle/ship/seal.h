@@ -5,11 +5,7 @@
 // So the seal covers the file as it is, from a place that the format's own tools pass over.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "util/input_file.h"
+#include "util/files.h"
 
 namespace cubinet::bundle {
 

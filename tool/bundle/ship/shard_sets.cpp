@@ -1,7 +1,5 @@
 #include "bundle/ship/shard_sets.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -32,15 +30,10 @@ struct ShardSet {
   bool is_whole() const { return parts.size() == count; }
 };
 
-[[noreturn]] void refuse(Diagnostic diagnostic) {
-  throw Error(std::move(diagnostic), Exit::finding);
-}
-
 [[noreturn]] void unreadable(const formats::BundleFile& file) {
-  throw Error(
-      {.code = code::bad_bundle,
-       .problem = fmt::format("cannot read what shard {} says about its build", quoted_name(file)),
-       .helps = {"merge with the release of cubinet that built the shards"}});
+  throw_error(code::bad_bundle,
+              fmt::format("cannot read what shard {} says about its build", quoted_name(file)),
+              "merge with the release of cubinet that built the shards");
 }
 
 Part read_part(const formats::BundleFile& file, const Shard& shard) {
@@ -70,12 +63,13 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
 }
 
 [[noreturn]] void refuse_strangers(const Part& a, const Part& b, std::vector<std::string> notes) {
-  refuse({.code = code::foreign_shard,
-          .problem = fmt::format("{} and {} are shards of different builds", quoted_name(*a.file),
-                                 quoted_name(*b.file)),
-          .notes = std::move(notes),
-          .helps = {"build every shard from one commit, with one toolkit and the same options",
-                    "to join two builds, give all the shards of each"}});
+  throw as_finding(
+      {.code = code::foreign_shard,
+       .problem = fmt::format("{} and {} are shards of different builds", quoted_name(*a.file),
+                              quoted_name(*b.file)),
+       .notes = std::move(notes),
+       .helps = {"build every shard from one commit, with one toolkit and the same options",
+                 "to join two builds, give all the shards of each"}});
 }
 
 [[noreturn]] void refuse_missing(const ShardSet& set) {
@@ -84,14 +78,15 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
   for (uint32_t index = 1; listed.size() < std::min(missing, most_listed); ++index)
     if (!set.parts.contains(index)) listed.push_back(std::to_string(index));
   if (missing > listed.size()) listed.push_back(fmt::format("{} more", missing - listed.size()));
-  refuse({.code = code::missing_shard,
-          .problem = fmt::format("shard{} {} of {} {} missing", missing == 1 ? "" : "s",
-                                 list_in_words(listed), set.count, missing == 1 ? "is" : "are"),
-          .notes = {fmt::format("{} is shard {} of that build", quoted_name(*set.first().file),
-                                set.parts.begin()->first)},
-          .helps = {fmt::format("give the output of every `--shard I/{}`, even one that had "
-                                "nothing to compile",
-                                set.count)}});
+  throw as_finding(
+      {.code = code::missing_shard,
+       .problem = fmt::format("shard{} {} of {} {} missing", missing == 1 ? "" : "s",
+                              list_in_words(listed), set.count, missing == 1 ? "is" : "are"),
+       .notes = {fmt::format("{} is shard {} of that build", quoted_name(*set.first().file),
+                             set.parts.begin()->first)},
+       .helps = {fmt::format("give the output of every `--shard I/{}`, even one that had "
+                             "nothing to compile",
+                             set.count)}});
 }
 
 void check_all_are_whole(const std::map<Settings, ShardSet>& sets) {
@@ -137,10 +132,10 @@ WholeVariant gather_variant(ShardSet& set, size_t number) {
   }
   for (const std::string& target : planned.targets) {
     if (!images.contains(target))
-      refuse({.code = code::missing_shard,
-              .problem =
-                  fmt::format("no shard has the {} image of `{}`", target, whole.described->source),
-              .helps = {"build all the shards again"}});
+      throw as_finding({.code = code::missing_shard,
+                        .problem = fmt::format("no shard has the {} image of `{}`", target,
+                                               whole.described->source),
+                        .helps = {"build all the shards again"}});
     whole.images.push_back(images.at(target));
   }
   return whole;
@@ -187,11 +182,12 @@ std::vector<WholeBuild> find_whole_builds(const std::deque<formats::BundleFile>&
     ShardSet& set = sets[part.record.settings];
     set.count = shard->count;
     if (const auto [held, is_new] = set.parts.try_emplace(shard->index, std::move(part)); !is_new)
-      refuse({.code = code::missing_shard,
-              .problem =
-                  fmt::format("{} and {} are both shard {} of {}", quoted_name(*held->second.file),
-                              quoted_name(file), shard->index, shard->count),
-              .helps = {"give each shard once, and check that every job has its own `--shard`"}});
+      throw as_finding(
+          {.code = code::missing_shard,
+           .problem =
+               fmt::format("{} and {} are both shard {} of {}", quoted_name(*held->second.file),
+                           quoted_name(file), shard->index, shard->count),
+           .helps = {"give each shard once, and check that every job has its own `--shard`"}});
   }
   check_all_are_whole(sets);
   for (auto& [settings, set] : sets) builds.push_back(gather(set));

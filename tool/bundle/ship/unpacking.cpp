@@ -13,17 +13,13 @@ namespace cubinet::bundle {
 namespace {
 
 // Removes the folders that it had to make, if they are still empty.
-class MadeFolders {
+class MadeFolders : NonCopyable {
  public:
   explicit MadeFolders(const fs::path& folder) {
-    std::error_code error;
-    for (fs::path at = folder; at.has_relative_path() && !fs::exists(at, error);
-         at = at.parent_path())
+    for (fs::path at = folder; at.has_relative_path() && !path_exists(at); at = at.parent_path())
       made_.push_back(at);
-    fs::create_directories(folder, error);  // using the folder reports a failure
+    make_folders(folder);
   }
-  MadeFolders(const MadeFolders&) = delete;
-  MadeFolders& operator=(const MadeFolders&) = delete;
   ~MadeFolders() {
     for (const fs::path& folder : made_) rmdir(folder.c_str());
   }
@@ -36,17 +32,8 @@ class MadeFolders {
 // relative path therefore stays inside it.
 class StagingFolder {
  public:
-  explicit StagingFolder(const fs::path& parent) : parent_(parent), made_(parent) {
-    std::string name = parent / ".cubinet-XXXXXX";
-    if (!mkdtemp(name.data())) throw_write_error(parent, errno);
-    path_ = name;
-  }
-  StagingFolder(const StagingFolder&) = delete;
-  StagingFolder& operator=(const StagingFolder&) = delete;
-  ~StagingFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
+  explicit StagingFolder(const fs::path& parent)
+      : parent_(parent), made_(parent), path_(parent, ".cubinet-") {}
 
   PieceSink create(const std::string& member) {
     refuse_to_overwrite({parent_ / *fs::path(member).begin()},
@@ -54,8 +41,7 @@ class StagingFolder {
                          .code = code::cannot_write});
     close_file();
     member_ = member;
-    std::error_code ignored;  // opening the file reports it better
-    fs::create_directories((path_ / member).parent_path(), ignored);
+    make_folders((path_ / member).parent_path());
     file_ =
         Descriptor(open((path_ / member).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     check(static_cast<bool>(file_));
@@ -84,7 +70,7 @@ class StagingFolder {
 
   fs::path parent_;
   MadeFolders made_;
-  fs::path path_;
+  TemporaryDirectory path_;
   std::string member_;
   Descriptor file_;
 };

@@ -1,11 +1,10 @@
 #include "bundle/ship/verify.h"
 
-#include <fmt/core.h>
-
 #include "bundle/codes.h"
 #include "bundle/ship/contents.h"
 #include "bundle/ship/package_reader.h"
 #include "formats/bundle/bundle_file.h"
+#include "util/text.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -43,9 +42,7 @@ void add_folder(const fs::path& folder, const std::string& prefix, PackageConten
 }
 
 bool looks_unpacked(const fs::path& folder) {
-  std::error_code ignored;
-  return fs::exists(folder / sums_file, ignored) ||
-         fs::exists(folder / package_manifest_file, ignored);
+  return path_exists(folder / sums_file) || path_exists(folder / package_manifest_file);
 }
 
 Verified verify_folder(fs::path folder) {
@@ -53,11 +50,10 @@ Verified verify_folder(fs::path folder) {
   if (const auto entries = list_folder(folder); entries.size() == 1 && looks_unpacked(entries[0]))
     folder = entries[0];
   if (!looks_unpacked(folder))
-    throw Error({.code = code::bad_package,
-                 .problem = fmt::format("`{}` has no `{}`, so it is not an unpacked package",
-                                        folder.string(), sums_file),
-                 .helps = {"give the package's own folder, or name each bundle"}},
-                Exit::finding);
+    throw as_finding({.code = code::bad_package,
+                      .problem = fmt::format("`{}` has no `{}`, so it is not an unpacked package",
+                                             folder, sums_file),
+                      .helps = {"give the package's own folder, or name each bundle"}});
 
   PackageContents contents;
   std::vector<std::string> strays;
@@ -75,8 +71,7 @@ bool is_meant_as_package(const fs::path& path) {
 }  // namespace
 
 Verified verify(const fs::path& path) {
-  std::error_code ignored;  // opening it reports that better
-  if (fs::is_directory(path, ignored)) return verify_folder(path);
+  if (fs::is_directory(status_of(path))) return verify_folder(path);
   if (!is_meant_as_package(path)) return verify_bundle(path);
   const PackageReader package(path);
   return {"package", package.read().files, package.sha256()};

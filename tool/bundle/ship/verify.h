@@ -1,8 +1,6 @@
 // Finds any changed, missing or extra byte in a bundle, a package or an unpacked package.
 #pragma once
 
-#include <string>
-
 #include "util/files.h"
 
 namespace cubinet::bundle {

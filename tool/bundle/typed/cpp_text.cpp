@@ -1,7 +1,5 @@
 #include "bundle/typed/cpp_text.h"
 
-#include <fmt/core.h>
-
 #include <cctype>
 
 #include "util/text.h"

@@ -1,7 +1,5 @@
 #include "bundle/typed/findings.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -53,15 +51,15 @@ class SourceChecker {
       return fmt::format("in {} it takes {}, at {}", side.place(), signature_of(side),
                          location_of(side));
     };
-    findings_.push_back(
+    findings_.push_back(as_warning(
         {.code = code::signature_differs,
          .problem =
              fmt::format("kernel `{}` of module `{}` does not always have the same signature",
                          a.source->name, scanned_.module->name),
          .location = location_of(b),
          .notes = {note(a), note(b)},
-         .helps = {"declare the kernel in one header, with types that do not depend on the target"},
-         .severity = Severity::warning});
+         .helps = {
+             "declare the kernel in one header, with types that do not depend on the target"}}));
   }
 
   // Where the first parameter that differs has its type defined.
@@ -88,7 +86,7 @@ class SourceChecker {
       const std::vector<std::string> layout = describe_layout(other);
       const auto [ours, theirs] = std::ranges::mismatch(expected, layout);
       if (ours == expected.end() || theirs == layout.end()) continue;
-      findings_.push_back(
+      findings_.push_back(as_warning(
           {.code = code::layout_differs,
            .problem = fmt::format(
                "the arguments of kernel `{}` of module `{}` do not always have the same layout",
@@ -99,8 +97,7 @@ class SourceChecker {
                      fmt::format("in {}, {}; see {}", other.place(), *theirs,
                                  definition_at_odds(other, first))},
            .helps = {"the host passes the same bytes to both: define the type once, outside any "
-                     "`__CUDA_ARCH__` guard"},
-           .severity = Severity::warning});
+                     "`__CUDA_ARCH__` guard"}}));
       return;
     }
   }
@@ -161,7 +158,7 @@ class SourceChecker {
 
   void report_empty(const MatchedKernel& match, const std::vector<std::string>& pools) {
     const std::string& guard = match.source->guard;
-    findings_.push_back(
+    findings_.push_back(as_warning(
         {.code = code::guarded_empty,
          .problem = fmt::format("kernel `{}` does nothing on {} {}", match.source->name,
                                 pools.size() == 1 ? "pool" : "pools", list_in_words(pools)),
@@ -171,8 +168,7 @@ class SourceChecker {
              guard.empty() ? "a guard on the target"
                            : "the guard at " + absolute_location(directory_, guard))},
          .helps = {"add an `#else` branch, or move the kernel to a module that has `requires` and "
-                   "`optional = true`"},
-         .severity = Severity::warning});
+                   "`optional = true`"}}));
   }
 
   const ScannedModule& scanned_;

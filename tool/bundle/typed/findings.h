@@ -4,8 +4,6 @@
 // Only kernels that both compilers saw, with parameters of the same sizes, are judged.
 #pragma once
 
-#include <vector>
-
 #include "bundle/typed/matched_kernels.h"
 #include "util/diagnostic.h"
 

@@ -1,7 +1,5 @@
 #include "bundle/typed/host_types.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "util/text.h"

@@ -1,10 +1,9 @@
 #include "bundle/typed/matched_kernels.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "formats/demangle.h"
+#include "util/text.h"
 
 namespace cubinet::bundle {
 namespace {
@@ -65,7 +64,7 @@ void add_layout(const std::string& name, const facts::Type& type, uint64_t start
 }  // namespace
 
 std::string MatchedKernel::place() const {
-  return fmt::format("`{}` for {}", variant->source, to_string(image->traits.target));
+  return fmt::format("`{}` for {}", variant->source, image->traits.target);
 }
 
 void ScannedModule::add(const Variant& variant, const std::vector<SharedView>& views) {

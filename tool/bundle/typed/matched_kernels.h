@@ -2,8 +2,6 @@
 #pragma once
 
 #include <map>
-#include <string>
-#include <vector>
 
 #include "bundle/typed/facts.h"
 #include "core/manifest.h"

@@ -1,7 +1,5 @@
 #include "bundle/typed/scan_results.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "bundle/codes.h"
@@ -19,12 +17,11 @@ constexpr size_t most_lines_quoted = 8;
 Diagnostic warn_of_unparsed_sources(const std::vector<const Variant*>& variants,
                                     const std::vector<std::vector<SharedView>>& views) {
   if (std::ranges::all_of(views, [](auto& each) { return each.empty(); }))
-    return {
-        .code = code::not_scanned,
-        .problem = "there is no cubinet-scan beside cubinet, so kernels have only the untyped API",
-        .helps = {"build cubinet where Clang 22's libraries and headers are installed",
-                  "or do without the scanner: NO_SCAN in cubinet_add_bundle"},
-        .severity = Severity::warning};
+    return as_warning(
+        {.code = code::not_scanned,
+         .problem = "there is no cubinet-scan beside cubinet, so kernels have only the untyped API",
+         .helps = {"build cubinet where Clang 22's libraries and headers are installed",
+                   "or do without the scanner: NO_SCAN in cubinet_add_bundle"}});
   std::vector<std::string> names;
   std::string output;
   for (size_t i = 0; i < variants.size(); ++i) {
@@ -36,14 +33,14 @@ Diagnostic warn_of_unparsed_sources(const std::vector<const Variant*>& variants,
     quoted.resize(std::min(quoted.size(), most_lines_quoted));
     output = join({quoted.begin(), quoted.end()}, "\n");
   }
-  return {.code = code::not_scanned,
-          .problem = fmt::format("Clang cannot parse {}, so {} only the untyped API",
-                                 list_in_words(names, most_sources_named),
-                                 names.size() == 1 ? "its module has" : "their modules have"),
-          .helps = {"hide what only nvcc accepts with `#ifdef __NVCC__`",
-                    "or do without the scanner: NO_SCAN in cubinet_add_bundle"},
-          .output = output,
-          .severity = Severity::warning};
+  return as_warning(
+      {.code = code::not_scanned,
+       .problem = fmt::format("Clang cannot parse {}, so {} only the untyped API",
+                              list_in_words(names, most_sources_named),
+                              names.size() == 1 ? "its module has" : "their modules have"),
+       .helps = {"hide what only nvcc accepts with `#ifdef __NVCC__`",
+                 "or do without the scanner: NO_SCAN in cubinet_add_bundle"},
+       .output = output});
 }
 
 }  // namespace

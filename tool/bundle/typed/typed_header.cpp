@@ -1,7 +1,5 @@
 #include "bundle/typed/typed_header.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 
@@ -224,10 +222,8 @@ class HeaderWriter {
     for (const LaunchFunction& function : functions_) function.write(functions);
     std::string comments;
     for (const std::string& reason : left_out_) comments += to_comment("Left out: " + reason);
-    std::string macro = name_;
-    std::ranges::transform(macro, macro.begin(), [](unsigned char c) { return std::toupper(c); });
     using fmt::arg;
-    return fmt::format(header_template, arg("name", name_), arg("macro", macro),
+    return fmt::format(header_template, arg("name", name_), arg("macro", uppercase(name_)),
                        arg("space", space_), arg("typed", is_typed_ ? 1 : 0),
                        arg("types", types_.finish()), arg("functions", functions.text()),
                        arg("left_out", comments));
@@ -282,12 +278,11 @@ std::string make_typed_header(const std::string& name, const std::vector<Scanned
                               std::vector<Diagnostic>& diagnostics) {
   HeaderWriter writer(name, modules);
   if (!writer.left_out().empty())
-    diagnostics.push_back(
+    diagnostics.push_back(as_note(
         {.code = code::left_untyped,
          .problem = "the typed header leaves out " + count_of(writer.left_out().size(), "kernel"),
          .notes = writer.left_out(),
-         .helps = {"launch it through `bundle().kernel(NAME)`"},
-         .severity = Severity::note});
+         .helps = {"launch it through `bundle().kernel(NAME)`"}}));
   return writer.text();
 }
 

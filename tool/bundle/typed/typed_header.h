@@ -5,9 +5,6 @@
 // moving the checkout recompiles no caller.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "bundle/typed/matched_kernels.h"
 #include "util/diagnostic.h"
 

@@ -1,8 +1,8 @@
 #include "cli/launcher/help.h"
 
 #include "util/table.h"
+#include "util/terminal.h"
 #include "util/text.h"
-#include "util/wrap.h"
 
 namespace cubinet::cli {
 

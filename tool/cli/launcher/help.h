@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "util/terminal.h"
 
 namespace cubinet::cli {

@@ -1,13 +1,12 @@
 // `cubinet-launch nvcc ARGS...`: stands in for nvcc, with the same output, messages,
 // depfile and exit status. Whenever it cannot be sure of that, it becomes nvcc.
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/launcher/help.h"
 #include "cli/launcher/output.h"
+#include "compile/cache/statistics.h"
 #include "compile/codes.h"
-#include "compile/counters.h"
 #include "compile/pipeline.h"
 #include "compile/trace.h"
 #include "toolkit/depfile.h"
@@ -127,10 +126,10 @@ int launch(const Arguments& command, char** words) {
   if (const auto status = try_pipeline(command)) return *status;
   throw_if_interrupted();
   execvp(words[0], words);
-  throw Error({.code = code::cannot_run,
-               .problem = fmt::format("cannot run `{}`: {}", command[0],
-                                      std::generic_category().message(errno)),
-               .helps = {"give the compiler first, as in `cubinet-launch nvcc -c kernel.cu`"}});
+  throw_error(
+      code::cannot_run,
+      fmt::format("cannot run `{}`: {}", command[0], std::generic_category().message(errno)),
+      "give the compiler first, as in `cubinet-launch nvcc -c kernel.cu`");
 }
 
 }  // namespace

@@ -24,8 +24,7 @@ void write_in_place(const fs::path& path, std::string_view bytes) {
   if (write_all(file.get(), bytes) && close(file.release()) == 0) return;
   const int error_number = errno;
   // Make would take a cut file for a new one.
-  if (std::error_code ignored; fs::is_regular_file(path, ignored))
-    fs::remove(fs::canonical(path, ignored), ignored);
+  if (std::error_code ignored; is_file(path)) fs::remove(real_path(path), ignored);
   throw_write_error(path, error_number);
 }
 
@@ -33,7 +32,7 @@ void write_in_place(const fs::path& path, std::string_view bytes) {
 
 bool can_write_as(Writer writer, const fs::path& path) {
   std::error_code ignored;
-  const fs::file_status status = fs::status(path, ignored);
+  const fs::file_status status = status_of(path);
   const bool exists = fs::exists(status);
   if (exists ? fs::is_directory(status) || access(path.c_str(), W_OK) != 0
              : !folder_is_writable(path))
@@ -46,7 +45,7 @@ bool can_write_as(Writer writer, const fs::path& path) {
 
 void write_as(Writer writer, const fs::path& path, std::string_view bytes) {
   std::error_code ignored;
-  const fs::file_status before = fs::status(path, ignored);
+  const fs::file_status before = status_of(path);
   const bool is_replaced = writer == Writer::assembler && fs::is_regular_file(before);
   if (is_replaced && !stands_alone(path) && unlink(path.c_str()) != 0)
     throw_write_error(path, errno);

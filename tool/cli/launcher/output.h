@@ -5,8 +5,6 @@
 // the new file appears whole. Unlike those tools, this never ignores a failed write.
 #pragma once
 
-#include <string_view>
-
 #include "util/files.h"
 
 namespace cubinet::cli {

@@ -1,9 +1,6 @@
 // A cache key that keeps the label of each thing in it, so that a miss can be explained.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "compile/cache/store.h"
 #include "util/text.h"
 

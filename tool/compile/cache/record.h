@@ -5,9 +5,6 @@
 #pragma once
 
 #include <stdexcept>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "core/checksum.h"
 #include "util/hash.h"

@@ -1,13 +1,11 @@
 #include "compile/cache/snapshot.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <set>
 
 #include "compile/cache/record.h"
 #include "util/text.h"
@@ -30,12 +28,6 @@ std::string locate(std::string_view path, const Checkout& checkout) {
 std::string_view folder_of(std::string_view path) {
   const size_t slash = path.rfind('/');
   return slash == std::string_view::npos ? "" : path.substr(0, std::max<size_t>(slash, 1));
-}
-
-// Where a path leads, through any links; empty if nowhere.
-std::string destination_of(const std::string& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
 }
 
 // The entries of a folder that have one of the names, with their types. The names are in lower
@@ -92,7 +84,7 @@ struct Lookups {
     for (const std::string& folder : reads.search_path) {
       roots.insert(folder);
       // GCC spells a system header without links, if that is shorter.
-      if (folder.starts_with('/')) roots.insert(destination_of(folder));
+      if (folder.starts_with('/')) roots.insert(real_path(folder));
     }
     roots.erase("");
     roots.emplace(".");  // `-include` looks here first
@@ -246,7 +238,7 @@ class Recorder {
     const bool is_a_source = std::any_of(first, last, [&](const auto& entry) {
       const Source& source = entry.second;
       return source.inode == stamp.inode &&
-             (source.path == path || destination_of(source.path) == destination_of(path));
+             (source.path == path || real_path(source.path) == real_path(path));
     });
     if (first == last || is_a_source) return false;
     const auto digest = file_digest(path, checkout_.store);
@@ -263,7 +255,7 @@ class Recorder {
       // Two installations may share the driver's inode.
       const bool stamp_suffices = stamp && link != reads_.driver;
       record_.add(checkout_.paths.to_portable(link)).add(stamp_suffices ? stamp->hash() : no_stamp);
-      record_.add(checkout_.paths.to_portable(destination_of(path)));
+      record_.add(checkout_.paths.to_portable(real_path(path).native()));
       return !route_changed_since(path, started_);
     });
   }
@@ -373,7 +365,7 @@ class Checker {
       const std::string path = locate(link, checkout_);
       const uint64_t stamp = record_.number();
       const std::string destination = next_name();
-      if (!has_stamp(path, stamp) && destination_of(path) != destination)
+      if (!has_stamp(path, stamp) && real_path(path).native() != destination)
         return differs("`{}` leads elsewhere", link);
     }
     return true;

@@ -1,7 +1,6 @@
 #include "compile/cache/statistics.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <unistd.h>
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <string>
 
 #include "util/files.h"
 
@@ -17,5 +16,21 @@ Counters read_counters(const fs::path& file);
 
 // Reads, changes and rewrites the file under a lock. Does nothing if it cannot be written.
 void update_counters(const fs::path& file, const std::function<void(Counters&)>& change);
+
+namespace counter {
+inline constexpr const char* stored_bytes = "stored bytes";
+inline constexpr const char* damaged = "damaged entries";
+inline constexpr const char* write_failed = "failed writes";
+inline constexpr const char* evicted = "evicted entries";
+inline constexpr const char* direct_hits = "direct hits";
+inline constexpr const char* staged = "staged compiles";
+inline constexpr const char* failed = "failed compiles";
+// Followed by the reason, or the tool.
+inline constexpr std::string_view plain_nvcc = "plain nvcc: ";
+inline constexpr std::string_view stage_hit = "stage hit: ";
+inline constexpr std::string_view stage_run = "stage run: ";
+inline constexpr std::string_view fast_mode = "fast mode: ";
+inline constexpr std::string_view sccache = "sccache: ";
+}  // namespace counter
 
 }  // namespace cubinet::compile

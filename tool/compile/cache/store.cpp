@@ -104,8 +104,7 @@ void Store::count(const std::string& counter, uint64_t amount) {
 void Store::flush() noexcept {
   const std::scoped_lock lock(mutex_);
   if (folder_.empty() || unsaved_.empty()) return;
-  std::error_code ignored;
-  fs::create_directories(folder_, ignored);
+  make_folders(folder_);
   bool needs_scan = false;
   update_counters(folder_ / "counters", [&](Counters& counters) {
     // Without a running total, which may have been lost, only a scan tells the size.

@@ -8,14 +8,13 @@
 
 #include <mutex>
 #include <optional>
-#include <string>
 
 #include "compile/cache/statistics.h"
 #include "util/hash.h"
 
 namespace cubinet::compile {
 
-class Store {
+class Store : NonCopyable {
  public:
   struct Usage {
     uint64_t entries = 0;
@@ -26,8 +25,6 @@ class Store {
   Store();
   // An empty folder gives a store that keeps nothing.
   Store(fs::path folder, uint64_t size_limit);
-  Store(const Store&) = delete;
-  Store& operator=(const Store&) = delete;
   ~Store() { flush(); }
 
   const fs::path& folder() const { return folder_; }
@@ -55,12 +52,5 @@ class Store {
   std::mutex mutex_;
   Counters unsaved_;
 };
-
-namespace counter {
-inline constexpr const char* stored_bytes = "stored bytes";
-inline constexpr const char* damaged = "damaged entries";
-inline constexpr const char* write_failed = "failed writes";
-inline constexpr const char* evicted = "evicted entries";
-}  // namespace counter
 
 }  // namespace cubinet::compile

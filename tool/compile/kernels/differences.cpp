@@ -1,7 +1,5 @@
 #include "compile/kernels/differences.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 

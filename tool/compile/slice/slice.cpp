@@ -1,11 +1,10 @@
 #include "compile/slice/slice.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "compile/slice/file_kinds.h"
 #include "compile/slice/reachability.h"
+#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {

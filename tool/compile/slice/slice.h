@@ -27,9 +27,6 @@
 // docs/fast-mode.md lists the known gaps, and `verify` mode checks a project against them.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "compile/slice/tokens.h"
 #include "util/hash.h"
 

@@ -1,7 +1,5 @@
 #include "diagnose/logs/explanation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "audit/codes.h"
 #include "diagnose/codes.h"

@@ -1,7 +1,5 @@
 #include "diagnose/logs/patterns.h"
 
-#include <fmt/core.h>
-
 #include "audit/codes.h"
 #include "bundle/codes.h"
 #include "diagnose/codes.h"
@@ -112,7 +110,7 @@ Diagnostic feature_absent(const Evidence& log) {
         diagnostic.notes.begin(),
         fmt::format("some instructions need {0}a rather than {0}; `-arch={0}a` is not enough where "
                     "it adds plain PTX, as from CUDA 12.9",
-                    to_string(*built)));
+                    *built));
   return diagnostic;
 }
 

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -69,12 +68,12 @@ Diagnostic no_image(const LogFacts& facts) {
       diagnostic.helps.push_back(
           fmt::format("for a prebuilt package, take a build for CUDA {} or earlier: later toolkits "
                       "have dropped {}",
-                      to_string(*last), name));
+                      *last, name));
     else if (first && *first > facts.toolkit)
       diagnostic.helps.push_back(fmt::format(
           "for a prebuilt package, take a build for CUDA {} or later: {} cannot compile for {}",
-          to_string(*first),
-          facts.toolkit.known() ? "CUDA " + to_string(facts.toolkit) : "an earlier toolkit", name));
+          *first, facts.toolkit.known() ? "CUDA " + to_string(facts.toolkit) : "an earlier toolkit",
+          name));
   }
   diagnostic.helps.push_back(
       facts.sm != 0
@@ -92,8 +91,8 @@ Diagnostic unreadable_ptx(Version ptx, Version newest, const LogFacts& facts) {
   Version toolkit = facts.toolkit;
   Driver driver = facts.driver;
   if (ptx.known() && newest.known()) {
-    diagnostic.problem = fmt::format("PTX {} was given to a driver or ptxas that reads up to {}",
-                                     to_string(ptx), to_string(newest));
+    diagnostic.problem =
+        fmt::format("PTX {} was given to a driver or ptxas that reads up to {}", ptx, newest);
     toolkit = first_cuda_compiling(ptx).value_or(Version{});
     driver = Driver::from_cuda(first_cuda_compiling(newest).value_or(Version{}));
   }
@@ -101,10 +100,10 @@ Diagnostic unreadable_ptx(Version ptx, Version newest, const LogFacts& facts) {
   if (driver.stated() && toolkit <= driver.cuda) toolkit = {};
   if (toolkit.known())
     diagnostic.notes.push_back(
-        fmt::format("PTX from CUDA {} needs {}", to_string(toolkit), describe_driver_for(toolkit)));
+        fmt::format("PTX from CUDA {} needs {}", toolkit, describe_driver_for(toolkit)));
   if (driver.stated())
-    diagnostic.notes.push_back(fmt::format("{} compiles PTX from toolkits up to CUDA {}",
-                                           describe(driver), to_string(driver.cuda)));
+    diagnostic.notes.push_back(
+        fmt::format("{} compiles PTX from toolkits up to CUDA {}", describe(driver), driver.cuda));
   diagnostic.notes.emplace_back(
       "a driver turns to PTX only when it has no machine code for the GPU");
   diagnostic.helps = {
@@ -121,14 +120,14 @@ Diagnostic insufficient_driver(const LogFacts& facts) {
   Diagnostic diagnostic = from_page(code::old_driver);
   const Version needed = cuda_for_cubins_of(facts.toolkit);
   if (needed.known()) {
-    diagnostic.notes.push_back(fmt::format("a CUDA {} program needs {} or later",
-                                           to_string(facts.toolkit), describe_driver_for(needed)));
+    diagnostic.notes.push_back(fmt::format("a CUDA {} program needs {} or later", facts.toolkit,
+                                           describe_driver_for(needed)));
     diagnostic.helps = {"install " + describe_driver_for(needed) + " or later"};
   }
   if (facts.driver.stated() && (!needed.known() || facts.driver.cuda < needed)) {
     diagnostic.problem = describe(facts.driver) + " is older than the program's CUDA version needs";
     diagnostic.helps.push_back(
-        fmt::format("with this driver, use a build for CUDA {}", to_string(facts.driver.cuda)));
+        fmt::format("with this driver, use a build for CUDA {}", facts.driver.cuda));
     return diagnostic;
   }
   diagnostic.problem = "there is no NVIDIA driver, or it is too old for the program's CUDA version";

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -43,7 +42,7 @@ Diagnostic renamed(const Target& target) {
   return {.code = code::target_changed,
           .problem = "Thor is sm_101 in CUDA 12.8 and 12.9, and sm_110 from CUDA 13.0",
           .helps = {fmt::format("with CUDA {}, write {}; cubinet uses each toolkit's own name",
-                                target.sm == thor_sm ? "12.8 or 12.9" : "13", to_string(other))}};
+                                target.sm == thor_sm ? "12.8 or 12.9" : "13", other)}};
 }
 
 Diagnostic removed(const Target& target, Version last, const LogFacts& facts) {
@@ -68,15 +67,15 @@ Diagnostic too_new(const Target& target, std::optional<Version> first, const Log
     return diagnostic;
   }
   const bool shown_has_it = facts.toolkit >= *first;
-  diagnostic.problem = fmt::format("{} is too old for {}, which needs CUDA {} or later",
-                                   shown_has_it ? "the nvcc that ran" : toolkit_name(facts), name,
-                                   to_string(*first));
+  diagnostic.problem =
+      fmt::format("{} is too old for {}, which needs CUDA {} or later",
+                  shown_has_it ? "the nvcc that ran" : toolkit_name(facts), name, *first);
   if (shown_has_it)
     diagnostic.notes = {fmt::format("the log also shows {}, which has it, so two are installed",
                                     toolkit_name(facts))};
   diagnostic.helps = {fmt::format(
       "build with CUDA {} or later; an older nvcc may be first on PATH, as `cubinet doctor` shows",
-      to_string(*first))};
+      *first)};
   if (target.suffix == Suffix::none)
     diagnostic.helps.emplace_back(
         "or build PTX for an older target, which the GPU's driver compiles; cubinet does so with "
@@ -105,7 +104,7 @@ void add_other_targets(Diagnostic& diagnostic, const Target& refused, const LogF
   diagnostic.notes.push_back(
       !all.includes(*all.first)
           ? "no one toolkit has all the targets in the log"
-          : fmt::format("CUDA {} {} has all the targets in the log", to_string(*all.first),
+          : fmt::format("CUDA {} {} has all the targets in the log", *all.first,
                         all.last ? "to " + to_string(*all.last) : "or later"));
 }
 

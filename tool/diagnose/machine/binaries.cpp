@@ -1,7 +1,5 @@
 #include "diagnose/machine/binaries.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "audit/judge/check.h"
@@ -9,6 +7,7 @@
 #include "audit/read/inputs.h"
 #include "diagnose/codes.h"
 #include "util/append.h"
+#include "util/text.h"
 
 namespace cubinet::diagnose {
 namespace {

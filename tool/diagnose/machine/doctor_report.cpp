@@ -1,7 +1,5 @@
 #include "diagnose/machine/doctor_report.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "util/append.h"
@@ -120,8 +118,7 @@ std::string verdicts_text(const MachineInfo& machine, const std::vector<LocalVer
     std::vector<std::string> verdicts;
     verdicts.reserve(file.verdicts.size());
     for (size_t i = 0; i < file.verdicts.size(); ++i)
-      verdicts.push_back(
-          fmt::format("{} on {}", to_string(file.verdicts[i]), machine.pools[i].gpu));
+      verdicts.push_back(fmt::format("{} on {}", file.verdicts[i], machine.pools[i].gpu));
     table.add({file.path, cell_for(file.runs),
                verdicts.empty() ? "no GPU to judge it for" : join(verdicts, ", ")});
   }

@@ -85,9 +85,8 @@ std::vector<DriverCopy> find_driver_copies(const fs::path& loaded,
   std::vector<DriverCopy> copies;
   std::set<fs::path> seen;
   const auto add = [&](const fs::path& path) {
-    std::error_code error;
-    const fs::path real = fs::canonical(path, error);
-    if (!error && seen.insert(real).second) copies.push_back(describe_copy(path, real));
+    const fs::path real = real_path(path);
+    if (!real.empty() && seen.insert(real).second) copies.push_back(describe_copy(path, real));
   };
   if (!loaded.empty()) add(loaded);
   if (!copies.empty()) copies[0].loaded = true;

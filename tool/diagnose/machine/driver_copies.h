@@ -3,9 +3,6 @@
 // Only one is ever loaded, and many failures come from its being the wrong one.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "util/files.h"
 
 namespace cubinet::diagnose {

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <link.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -133,10 +132,10 @@ bool read_records(std::string_view records, DriverProbe& probe) {
 }
 
 [[noreturn]] void cannot_fork() {
-  throw Error({.code = code::cannot_run,
-               .problem = "cannot start a process to try the driver in: " +
-                          std::generic_category().message(errno),
-               .helps = {"raise the limits on processes and open files"}});
+  throw_error(
+      code::cannot_run,
+      "cannot start a process to try the driver in: " + std::generic_category().message(errno),
+      "raise the limits on processes and open files");
 }
 
 }  // namespace

@@ -5,9 +5,6 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "core/compat.h"
 #include "util/diagnostic.h"

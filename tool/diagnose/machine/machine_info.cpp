@@ -1,14 +1,11 @@
 #include "diagnose/machine/machine_info.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 
 #include "diagnose/codes.h"
 #include "fleet/plan/plan.h"
 #include "fleet/products.h"
-#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::diagnose {
@@ -32,7 +29,7 @@ std::string driver_text_of(const MachineInfo& machine) {
 // A bare TOML key: `h100-80gb-hbm3`.
 std::string pool_name(const DetectedGpu& gpu) {
   std::string name = lowercase(gpu.name);
-  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
+  std::ranges::replace_if(name, [](char c) { return !is_alphanumeric(c); }, ' ');
   std::vector<std::string_view> words = split(name, " ");
   std::erase(words, "nvidia");
   return words.empty() ? "gpu" : join({words.begin(), words.end()}, "-");
@@ -66,17 +63,16 @@ void add_driver_findings(MachineInfo& machine) {
       problem.severity = Severity::warning;
     for (const DriverCopy& copy : machine.copies)
       if (!copy.loaded && copy.kind == DriverCopy::Kind::driver)
-        problem.notes.push_back(fmt::format("`{}` is there, but not loaded", copy.path.string()));
+        problem.notes.push_back(fmt::format("`{}` is there, but not loaded", copy.path));
     if (problem.code == code::driver_mismatch && !machine.kernel_module.empty())
       problem.notes.push_back("the kernel module is " + machine.kernel_module);
     machine.diagnostics.push_back(std::move(problem));
   }
   if (loaded && loaded->kind == DriverCopy::Kind::compatibility)
-    machine.diagnostics.push_back(
+    machine.diagnostics.push_back(as_note(
         {.code = code::compat_driver,
-         .problem = fmt::format("`{}` is a forward-compatibility driver", loaded->path.string()),
-         .notes = {"a program without that folder on its library path gets the host's driver"},
-         .severity = Severity::note});
+         .problem = fmt::format("`{}` is a forward-compatibility driver", loaded->path),
+         .notes = {"a program without that folder on its library path gets the host's driver"}}));
 }
 
 // Whether the default toolkit builds for the GPUs here is the planner's question.
@@ -96,11 +92,10 @@ void add_toolkit_findings(MachineInfo& machine) {
   const ImageTraits ptx = toolkit.traits({ImageKind::ptx, device.sm}, Compression::none);
   if (judge(ptx, device).reason == Reason::ptx_too_new)
     machine.diagnostics.push_back(
-        {.code = code::ptx_too_new,
-         .problem = fmt::format("this driver cannot compile PTX from CUDA {}; it needs {}",
-                                to_string(toolkit.version), describe_driver_for(toolkit.version)),
-         .helps = {"build machine code for every GPU here; that does run"},
-         .severity = Severity::note});
+        as_note({.code = code::ptx_too_new,
+                 .problem = fmt::format("this driver cannot compile PTX from CUDA {}; it needs {}",
+                                        toolkit.version, describe_driver_for(toolkit.version)),
+                 .helps = {"build machine code for every GPU here; that does run"}}));
 }
 
 }  // namespace

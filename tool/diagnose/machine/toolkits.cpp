@@ -1,7 +1,5 @@
 #include "diagnose/machine/toolkits.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -23,11 +21,6 @@ std::vector<fs::path> every_nvcc() {
   return paths;
 }
 
-fs::path real_path(const fs::path& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
-}
-
 // nvcc's wheel asks for the others without a version, so pip gives it the newest.
 std::optional<Diagnostic> find_mixed_wheels(const toolkit::Toolkit& toolkit) {
   const fs::path root = real_path(toolkit.bin).parent_path();
@@ -36,12 +29,12 @@ std::optional<Diagnostic> find_mixed_wheels(const toolkit::Toolkit& toolkit) {
   for (const auto& [name, version] : toolkit::compiler_wheels_of(root)) {
     if (version == toolkit.version) continue;
     others.push_back(name + ' ' + to_string(version));
-    requirements.push_back(fmt::format("'{}=={}.*'", name, to_string(toolkit.version)));
+    requirements.push_back(fmt::format("'{}=={}.*'", name, toolkit.version));
   }
   if (others.empty()) return std::nullopt;
   return Diagnostic{.code = code::mixed_toolkits,
-                    .problem = fmt::format("the CUDA {} in `{}` has {}", to_string(toolkit.version),
-                                           root.string(), list_in_words(others)),
+                    .problem = fmt::format("the CUDA {} in `{}` has {}", toolkit.version, root,
+                                           list_in_words(others)),
                     .notes = {"the parts of nvcc work only with those of their own release"},
                     .helps = {"install " + join(requirements, " ") + " there with pip"}};
 }

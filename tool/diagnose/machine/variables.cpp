@@ -1,12 +1,11 @@
 #include "diagnose/machine/variables.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "diagnose/codes.h"
 #include "fleet/fleet.h"
 #include "loader/machine.h"
+#include "util/text.h"
 
 namespace cubinet::diagnose {
 namespace {
@@ -45,10 +44,8 @@ constexpr std::pair<const char*, std::string_view> effects[] = {
 };
 
 Diagnostic doubt(std::string problem, std::string help) {
-  return {.code = code::doubtful_variable,
-          .problem = std::move(problem),
-          .helps = {std::move(help)},
-          .severity = Severity::warning};
+  return as_warning(
+      {.code = code::doubtful_variable, .problem = std::move(problem), .helps = {std::move(help)}});
 }
 
 std::optional<Diagnostic> doubt_list(const char* name, const std::vector<DetectedGpu>& gpus) {
@@ -80,7 +77,7 @@ std::optional<Diagnostic> doubt_home(const std::vector<InstalledToolkit>& toolki
   if (fs::equivalent(nvcc, used.nvcc, ignored) || fs::equivalent(nvcc, used.bin / "nvcc", ignored))
     return std::nullopt;
   return doubt(fmt::format("CUDA_HOME is `{}`, but the nvcc in use is `{}` (CUDA {})", home,
-                           used.nvcc.string(), to_string(used.version)),
+                           used.nvcc, used.version),
                "point PATH, CUDACXX and CUDA_HOME at one toolkit; PyTorch follows CUDA_HOME");
 }
 

@@ -1,7 +1,5 @@
 #include "fleet/cmake/configure.h"
 
-#include <fmt/core.h>
-
 #include "core/checksum.h"
 #include "fleet/cmake/note_header.h"
 #include "fleet/cmake/target_plan.h"

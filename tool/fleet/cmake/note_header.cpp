@@ -1,11 +1,10 @@
 #include "fleet/cmake/note_header.h"
 
-#include <fmt/core.h>
-
 #include "core/bundle.h"
 #include "core/declaration.h"
 #include "formats/bundle/manifest_json.h"
 #include "util/assembly_text.h"
+#include "util/text.h"
 
 namespace cubinet::fleet {
 namespace {

@@ -1,7 +1,5 @@
 #include "fleet/cmake/request.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -16,9 +14,8 @@ namespace {
 
 Target read_requirement(const std::string& text) {
   if (const auto target = parse_requirement(text, "REQUIRES " + text)) return *target;
-  throw Error({.code = code::bad_architecture,
-               .problem = fmt::format("REQUIRES does not take `{}`", text),
-               .helps = {"give one target, such as sm_80 (8.0 and later) or sm_90a (9.0 alone)"}});
+  throw_error(code::bad_architecture, fmt::format("REQUIRES does not take `{}`", text),
+              "give one target, such as sm_80 (8.0 and later) or sm_90a (9.0 alone)");
 }
 
 // The list is about to be replaced, so nothing in it is a mistake.
@@ -35,9 +32,7 @@ Enum read_choice(std::string_view keyword, const std::string& text,
                  const std::vector<std::string>& names) {
   const auto found = std::ranges::find(names, text);
   if (found == names.end())
-    throw Error({.code = code::usage,
-                 .problem = fmt::format("{} does not take `{}`", keyword, text),
-                 .helps = {"give " + join(names, " or ")}});
+    misuse(fmt::format("{} does not take `{}`", keyword, text), "give " + join(names, " or "));
   return static_cast<Enum>(found - names.begin());
 }
 

@@ -4,7 +4,6 @@
 // a list of arguments. The modules and the tool are released together, so it has no version.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -1,7 +1,5 @@
 #include "fleet/cmake/target_plan.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -39,15 +37,14 @@ void warn_of_lost_features(const TargetRequest& request, const TargetPlan& plan,
     if (own.suffix == Suffix::none || std::ranges::any_of(kept, has_its_features) ||
         (plan.is_narrowed && !meets(plan.pools.front().sm, own)))
       continue;
-    planner.add(
+    planner.add(as_warning(
         {.code = code::target_changed,
          .problem = fmt::format("`{}` had {} in its CUDA_ARCHITECTURES, and the plan lacks it",
                                 request.name, architecture_name(own)),
          .notes = {"a kernel that tests for its features may now be empty, and pass the check"},
          .helps = {fmt::format("name the files that need it: cubinet_sources({} SOURCES <file> "
                                "REQUIRES {})",
-                               request.name, to_string(own.as(ImageKind::cubin)))},
-         .severity = Severity::warning});
+                               request.name, own.as(ImageKind::cubin))}}));
   }
 }
 
@@ -55,12 +52,12 @@ void warn_of_unassembled_ptx(const std::vector<Target>& targets, Planner& planne
   for (const Target& target : targets) {
     const Target cubin = target.as(ImageKind::cubin);
     if (target.kind != ImageKind::ptx || std::ranges::count(targets, cubin) != 0) continue;
-    planner.add({.code = code::uncertain_pool,
-                 .problem = fmt::format("{} is listed without {}, so the build never assembles it",
-                                        to_string(target), to_string(cubin)),
-                 .notes = {"an instruction that it lacks fails only when a driver compiles it"},
-                 .helps = {fmt::format("list {} as well", to_string(cubin))},
-                 .severity = Severity::warning});
+    planner.add(
+        as_warning({.code = code::uncertain_pool,
+                    .problem = fmt::format(
+                        "{} is listed without {}, so the build never assembles it", target, cubin),
+                    .notes = {"an instruction that it lacks fails only when a driver compiles it"},
+                    .helps = {fmt::format("list {} as well", cubin)}}));
   }
 }
 
@@ -126,14 +123,13 @@ TargetPlan plan_target(const TargetRequest& request, const toolkit::Toolkit& too
   if (flag_that(toolkit::Picks::compression) == words.end())
     plan.compression = planner.compression();
   if (const auto flag = flag_that(toolkit::Picks::targets); flag != words.end())
-    planner.add(
+    planner.add(as_warning(
         {.code = code::reserved_flag,
          .problem = fmt::format("the project's own `{}` adds to the planned targets of `{}`", *flag,
                                 request.name),
          .helps = {"remove it from the target's compile options or CMAKE_CUDA_FLAGS",
                    "if another package puts it there: string(REGEX REPLACE \"-(gencode|arch)[ "
-                   "=]+[^ ]+\" \"\" CMAKE_CUDA_FLAGS \"${CMAKE_CUDA_FLAGS}\")"},
-         .severity = Severity::warning});
+                   "=]+[^ ]+\" \"\" CMAKE_CUDA_FLAGS \"${CMAKE_CUDA_FLAGS}\")"}}));
 
   warn_of_lost_features(request, plan, planner);
   if (request.fleet.is_architecture_list()) warn_of_unassembled_ptx(plan.targets, planner);

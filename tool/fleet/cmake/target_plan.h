@@ -1,7 +1,6 @@
 // Plans an existing CMake target: its ordinary sources, each declared source, and its device link.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "fleet/cmake/request.h"

@@ -1,7 +1,5 @@
 #include "fleet/plan/bundle_config.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/gpu.h"
@@ -34,11 +32,11 @@ void check_source(const fs::path& directory, const std::string& source,
                   const std::string& location) {
   const fs::path path = directory / source;
   std::error_code error;
-  if (fs::is_regular_file(path, error)) return;
+  if (is_file(path)) return;
   Diagnostic diagnostic{
       .code = code::missing_source,
       .problem = fmt::format("the source `{}` {}", source,
-                             fs::exists(path, error) ? "is not a file" : "does not exist"),
+                             path_exists(path) ? "is not a file" : "does not exist"),
       .location = location,
       .notes = {"looked for " + path.string()}};
   std::vector<std::string> neighbours;
@@ -106,9 +104,8 @@ class ConfigReader {
     const TomlValue root = parse_toml(read_text(path_), path_);
     const std::string title = "`" + path_.string() + "`";
     if (root.find("pools") && !root.find("bundle"))
-      throw Error({.code = code::usage,
-                   .problem = title + " describes a fleet, not a bundle",
-                   .helps = {"give it as `--fleet " + path_.string() + "`"}});
+      misuse(title + " describes a fleet, not a bundle",
+             "give it as `--fleet " + path_.string() + "`");
     read_table(root, title,
                {{"bundle", [&](Value v) { read_bundle(v); }, true},
                 {"module", [&](Value v) { read_modules(v); }, true}},
@@ -249,8 +246,7 @@ BundleConfig read_bundle_config(const fs::path& path, std::optional<Fleet> fleet
 }
 
 std::string as_bundle_name(std::string name) {
-  for (char& c : name)
-    if (!is_word_character(c) && c != '-' && c != '.') c = '_';
+  std::ranges::replace_if(name, [](char c) { return !is_alphanumeric(c, "-."); }, '_');
   return name.empty() || is_digit(name[0]) ? '_' + name : name;
 }
 

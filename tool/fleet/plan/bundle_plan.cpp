@@ -1,10 +1,9 @@
 #include "fleet/plan/bundle_plan.h"
 
-#include <fmt/core.h>
-
 #include "fleet/codes.h"
 #include "fleet/plan/planner.h"
 #include "util/append.h"
+#include "util/text.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -38,12 +37,12 @@ ModulePlan plan_module(const ModuleConfig& module, const Policy& policy, Planner
     if (!planned.empty())
       plan.variants.push_back({variant, targets_of(planned), std::move(planned), policy.lower_ptx});
     else
-      planner.add({.code = code::unused_variant,
+      planner.add(
+          as_note({.code = code::unused_variant,
                    .problem = fmt::format("no pool can use `{}` of module `{}`, so it is not built",
                                           variant.source, module.name),
                    .location = variant.location,
-                   .notes = {"it " + needs.obstacle(planner.pools().back().sm)},
-                   .severity = Severity::note});
+                   .notes = {"it " + needs.obstacle(planner.pools().back().sm)}}));
   }
   if (!module.optional)
     for (const Pool& pool : planner.pools()) check_served(module, pool, planner);

@@ -1,8 +1,8 @@
 #include "fleet/plan/compression.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "util/text.h"
 
 namespace cubinet::fleet {
 

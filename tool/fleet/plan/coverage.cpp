@@ -1,7 +1,5 @@
 #include "fleet/plan/coverage.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/gpu.h"

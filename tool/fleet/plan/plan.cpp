@@ -1,7 +1,5 @@
 #include "fleet/plan/plan.h"
 
-#include <fmt/core.h>
-
 #include <map>
 
 #include "fleet/plan/planner.h"
@@ -44,8 +42,7 @@ std::vector<Target> targets_of(const std::vector<PlannedTarget>& planned) {
 Arguments gencode_flags(const std::vector<Target>& targets) {
   Arguments flags;
   for (const Target& target : targets)
-    flags.push_back(fmt::format("-gencode=arch={},code={}", to_string(target.as(ImageKind::ptx)),
-                                to_string(target)));
+    flags.push_back(fmt::format("-gencode=arch={},code={}", target.as(ImageKind::ptx), target));
   return flags;
 }
 

@@ -5,7 +5,6 @@
 // for, a diagnostic says so. Every question of compatibility goes to runtime/core.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

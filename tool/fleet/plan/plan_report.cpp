@@ -1,7 +1,5 @@
 #include "fleet/plan/plan_report.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -34,7 +32,7 @@ template <typename AnyPlan>
 std::string render_settings(const AnyPlan& plan, const toolkit::Toolkit& toolkit) {
   return fmt::format("Toolkit: CUDA {} ({})\nCompression: {}; {}\n",
                      printable(toolkit.full_version), printable(toolkit.nvcc.string()),
-                     to_string(plan.compression), printable(plan.compression_reason));
+                     plan.compression, printable(plan.compression_reason));
 }
 
 bool lowers_ptx(const BundlePlan& plan) {
@@ -129,20 +127,19 @@ void print_plan_json(const BundlePlan& plan, const toolkit::Toolkit& toolkit) {
 
 std::vector<Diagnostic> cmake_caveats(const std::vector<Target>& targets) {
   if (std::ranges::count(targets, Suffix::family, &Target::suffix) == 0) return {};
-  return {{.code = code::list_caveat,
-           .problem = "CMake accepts `f` targets only from 3.31.8 and 4.0.2",
-           .helps = {"with an older CMake, use the flags from `--format nvcc`"},
-           .severity = Severity::note}};
+  return {as_note({.code = code::list_caveat,
+                   .problem = "CMake accepts `f` targets only from 3.31.8 and 4.0.2",
+                   .helps = {"with an older CMake, use the flags from `--format nvcc`"}})};
 }
 
 std::vector<Diagnostic> torch_caveats(const std::vector<Target>& targets) {
   std::vector<Diagnostic> caveats;
   for (const Target& target : targets)
     if (const Target cubin = target.as(ImageKind::cubin); std::ranges::count(targets, cubin) == 0)
-      caveats.push_back({.code = code::list_caveat,
-                         .problem = fmt::format("PyTorch cannot name {} alone, so the list adds {}",
-                                                to_string(target), to_string(cubin)),
-                         .severity = Severity::note});
+      caveats.push_back(
+          as_note({.code = code::list_caveat,
+                   .problem = fmt::format("PyTorch cannot name {} alone, so the list adds {}",
+                                          target, cubin)}));
   return caveats;
 }
 

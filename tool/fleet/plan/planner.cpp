@@ -1,23 +1,15 @@
 #include "fleet/plan/planner.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/gpu.h"
 #include "fleet/codes.h"
 #include "fleet/plan/toolkit_advice.h"
 #include "util/append.h"
+#include "util/text.h"
 
 namespace cubinet::fleet {
 namespace {
-
-Diagnostic remark(Severity severity, Code code, std::string problem, std::string location = {}) {
-  return {.code = code,
-          .problem = std::move(problem),
-          .location = std::move(location),
-          .severity = severity};
-}
 
 // Thor is the only GPU with two names.
 int toolkit_name_for(int sm, const toolkit::Toolkit& toolkit) {
@@ -59,18 +51,19 @@ Planner::Planner(Fleet fleet, const toolkit::Toolkit& toolkit, const Policy& pol
     fleet_ = fleet_of_targets(expand(fleet_.shorthand, toolkit.targets));
   if (fleet_.is_architecture_list() &&
       (policy.cover != Policy::Cover::exact || policy.ptx != Policy::Ptx::fallback)) {
-    add(remark(Severity::warning, code::usage,
-               "an architecture list is taken literally, so `cover` and `ptx` have no effect"));
+    add(as_warning(
+        {code::usage,
+         "an architecture list is taken literally, so `cover` and `ptx` have no effect"}));
     policy_.cover = Policy::Cover::exact;
     policy_.ptx = Policy::Ptx::fallback;
   }
   for (Pool& pool : fleet_.pools) {
     const int name = toolkit_name_for(pool.sm, toolkit);
     if (name == pool.sm) continue;
-    add(remark(Severity::note, code::target_changed,
-               fmt::format("{} is built as sm_{}, which is CUDA {}'s name for Thor", describe(pool),
-                           name, to_string(toolkit.version)),
-               pool.location));
+    add(as_note({code::target_changed,
+                 fmt::format("{} is built as sm_{}, which is CUDA {}'s name for Thor",
+                             describe(pool), name, toolkit.version),
+                 pool.location}));
     // Every driver that loads CUDA 13 code reports the new name.
     pool.sm = std::max(pool.sm, name);
   }
@@ -85,8 +78,8 @@ void Planner::note_what_is_left_out() {
     if (auto left_out = describe_gaps(targets, pools().front().location)) add(std::move(*left_out));
   } else if (policy_.ptx == Policy::Ptx::fallback &&
              std::ranges::count(pools(), Suffix::none, &Pool::suffix) == 0) {
-    add(remark(Severity::note, code::uncovered_gpus,
-               "every pool asks for an `a` or `f` target, so there is no PTX for other GPUs"));
+    add(as_note({code::uncovered_gpus,
+                 "every pool asks for an `a` or `f` target, so there is no PTX for other GPUs"}));
   }
 }
 
@@ -171,22 +164,20 @@ std::optional<PlannedTarget> Planner::serve_old_driver(const Target& refused, co
   const Target ptx = refused.as(ImageKind::ptx);
   const bool lowering_would_serve = judge(lowered(ptx, toolkit_), pool.device()).fit == Fit::yes;
   if (lowering_would_serve && policy_.lower_ptx && policy_.allow_jit) {
-    add(remark(Severity::note, code::target_changed,
-               fmt::format("{} has {}, too old for CUDA {}'s machine code, so it will run {} PTX "
-                           "if that can be lowered far enough",
-                           describe(pool), describe(pool.driver), to_string(toolkit_.version),
-                           to_string(ptx)),
-               pool.location));
+    add(as_note({code::target_changed,
+                 fmt::format("{} has {}, too old for CUDA {}'s machine code, so it will run {} PTX "
+                             "if that can be lowered far enough",
+                             describe(pool), describe(pool.driver), toolkit_.version, ptx),
+                 pool.location}));
     return PlannedTarget{.target = ptx, .reason = "lowered for a driver older than the toolkit"};
   }
-  Diagnostic error{
-      .code = code::driver_too_old,
-      .problem = fmt::format("{} has {}, which cannot load code from CUDA {}", describe(pool),
-                             describe(pool.driver), to_string(toolkit_.version)),
-      .location = pool.location,
-      .notes = {explain_for(refused, pool)},
-      .helps = {
-          fmt::format("upgrade the driver, or build with a {}.x toolkit", pool.driver.cuda.major)}};
+  Diagnostic error{.code = code::driver_too_old,
+                   .problem = fmt::format("{} has {}, which cannot load code from CUDA {}",
+                                          describe(pool), describe(pool.driver), toolkit_.version),
+                   .location = pool.location,
+                   .notes = {explain_for(refused, pool)},
+                   .helps = {fmt::format("upgrade the driver, or build with a {}.x toolkit",
+                                         pool.driver.cuda.major)}};
   if (lowering_would_serve)
     error.helps.emplace_back(
         "in a bundle, `--lower-ptx --allow-jit` lets the pool run PTX, which its driver compiles");
@@ -214,14 +205,14 @@ std::optional<PlannedTarget> Planner::find_target(const Pool& pool, const CodeNe
     return std::nullopt;
   }
   const Target target = cubin ? *cubin : *ptx;
-  add(remark(cubin ? Severity::warning : Severity::note, code::target_changed,
-             fmt::format("CUDA {} has no {}, so {} will run {} {}", to_string(toolkit_.version),
-                         to_string(own), describe(pool), to_string(target),
-                         cubin ? "machine code" : "PTX, compiled by its driver"),
-             pool.location));
-  return PlannedTarget{
-      .target = target,
-      .reason = fmt::format("stands in for {}, which the toolkit lacks", to_string(own))};
+  add({.code = code::target_changed,
+       .problem = fmt::format("CUDA {} has no {}, so {} will run {} {}", toolkit_.version, own,
+                              describe(pool), target,
+                              cubin ? "machine code" : "PTX, compiled by its driver"),
+       .location = pool.location,
+       .severity = cubin ? Severity::warning : Severity::note});
+  return PlannedTarget{.target = target,
+                       .reason = fmt::format("stands in for {}, which the toolkit lacks", own)};
 }
 
 std::optional<Target> Planner::newest_serving(Target wanted, const Pool& pool,
@@ -265,17 +256,17 @@ void Planner::merge_plain_into_family(Choice& choice) {
     std::vector<std::string>& pools = choice.targets[target].pools;
     for (const std::string& pool : plain.mapped().pools)
       if (std::ranges::count(pools, pool) == 0) pools.push_back(pool);
-    add(remark(Severity::warning, code::target_changed,
-               fmt::format("{} is left out: nvcc cannot build it beside {}, which runs on the "
-                           "same GPUs",
-                           to_string(plain.key()), to_string(target))));
+    add(as_warning({code::target_changed,
+                    fmt::format("{} is left out: nvcc cannot build it beside {}, which runs on the "
+                                "same GPUs",
+                                plain.key(), target)}));
   }
 }
 
 void Planner::warn_if_uncertain(const Choice& choice, const Pool& pool) {
-  Diagnostic diagnostic =
-      remark(Severity::warning, code::uncertain_pool,
-             describe(pool) + " may be unable to run any of the planned images", pool.location);
+  Diagnostic diagnostic = as_warning(
+      {code::uncertain_pool, describe(pool) + " may be unable to run any of the planned images",
+       pool.location});
   bool has_doubt = false;
   for (const Target& target : choice.list()) {
     const Fit fit = judge_for(target, pool).fit;

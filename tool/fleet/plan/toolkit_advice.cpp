@@ -1,11 +1,10 @@
 #include "fleet/plan/toolkit_advice.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/gpu.h"
 #include "fleet/codes.h"
+#include "util/text.h"
 
 namespace cubinet::fleet {
 namespace {
@@ -48,17 +47,17 @@ Diagnostic unsupported_target(const Pool& pool, const toolkit::Toolkit& toolkit,
                               bool jit_would_serve) {
   const std::string target = to_string(pool.target());
   const bool removed = pool.sm < toolkit.targets.front().sm;
-  Diagnostic diagnostic{.code = removed ? code::target_removed : code::toolkit_too_old,
-                        .problem = fmt::format("CUDA {} cannot compile for {}",
-                                               to_string(toolkit.version), describe(pool)),
-                        .location = pool.location};
+  Diagnostic diagnostic{
+      .code = removed ? code::target_removed : code::toolkit_too_old,
+      .problem = fmt::format("CUDA {} cannot compile for {}", toolkit.version, describe(pool)),
+      .location = pool.location};
   const auto first = first_toolkit_with(pool.target());
   if (const auto last = last_toolkit_with(pool.sm); removed && last)
     diagnostic.notes.push_back(
         fmt::format("{} was removed in CUDA {}.0; {} is the last toolkit with it", target,
-                    last->major + 1, to_string(*last)));
+                    last->major + 1, *last));
   else if (first && *first > toolkit.version)
-    diagnostic.notes.push_back(fmt::format("{} needs CUDA {} or later", target, to_string(*first)));
+    diagnostic.notes.push_back(fmt::format("{} needs CUDA {} or later", target, *first));
   else
     diagnostic.notes.push_back(
         fmt::format("{} is not among this toolkit's targets, which run from sm_{} to sm_{}", target,

@@ -1,7 +1,5 @@
 #include "formats/bundle/bundle_file.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <tuple>
 
@@ -10,6 +8,7 @@
 #include "formats/bytes.h"
 #include "formats/codes.h"
 #include "util/interrupt.h"
+#include "util/text.h"
 
 namespace cubinet::formats {
 namespace {

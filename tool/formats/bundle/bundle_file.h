@@ -3,8 +3,6 @@
 // It may be far larger than memory: nothing that was read stays resident.
 #pragma once
 
-#include <string>
-
 #include "core/bundle.h"
 #include "util/diagnostic.h"
 #include "util/files.h"

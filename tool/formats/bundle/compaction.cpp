@@ -1,6 +1,5 @@
 #include "formats/bundle/compaction.h"
 
-#include <fmt/core.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -15,6 +14,7 @@
 #include "util/hash.h"
 #include "util/interrupt.h"
 #include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet::formats {
 namespace {
@@ -49,9 +49,9 @@ class Compressor {
  private:
   static size_t checked(size_t result) {
     if (ZSTD_isError(result) == 0) return result;
-    throw Error({.code = code::cannot_write,
-                 .problem = fmt::format("cannot compress an image: {}", ZSTD_getErrorName(result)),
-                 .helps = {"free some memory, or use `--storage standard`"}});
+    throw_error(code::cannot_write,
+                fmt::format("cannot compress an image: {}", ZSTD_getErrorName(result)),
+                "free some memory, or use `--storage standard`");
   }
 
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
@@ -64,10 +64,9 @@ bool is_compressed(const Image& image) {
 }
 
 [[noreturn]] void refuse(const Image& image, std::string_view reason) {
-  throw Error({.code = code::bad_bundle,
-               .problem = fmt::format("cannot store a {} image compactly: {}",
-                                      to_string(image.traits.target), reason),
-               .helps = {"use `--storage standard`"}});
+  throw_error(code::bad_bundle,
+              fmt::format("cannot store a {} image compactly: {}", image.traits.target, reason),
+              "use `--storage standard`");
 }
 
 std::string without_compression(const Image& image, std::string fatbin) try {
@@ -82,10 +81,9 @@ std::string without_compression(const Image& image, std::string fatbin) try {
 }  // namespace
 
 void refuse_changed_image(const Image& image) {
-  throw Error({.code = code::cannot_read,
-               .problem = fmt::format("a {} image changed while it was being read",
-                                      to_string(image.traits.target)),
-               .helps = {"run the command again once nothing writes to its inputs"}});
+  throw_error(code::cannot_read,
+              fmt::format("a {} image changed while it was being read", image.traits.target),
+              "run the command again once nothing writes to its inputs");
 }
 
 void compact_images(Manifest& manifest, const FatbinSource& source, const FrameSink& store) {

@@ -1,11 +1,10 @@
 #include "formats/bundle/manifest_json.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "util/append.h"
 #include "util/json.h"
+#include "util/text.h"
 
 namespace cubinet::formats {
 namespace {

@@ -1,6 +1,5 @@
 #include "formats/bundle/writer.h"
 
-#include <fcntl.h>
 #include <lz4hc.h>
 
 #include <stdexcept>
@@ -82,25 +81,16 @@ void write_standard(AtomicFile& file, Manifest& manifest, const FatbinSource& so
 // Frames cost too much to make twice, so they wait in a file.
 void write_compact(AtomicFile& file, Manifest& manifest, const FatbinSource& source) {
   const TemporaryDirectory scratch;
-  const fs::path path = scratch / "payload";
-  const Descriptor spool(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  if (!spool) throw_write_error(path, errno);
+  AtomicFile spool(scratch / "payload", AtomicFile::Durability::quick);
   uint64_t end = 0;
   compact_images(manifest, source, [&](Image& image, std::string_view frame) {
     place(image, frame, end);
-    if (!write_all(spool.get(), frame) || !write_all(spool.get(), padding_after(frame.size())))
-      throw_write_error(path, errno);
+    spool.write(frame);
+    spool.write(padding_after(frame.size()));
   });
-
+  spool.commit();
   file.write(make_head(manifest, end));
-  constexpr size_t chunk_size = size_t{8} << 20;
-  const MappedFile payload(path);
-  for (size_t at = 0; at < end; at += chunk_size) {
-    throw_if_interrupted();
-    const std::string_view chunk = payload.bytes().substr(at, chunk_size);
-    file.write(chunk);
-    payload.release(chunk);
-  }
+  InputFile(scratch / "payload").stream(end, [&](std::string_view piece) { file.write(piece); });
 }
 
 }  // namespace

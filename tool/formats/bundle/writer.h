@@ -5,9 +5,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "core/manifest.h"
 #include "util/files.h"
