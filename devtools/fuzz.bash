@@ -2,7 +2,7 @@
 # ./dev fuzz
 : "${jobs:?}"
 
-parsers=(architectures pruner plan ptx tileir cubin fatbin elf bundle)
+parsers=(architectures slicer plan ptx tileir cubin fatbin elf bundle)
 
 # fuzz_parser SECONDS NAME: prints a line of figures, or the finding. The corpus is kept.
 fuzz_parser() {
@@ -26,6 +26,7 @@ dev_fuzz() {
   local seconds=600 name
   if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then seconds=$1 && shift; fi
   (($#)) || set -- "${parsers[@]}"
+  set -- "${@/#pruner/slicer}" # its other name
   for name in "$@"; do
     printf '%s\n' "${parsers[@]}" | grep -qxF -- "$name" ||
       die "there is no parser \`$name\`" "give some of: ${parsers[*]}"

@@ -30,7 +30,7 @@ add_entry_points(binary_entry_points PARSERS elf fatbin cubin ptx tileir
 add_entry_points(bundle_entry_point PARSERS bundle
   SOURCES bundle.cpp LIBRARIES binary_entry_points cubinet::runtime)
 add_entry_points(plan_entry_point PARSERS plan SOURCES plan.cpp LIBRARIES cubinet_compile)
-add_entry_points(pruner_entry_point PARSERS pruner SOURCES pruner.cpp LIBRARIES cubinet_compile_slice)
+add_entry_points(slicer_entry_point PARSERS slicer SOURCES slicer.cpp LIBRARIES cubinet_compile_slice)
 add_entry_points(fleet_entry_point PARSERS architectures
   SOURCES architectures.cpp LIBRARIES cubinet_fleet)
 
@@ -48,6 +48,6 @@ add_custom_target(fuzz_seeds DEPENDS seeds.stamp)
 
 cubinet_add_test(property_test unit
   SOURCES findings_test.cpp property_test.cpp
-  LIBRARIES bundle_entry_point fleet_entry_point plan_entry_point pruner_entry_point
+  LIBRARIES bundle_entry_point fleet_entry_point plan_entry_point slicer_entry_point
             cubinet_testing)
 cubinet_test_needs(property_test fuzz_seeds)

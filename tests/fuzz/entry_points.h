@@ -22,7 +22,7 @@ bool ptx(std::string_view input);
 bool tileir(std::string_view input);
 bool bundle(std::string_view input);
 bool plan(std::string_view input);  // a command line, then what `nvcc --dryrun` prints for it
-bool pruner(std::string_view input);
+bool slicer(std::string_view input);
 bool architectures(std::string_view input);  // and fleet files
 
 inline void require(bool holds, const char* promise) {

@@ -132,12 +132,12 @@ class SeedMaker {
     const std::string text = must_run({nvcc(), "-E", "-std=c++20", source});
     const std::string own = text.substr(text.rfind("\n#", text.rfind('"' + source + "\" 2")));
     const std::vector<std::string> pieces = pieces_of(text);
-    add("pruner", "own", own);
+    add("slicer", "own", own);
     // The second half is mostly the C++ library, whose declarations vary the most.
     for (size_t i = 0; i < pieces.size(); i += i < pieces.size() / 2 ? 16 : 4)
-      if (pieces[i].size() < 8000) add("pruner", std::to_string(i), pieces[i] + own);
+      if (pieces[i].size() < 8000) add("slicer", std::to_string(i), pieces[i] + own);
 #define CUBINET_QUOTE(name, spelling) "\"" spelling "\"\n"
-    write_file(folder_ / "pruner.dict", CUBINET_WORDS(CUBINET_QUOTE));
+    write_file(folder_ / "slicer.dict", CUBINET_WORDS(CUBINET_QUOTE));
 #undef CUBINET_QUOTE
 
     add("plan", "markers", text.substr(0, 2000) + "\n\t.file\t1 \"/top/a.cu\"\n");

@@ -83,7 +83,7 @@ INSTANTIATE_TEST_SUITE_P(Parsers, Property,
                                          Parser{"cubin", fuzz::cubin}, Parser{"ptx", fuzz::ptx},
                                          Parser{"tileir", fuzz::tileir},
                                          Parser{"bundle", fuzz::bundle}, Parser{"plan", fuzz::plan},
-                                         Parser{"pruner", fuzz::pruner},
+                                         Parser{"slicer", fuzz::slicer},
                                          Parser{"architectures", fuzz::architectures}));
 
 TEST(Sealing, LeavesASoundBundleAsItIs) {

@@ -1,5 +1,6 @@
-// Runs actions, or recalls their results. Nothing else starts a compiler, so every run is
-// keyed in one way, holds a job slot, and is in the statistics and the trace.
+// Runs actions, or recalls their results. Every compiler runs here, unless the launcher becomes
+// plain nvcc. So each run is keyed in one way, holds a job slot, and is in the statistics and the
+// trace.
 //
 // Of equal actions only the first runs. The others wait for it and take its result from the
 // store. They count as neither runs nor hits, since a hit means that an earlier build paid.

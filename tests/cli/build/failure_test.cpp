@@ -117,6 +117,7 @@ TEST_F(BuildFailure, AFullDevice) {
 }
 
 TEST_F(BuildFailure, AFileSizeLimitWhileCompilingOrWriting) {
+  expects_plain_nvcc = true;  // even its dry run fails
   prefix = {"prlimit", "--fsize=1000"};
   expect_failure(1, {"File size limit exceeded"});
   must_run(command({"cubinet.toml", "-o", "/dev/null"}));

@@ -50,6 +50,7 @@ TEST_F(TileSource, ThatDefinesNoneIsBuiltUntilItDoes) {
 }
 
 TEST_F(TileSource, IsRefusedOnceAWrapperAddsOne) {
+  expects_plain_nvcc = true;
   const std::string source = "#ifdef KIND\nKIND void tiled() {}\n#endif\n";
   const std::string command = "exec " + shell_quote(compiler.string()) + " \"$@\" --enable-tile";
   for (const std::string first_line : {"", "true\n"}) {
@@ -62,6 +63,7 @@ TEST_F(TileSource, IsRefusedOnceAWrapperAddsOne) {
 }
 
 TEST_F(TileSource, IsRefusedIfItCannotBeExamined) {
+  expects_plain_nvcc = true;
   const auto preprocess_with = [&](const std::string& commands) {
     compiler = write_script("nvcc", "for last; do :; done\ncase $last in *variant.ii) " + commands +
                                         ";; *) exec " + shell_quote(nvcc("13.5").string()) +

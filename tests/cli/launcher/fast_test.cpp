@@ -109,7 +109,7 @@ TEST_F(FastMode, AWarningInHostCodeFailsTheBuildWhenItIsAnError) {
     EXPECT_EQ(expect_as_nvcc(compile_for({80}) + Arguments{flag}), Way::failed);
 }
 
-TEST_F(FastMode, RelocatableCodeIsNotPruned) {
+TEST_F(FastMode, RelocatableCodeIsNotSliced) {
   write("k.cu", kernel_storing("1"));
   EXPECT_EQ(expect_as_nvcc(compile_for({80}) + Arguments{"-rdc=true"}), Way::staged);
   EXPECT_EQ(fast("not pruned: relocatable code"), 1);

@@ -113,6 +113,7 @@ TEST_F(Stress, ACacheThatCannotExistIsDoneWithout) {
 }
 
 TEST_F(Stress, AFullCacheOrScratchDiskNeverGivesAWrongObject) {
+  expects_plain_nvcc = true;  // its dry run fails on the smallest disk
   if (!can_mount()) GTEST_SKIP() << "mounting a tmpfs is not permitted here";
   const Seen expected = seen_with_nvcc(storing(1));
   prefix = with_small_disk(cache_path(), "8k", {});

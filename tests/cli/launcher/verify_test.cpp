@@ -119,7 +119,7 @@ TEST_F(VerifyMode, ComparesTheLaunchStubs) {
   expect_found(compile(), "the host's launch stubs differ for compute_86");
 }
 
-TEST_F(VerifyMode, ChecksReplayedHeadersWhereTheSourceCannotBePruned) {
+TEST_F(VerifyMode, ChecksReplayedHeadersWhereTheSourceCannotBeSliced) {
   write("k.cu", std::string(source_with_data) + "void digraphs() <% %>\n");
   plant("-o", "s/12345/54321/", "fast");
   expect_found(compile(), "kernel `victim` has different machine code for sm_86");
@@ -193,7 +193,7 @@ TEST_F(VerifyMode, PassesSoundCodeInAConcatenatedFatbin) {
   EXPECT_EQ(verified("the same PTX"), 2);
 }
 
-TEST_F(VerifyMode, PassesTileCodeWhichIsNotPruned) {
+TEST_F(VerifyMode, PassesTileCodeWhichIsNotSliced) {
   compiler = nvcc("13.5");
   write("k.cu", "__tile_global__ void tiled(int* p) {}\n" + kernel_storing("1"));
   EXPECT_THAT(

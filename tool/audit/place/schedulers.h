@@ -2,7 +2,7 @@
 //
 // To add one, write its function in a file of its own, as slurm.cpp does, and give it a row in
 // `schedulers` below. The choices of `--format`, the help, the key in the JSON and the line under
-// the table of pools all come from that row.
+// the table of pools all come from that row. docs/architecture.md lists the pages to update.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -5,7 +5,7 @@
 //
 //   cubin         nothing is harmless
 //   PTX           layout, comments, and the order of functions, with the labels that count them
-//   launch stubs  layout, line markers, the numbers of temporaries, and the pruner's `unused`
+//   launch stubs  layout, line markers, the numbers of temporaries, and the slicer's `unused`
 //   all else      nothing is harmless
 #pragma once
 

@@ -33,7 +33,7 @@ void require_subsequence(const compile::TokenizedSource& sliced,
 
 }  // namespace
 
-bool pruner(std::string_view input) {
+bool slicer(std::string_view input) {
   const auto source = unless<compile::CannotSlice>([&] { return compile::tokenize(input); });
   if (!source) return false;
   require_in_order(*source);
