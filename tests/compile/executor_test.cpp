@@ -177,6 +177,11 @@ TEST_F(Executor, AKeySaysHowItDiffersFromTheNearestEarlierOne) {
             "`-O2` is gone and variable `CPATH` is gone");
   EXPECT_EQ(explain({"-O2", "-DA"}, "CPATH=b"), "variable `CPATH` changed");
   EXPECT_EQ(explain({"-g", "-G"}, "LANG=C"), "the order of the flags changed");
+  // A key that keeps coming back outlasts those that are seen once.
+  for (int i = 0; i < 100; ++i) {
+    explain({"-D" + std::to_string(i)}, "LANG=C");
+    ASSERT_EQ(explain({"-G", "-g"}, "LANG=C"), "its earlier result was not kept");
+  }
 }
 
 TEST_F(Executor, TheRealRunnerGivesAProgramItsInputsAndNothingElse) {

@@ -79,6 +79,14 @@ TEST_F(Explain, ReadsALogInUtf16EvenIfItIsCutShort) {
   expect_explained(plain.substr(0, plain.size() - 1), 1, {"CB0302"});
 }
 
+TEST_F(Explain, ReadsALogThatChangesItsEncoding) {
+  const std::string error = "Unsupported gpu architecture 'sm_89'\n";
+  for (const std::string padding : {"", " "}) {
+    expect_explained("\xff\xfe" + utf16("Building\n", true) + padding + error, 1, {"CB0302"});
+    expect_explained("Building\n" + padding + utf16(error, true), 1, {"CB0302"});
+  }
+}
+
 TEST_F(Explain, UsesTheGpuToolkitAndDriverThatTheLogShows) {
   expect_explained(
       "torch 2.6.0+cu124\n"

@@ -180,6 +180,20 @@ TEST(FleetFile, ADriverInACsvIsNeverPassedOver) {
   EXPECT_EQ(pools_in("GTX 750, 5.0, 2048 MiB\n"), "GTX 750|50||2048");
 }
 
+TEST(FleetFile, AStrayQuoteHidesNoLaterCell) {
+  for (const std::string cells :
+       {R"(L4, 8.9, "rack" 3)", R"(L4,"Bob" says hi)", R"("NVIDIA" L4, 8.9)", R"(L4,rack "a,b")",
+        R"(L4,"open)", R"(L4,19" rack)"})
+    EXPECT_EQ(pools_in(cells + ",535.54.03\n"), "L4|89|535.54.03|0") << cells;
+  EXPECT_THAT(refusal("name,note,driver\nL4,rack \"a,b\",535\n"), HasSubstr("the row has 4 cells"));
+}
+
+TEST(FleetFile, ASerialNumberOrADiskIsNotTakenForMemory) {
+  EXPECT_EQ(pools_in("T4, 0323617004258, 16384 MiB, 2 TB, 1.5 GB\n"), "T4|75||16384");
+  EXPECT_EQ(pools_in("T4, 0323617004258, 1234567\n"), "T4|75||0");
+  EXPECT_THAT(refusal("name,memory\nA100,85899345920\n"), HasSubstr("such as `80 GiB`"));
+}
+
 TEST(FleetFile, ACsvMayHaveTheKeysOfTomlAndItsOwnUnit) {
   EXPECT_EQ(pools_in("gpu,driver,memory [GiB]\nA100,535,80\n"), "A100|80|535|81920");
   EXPECT_EQ(pools_in("gpu,name\n0,A100\n"), "A100|80||0");

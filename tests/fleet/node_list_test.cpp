@@ -111,6 +111,12 @@ TEST(NodeList, WhatElseKubectlPrintsIsRefusedWithTheRightCommand) {
     EXPECT_THAT(node_refusal(file), HasSubstr("kubectl get nodes -o json")) << file;
 }
 
+TEST(NodeList, AValueOfTheWrongTypeIsNamedByItsKey) {
+  EXPECT_THAT(node_refusal(R"({"items": 5})"), HasSubstr("`items` is not a JSON array"));
+  EXPECT_THAT(node_refusal(R"({"metadata": {"labels": {"nvidia.com/gpu.compute.major": 9}}})"),
+              HasSubstr("`nvidia.com/gpu.compute.major` is not a JSON string"));
+}
+
 TEST(NodeList, AClusterWithoutKnownGpusIsNoFleet) {
   EXPECT_THAT(node_refusal(list({})), HasSubstr("no node with a known GPU"));
   EXPECT_THAT(node_refusal(list({node("cpu", "")})), HasSubstr("NVIDIA GPU: cpu"));

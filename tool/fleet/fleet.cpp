@@ -24,7 +24,7 @@ bool is_csv_header(std::string_view line) {
 
 bool is_csv_cell(std::string_view cell) {
   cell = trim(cell);
-  return parse_driver(cell) || parse_size(cell, mebibyte) >= 1000 * mebibyte || cell == "[N/A]" ||
+  return parse_driver(cell) || looks_like_memory(cell) || cell == "[N/A]" ||
          (!parse_architecture(cell) && find_product(cell));
 }
 

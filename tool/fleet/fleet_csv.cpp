@@ -64,7 +64,7 @@ Cells cells_of(std::string_view line) {
   Cells cells = split_csv(replace_all(line, "\u00a0", " "),
                           other == std::string_view::npos ? ',' : line[other]);
   for (std::string& cell : cells) {
-    std::erase(cell, '"');  // a stray one
+    std::erase(cell, '"');  // left by a doubled one
     // A comma that is left inside a number is a decimal point.
     if (letters_of(cell).empty()) std::ranges::replace(cell, ',', '.');
   }
@@ -86,7 +86,7 @@ bool is_header(const Cells& cells) {
 
 Column column_by_shape(const std::string& cell) {
   if (contains(cell, ".") && parse_architecture(cell)) return Column::capability;
-  if (parse_size(cell, mebibyte) >= 1000 * mebibyte) return Column::memory;
+  if (looks_like_memory(cell)) return Column::memory;
   if (parse_driver(driver_number(cell))) return Column::driver;
   const bool is_number = cell.find_first_not_of("0123456789.") == std::string::npos;
   return !is_number && (find_product(cell) || parse_architecture(cell)) ? Column::name

@@ -44,24 +44,30 @@ constexpr const char* signs_of_a_gpu[] = {label::compute_major,
 }
 
 // A missing member is null, as are its own members.
-const Json& member(const Json& object, const char* key) {
+const Json& member(const Json& object, const char* key, std::string_view type = "object") {
   static const Json null;
-  return object.is_null() || (object.is_object() && !object.contains(key)) ? null : object.at(key);
+  if (object.is_null() || (object.is_object() && !object.contains(key))) return null;
+  if (const Json& value = object.at(key); value.is_null() || value.type_name() == type)
+    return value;
+  throw std::invalid_argument(fmt::format("`{}` is not a JSON {}", key, type));
 }
 
-std::string text_of(const Json& value) { return value.is_null() ? "" : value.get<std::string>(); }
+std::string text_of(const Json& object, const char* key) {
+  const Json& value = member(object, key, "string");
+  return value.is_null() ? "" : value.get<std::string>();
+}
 
 class Node {
  public:
   Node(const Json& json, const std::string& file_name)
-      : name(text_of(member(member(json, "metadata"), "name"))),
+      : name(text_of(member(json, "metadata"), "name")),
         location(fmt::format("{}, node {}", file_name, name)),
         labels_(member(member(json, "metadata"), "labels")),
-        capacity_(member(member(member(json, "status"), "capacity"), "nvidia.com/gpu")) {}
+        capacity_(member(member(json, "status"), "capacity")) {}
 
   // Discovery writes -1 and `unknown` for a GPU that is passed through to a virtual machine.
   std::string text(const char* key) const {
-    const std::string value = text_of(member(labels_, key));
+    const std::string value = text_of(labels_, key);
     return value == "-1" || value.starts_with("unknown") ? "" : value;
   }
 
@@ -91,9 +97,9 @@ class Node {
 
   bool seems_to_have_a_gpu() const {
     const auto is_set = [&](const char* key) {
-      return !member(labels_, key).is_null() && text(key) != "false";
+      return labels_.contains(key) && text(key) != "false";
     };
-    return (!capacity_.is_null() && text_of(capacity_) != "0") ||
+    return !is_one_of(text_of(capacity_, "nvidia.com/gpu"), {"", "0"}) ||
            std::ranges::any_of(signs_of_a_gpu, is_set);
   }
 
@@ -141,7 +147,7 @@ class NodeReader {
 
   void read(const Json& json) {
     // The API server's own list leaves out the kind of its items.
-    if (const std::string kind = text_of(member(json, "kind")); !kind.empty() && kind != "Node")
+    if (const std::string kind = text_of(json, "kind"); !kind.empty() && kind != "Node")
       throw_not_nodes(file_name_, fmt::format("it holds a `{}`", kind));
     const Node node(json, file_name_);
     if (node.name.empty()) throw_not_nodes(file_name_, "an object has no `metadata.name`");
@@ -235,7 +241,7 @@ Fleet parse_fleet_nodes(std::string_view text, const std::string& file_name) try
   // An annotation saved in Windows-1252 is not JSON, but nothing that we read is in one.
   const Json valid_utf8 = Json::parse(to_text(text));
   const Json root = parse_json(valid_utf8.get<std::string>());
-  const Json& items = root.is_array() ? root : member(root, "items");
+  const Json& items = root.is_array() ? root : member(root, "items", "array");
   NodeReader reader(file_name);
   if (items.is_null()) reader.read(root);
   for (const Json& item : items) reader.read(item);

@@ -123,8 +123,13 @@ void set_driver(Pool& pool, std::string_view text, const std::string& location) 
 }
 
 std::optional<uint64_t> parse_memory_mib(std::string_view text) {
-  const auto bytes = parse_size(text, mebibyte);
-  return bytes >= 512 * mebibyte ? std::optional(*bytes / mebibyte) : std::nullopt;
+  const uint64_t mib = parse_size(text, mebibyte).value_or(0) / mebibyte;
+  return mib >= 512 && mib <= UINT32_MAX ? std::optional(mib) : std::nullopt;
+}
+
+bool looks_like_memory(std::string_view cell) {
+  const auto mib = parse_memory_mib(cell);
+  return mib >= 1000 && mib < 1'000'000 && !contains(cell, ".");
 }
 
 Fleet fleet_of_distinct(const std::vector<Pool>& pools) {

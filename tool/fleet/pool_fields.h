@@ -26,6 +26,8 @@ void set_driver(Pool& pool, std::string_view text, const std::string& location);
 inline constexpr uint64_t mebibyte = 1 << 20;
 // A GPU's memory. A bare 80 is more likely to mean GiB than MiB, and is not guessed at.
 std::optional<uint64_t> parse_memory_mib(std::string_view text);
+// Whether a cell without a heading is one, and not a driver, a serial number or a disk's size.
+bool looks_like_memory(std::string_view cell);
 
 // Merges pools that repeat, and tells apart by `@DRIVER` those that share a name.
 Fleet fleet_of_distinct(const std::vector<Pool>& pools);

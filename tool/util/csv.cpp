@@ -12,13 +12,15 @@ std::vector<std::string> split_csv(std::string_view line, char separator) {
     static_cast<decltype(cells)*>(to)->emplace_back(trim({static_cast<char*>(cell), size}));
   };
   csv_parser parser{};
-  csv_init(&parser, 0);
+  csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
   csv_set_delim(&parser, separator);
-  const size_t parsed = csv_parse(&parser, line.data(), line.size(), add, nullptr, &cells);
-  csv_fini(&parser, add, nullptr, &cells);
+  const bool parsed =
+      csv_parse(&parser, line.data(), line.size(), add, nullptr, &cells) == line.size() &&
+      csv_fini(&parser, add, nullptr, &cells) == 0;
   csv_free(&parser);
-  if (parsed != line.size()) throw std::bad_alloc();  // its only failure, unless it is strict
-  return cells;
+  if (parsed) return cells;
+  if (!contains(line, "\"")) throw std::bad_alloc();  // its only other failure
+  return split_csv(replace_all(line, "\"", ""), separator);
 }
 
 }  // namespace cubinet::inline util

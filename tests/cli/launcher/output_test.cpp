@@ -52,6 +52,14 @@ TEST_F(Outputs, OfNvidiasToolsAreWrittenThroughLinks) {
   EXPECT_EQ(count("plain nvcc: an unusual output"), 3);
 }
 
+TEST_F(Outputs, StagesThatRanBeforePlainNvccAreInTheTrace) {
+  expects_plain_nvcc = true;
+  environment["CUBINET_TRACE"] = path("trace.json");
+  left_by({built_path("bin/cubinet-launch"), compiler, "-c", "k.cu"}, dangling_link);
+  ASSERT_EQ(count("plain nvcc: an unusual output"), 1);
+  EXPECT_THAT(read("trace.json"), testing::HasSubstr("ptxas"));
+}
+
 TEST_F(Outputs, ObjectsReplaceLinks) {
   expects_plain_nvcc = true;
   for (const char* preparation : {symbolic_links, hard_links})

@@ -46,11 +46,19 @@ std::nullopt_t leave_to_nvcc(compile::Pipeline& pipeline, const char* reason,
   return std::nullopt;
 }
 
+void add_to_trace(const compile::Trace& trace) try {
+  if (const fs::path file = settings().trace_file(); !file.empty())
+    compile::append_trace(file, trace);
+} catch (const Error& error) {
+  print_error(error.what());
+}
+
 // Returns nothing if the command needs plain nvcc.
 std::optional<int> compile(compile::Pipeline& pipeline, const compile::CompileJob& job) {
   compile::CompileResult result;
   pipeline.add(job, [&](compile::CompileResult finished) { result = std::move(finished); });
   pipeline.run();
+  add_to_trace(pipeline.executor().trace());
   if (const auto failure = pipeline.sccache().failure())
     log(LogLevel::info, "sccache failed, so stages ran without it: " + *failure);
   if (result.not_understood) {
@@ -68,13 +76,6 @@ std::optional<int> compile(compile::Pipeline& pipeline, const compile::CompileJo
   if (!result.wrapper.empty())
     log(LogLevel::info,
         fmt::format("the effect of `{}` is not known, so it runs every time", result.wrapper));
-  if (const fs::path file = settings().trace_file(); !file.empty()) {
-    try {
-      compile::append_trace(file, pipeline.executor().trace());
-    } catch (const Error& error) {
-      print_error(error.what());
-    }
-  }
   return result.status;
 }
 

@@ -50,7 +50,7 @@ std::string Key::note_miss(std::string_view subject, Store& store) const {
   const Digest history = Key("history").add("subject", subject).digest();
   const std::optional<std::string> entry = store.get(history);
   std::vector<std::string> keys = entry ? RecordReader(*entry).texts() : std::vector<std::string>();
-  if (std::ranges::count(keys, fields_) > 0) return "its earlier result was not kept";
+  const bool is_known = std::erase(keys, fields_) > 0;
 
   std::vector<std::string> fewest;
   for (const std::string& old : keys)
@@ -60,6 +60,7 @@ std::string Key::note_miss(std::string_view subject, Store& store) const {
   keys.insert(keys.begin(), fields_);
   keys.resize(std::min(keys.size(), most_keys_noted));
   store.put(history, RecordWriter().add(keys).bytes());
+  if (is_known) return "its earlier result was not kept";
   return fewest.empty() ? "it is new to this cache" : list_in_words(fewest, most_changes_named);
 }
 

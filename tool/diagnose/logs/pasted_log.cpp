@@ -28,12 +28,20 @@ size_t escape_length(std::string_view text) {
   return 0;
 }
 
+// A log that many programs add to may start in UTF-16 and go on in UTF-8, and converting would
+// lose the later lines. Without their zero bytes, both parts read as ASCII.
+std::string decode(std::string_view bytes) {
+  std::string text = to_utf8(bytes);
+  if (std::ranges::count(text, '\n') != std::ranges::count(bytes, '\n')) text = bytes;
+  std::erase(text, '\0');
+  return text;
+}
+
 std::string clean(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size() + 1);
   for (size_t at = 0; at < bytes.size(); ++at) {
     const char c = bytes[at];
-    if (c == '\0') continue;  // as a terminal does
     if (const size_t length =
             c == '\x1b' || c == '\\' || c == '^' ? escape_length(bytes.substr(at)) : 0;
         length != 0)
@@ -63,7 +71,7 @@ struct PastedLog::Attempt {
   size_t end = 0;
 };
 
-PastedLog::PastedLog(std::string_view bytes) : text_(clean(to_utf8(bytes))), folded_(fold(text_)) {
+PastedLog::PastedLog(std::string_view bytes) : text_(clean(decode(bytes))), folded_(fold(text_)) {
   for (size_t at = 0; at < text_.size(); at = text_.find('\n', at) + 1) starts_.push_back(at);
 }
 
