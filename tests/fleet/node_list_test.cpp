@@ -113,8 +113,9 @@ TEST(NodeList, WhatElseKubectlPrintsIsRefusedWithTheRightCommand) {
 
 TEST(NodeList, AValueOfTheWrongTypeIsNamedByItsKey) {
   EXPECT_THAT(node_refusal(R"({"items": 5})"), HasSubstr("`items` is not a JSON array"));
-  EXPECT_THAT(node_refusal(R"({"metadata": {"labels": {"nvidia.com/gpu.compute.major": 9}}})"),
-              HasSubstr("`nvidia.com/gpu.compute.major` is not a JSON string"));
+  EXPECT_THAT(
+      node_refusal(R"({"metadata": {"name": "n", "labels": {"nvidia.com/gpu.compute.major": 9}}})"),
+      HasSubstr("`nvidia.com/gpu.compute.major` is not a JSON string"));
 }
 
 TEST(NodeList, AClusterWithoutKnownGpusIsNoFleet) {

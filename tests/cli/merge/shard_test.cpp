@@ -82,6 +82,7 @@ TEST_F(Sharding, GivesTheSameBytesInFastMode) {
 }
 
 TEST_F(Sharding, KeepsTheImagesOfPlainNvccTogether) {
+  expects_plain_nvcc = true;
   checkout["k.cu"] = awkward_source;
   arguments.emplace_back("--source-in-ptx");
   const Arguments inputs = shards(2);
