@@ -93,7 +93,8 @@ Failure Diagnosis::failure() const {
   }
   std::string help = build_for(device_) + ", with a variant that this GPU can run";
   const auto images = rank_images(*kernel_.module->manifest, device_);
-  if (may_run(verdict_of(images)) && !images[0].image->find_kernel(kernel_.names->symbol)) {
+  if (may_run(verdict_of(images)) &&
+      images[0].image->find_kernel(kernel_.names->symbol) == nullptr) {
     const std::string target = to_string(images[0].image->traits.target);
     add_line(message, "note",
              {"this GPU runs the ", target, " image of `", images[0].variant->source,

@@ -79,7 +79,7 @@ TEST(FleetFile, MayHaveRemarksInWindows1252) {
 
 TEST(FleetFile, ReadsBackWhatWasWrittenWhateverThePoolsAreCalled) {
   fleet::Fleet written = fleet::parse_gpus({"T4@535.10", "L4", "A100", "H100"});
-  written.pools[0].name = "z.\"x\" \\ 'y'";
+  written.pools[0].name = R"(z."x" \ 'y')";
   written.pools[1].name = "z\u00fcrich";
   written.pools[2].name = "a\tb";
   written.pools[3].name = "a\n\xfc";

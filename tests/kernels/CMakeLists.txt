@@ -74,12 +74,11 @@ target_compile_definitions(kernels_test PRIVATE ${bundles} "CXX_COMPILER=\"${CMA
 # It has the tool's Error, and the others have the C++ wrapper's.
 set_source_files_properties(mutation_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+add_library(cute INTERFACE)
+list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl)
+target_include_directories(cute SYSTEM INTERFACE "${CUBINET_TEST_PARTS}/cutlass/include" ${cccl})
 cubinet_add_test(kernel_layout_test kernels SOURCES layout_test.cpp
-  LIBRARIES kernel_emulator CUDA::toolkit)
-target_include_directories(kernel_layout_test SYSTEM PRIVATE "${CUBINET_TEST_PARTS}/cutlass/include")
-foreach(folder IN LISTS CUDAToolkit_INCLUDE_DIRS)
-  target_include_directories(kernel_layout_test SYSTEM PRIVATE "${folder}/cccl")
-endforeach()
+  LIBRARIES cute kernel_emulator CUDA::toolkit)
 target_compile_definitions(kernel_layout_test PRIVATE EMULATED_SM=90)
 target_compile_options(kernel_layout_test PRIVATE -Wno-unknown-pragmas)
 

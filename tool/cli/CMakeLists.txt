@@ -13,8 +13,6 @@ target_link_libraries(cubinet_commands PUBLIC
   cubinet_audit_place cubinet_bundle_build cubinet_bundle_ship cubinet_diagnose_logs
   cubinet_diagnose_machine cubinet_fleet_cmake CLI11::CLI11)
 target_compile_definitions(cubinet_commands PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")
-# Parsing the command line is not worth a quarter of a minute of optimising.
-set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(cubinet main.cpp)
 target_link_libraries(cubinet PRIVATE cubinet_commands)

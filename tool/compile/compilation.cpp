@@ -96,6 +96,7 @@ ActionResult run_as_nvcc_would(const Compilation& compilation, const Stage& stag
 
 std::shared_ptr<Graph> Compilation::make_graph(JobPool& pool, int priority) const {
   std::vector<Step> steps;
+  steps.reserve(plan.stages.size());
   for (const Stage& stage : plan.stages) steps.push_back({stage, steps.size()});
   if (job.mode == Mode::fast) rewrite_for_fast_mode(steps, *this);
   if (job.mode == Mode::verify) rewrite_for_verify_mode(steps, *this);

@@ -107,7 +107,10 @@ class Driver : public std::enable_shared_from_this<Driver> {
   }
 
   void finish(const Graph& graph) {
-    if (graph.not_understood()) return give_up(*graph.not_understood());
+    if (graph.not_understood()) {
+      give_up(*graph.not_understood());
+      return;
+    }
     const Toolset& tools = compilation_.tools;
     CompileResult result{
         .messages = {plan_.warnings}, .includes = {{command_.source}}, .tools = tools.files()};
@@ -116,8 +119,10 @@ class Driver : public std::enable_shared_from_this<Driver> {
     for (; line < plan_.stages.size() && result.status == 0; ++line) {
       const ActionResult& stage = graph.results().at(line);
       // Its messages would name our scratch file, and nvcc would leave the PTX behind.
-      if (checks_product(plan_.stages[line]) && !stage.is_clean())
-        return give_up("ptxas has remarks on the output of -ptx");
+      if (checks_product(plan_.stages[line]) && !stage.is_clean()) {
+        give_up("ptxas has remarks on the output of -ptx");
+        return;
+      }
       result.status = stage.status;
       result.out += stage.out;
       result.messages.push_back(stage.err);

@@ -110,7 +110,7 @@ SccacheAction::SccacheAction(const Action& local, const toolkit::Stage& stage, c
                        reaches_device_tools);
   for (const std::string& name : stage.outputs)
     action_.outputs.push_back(std::string(stage_folder) + name);
-  for (auto [name, file] : local.inputs) {
+  for (const auto& [name, file] : local.inputs) {
     if (name == command->input) obstacle_ = obstacle_to_sharing(stage, file->bytes);
     // Made anew in any case, since the digest of a slice leaves out its positions.
     const bool has_paths = name == command->input && stage.tool == toolkit::Tool::cicc &&

@@ -1,6 +1,7 @@
 #include "compile/verify_mode.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "compile/codes.h"
@@ -16,7 +17,7 @@ using toolkit::Stage;
 using toolkit::StageOption;
 using toolkit::Tool;
 
-const std::string trial_prefix = "fast.";
+constexpr char trial_prefix[] = "fast.";
 
 bool assembles(const Stage& stage, const std::string& file) {
   return stage.tool == Tool::ptxas && stage.inputs == std::vector{file} &&
@@ -65,8 +66,8 @@ struct Comparison {
   void judge(const Graph& graph) const {
     Differences differences;
     // Backwards, so that the code comes before the stubs.
-    for (auto file = cicc.outputs.rbegin(); file != cicc.outputs.rend(); ++file)
-      if (!is_same(graph, *file)) compare_as_used(*file, graph, differences);
+    for (const std::string& file : std::views::reverse(cicc.outputs))
+      if (!is_same(graph, file)) compare_as_used(file, graph, differences);
     if (!differences.empty()) report(std::move(differences));
     count_in_fast_mode(compilation, is_same(graph, cicc.file_of(StageOption::output))
                                         ? "verified: the same PTX"

@@ -67,9 +67,9 @@ bool names_an_output(const NvccArgument& argument) {
 
 void check_can_be_cached(const NvccArgument& argument, const ExpandedCommand& expanded) {
   // Unless nvcc is told to pass it on, an unknown option is one of its own that is new to us.
-  const bool is_new =
-      argument.kind == OptionKind::unknown &&
-      !(expanded.last(OptionKind::forwards_unknown) && is_harmless_host_flag(argument.words[0]));
+  const bool is_new = argument.kind == OptionKind::unknown &&
+                      (expanded.last(OptionKind::forwards_unknown) == nullptr ||
+                       !is_harmless_host_flag(argument.words[0]));
   if (argument.kind == OptionKind::uncached || is_new)
     throw NotUnderstood("option " + argument.name);
   if (argument.lacks_value) throw NotUnderstood("an option without its value");

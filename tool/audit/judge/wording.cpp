@@ -277,7 +277,7 @@ class Describer {
         return image.source_sm >= sm && image.body_of(stub.kernel) == stub.body;
       };
       const bool newer_may_have_body =
-          !stub.with_body || stub.with_body->source_sm > chosen.source_sm;
+          stub.with_body == nullptr || stub.with_body->source_sm > chosen.source_sm;
       lacks_own_target |= chosen.source_sm < sm && newer_may_have_body &&
                           std::ranges::none_of(affected.choice->module->images, shows_no_gain);
     }

@@ -118,7 +118,7 @@ class Reachability {
     return any_kept || !waits_for_class_[name] ? std::nullopt : first;
   }
 
-  bool is_root(const Declaration& declaration) const {
+  static bool is_root(const Declaration& declaration) {
     const bool is_emitted_unused =
         !declaration.is_template && !declaration.is_inline && !declaration.is_internal;
     // `T x(y)` may be a variable, so a user's device declaration without a body stays.

@@ -53,7 +53,7 @@ std::optional<std::string> take_line(CppLexer& lexer, SourceText& source) {
     if (token.kind == TokenKind::unclosed && lexer.offset() == source.text.size())
       return std::nullopt;
     if (token.kind == TokenKind::word) source.names.insert(token.text);
-    std::copy_if(&source.text[gap], token.text.data(), std::back_inserter(line),
+    std::copy_if(&source.text[gap], token.text.begin(), std::back_inserter(line),
                  [](char c) { return c == ' ' || c == '\t'; });
     line += token.kind == TokenKind::comment ? " " : token.text;
   }
