@@ -1,7 +1,9 @@
 #include "util/text_file.h"
 
 #include <rapidjson/encodedstream.h>
-#include <rapidjson/stringbuffer.h>
+#include <rapidjson/ostreamwrapper.h>
+
+#include <sstream>
 
 #include "util/codes.h"
 #include "util/text.h"
@@ -12,10 +14,11 @@ std::string to_utf8(std::string_view bytes) {
   using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
   rapidjson::MemoryStream memory(bytes.data(), bytes.size());
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(memory);
-  rapidjson::StringBuffer text;
+  std::ostringstream text;
+  rapidjson::OStreamWrapper output(text);
   bool converts = input.GetType() != rapidjson::kUTF8 && bytes.size() % 2 == 0;
-  while (converts && input.Peek() != 0) converts = Transcoder::Transcode(input, text);
-  return converts && input.Tell() == bytes.size() ? text.GetString() : std::string(bytes);
+  while (converts && input.Peek() != 0) converts = Transcoder::Transcode(input, output);
+  return converts && input.Tell() == bytes.size() ? text.str() : std::string(bytes);
 }
 
 std::string decode_text(std::string_view bytes, const std::string& file_name) {
