@@ -20,8 +20,10 @@ class Pipeline {
  public:
   using Done = std::function<void(CompileResult)>;
 
-  // Zero jobs means the Budget's default. Spare threads hash and slice while programs run.
-  explicit Pipeline(size_t jobs = 0) : executor_(store_, jobs), pool_(2 * executor_.jobs()) {}
+  // Zero jobs means the Budget's default. Spare threads hash and slice while programs run. A
+  // single job has none, so that its steps run in the same order every time.
+  explicit Pipeline(size_t jobs = 0)
+      : executor_(store_, jobs), pool_(executor_.jobs() == 1 ? 1 : 2 * executor_.jobs()) {}
 
   Executor& executor() { return executor_; }
   const Sccache& sccache() const { return sccache_; }
