@@ -185,7 +185,9 @@ TEST(FleetFile, AStrayQuoteHidesNoLaterCell) {
        {R"(L4, 8.9, "rack" 3)", R"(L4,"Bob" says hi)", R"("NVIDIA" L4, 8.9)", R"(L4,rack "a,b")",
         R"(L4,"open)", R"(L4,19" rack)"})
     EXPECT_EQ(pools_in(cells + ",535.54.03\n"), "L4|89|535.54.03|0") << cells;
-  EXPECT_THAT(refusal("name,note,driver\nL4,rack \"a,b\",535\n"), HasSubstr("the row has 4 cells"));
+  for (const std::string row : {R"(L4,rack "a,b",,535,)", R"(L4,19" rack,,535,27" screen)"})
+    EXPECT_EQ(pools_in("name,note,owner,driver,extra\n" + row), "L4|89|535|0") << row;
+  EXPECT_EQ(pools_in(R"(L4,"Bob" says hi,"580,142")"), "L4|89|580.142|0");
 }
 
 TEST(FleetFile, ASerialNumberOrADiskIsNotTakenForMemory) {

@@ -2,9 +2,27 @@
 
 #include <csv.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "util/text.h"
 
 namespace cubinet::inline util {
+namespace {
+
+// A separator between two quotes becomes a zero byte. A quote after a digit means inches.
+std::string without_quotes(std::string_view line, char separator) {
+  std::string plain(line);
+  for (auto open = plain.begin(); (open = std::find(open, plain.end(), '"')) != plain.end();
+       ++open) {
+    const auto close = std::find(open + 1, plain.end(), '"');
+    if (close == plain.end() || (open != plain.begin() && is_digit(open[-1]))) continue;
+    std::replace(std::exchange(open, close), close, separator, '\0');
+  }
+  return replace_all(plain, "\"", "");
+}
+
+}  // namespace
 
 std::vector<std::string> split_csv(std::string_view line, char separator) {
   std::vector<std::string> cells;
@@ -20,7 +38,9 @@ std::vector<std::string> split_csv(std::string_view line, char separator) {
   csv_free(&parser);
   if (parsed) return cells;
   if (!contains(line, "\"")) throw std::bad_alloc();  // its only other failure
-  return split_csv(replace_all(line, "\"", ""), separator);
+  cells = split_csv(without_quotes(line, separator), separator);
+  for (std::string& cell : cells) std::ranges::replace(cell, '\0', separator);
+  return cells;
 }
 
 }  // namespace cubinet::inline util
