@@ -229,6 +229,18 @@ TEST_F(Modes, VerifyFailsOnOtherMachineCode) {
               HasSubstr("the device code differs for sm_80"));
 }
 
+TEST_F(Modes, VerifyTakesNoStepAfterATrialThatFailed) {
+  misbehave = [is_retried = false](const Action& action, ActionResult& result) mutable {
+    if (action.program.name != "cicc") return;
+    is_retried = is_retried || is_on_slice(action);
+    if (is_retried) result.status = 1;
+  };
+  plan.stages.erase(plan.stages.begin() + 3, plan.stages.end());
+  EXPECT_THAT(error_from([&] { compile(Mode::verify); }),
+              HasSubstr("it compiles only in exact mode"));
+  EXPECT_EQ(count("stage run: ptxas"), 1);
+}
+
 TEST_F(Modes, VerifyReportsAnErrorOfTheSourceAsNvccDoes) {
   make_fail("cicc compute_80", 1, "an error");
   EXPECT_EQ(compile(Mode::verify), "an error");

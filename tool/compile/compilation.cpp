@@ -71,8 +71,6 @@ bool lacks_a_scratch_file(const ActionResult& result, const toolkit::StagePlan& 
 ActionResult run_as_nvcc_would(const Compilation& compilation, const Step& step,
                                const Graph& graph) {
   const Stage& stage = step.stage;
-  if (!std::ranges::all_of(stage.inputs, [&](auto& name) { return graph.get(name) != nullptr; }))
-    return {{.status = 1}};  // the step before was a trial, and failed
   Action action = compilation.action_for(stage, graph);
   // What `verify` mode compares with is made as nvcc makes it.
   if (stage.tool == Tool::cicc && (compilation.job.mode != Mode::verify || !step.prefix.empty()))
@@ -154,6 +152,13 @@ ActionResult Compilation::run(const Action& action) const {
   ActionResult result = executor.run(action);
   if (result.was_killed()) throw toolkit::NotUnderstood("a tool was killed");
   return result;
+}
+
+size_t Compilation::jobs_for_each(Tool tool) const {
+  const auto stages = std::ranges::count_if(plan.stages, [&](const Stage& stage) {
+    return stage.tool == tool && !stage.outputs.empty();
+  });
+  return executor.jobs() / std::max<size_t>(stages, 1);
 }
 
 void Compilation::trace(const Stopwatch& since, std::string work, std::string target) const {

@@ -30,6 +30,8 @@ struct Compilation {
   void key_on_folder(Action& action) const;
   // Throws NotUnderstood if a signal ends the tool, for which nvcc has words of its own.
   ActionResult run(const Action& action) const;
+  // The job slots that one stage of the tool can use, if those of all targets run at once.
+  size_t jobs_for_each(toolkit::Tool tool) const;
 
   void trace(const Stopwatch& since, std::string work, std::string target) const;
   // Counts a stage that could not be taken apart as usual, with the reason.

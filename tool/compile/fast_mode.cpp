@@ -103,11 +103,9 @@ std::optional<ActionResult> compile_slice(const Step& step, Graph& graph,
   };
   const std::string& source =
       cicc.inputs[cicc.inputs[0] == cicc.file_of(StageOption::module_id_file) ? 1 : 0];
-  const File text = graph.get(source);
-  if (!text) return ActionResult{{.status = 1}};  // the preprocessor was a trial, and failed
   SlicedSource sliced;
   try {
-    sliced = timed_slice(text->bytes, cicc, compilation);
+    sliced = timed_slice(graph.get(source)->bytes, cicc, compilation);
   } catch (const CannotSlice& reason) {
     return fall_back(std::string("not pruned: ") + reason.what());
   }

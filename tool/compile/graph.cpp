@@ -40,9 +40,16 @@ void Graph::start_ready_steps(std::unique_lock<std::mutex> lock) {
   done_(*this);
 }
 
+bool Graph::lacks_an_input(const Step& step) const {
+  return !step.accepts_null_inputs &&
+         std::ranges::any_of(step.stage.inputs, [&](auto& name) { return !files_.at(name); });
+}
+
 void Graph::take(const Step& step) {
   std::unique_lock lock(mutex_);
-  if (is_wanted(step)) {
+  if (is_wanted(step) && lacks_an_input(step)) {
+    publish(step, {{.status = 1}});
+  } else if (is_wanted(step)) {
     lock.unlock();
     try {
       std::optional<ActionResult> result = (step.rule ? step.rule : plain_rule_)(step, *this);

@@ -31,6 +31,8 @@ struct Step {
   // Makes the step a trial, whose failure fails nothing. Its outputs get this before their names,
   // and are null if it fails.
   std::string prefix;
+  // Any other step fails, without being taken, if one of its inputs is null.
+  bool accepts_null_inputs = false;
 
   // To fall back on.
   Step plain() const { return {stage, line, nullptr, prefix}; }
@@ -62,6 +64,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
  private:
   bool is_wanted(const Step& step) const { return step.line <= last_line_ && !not_understood_; }
+  bool lacks_an_input(const Step& step) const;
   void take(const Step& step);
   void publish(const Step& step, ActionResult result);
   void start_ready_steps(std::unique_lock<std::mutex> lock);

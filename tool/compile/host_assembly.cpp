@@ -165,7 +165,7 @@ void split_host_compile(std::vector<Step>& steps, const Compilation& compilation
        step->line,
        [host, started](const Step&, Graph& graph) {
          host->start_early(graph);
-         graph.put(started, nullptr);
+         graph.put(started, make_file(""));
          return std::nullopt;
        }});
 }

@@ -119,11 +119,8 @@ class KernelAssembler {
 
   size_t pieces_worth_making() const {
     if (compilation_.job.mode == Mode::verify) return 2;  // so that there is a join to verify
-    const auto targets = static_cast<size_t>(
-        std::ranges::count_if(compilation_.plan.stages, [](const toolkit::Stage& stage) {
-          return stage.tool == toolkit::Tool::ptxas && !stage.outputs.empty();
-        }));
-    return std::min(compilation_.executor.jobs() / targets, ptx_.size() / least_ptx_per_piece);
+    return std::min(compilation_.jobs_for_each(toolkit::Tool::ptxas),
+                    ptx_.size() / least_ptx_per_piece);
   }
 
   std::string assemble_side_by_side(size_t count) {
@@ -180,9 +177,6 @@ class KernelAssembler {
 std::optional<ActionResult> assemble_by_kernel(const Step& step, Graph& graph,
                                                const Compilation& compilation) {
   const toolkit::Stage& ptxas = step.stage;
-  const auto is_missing = [&](const std::string& input) { return !graph.get(input); };
-  if (std::ranges::any_of(ptxas.inputs, is_missing)) return ActionResult{{.status = 1}};
-
   // Without an output, ptxas only checks the PTX.
   if (ptxas.inputs.size() == 1 && ptxas.outputs.size() == 1) {
     Action whole = compilation.action_for(ptxas, graph);

@@ -137,9 +137,8 @@ class KernelOptimiser {
     if (missing.empty()) return {};
     std::erase(missing, 0);
     const uint64_t total = weight_of(missing);
-    const auto targets = static_cast<size_t>(
-        std::ranges::count(compilation_.plan.stages, toolkit::Tool::cicc, &toolkit::Stage::tool));
-    size_t count = std::min(compilation_.executor.jobs() / targets, total / lightest_piece);
+    size_t count =
+        std::min(compilation_.jobs_for_each(toolkit::Tool::cicc), total / lightest_piece);
     if (count > 1 && compilation_.executor.store().get(refusal_key(whole_))) count = 1;
     // So that there is a splice to verify.
     if (compilation_.job.mode == Mode::verify) count = std::max<size_t>(count, 2);

@@ -110,7 +110,7 @@ void rewrite_for_verify_mode(std::vector<Step>& steps, const Compilation& compil
     steps.push_back(trial);
     if (stage.tool != Tool::cicc) continue;
 
-    Step judgement{.stage = {.tool = Tool::cicc}, .line = trial.line};
+    Step judgement{.stage = {.tool = Tool::cicc}, .line = trial.line, .accepts_null_inputs = true};
     Comparison::wait_for(stage, judgement);
     for (const Stage& reader : compilation.plan.stages)
       if (assembles(reader, stage.file_of(StageOption::output)))
