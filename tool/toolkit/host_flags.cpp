@@ -80,7 +80,7 @@ bool host_flag_affects_parsing(std::string_view flag) {
 
 bool host_flag_records_paths(std::string_view flag) {
   return (flag.starts_with("-g") && flag != "-g0") ||
-         starts_with_any(flag, {"-flto", "-fsanitize"});
+         starts_with_any(flag, {"-flto", "-fsanitize", "-finstrument-functions-exclude-file"});
 }
 
 }  // namespace cubinet::toolkit

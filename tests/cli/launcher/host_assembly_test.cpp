@@ -95,6 +95,16 @@ TEST_F(HostAssembly, IsNotUsedWhereTheObjectCouldDiffer) {
   EXPECT_EQ(count("not split: host compile: option -g"), 1);
 }
 
+TEST_F(HostAssembly, FollowsAFlagThatChoosesCodeByFileName) {
+  flags.emplace_back(
+      "-Xcompiler=-finstrument-functions,-finstrument-functions-exclude-file-list=quiet");
+  for (const std::string header : {"loud.h", "quiet.h"}) {
+    write(header, "int next(int x) { return x + 1; }\n");
+    runs_for(fmt::format("#include \"{}\"\n{}", header, program));
+  }
+  EXPECT_EQ(count("not split: host compile: option -finstrument-functions-exclude-file-list"), 2);
+}
+
 TEST(HostText, OnlyOneRunOfDataIsCutOut) {
   const std::string data = "\".quad 0x1,0x2\\n\"\n";
   const auto cut = toolkit::cut_out_fatbin("asm(\n" + data + data + ");\n");

@@ -95,6 +95,10 @@ TEST(PtxPieces, RefusesWhatTiesAllKernelsTogether) {
   EXPECT_EQ(refusal_of(".func f() {}\n"), "a function has no caller");
   for (const char* item : {".pragma \"x\";\n", ".global .texref t;\n", ".local .b8 l;\n", ".new;"})
     EXPECT_EQ(refusal_of(item), "the PTX has an unknown directive") << item;
+  for (const char* body : {"{.const .b32 z = 7;}", ".global .b32 z;"})
+    EXPECT_EQ(refusal_of(ptx_kernel("b", body)),
+              "a function declares a global or constant variable");
+  EXPECT_EQ(refusal_of(".entry b(.param .u64 .ptr .global .align 1 p) {}\n"), "a");
   for (const char* body : {"mov.u64 %rd2, f;", "p: .callprototype _ ();", "ld [table];"})
     EXPECT_EQ(refusal_of(".func f() {}\n.global .u64 table = f;\n" + ptx_kernel("b", body)),
               "a function's address is taken")

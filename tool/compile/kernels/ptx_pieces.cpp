@@ -211,10 +211,14 @@ class PtxModule {
     Mentions mentions;
     std::string_view rest = item.text;
     bool is_in_call = false;
-    for (std::string_view token; !(token = take_ptx_token(rest)).empty();) {
+    for (std::string_view last, token; !(token = take_ptx_token(rest)).empty(); last = token) {
       if (token == ";" || token == "call" || token.starts_with("call.")) is_in_call = token != ";";
       if (token == ".shared" && item.kind != ItemKind::variable)
         mentions.declares_shared_memory = true;
+      // Its symbol has the number of its line, which is another in a piece.
+      if ((token == ".const" || token == ".global") && item.kind != ItemKind::variable &&
+          last != ".ptr")
+        throw MustAssembleWhole("a function declares a global or constant variable");
       if (token == ".callprototype" || token == ".calltargets")
         throw MustAssembleWhole("a function's address is taken");
       if (token[0] == '%' || token.data() == item.name.data()) continue;
