@@ -25,15 +25,18 @@ std::string encode(const CompileResult& result, const PortablePaths& paths) {
   return record.bytes();
 }
 
-CompileResult decode(std::string_view entry, const PortablePaths& paths) {
+CompileResult decode(std::string entry, const PortablePaths& paths) {
   RecordReader record(entry);
   CompileResult result{.cached = true};
-  result.product = record.text();
+  const std::string_view product = record.view();
   result.out = paths.to_local(record.view());
   for (const std::string& message : record.texts())
     result.messages.push_back(paths.to_local(message));
   while (!record.done())
     result.includes.push_back({paths.to_local(record.view()), record.number() != 0});
+  // In place, since fresh pages for a copy of a large object would be a sixth of a hit's time.
+  entry.erase(0, product.data() - entry.data()).resize(product.size());
+  result.product = std::move(entry);
   return result;
 }
 
@@ -225,7 +228,7 @@ std::optional<CompileResult> DirectCache::recall(const Candidate& candidate,
   if (!reads) return std::nullopt;
   Arguments question = candidate.question;
   for (std::string& word : question) word = paths.to_local(word);
-  const std::optional<std::string> stored = checkout_.store.get_shared(candidate.result);
+  std::optional<std::string> stored = checkout_.store.get_shared(candidate.result);
   if (!stored) {
     change = "its earlier result was evicted";
   } else if (candidate.location == anywhere && reads_beside_base(*reads, paths.base())) {
@@ -233,7 +236,7 @@ std::optional<CompileResult> DirectCache::recall(const Candidate& candidate,
   } else if (!question.empty() && toolkit::ask_again(question, job_, paths) != candidate.answer) {
     change = fmt::format("`{}` runs other commands", question[0]);
   } else {
-    CompileResult result = decode(*stored, paths);
+    CompileResult result = decode(std::move(*stored), paths);
     result.tools = std::move(reads->tools);
     return result;
   }
