@@ -45,22 +45,21 @@ toolkit::StagePlan plan_for_two_targets() {
   return plan;
 }
 
-bool is_on_slice(const Action& action) {
-  return action.program.name == "cicc" && action.inputs[1].first.starts_with("slice.");
-}
-
 class Modes : public FakeTools {
  protected:
   Modes() {
     behave = [this](const Action& action, ActionResult& result) {
       if (action.program.name == "preprocess")
         result.outputs = {make_file("# 1 \"k.cu\"\n" + source)};
-      if (action.program.name == "cicc") {
-        const bool sees_host_code = contains(action.inputs[1].second->bytes, "host_only");
-        result.outputs = {make_file("stub"), make_file(sees_host_code ? whole_ptx : sliced_ptx)};
-      }
+      if (action.program.name == "cicc")
+        result.outputs = {make_file("stub"), make_file(is_trial(action) ? trial_ptx : "code")};
       if (misbehave) misbehave(action, result);
     };
+  }
+
+  // `verify` mode runs cicc twice for a target, and first as nvcc would.
+  bool is_trial(const Action& cicc) const {
+    return std::ranges::count(runs, "cicc " + cicc.target) > 1;
   }
 
   // Returns the product, or why there is none.
@@ -92,8 +91,7 @@ class Modes : public FakeTools {
 
   toolkit::StagePlan plan = plan_for_two_targets();
   std::string source = "int host_only() { return 1; }\n__attribute__((global)) void k() {}\n";
-  std::string whole_ptx = "code";
-  std::string sliced_ptx = "code";
+  std::string trial_ptx = "code";
   std::function<void(const Action&, ActionResult&)> misbehave;
   const std::string product = "fatbinary(ptxas(code)ptxas(code))";
 };
@@ -176,32 +174,27 @@ TEST_F(Modes, WhatNvccWouldNotDoLeavesTheCommandToIt) {
   EXPECT_EQ(compile(Mode::exact), "unknown pipeline: a missing output");
 }
 
-TEST_F(Modes, FastRunsCiccOnASliceAndNotAgainAfterAHostEdit) {
-  whole_ptx = "never made";
+TEST_F(Modes, FastSlicesNothingIfCiccDoesNotRunInHalves) {
   EXPECT_EQ(compile(Mode::fast), product);
-  source = "\n\n" + replace_all(source, "return 1", "return 2");
-  EXPECT_EQ(compile(Mode::fast), product);
-  EXPECT_THAT(runs,
-              ElementsAre("preprocess compute_80", "preprocess compute_90", "fatbinary host"));
-  EXPECT_EQ(count("fast mode: run on pruned text"), 2);
+  EXPECT_EQ(count("stage run: cicc"), 2);
+  EXPECT_EQ(count("fast mode: not pruned: cicc does not run in halves"), 1);
 }
 
-TEST_F(Modes, FastAddsNvccsOwnStepWhenTheSliceFailsAndDoesNotTryThatSliceAgain) {
-  misbehave = [](const Action& action, ActionResult& result) {
-    if (is_on_slice(action)) result = {{.status = 1, .err = "never shown"}, result.outputs};
-  };
+TEST_F(Halves, FastSlicesNothingIfTheWitnesssBitcodeIsOfAnUnknownKind) {
   EXPECT_EQ(compile(Mode::fast), product);
-  EXPECT_EQ(count("stage run: cicc"), 4);
-  source += "int more;\n";
-  EXPECT_EQ(compile(Mode::fast), product);
-  EXPECT_EQ(count("stage run: cicc"), 6);
-  EXPECT_EQ(count("fast mode: redone unpruned, for nvcc's messages"), 4);
+  EXPECT_EQ(count("stage run: cicc"), 2);
+  EXPECT_EQ(count("fast mode: not pruned: the witness's IR cannot be read"), 1);
+}
+
+TEST_F(Modes, FastCompilesAnEarlierTargetThoughTheWitnessNeverStarts) {
+  make_fail("preprocess compute_90", 1, "an error");
+  EXPECT_EQ(compile(Mode::fast), "an error");
+  EXPECT_THAT(runs, Contains("ptxas sm_80"));
 }
 
 TEST_F(Modes, FastLeavesAStageWithAnInputThatItDoesNotKnowAsItIs) {
-  sliced_ptx = "sliced";
   plan.stages[4].inputs.emplace_back("80.ptx");
-  EXPECT_EQ(compile(Mode::fast), "fatbinary(ptxas(sliced)ptxas(code))");
+  EXPECT_EQ(compile(Mode::fast), product);
   EXPECT_EQ(count("fast mode: not pruned: it reads more than a source and the module id"), 1);
 }
 
@@ -214,7 +207,7 @@ TEST_F(Modes, VerifyAssemblesTheSamePtxOnce) {
 }
 
 TEST_F(Modes, VerifyPassesOtherPtxWithTheSameMachineCode) {
-  sliced_ptx = "other";
+  trial_ptx = "other";
   misbehave = [](const Action& action, ActionResult& result) {
     if (action.program.name == "ptxas") result.outputs = {make_file("ptxas(code)")};
   };
@@ -224,16 +217,14 @@ TEST_F(Modes, VerifyPassesOtherPtxWithTheSameMachineCode) {
 }
 
 TEST_F(Modes, VerifyFailsOnOtherMachineCode) {
-  sliced_ptx = "other";
+  trial_ptx = "other";
   EXPECT_THAT(error_from([&] { compile(Mode::verify); }),
-              HasSubstr("the device code differs for sm_80"));
+              HasSubstr("the device code differs for sm_"));
 }
 
 TEST_F(Modes, VerifyTakesNoStepAfterATrialThatFailed) {
-  misbehave = [is_retried = false](const Action& action, ActionResult& result) mutable {
-    if (action.program.name != "cicc") return;
-    is_retried = is_retried || is_on_slice(action);
-    if (is_retried) result.status = 1;
+  misbehave = [this](const Action& action, ActionResult& result) {
+    if (action.program.name == "cicc" && is_trial(action)) result.status = 1;
   };
   plan.stages.erase(plan.stages.begin() + 3, plan.stages.end());
   EXPECT_THAT(error_from([&] { compile(Mode::verify); }),

@@ -27,7 +27,7 @@ bool bitcode(std::string_view input) {
            const std::vector<compile::KernelGroup> groups = compile::group_kernels(*module);
            std::vector<size_t> all(groups.size());
            std::iota(all.begin(), all.end(), 0);
-           compile::find_witnesses(*module, groups, {all.back()});
+           compile::find_companions(*module, groups, {all.back()});
            const auto parts = compile::divide_ptx(text, *module, groups, all);
            return compile::splice_ptx(parts, *module, groups) == text;
          })

@@ -1,4 +1,7 @@
 // The slicer, from its tokenizer to the text that it writes.
+#include <array>
+
+#include "compile/slice/host_view.h"
 #include "compile/slice/slice.h"
 #include "fuzz/entry_points.h"
 
@@ -14,17 +17,12 @@ void require_in_order(const compile::TokenizedSource& source) {
   require(end == source.text.size(), "the last token ends the text");
 }
 
-// The slicer adds only `__attribute__((unused))`.
+// The slicer adds only the `;` that stands for a body.
 void require_subsequence(const compile::TokenizedSource& sliced,
                          const compile::TokenizedSource& whole) {
-  constexpr std::string_view attribute = "__attribute__((unused))\n";
-  constexpr size_t attribute_tokens = 6;
   size_t from = 0;
   for (size_t token = 0; sliced[token] != compile::word::end; ++token) {
-    if (sliced.text.substr(sliced.tokens[token].offset).starts_with(attribute)) {
-      token += attribute_tokens - 1;
-      continue;
-    }
+    if (sliced[token] == ';') continue;
     while (whole[from] != compile::word::end && whole.spelling(from) != sliced.spelling(token))
       ++from;
     require(whole[from++] != compile::word::end, "slicing only leaves tokens out");
@@ -37,10 +35,17 @@ bool slicer(std::string_view input) {
   const auto source = unless<compile::CannotSlice>([&] { return compile::tokenize(input); });
   if (!source) return false;
   require_in_order(*source);
-  const auto sliced =
-      unless<compile::CannotSlice>([&] { return compile::slice_source(input, "/cuda/"); });
-  if (sliced) require_subsequence(compile::tokenize(sliced->text), *source);
-  return sliced.has_value();
+  toolkit::read_registrations(input);
+  const auto slices = unless<compile::CannotSlice>([&] {
+    const compile::Slicer slicer(input, {});
+    compile::digest_of_interface(slicer.outline());
+    compile::host_view_of(slicer.outline());
+    return std::array{slicer.cut(compile::Breadth::narrow), slicer.cut(compile::Breadth::wide)};
+  });
+  if (!slices) return false;
+  for (const compile::Slice& slice : *slices)
+    require_subsequence(compile::tokenize(slice.text), *source);
+  return true;
 }
 
 }  // namespace cubinet::fuzz

@@ -111,6 +111,10 @@ Action Compilation::bare_action_for(const Stage& stage) const {
                 .outputs = stage.outputs,
                 .variables = command.surroundings};
   action.command.environment["TMPDIR"] = toolkit::scratch_placeholder;
+  // A compiler touches hundreds of megabytes once, and may spend a fifth of its time on page
+  // faults. This has glibc's allocator ask for huge pages.
+  if (settings().text("GLIBC_TUNABLES").empty())
+    action.command.environment.emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
   return action;
 }
 
@@ -161,9 +165,11 @@ size_t Compilation::jobs_for_each(Tool tool) const {
   return executor.jobs() / std::max<size_t>(stages, 1);
 }
 
-void Compilation::trace(const Stopwatch& since, std::string work, std::string target) const {
+void Compilation::trace(const Stopwatch& since, std::string work, std::string target,
+                        std::string note) const {
   executor.add_to_trace({command.source, std::move(work), std::move(target), since.started,
-                         microseconds_now(), Stopwatch::thread_seconds() - since.cpu_seconds});
+                         microseconds_now(), Stopwatch::thread_seconds() - since.cpu_seconds, false,
+                         std::move(note)});
 }
 
 void Compilation::count_not_split(std::string_view what) const {

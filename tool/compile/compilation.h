@@ -33,7 +33,8 @@ struct Compilation {
   // The job slots that one stage of the tool can use, if those of all targets run at once.
   size_t jobs_for_each(toolkit::Tool tool) const;
 
-  void trace(const Stopwatch& since, std::string work, std::string target) const;
+  void trace(const Stopwatch& since, std::string work, std::string target,
+             std::string note = {}) const;
   // Counts a stage that could not be taken apart as usual, with the reason.
   void count_not_split(std::string_view what) const;
 };

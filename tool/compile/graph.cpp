@@ -25,16 +25,22 @@ void Graph::start(std::function<void(const Graph&)> done) {
   start_ready_steps(std::unique_lock(mutex_));
 }
 
-void Graph::start_ready_steps(std::unique_lock<std::mutex> lock) {
+void Graph::start_steps_if(const std::function<bool(const Step&)>& is_ready) {
   const auto exists = [&](const std::string& file) { return files_.contains(file); };
   waiting_.remove_if([&](const Step& step) {
-    if (!std::ranges::all_of(step.stage.inputs, exists)) return false;
+    if (!std::ranges::all_of(step.stage.inputs, exists) || !is_ready(step)) return false;
     // The earlier a tool comes, the longer is the chain of work that waits for it.
     const int urgency = priorities - 1 - static_cast<int>(step.stage.tool);
     pool_.add([self = shared_from_this(), step] { self->take(step); }, priority_ + urgency);
     ++running_;
     return true;
   });
+}
+
+void Graph::start_ready_steps(std::unique_lock<std::mutex> lock) {
+  start_steps_if(
+      [&](const Step& step) { return step.awaited.empty() || files_.contains(step.awaited); });
+  if (running_ == 0) start_steps_if([](const Step&) { return true; });
   if (running_ > 0) return;
   lock.unlock();
   done_(*this);

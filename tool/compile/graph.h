@@ -33,6 +33,8 @@ struct Step {
   std::string prefix;
   // Any other step fails, without being taken, if one of its inputs is null.
   bool accepts_null_inputs = false;
+  // A file that the step can do without. It waits for it only while other steps are running.
+  std::string awaited;
 
   // To fall back on.
   Step plain() const { return {stage, line, nullptr, prefix}; }
@@ -67,6 +69,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   bool lacks_an_input(const Step& step) const;
   void take(const Step& step);
   void publish(const Step& step, ActionResult result);
+  void start_steps_if(const std::function<bool(const Step&)>& is_ready);
   void start_ready_steps(std::unique_lock<std::mutex> lock);
 
   JobPool& pool_;

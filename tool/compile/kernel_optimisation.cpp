@@ -155,7 +155,7 @@ class KernelOptimiser {
     if (count == 1 || compilation_.job.mode == Mode::verify) return pieces;
     uint64_t repeated = 0;
     for (const Places& piece : pieces)
-      repeated += weight_of(find_witnesses(module_, groups_, piece));
+      repeated += weight_of(find_companions(module_, groups_, piece));
     missing.push_back(0);
     return repeated * 100 <= total * most_percent_repeated ? pieces : std::vector<Places>{missing};
   }
@@ -167,7 +167,7 @@ class KernelOptimiser {
   }
 
   void optimise(const Places& wanted) {
-    Places live = find_witnesses(module_, groups_, wanted);
+    Places live = find_companions(module_, groups_, wanted);
     append(live, wanted);
     std::ranges::sort(live);
     std::string bitcode = whole_.inputs[0].second->bytes;
@@ -182,7 +182,7 @@ class KernelOptimiser {
     const ActionResult result = compilation_.run(action);
     if (!result.is_clean() || !result.outputs[0]) throw CannotSplice("for nvcc's messages");
     std::map<size_t, PtxPart> parts = divide_ptx(result.outputs[0]->bytes, module_, groups_, live);
-    // A witness had no witnesses of its own.
+    // A companion had no companions of its own.
     std::erase_if(parts, [&](auto& part) { return std::ranges::count(wanted, part.first) == 0; });
     keep(std::move(parts));
   }

@@ -22,8 +22,10 @@ class Pipeline {
 
   // Zero jobs means the Budget's default. Spare threads hash and slice while programs run. A
   // single job has none, so that its steps run in the same order every time.
-  explicit Pipeline(size_t jobs = 0)
-      : executor_(store_, jobs), pool_(executor_.jobs() == 1 ? 1 : 2 * executor_.jobs()) {}
+  explicit Pipeline(size_t jobs = 0) : executor_(store_, jobs) {}
+  // For tests, with a cache of its own.
+  Pipeline(size_t jobs, Runner runner, const fs::path& cache)
+      : store_(cache, UINT32_MAX), executor_(store_, jobs, std::move(runner)) {}
 
   Executor& executor() { return executor_; }
   const Sccache& sccache() const { return sccache_; }
@@ -38,7 +40,7 @@ class Pipeline {
   Store store_;
   Executor executor_;
   Sccache sccache_{store_};
-  JobPool pool_;
+  JobPool pool_{executor_.jobs() == 1 ? 1 : 2 * executor_.jobs()};
   int jobs_added_ = 0;
 };
 

@@ -42,12 +42,6 @@ void relocate_stage(toolkit::Stage& stage, const CompileJob& job) {
     if (stage.has(option)) stage.set_value(option, from_root(stage.value_of(option), job));
 }
 
-void take_module_id_as_input(toolkit::Stage& stage) {
-  if (!stage.remove(toolkit::StageOption::makes_module_id)) return;
-  const std::string file = stage.file_of(toolkit::StageOption::module_id_file);
-  if (std::erase(stage.outputs, file) > 0) stage.inputs.push_back(file);
-}
-
 // The next `.file` line from its name's opening quote on, or empty; `at` goes to that quote.
 // Inline assembly can write such a line too, in any shape.
 std::string_view next_file_line(std::string_view ptx, size_t& at) {
@@ -62,6 +56,12 @@ std::string_view next_file_line(std::string_view ptx, size_t& at) {
 }
 
 }  // namespace
+
+void take_module_id_as_input(toolkit::Stage& stage) {
+  if (!stage.remove(toolkit::StageOption::makes_module_id)) return;
+  const std::string file = stage.file_of(toolkit::StageOption::module_id_file);
+  if (std::erase(stage.outputs, file) > 0) stage.inputs.push_back(file);
+}
 
 void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job) {
   for (toolkit::Stage& stage : plan.stages) {

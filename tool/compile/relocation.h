@@ -13,6 +13,8 @@ namespace cubinet::compile {
 
 // Also takes the making of the module id out of the plan, if the job has its own.
 void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job);
+// Has a stage that would make the module id read it.
+void take_module_id_as_input(toolkit::Stage& stage);
 
 // A source's name in line information.
 std::string relocate_path(const std::string& path, const CompileJob& job);

@@ -11,7 +11,6 @@
 namespace cubinet::compile {
 namespace {
 
-using toolkit::CiccHalves;
 using toolkit::Stage;
 using toolkit::StageOption;
 
@@ -54,16 +53,74 @@ File module_id_of(const Action& whole, const Stage& cicc, const ActionResult& re
   return id && !id->bytes.empty() ? id : nullptr;
 }
 
-ActionResult run_optimiser(const Stage& cicc, const Stage& optimiser, const File& bitcode,
-                           const File& module_id, const Compilation& compilation) {
-  const Stopwatch stopwatch;
-  const auto module = read_module(cicc, bitcode, module_id, compilation);
-  const Digest digest = module ? digest_of_live_ir(*module) : bitcode->digest;
-  compilation.trace(stopwatch, "read IR", cicc.target);
+ActionResult compile_in_halves(const Action& whole, const Stage& cicc,
+                               const Compilation& compilation) {
+  const auto run_whole = [&](const std::string& reason) {
+    compilation.count_not_split("cicc: " + reason);
+    return compilation.run(whole);
+  };
+  if (const std::string obstacle = obstacle_to_halves(whole, cicc, compilation); !obstacle.empty())
+    return run_whole(obstacle);
 
+  ActionResult result = compilation.run(front_end_of(whole, cicc));
+  File& code = result.outputs[cicc.output_index(StageOption::output)];
+  if (!result.ok() || !code) return run_whole("an error, for nvcc's messages");
+
+  const ActionResult optimised =
+      run_optimiser({whole, result, cicc, compilation}, cicc, compilation);
+  code = optimised.outputs[0];
+  if (!optimised.ok() || !code) return run_whole("an error, for nvcc's messages");
+  result.out += optimised.out;
+  result.err += optimised.err;
+  return result;
+}
+
+std::string other_runner_of(const Action& whole, const Compilation& compilation) {
+  if (whole.delegate) return "sccache";
+  return compilation.tools.wrapped.contains(toolkit::Tool::cicc) ? "a wrapper" : "";
+}
+
+}  // namespace
+
+std::string obstacle_to_halves(const Action& whole, const Stage& cicc,
+                               const Compilation& compilation) {
+  std::string obstacle = other_runner_of(whole, compilation);
+  if (obstacle.empty()) obstacle = toolkit::split_cicc(cicc).obstacle;
+  if (obstacle.empty() && !halves_agree_with_whole(cicc, compilation))
+    obstacle = "its halves failed the probe";
+  return obstacle;
+}
+
+Action front_end_of(Action whole, const Stage& cicc) {
+  Stage front_end = toolkit::split_cicc(cicc).front_end;
+  whole.command.arguments = std::move(front_end.arguments);
+  whole.outputs = std::move(front_end.outputs);
+  whole.facts.emplace_back("the half", "the front end");
+  whole.review = [stub = cicc.output_index(StageOption::stub_file)](ActionResult& result) {
+    if (File& text = result.outputs[stub])
+      text = make_file(result.scratch.to_portable(text->bytes));
+    return true;
+  };
+  return whole;
+}
+
+Bitcode::Bitcode(const Action& front_end, const ActionResult& result, const Stage& cicc,
+                 const Compilation& compilation)
+    : file(result.outputs[cicc.output_index(StageOption::output)]),
+      module_id(module_id_of(front_end, cicc, result)) {
+  const Stopwatch stopwatch;
+  module = read_module(cicc, file, module_id, compilation);
+  compilation.trace(stopwatch, "read IR", cicc.target);
+}
+
+ActionResult run_optimiser(const Bitcode& bitcode, const Stage& cicc,
+                           const Compilation& compilation) {
+  const auto& [file, module_id, module] = bitcode;
+  const Digest digest = module ? digest_of_live_ir(*module) : file->digest;
+  const Stage optimiser = toolkit::split_cicc(cicc).optimiser;
   Action action = compilation.bare_action_for(optimiser);
   action.program.name = "optimiser";
-  action.inputs = {{optimiser.inputs[0], make_file(bitcode->bytes, digest)}};
+  action.inputs = {{optimiser.inputs[0], make_file(file->bytes, digest)}};
   if (module_id) {
     action.copied_input = "module.id";
     action.inputs.emplace_back(action.copied_input, module_id);
@@ -82,45 +139,15 @@ ActionResult run_optimiser(const Stage& cicc, const Stage& optimiser, const File
              : compilation.run(action);
 }
 
-ActionResult compile_in_halves(const Action& whole, const Stage& cicc, bool is_attempt,
-                               const Compilation& compilation) {
-  const auto run_whole = [&](const std::string& reason) {
-    compilation.count_not_split("cicc: " + reason);
-    return compilation.run(whole);
-  };
-  const CiccHalves halves = toolkit::split_cicc(cicc);
-  if (!halves.obstacle.empty()) return run_whole(halves.obstacle);
-  if (!halves_agree_with_whole(cicc, compilation)) return run_whole("its halves failed the probe");
-
-  Action front_end = whole;
-  front_end.command.arguments = halves.front_end.arguments;
-  front_end.outputs = halves.front_end.outputs;
-  ActionResult result = compilation.run(front_end);
-  if (is_attempt && !result.is_clean()) return result;
-  File& code = result.outputs[cicc.output_index(StageOption::output)];
-  if (!result.ok() || !code) return run_whole("an error, for nvcc's messages");
-
-  const ActionResult optimised =
-      run_optimiser(cicc, halves.optimiser, code, module_id_of(whole, cicc, result), compilation);
-  code = optimised.outputs[0];
-  if (!optimised.ok() || !code) return run_whole("an error, for nvcc's messages");
-  result.out += optimised.out;
-  result.err += optimised.err;
-  return result;
-}
-
-}  // namespace
-
 void run_in_halves(Action& action, const Stage& cicc, const Compilation& compilation) {
-  if (compilation.tools.wrapped.contains(cicc.tool) || action.delegate) {
-    compilation.count_not_split(action.delegate ? "cicc: sccache" : "cicc: a wrapper");
+  if (const std::string runner = other_runner_of(action, compilation); !runner.empty()) {
+    compilation.count_not_split("cicc: " + runner);
     return;
   }
   // `exact` mode must never find a spliced result.
   if (compilation.job.mode != Mode::exact) action.facts.emplace_back("splicing", "");
-  const bool is_attempt = action.keep == Action::Keep::errors_too;
-  action.compose = [cicc, is_attempt, &compilation](const Action& whole) {
-    return compile_in_halves(whole, cicc, is_attempt, compilation);
+  action.compose = [cicc, &compilation](const Action& whole) {
+    return compile_in_halves(whole, cicc, compilation);
   };
 }
 

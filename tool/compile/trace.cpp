@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "compile/codes.h"
 #include "core/target.h"
@@ -18,6 +19,7 @@
 namespace cubinet::compile {
 namespace {
 
+constexpr size_t most_rows = 10;
 constexpr std::string_view opening = "[\n";
 constexpr std::string_view separator = ",\n";
 constexpr std::string_view closing = "\n]\n";
@@ -31,19 +33,20 @@ std::string events_of(Trace trace) {
     auto row = std::ranges::find_if(row_ends, [&](uint64_t end) { return end <= stage.started; });
     if (row == row_ends.end()) row = row_ends.insert(row, 0);
     *row = stage.ended;
-    const Json event = {{"name", fmt::format("{} {} {}", stage.tool, stage.target,
-                                             fs::path(stage.source).filename())},
-                        {"cat", stage.tool},
-                        {"ph", "X"},
-                        {"ts", stage.started},
-                        {"dur", std::max(stage.ended, stage.started) - stage.started},
-                        {"pid", getpid()},
-                        {"tid", row - row_ends.begin()},
-                        {"args",
-                         {{"source", stage.source},
-                          {"target", stage.target},
-                          {"cpu_seconds", stage.cpu_seconds},
-                          {"cached", stage.cached}}}};
+    Json event = {{"name", fmt::format("{} {} {}", stage.tool, stage.target,
+                                       fs::path(stage.source).filename())},
+                  {"cat", stage.tool},
+                  {"ph", "X"},
+                  {"ts", stage.started},
+                  {"dur", std::max(stage.ended, stage.started) - stage.started},
+                  {"pid", getpid()},
+                  {"tid", row - row_ends.begin()},
+                  {"args",
+                   {{"source", stage.source},
+                    {"target", stage.target},
+                    {"cpu_seconds", stage.cpu_seconds},
+                    {"cached", stage.cached}}}};
+    if (!stage.note.empty()) event["args"]["note"] = stage.note;
     events.push_back(event.dump(-1, ' ', true, Json::error_handler_t::replace));
   }
   return join(events, separator);
@@ -51,7 +54,6 @@ std::string events_of(Trace trace) {
 
 template <typename Name>
 std::string slowest(const Trace& trace, const std::string& heading, Name name_of) {
-  constexpr size_t most_rows = 10;
   std::map<std::string, double> seconds;
   double total = 0;
   for (const StageTiming& stage : trace) {
@@ -67,6 +69,29 @@ std::string slowest(const Trace& trace, const std::string& heading, Name name_of
     table.add({fmt::format("{:.2f}", time),
                fmt::format("{:.0f}%", total > 0 ? 100 * time / total : 0), name});
   return table.render();
+}
+
+// Each source has its notes once, however many targets and builds gave them.
+std::string notes_of(const Trace& trace) {
+  std::map<std::string, std::pair<double, std::vector<std::string>>> by_source;
+  for (const StageTiming& stage : trace) {
+    auto& [seconds, notes] = by_source[stage.source];
+    seconds += stage.cpu_seconds;
+    if (!stage.note.empty() && std::ranges::count(notes, stage.note) == 0)
+      notes.push_back(stage.note);
+  }
+  std::multimap<double, std::string, std::greater<>> slowest_first;
+  for (const auto& [source, entry] : by_source) {
+    std::string text;
+    for (const std::string& note : entry.second)
+      for (const std::string_view line : lines(note)) text += "  " + printable(line) + '\n';
+    if (!text.empty())
+      slowest_first.emplace(entry.first,
+                            fmt::format("\nslices of {}\n{}", printable(source), text));
+  }
+  std::string text;
+  for (const auto& [seconds, notes] : slowest_first | std::views::take(most_rows)) text += notes;
+  return text;
 }
 
 // cicc's `compute_80` and ptxas's `sm_80` are one target to a reader.
@@ -120,7 +145,7 @@ Trace read_trace(const fs::path& file) try {
     const uint64_t started = event.at("ts");
     trace.push_back({details.at("source"), event.at("cat"), details.at("target"), started,
                      started + event.at("dur").get<uint64_t>(), details.at("cpu_seconds"),
-                     details.at("cached")});
+                     details.at("cached"), details.value("note", "")});
   }
   return trace;
 } catch (const Json::exception& error) {
@@ -136,7 +161,8 @@ std::string summarize(const Trace& trace) {
     return "No stage ran: everything came from the cache.\n";
   return slowest(trace, "slowest files", [](const StageTiming& stage) { return stage.source; }) +
          '\n' + slowest(trace, "slowest targets", merged_target) + '\n' +
-         slowest(trace, "tools", [](const StageTiming& stage) { return stage.tool; });
+         slowest(trace, "tools", [](const StageTiming& stage) { return stage.tool; }) +
+         notes_of(trace);
 }
 
 }  // namespace cubinet::compile

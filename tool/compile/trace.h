@@ -13,6 +13,7 @@ struct StageTiming {
   uint64_t ended = 0;
   double cpu_seconds = 0;
   bool cached = false;
+  std::string note;  // for a slice: how much was kept, and why
 };
 using Trace = std::vector<StageTiming>;
 
@@ -32,7 +33,7 @@ void append_trace(const fs::path& file, Trace trace);
 // Throws Error.
 Trace read_trace(const fs::path& file);
 
-// Tables of the slowest files and targets, and of the tools.
+// Tables of the slowest files and targets, and of the tools. Then the notes on the slowest files.
 std::string summarize(const Trace& trace);
 
 }  // namespace cubinet::compile

@@ -4,10 +4,9 @@
 //   preprocess ─▶ k.ii ─────▶ cicc ────────────▶ k.ptx ───────┬─▶ ptxas ─▶ ...
 //   replay ─────▶ fast.k.ii ─▶ cicc on a slice ─▶ fast.k.ptx ─┴─▶ compare
 //
-// The modes part only at cicc. All that a driver later loads is made from cicc's files by
-// the same commands, so it is enough to compare each file that a later stage reads. That
-// holds for any form of fatbin, `--concat` included. PTX that only ptxas reads may differ
-// if the cubins do not, so a comparison that finds such PTX adds a trial of ptxas.
+// The modes part at cudafe++, cicc and ptxas. The product is made from their files by the same
+// commands, so it is enough to compare each file that a later stage reads. That holds for any form
+// of fatbin, `--concat` included. PTX that only ptxas reads may differ if the cubins do not.
 #pragma once
 
 #include "compile/compilation.h"

@@ -23,8 +23,8 @@ class HeaderReplay : public Compiling {
     return count(std::string(compile::counter::fast_mode) + "headers read again, being in doubt");
   }
 
-  // sm_86 makes the module id, so a compile replays sm_80 and the host's pass for the depfile.
-  static constexpr uint64_t passes = 2;
+  // One for each target, and the host's for the depfile.
+  static constexpr uint64_t passes = 3;
   Arguments arguments{"-fatbin",
                       no_runtime,
                       "src/k.cu",
@@ -46,7 +46,7 @@ TEST_F(HeaderReplay, FollowsMacrosThroughEachIncludeOfEachTarget) {
       "#ifndef __CUDA_ARCH__\n__device__ int first();\n#endif\n";
   compile(text, "first()");
   compile("\xef\xbb\xbf// Moved\r\n\n" + text, "(assert(*p), first() * STEP + __LINE__)");
-  EXPECT_EQ(replays(), 2);
+  EXPECT_EQ(replays(), passes);
 }
 
 TEST_F(HeaderReplay, SeesAnEditedHeaderAndANewOneThatShadowsIt) {
@@ -186,7 +186,7 @@ TEST_F(HeaderReplay, MessagesAreNvccsAfterAnEdit) {
   compile("\n\n" + text +
               "#if __CUDA_ARCH__ == 800\n#define ADD missing\n#else\n#define ADD 1\n#endif\n",
           "VALUE + ADD");
-  EXPECT_EQ(replays(), 1 + passes);
+  EXPECT_EQ(replays(), 2 * passes - 1);
   EXPECT_EQ(count(compile::counter::failed), 1);
 }
 

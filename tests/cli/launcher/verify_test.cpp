@@ -44,20 +44,19 @@ class VerifyMode : public Compiling {
   }
 
   // Makes cicc edit one of its files with sed, in fast mode's run for sm_86 alone.
-  void plant(std::string_view option, const std::string& edit, std::string_view input = "slice") {
+  void plant(std::string_view option, const std::string& edit) {
     if (real_cicc_.empty()) {
       use_private_toolkit();
       real_cicc_ = fs::canonical(compiler.parent_path() / "../nvvm/bin/cicc");
     }
     write_script(compiler.parent_path() / "../nvvm/bin/cicc",
                  fmt::format(R"({} "$@" || exit
-case "$*" in *"-arch compute_86 "*/{}.*.ii*) ;; *) exit 0 ;; esac
+case "$*" in *"-arch compute_86 "*/fast.*.ii*) ;; *) exit 0 ;; esac
 while [ "$1" != {} ]; do shift; done
 sed -i {} "$2")",
-                             shell_quote(real_cicc_.native()), input, option, shell_quote(edit)));
+                             shell_quote(real_cicc_.native()), option, shell_quote(edit)));
   }
 
-  // The last target makes the module id, and is not pruned.
   Outcome compile(const std::string& code = "sm_86") const {
     return launch({"-fatbin", no_runtime, "k.cu", "-o", "k.fatbin",
                    "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_86,code=" + code,
@@ -116,13 +115,16 @@ TEST_F(VerifyMode, ComparesPtxThatIsShippedThoughItsMachineCodeIsTheSame) {
 
 TEST_F(VerifyMode, ComparesTheLaunchStubs) {
   plant("--stub_file_name", "s/__par0, 0UL/__par0, 8UL/");
-  expect_found(compile(), "the host's launch stubs differ for compute_86");
+  expect_found(launch({"-c", "k.cu", "-arch=sm_86"}),
+               "the host's launch stubs differ for compute_86");
 }
 
-TEST_F(VerifyMode, ChecksReplayedHeadersWhereTheSourceCannotBeSliced) {
-  write("k.cu", std::string(source_with_data) + "void digraphs() <% %>\n");
-  plant("-o", "s/12345/54321/", "fast");
-  expect_found(compile(), "kernel `victim` has different machine code for sm_86");
+TEST(Differences, InHostCodeOnlyDeviceCodeAndTheSpellingOfMarkersAreHarmless) {
+  const std::string code = "# 1 \"k.cu\"\nvoid k();\n#if 0\n# 1\n{ a; }\n#endif\n# 2\nint x;\n";
+  for (const auto& [from, to] : {std::pair{"a;", "b;\n# 2\n"}, {"# 2", "# 2 \"k.cu\""}})
+    EXPECT_THAT(compile::compare_host_code(code, replace_all(code, from, to)), IsEmpty()) << to;
+  for (const auto& [from, to] : {std::pair{"x;", "y;"}, {"# 2", "# 3"}, {"int x;\n", ""}})
+    EXPECT_THAT(compile::compare_host_code(code, replace_all(code, from, to)), Not(IsEmpty()));
 }
 
 TEST_F(VerifyMode, NoPartOfACubinCanChangeUnseen) {
@@ -189,7 +191,7 @@ TEST_F(VerifyMode, PassesSoundCodeInAConcatenatedFatbin) {
       expect_as_nvcc({"-c", "k.cu", "--concat", "-lineinfo", "-gencode=arch=compute_80,code=sm_80",
                       "-gencode=arch=compute_120,code=[sm_120,compute_120]"}),
       Way::staged);
-  EXPECT_EQ(count(std::string(compile::counter::fast_mode) + "run on pruned text"), 2);
+  EXPECT_EQ(count(std::string(compile::counter::fast_mode) + "run on pruned text"), 1);
   EXPECT_EQ(verified("the same PTX"), 2);
 }
 

@@ -76,9 +76,10 @@ TEST_F(Sharding, GivesTheSameBytesInCompactStorageWhereABaseIsInAnotherShard) {
 TEST_F(Sharding, GivesTheSameBytesInFastMode) {
   arguments = {"k.cu", "--gpu", "sm_80", "--gpu", "sm_86", "--mode", "fast", "--", no_runtime};
   expect_as_one_build(shards(2));
-  EXPECT_EQ(compile::read_counters(cache_path() /
-                                   "one machine/counters")["fast mode: run on pruned text"],
-            2);
+  EXPECT_EQ(
+      compile::read_counters(
+          cache_path() / "one machine/counters")["fast mode: not pruned: a slice would not pay"],
+      1);
 }
 
 TEST_F(Sharding, KeepsTheImagesOfPlainNvccTogether) {

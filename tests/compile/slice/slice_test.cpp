@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "compile/slice/host_view.h"
 #include "util/text.h"
 
 namespace cubinet {
@@ -14,26 +15,31 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* standard_header = "/usr/include/c++/12/library";
-constexpr const char* toolkit_header = "/cuda/library.h";
-constexpr const char* other_header = "/usr/include/library.h";
+using compile::Breadth;
+
+std::string with_attributes(std::string text) {
+  for (const std::string name : {"global", "device", "host"})
+    text = replace_all(text, "__" + name + "__", "__attribute__((" + name + "))");
+  return text;
+}
 
 // As the preprocessor would leave it, with `library` in a system header.
-std::string preprocessed(const std::string& code, const std::string& library = "",
-                         const std::string& header = standard_header) {
-  const std::string text =
-      "# 1 \"k.cu\"\n# 1 \"" + header + "\" 1 3\n" + library + "\n# 1 \"k.cu\" 2\n" + code;
-  return replace_all(replace_all(text, "__global__", "__attribute__((global))"), "__device__",
-                     "__attribute__((device))");
+std::string preprocessed(const std::string& code, const std::string& library = "") {
+  return with_attributes("# 1 \"k.cu\"\n# 1 \"/usr/library.h\" 1 3\n" + library +
+                         "\n# 1 \"k.cu\" 2\n" + code);
 }
 
 std::string sliced(const std::string& code, const std::string& library = "",
-                   const std::string& header = standard_header) {
-  return compile::slice_source(preprocessed(code, library, header), "/cuda/").text;
+                   Breadth breadth = Breadth::narrow, std::string_view stubs = "") {
+  return compile::Slicer(preprocessed(code, library), toolkit::read_registrations(stubs))
+      .cut(breadth)
+      .text;
 }
 
-Digest key(const std::string& code, const std::string& library = "") {
-  return compile::slice_source(preprocessed(code, library), "").tokens;
+// What is left of the library for a kernel with this body.
+std::string for_kernel(const std::string& body, const std::string& library) {
+  const std::string text = sliced("__global__ void k() { " + body + " }", library);
+  return text.substr(0, text.rfind("__attribute__((global))"));
 }
 
 TEST(Slice, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
@@ -52,8 +58,7 @@ TEST(Slice, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
            "struct __attribute__((aligned(8))) x final : a, b<c, d> { int e; };",
            "struct a { int b; } x;",
            "using x = a<b, c>;",
-           "using a::x;",
-           "namespace x = a::b;",
+           "using b::x;",
            R"(extern "C" int x(int) noexcept(true) __asm__("y");)",
            "[[nodiscard]] auto x() -> decltype(a{}) { return {}; }",
            "decltype(a) x;",
@@ -65,15 +70,14 @@ TEST(Slice, KeepsEveryFormOfDeclarationThatIsMentionedAndNoOther) {
            "template <class T> x(T) -> x<T*>;",
            "template <class T> requires a<T> and (b<T>) or c<T> int x(T) {}",
            "template <class T> auto x(T) -> a<T{1}> {}",
-           "template <int N, a<N<2>* = nullptr> constexpr int x<N> = N > b ? c(1) : 2;",
-           "int x() try { return R\"y(})y\"[0]; } catch (...) { return '}'; }",
+           "auto x() try { return R\"y(})y\"[0]; } catch (...) { return '}'; }",
        }) {
     SCOPED_TRACE(declaration);
-    const std::string around =
-        "namespace a {} struct y {}; int before() {}\n" + declaration + "\nint after() {}\n";
-    EXPECT_THAT(sliced(around + "__global__ void k() { x; }"),
-                AllOf(HasSubstr(declaration), Not(HasSubstr("before")), Not(HasSubstr("after"))));
-    EXPECT_THAT(sliced(around + "__global__ void k() {}"), Not(HasSubstr(declaration)));
+    const std::string around = "int before() {}\n" + declaration + "\nint after() {}\n";
+    EXPECT_THAT(sliced("void host() { x; }", around, Breadth::wide),
+                AllOf(HasSubstr(declaration.substr(0, declaration.find_first_of("{;") - 1)),
+                      Not(HasSubstr("before")), Not(HasSubstr("after"))));
+    EXPECT_THAT(sliced("", around), Not(HasSubstr(declaration.substr(0, 5))));
   }
 }
 
@@ -81,170 +85,150 @@ TEST(Slice, KeepsWhatIsCompiledOrAppliedWithoutBeingMentioned) {
   for (const std::string declaration : {
            "__device__ int x;",
            "static __device__ int (*x)(int);",
-           "__device__ int x() { return 1; }",
-           "template struct a<int>;",
+           "static __device__ int x() { return 1; }",
+           "struct b { __device__ int x() { return 1; } };",
            "using namespace a;",
+           "namespace b = a;",
            "static_assert(sizeof(int) == 4);",
            "__device__ inline a operator+(a, a) {}",
            "bool operator<(a, a);",
-           "int operator\"\"_x(char);",
-           "template <> alias::~alias() {}",
-           "auto x() -> b<M == 3 and N<2> {} const int y = 1;",
-           "void* operator new(unsigned long);",
+           "void* operator new(unsigned long) { return 0; }",
            "#pragma weak x\nint x();",
            "asm(\".text\");",
            "[[gnu::used]] static int x() {}",
-           "struct b { __attribute__((used)) static int x() {} };",
            "inline namespace { }",
            "constexpr a (x) = 2;",
-           "typedef a (b::*x);",
-           "template <int N, b<N < 4, int> = 0> bool operator>(c, c) {}",
-       }) {
+           "template <int N, b<N < 4, int> = 0> bool operator>(c, c);",
+       })
     EXPECT_THAT(sliced("struct a {};\n" + declaration + "\n"),
-                HasSubstr(replace_all(declaration, "__device__", "__attribute__((device))")));
-  }
+                HasSubstr(with_attributes(declaration)));
 }
 
-TEST(Slice, AnOverloadForAClassWaitsForThatClass) {
+TEST(Slice, ANameFindsOnlyTheNamespacesThatCppWouldSearch) {
+  const std::string library =
+      "namespace a { int x = 1; inline namespace v1 { int y = 2; } } namespace b { int x = 3; }"
+      "namespace c { using namespace a; } namespace d = b;";
+  const auto finds = [](const char* kept, const char* dropped) {
+    return AllOf(HasSubstr(kept), Not(HasSubstr(dropped)));
+  };
+  EXPECT_THAT(for_kernel("int x;", library), Not(HasSubstr("x =")));
+  EXPECT_THAT(for_kernel("a::x; a::y;", library), finds("y = 2", "x = 3"));
+  EXPECT_THAT(for_kernel("::c::x;", library), finds("x = 1", "x = 3"));
+  EXPECT_THAT(for_kernel("d::x;", library), finds("x = 3", "x = 1"));
+  EXPECT_THAT(for_kernel("using namespace b; x;", library), finds("x = 3", "x = 1"));
+  EXPECT_THAT(for_kernel("namespace e = a::v1; e::y;", library), finds("y = 2", "x = 3"));
+  EXPECT_THAT(for_kernel("\n#pragma unroll a::y\n", library), finds("y = 2", "x = 3"));
+}
+
+TEST(Slice, ACallFindsFunctionsBesideAKeptClass) {
+  const std::string library = "namespace a { struct A {}; template <class T> int f(T); }";
+  EXPECT_THAT(for_kernel("f(1);", library), Not(HasSubstr("int f")));
+  EXPECT_THAT(for_kernel("f(a::A());", library), HasSubstr("int f"));
+}
+
+TEST(Slice, ALibraryDoesNotFindAnAliasThatComesAfterIt) {
+  EXPECT_THAT(sliced("using Gemm = Heavy; __global__ void k() { Kernel x; }",
+                     "struct Heavy {}; struct Kernel { int Gemm; };"),
+              Not(HasSubstr("Heavy")));
+}
+
+TEST(Slice, AClassLosesTheMembersThatNothingNames) {
+  EXPECT_THAT(for_kernel("A a; a.get();",
+                         "struct A { int field; using unnamed = int; virtual void pure() = 0;"
+                         "private: __device__ int get() { return got; } A() : field(host_code) {}"
+                         "__device__ int put() {} __device__ int operator*(); };"
+                         "inline __device__ int A::operator*() { return outside; }"),
+              AllOf(HasSubstr("field;"), HasSubstr("pure"), HasSubstr("private:"), HasSubstr("got"),
+                    HasSubstr("A();"), HasSubstr("outside"), Not(HasSubstr("unnamed")),
+                    Not(HasSubstr("put")), Not(HasSubstr("host_code"))));
+}
+
+TEST(Slice, AHostFunctionKeepsItsBodyOnlyIfDeviceCodeCanDependOnIt) {
+  EXPECT_THAT(for_kernel("f();", "int f() { body; }"), HasSubstr("int f();"));
+  for (const char* library :
+       {"constexpr int f() { body; }", "auto f() { body; }", "decltype(auto) f() { body; }",
+        "__device__ int f(); inline int f() { body; }"})
+    EXPECT_THAT(for_kernel("f();", library), HasSubstr("body")) << library;
+}
+
+TEST(Slice, AnUnusedDeviceVariableKeepsItsTypeWithoutItsOperators) {
+  const std::string library =
+      "struct Fn { __device__ int operator()() { body; } }; constexpr __device__ Fn begin{};";
+  EXPECT_THAT(for_kernel("", library), AllOf(HasSubstr("Fn begin"), Not(HasSubstr("body"))));
+  EXPECT_THAT(for_kernel("begin();", library), HasSubstr("body"));
+}
+
+TEST(Slice, ALibrarysOverloadWaitsForItsClassButTheProjectsDoesNot) {
   const std::string library =
       "namespace std { template <class T> struct list {}; template <class T> void swap(T&, T&);\n"
       "template <class T> void swap(list<T>& a, list<T>& b); }";
-  EXPECT_THAT(sliced("__global__ void k() { std::swap(i, j); }", library), Not(HasSubstr("list")));
-  EXPECT_THAT(sliced("using l = std::list<int>; __global__ void k(l i) { swap(i, i); }", library),
-              HasSubstr("list<T>& a"));
+  EXPECT_THAT(for_kernel("std::swap(i, j);", library), Not(HasSubstr("list")));
+  EXPECT_THAT(for_kernel("std::list<int> i; swap(i, i);", library), HasSubstr("list<T>& a"));
+  EXPECT_THAT(sliced(library + "__global__ void k() { std::swap(i, j); }"), HasSubstr("list"));
+}
+
+TEST(Slice, AQualifiedNameKeepsOneOverloadThoughAllWait) {
+  EXPECT_THAT(for_kernel("a::f(1);", "namespace a { struct A { A(int); }; void f(A); }"),
+              HasSubstr("void f(A)"));
 }
 
 TEST(Slice, ATemplateParameterIsNotTheClassOfTheSameName) {
   const std::string specialisation = "template <class Tile> struct size<Tile*> {};";
-  EXPECT_THAT(sliced("struct Tile {}; template <class> struct size;" + specialisation +
-                     "__global__ void k() { size<int*> s; }"),
-              HasSubstr(specialisation));
+  EXPECT_THAT(
+      for_kernel("size<int*> s;", "struct Tile {}; template <class> struct size;" + specialisation),
+      HasSubstr(specialisation));
 }
 
-TEST(Slice, HostCodeStaysUpToTheFirstOrdinaryFunctionAboveAKernelTemplate) {
-  const std::string text = sliced(
-      "template <int N> __global__ void k() {}\n"
-      "template <int N> void launch() { k<N><<<1, 1>>>(); }\n"
-      "void choose() { launch<3>(); }\n"
-      "int main() { choose(); }\n");
-  EXPECT_THAT(text, AllOf(HasSubstr("launch<3>"), Not(HasSubstr("main"))));
-}
-
-TEST(Slice, HostCodeStaysThatReachesAKernelTemplateWithoutNamingTheWay) {
-  const std::string library =
-      "namespace std { template <class T> struct hash; template <class T> struct set { hash<T> h; "
-      "};"
-      "struct stream {}; extern stream out; template <class T> void sort(T a, T b) { swap(*a, *b); "
-      "} }";
-  for (const std::string code : {
-           "template <class T> struct std::hash<A<T>> { void* p = k<T>; };"
-           "void host() { std::set<A<int>> s; }",
-           "namespace std { template <Small T> struct hash<T> { void* p = k<T>; }; }"
-           "void host() { std::set<B> s; }",
-           "template <class T> T* begin(A<T>) { k<T>; } void host(A<int> a) { for (int i : a); }",
-           "template <class T> void swap(T&, T&) { k<T>; } void host(B* b) { std::sort(b, b); }",
-           "template <class T> void operator<<(std::stream&, T) { k<T>; }"
-           "void host() { std::out << 1; }",
-           "template <class T> void operator-(T); void host() { -B(); }"
-           "template <class T> void operator-(T) { k<T>; }",
-           "template <class T> T operator*(typename A<T>::type, T) { k<T>; } void host(B b) { 2 * "
-           "b; }",
-           "template <class T> struct C { ~C() { k<T>; } }; C<int> make(); void host() { make(); }",
-           "template <class T> auto f(T) -> A<T{1}> { k<T>; } void g() {} void host() { f(1); }",
-           "template <class T> __device__ T v(N); void* host() { return &v<int>; }",
-           "template <class T> __device__ T v(T(1)); void* host() { return &v<int>; }",
-       }) {
-    EXPECT_THAT(sliced("template <class T> __global__ void k() {}"
-                       "template <class T> struct A {}; struct B {};" +
-                           code,
-                       library),
-                HasSubstr("host"))
-        << code;
-  }
-}
-
-TEST(Slice, ALibraryMayUseALauncherBeforeItDefinesTheKernel) {
-  const std::string library =
-      "namespace lib { template <class T> void launch(T);"
-      "template <class T> void run(T t) { lib::launch(t); }"
-      "template <class T> __global__ void k() {} template <class T> void launch(T) { k<T>; } }";
-  EXPECT_THAT(sliced("void host() { lib::run(1); } void other() {}", library, other_header),
-              AllOf(HasSubstr("host"), Not(HasSubstr("other"))));
-}
-
-TEST(Slice, EverythingStaysBesideAKernelTemplateOfTheToolkit) {
-  const auto is_whole = [](const std::string& library) {
-    return compile::slice_source(preprocessed("void host() {}", library, toolkit_header), "/cuda/")
-        .is_whole;
+TEST(Slice, ALargeFolderOfHeadersIsALibraryHoweverItIsIncluded) {
+  const auto with_declarations = [](int count) {
+    std::string text = "# 1 \"/torch/include/a.h\" 1\ninline __device__ void unused() {}\n";
+    for (int i = 0; i < count; ++i) text += "int filler;";
+    return sliced(text);
   };
-  EXPECT_TRUE(is_whole("int unrelated(); template <class T> __global__ void k() {}"));
-  EXPECT_FALSE(is_whole("int unrelated(); __global__ void k() {}"));
+  EXPECT_THAT(with_declarations(100), HasSubstr("unused"));
+  EXPECT_THAT(with_declarations(10'000), Not(HasSubstr("unused")));
 }
 
-TEST(Slice, CodeStaysThatMayBeTheFirstToUseADeviceTemplate) {
-  for (const std::string code : {
-           "template <class T> __device__ T f(T); void host() { f(1); }",
-           "__device__ inline int f(auto) {} void host() { f(1); }",
-           "struct A { template <class T> __device__ T f(T); }; void host(A a) { a.f(1); }",
-           "struct A {}; template <class T> __device__ T operator+(A, T) {} void host(A a) { a + "
-           "1; "
-           "}",
-       })
-    EXPECT_THAT(sliced(code + "void other() {}"), AllOf(HasSubstr("host"), Not(HasSubstr("other"))))
-        << code;
+TEST(Slice, AsksForEachInstanceInTheWitnesssOrderAndDropsTheHostCode) {
+  const std::string code =
+      "namespace { struct A {}; } template <class T> __global__ void k(T) {}\n"
+      "void host() { k<<<1, 1>>>(A()); }\n__global__ void plain() {}\n";
+  const std::string text = sliced(code, "", Breadth::narrow, R"(
+typedef _NV_ANON_NAMESPACE::A _ZN1AE;
+typedef Unrelated _Z9Unrelated;
+__cudaRegisterEntry(__T1, ((void (*)(int))k<int> ), _Z1kIiE, (-1));
+__cudaRegisterEntry(__T1, ((void (*)(void))plain), _Z5plain, (-1));
+__cudaRegisterEntry(__T1, ((void (*)(_ZN1AE))k< ::_NV_ANON_NAMESPACE::A> ), _Z1kI1AE, (-1));
+__cudaRegisterVariable(__T1, __shadow_var(_Z1vIfE,(::v<float> )), 0, 4UL, 0, 0);)");
+  EXPECT_THAT(text, AllOf(Not(HasSubstr("host")), Not(HasSubstr("Unrelated")),
+                          HasSubstr("struct A"), HasSubstr("typedef A _ZN1AE;"),
+                          testing::ContainsRegex("::k< ::A>.*plain.*::k<int>.*&::v<float>")));
 }
 
-TEST(Slice, AnAliasHidesTheClassOfItsNameUnlessItIsThatClass) {
-  const auto with = [](const std::string& alias) {
-    return sliced("__global__ void k() { size<int> s; }",
-                  "namespace std { template <class T> struct list {}; }" + alias +
-                      "template <class T> struct size {}; template <> struct size<list<char>> {};");
+TEST(Slice, SaysWhichNameKeptTheMost) {
+  const compile::Slicer slicer(preprocessed("\n__global__ void k() { small; Large x; }",
+                                            "int small; struct Large { int a, b, c, d; };"),
+                               {});
+  const compile::Slice::Cause cause = slicer.cut(Breadth::narrow).causes.at(0);
+  EXPECT_EQ(cause.what + " at " + cause.place, "`Large` at k.cu:2");
+}
+
+TEST(Interface, HasAllThatHostCodeCouldActOn) {
+  const auto differs = [](const std::string& code) {
+    const auto digest = [&](const char* value) {
+      const std::string text = preprocessed(replace_all(code, "@", value));
+      return compile::digest_of_interface(compile::Outline(text));
+    };
+    return digest("1") != digest("2");
   };
-  EXPECT_THAT(with("template <class T> using list = typename std::list<T>::type;"),
-              HasSubstr("size<list<char>>"));
-  EXPECT_THAT(with("template <class T> using list = std::list<T*>;"),
-              Not(HasSubstr("size<list<char>>")));
-}
-
-TEST(Slice, OtherSystemHeadersAreTrustedNoMoreThanAUser) {
-  const std::string library =
-      "template <class T> struct Box { Box(T); }; template <class T> int f(Box<T> boxed);"
-      "__device__ int variable(N); static_assert(checked); int unrelated();";
-  for (const char* header : {other_header, "/cuda/eigen3/library.h", "/opt/include/c++/library.h"})
-    EXPECT_THAT(sliced("__global__ void k() { f<int>(3); }", library, header),
-                AllOf(HasSubstr("boxed"), HasSubstr("variable"), HasSubstr("checked"),
-                      Not(HasSubstr("unrelated"))))
-        << header;
-}
-
-TEST(Slice, CcclIsTheToolkitsByAnyPathAndHoweverItIsMarked) {
-  EXPECT_THAT(sliced("# 1 \"/cuda-13.0/include/cccl/cuda/atomic\"\nstatic_assert(checked);"),
-              Not(HasSubstr("checked")));
-}
-
-TEST(Slice, AnOperatorOfTheToolkitWaitsForItsClassOnlyWithinANamespace) {
-  const std::string library = "struct half {}; int operator%(half, half);";
-  EXPECT_THAT(sliced("", library, toolkit_header), HasSubstr("operator%"));
-  EXPECT_THAT(sliced("", "namespace a {" + library + '}', toolkit_header),
-              Not(HasSubstr("operator%")));
-}
-
-TEST(Slice, ASpecialisationOfTheStandardLibrarySeesItsNames) {
-  EXPECT_THAT(sliced("template <> struct std::limits<int> { int a = digits; };"
-                     "__global__ void k() { std::limits<int> l; }",
-                     "namespace std { const int digits = 7; }"),
-              HasSubstr("digits = 7"));
-}
-
-TEST(Slice, AUsersExternTemplateStaysEvenInTheStandardNamespace) {
-  EXPECT_THAT(sliced("namespace std { extern template struct list<int>; }"
-                     "__global__ void k() { std::list<int> l; }"),
-              HasSubstr("extern template"));
-}
-
-TEST(Slice, TheKeyHoldsWhetherCodeIsInASystemHeader) {
-  const std::string variable = "static __device__ int x;";
-  EXPECT_NE(key("", variable), key(variable));
+  for (const char* code : {"template <int N> __global__ void k() { @; }", "__device__ int f@() {}",
+                           "struct A { __host__ __device__ int f() { @; } };"})
+    EXPECT_FALSE(differs(code)) << code;
+  for (const char* code :
+       {"const int n = @;", "constexpr __device__ int f() { @; }", "__global__ void k@() {}",
+        "template <int N> __host__ __device__ int f() { @; }", "void host() { @; }",
+        "template <int N> struct A { static_assert(N < @); };"})
+    EXPECT_TRUE(differs(code)) << code;
 }
 
 TEST(Slice, ADeclarationKeepsItsFileLineAndColumn) {
@@ -252,17 +236,9 @@ TEST(Slice, ADeclarationKeepsItsFileLineAndColumn) {
               HasSubstr("# 3 \"k.cu\"\n       __attribute__((global))"));
 }
 
-TEST(Slice, TheKeyIgnoresLayoutAndHostCodeButNoToken) {
-  const Digest original = key("__global__ void k(int* p) { *p = - -*p; }");
-  EXPECT_EQ(key("int host() {}\n\n__global__\nvoid k(int* p)\n{\n  *p = - -*p;\n}\nint more;"),
-            original);
-  EXPECT_NE(key("__global__ void k(int* p) { *p = --*p; }"), original);
-}
-
 TEST(Slice, RefusesWhatItCannotFollow) {
-  for (const std::string code :
-       {"void f() {", "}", "int a = (1];", "char* s = \"a\n\";", "void f() <% %>", "int a /* b */;",
-        "int a", "#pragma nv_diag_error 177\n", "int a; __global__ void k() { co_return; }"})
+  for (const std::string code : {"void f() {", "}", "int a = (1];", "char* s = \"a\n\";",
+                                 "void f() <% %>", "int a /* b */;", "int a"})
     EXPECT_THROW(sliced(code), compile::CannotSlice) << code;
 }
 
@@ -279,12 +255,12 @@ TEST(Slice, EndsOnAnySequenceOfTokens) {
     for (auto count = random() % 12; count > 0; --count)
       code.append(words[random() % words.size()]) += ' ';
     try {
-      compile::slice_source(preprocessed(code + ';'), "");
+      sliced(code + ';', "struct a { " + code + "; };");
       ++accepted;
     } catch (const compile::CannotSlice&) {  // NOLINT(bugprone-empty-catch)
     }
   }
-  EXPECT_GT(accepted, 1000);
+  EXPECT_GT(accepted, 500);
 }
 
 }  // namespace

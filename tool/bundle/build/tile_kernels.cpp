@@ -5,7 +5,6 @@
 
 #include "bundle/codes.h"
 #include "compile/slice/tokens.h"
-#include "util/line_marker.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -33,14 +32,6 @@ bool may_have_tile_kernel(const compile::CompileResult& compiled, const BuildSet
          });
 }
 
-std::string place_of_token(const compile::TokenizedSource& source, size_t token) {
-  const compile::Origin& origin = source.origin_of(token);
-  const std::string_view before =
-      source.text.substr(origin.end, source.tokens[token].offset - origin.end);
-  return fmt::format("{}:{}", LineMarker{.quoted_file = origin.quoted_file}.file(),
-                     origin.line + std::ranges::count(before, '\n'));
-}
-
 // Where the first one's body starts. A declaration alone takes nothing from the bundle.
 // Text that cannot be read is taken to have one, at no known place.
 std::optional<std::string> find_tile_definition(std::string_view preprocessed) try {
@@ -53,7 +44,7 @@ std::optional<std::string> find_tile_definition(std::string_view preprocessed) t
     else if (source[token] == ';')
       in_tile_kernel = false;
     else if (source[token] == '{' && in_tile_kernel)
-      return place_of_token(source, token);
+      return source.place_of(token);
   }
   return std::nullopt;
 } catch (const compile::CannotSlice&) {

@@ -6,6 +6,7 @@
 #include "formats/cubin.h"
 #include "formats/demangle.h"
 #include "formats/ptx.h"
+#include "toolkit/launch_stubs.h"
 #include "util/line_marker.h"
 #include "util/text.h"
 
@@ -112,7 +113,8 @@ Differences compare_ptx(const PtxParts& exact, const PtxParts& fast) {
 }
 
 // C is split into tokens much as PTX is.
-std::string stub_tokens(std::string_view text) {
+std::string stub_tokens(std::string_view stubs) {
+  const std::string text = toolkit::without_count_of_temporaries(stubs);
   std::string tokens;
   // cicc's numbers count all that it parsed, so they are given anew in order of use.
   std::map<std::string_view, size_t> temporaries;
@@ -125,7 +127,33 @@ std::string stub_tokens(std::string_view text) {
       tokens.append(token) += ' ';
     }
   }
-  return replace_all(tokens, "__attribute__ ( ( __unused__ ) ) ", "");
+  return tokens;
+}
+
+struct HostLine {
+  std::string_view file;  // with the marker's flags
+  std::string_view number;
+  std::string_view text;
+  bool operator==(const HostLine&) const = default;
+};
+
+// cudafe++ leaves device code under `#if 0`, and may leave the file out of a marker.
+std::vector<HostLine> compiled_lines(std::string_view host_code) {
+  std::vector<HostLine> compiled;
+  HostLine here;
+  bool is_skipped = false;
+  for (const std::string_view line : lines(host_code)) {
+    is_skipped = line == "#if 0" || (is_skipped && line != "#endif");
+    if (is_skipped) continue;
+    if (line.starts_with("# ")) {
+      const size_t space = line.find(' ', 2);
+      here.number = line.substr(2, space - 2);
+      if (space != std::string_view::npos) here.file = line.substr(space + 1);
+    } else {
+      compiled.push_back({here.file, here.number, line});
+    }
+  }
+  return compiled;
 }
 
 }  // namespace
@@ -141,6 +169,15 @@ Differences compare_images(std::string_view exact, std::string_view fast) {
     return {fmt::format("the device code differs, and {}", error.what())};
   }
   return {"the device code differs"};
+}
+
+Differences compare_host_code(std::string_view exact, std::string_view fast) {
+  const std::vector<HostLine> expected = compiled_lines(exact);
+  const std::vector<HostLine> found = compiled_lines(fast);
+  const auto [first, other] = std::ranges::mismatch(expected, found);
+  if (first == expected.end() && other == found.end()) return {};
+  const HostLine& line = first == expected.end() ? *other : *first;
+  return {fmt::format("the host's code differs at line {} of {}", line.number, line.file)};
 }
 
 Differences compare_launch_stubs(std::string_view exact, std::string_view fast) {

@@ -5,7 +5,8 @@
 //
 //   cubin         nothing is harmless
 //   PTX           layout, comments, and the order of functions, with the labels that count them
-//   launch stubs  layout, line markers, the numbers of temporaries, and the slicer's `unused`
+//   launch stubs  layout, line markers, and the numbers of temporaries
+//   host code     what stands under `#if 0`, and how a line marker is spelled
 //   all else      nothing is harmless
 #pragma once
 
@@ -21,5 +22,7 @@ using Differences = std::vector<std::string>;
 // For a cubin, PTX, LTO-IR or whatever else a fatbin holds.
 Differences compare_images(std::string_view exact, std::string_view fast);
 Differences compare_launch_stubs(std::string_view exact, std::string_view fast);
+// For what cudafe++ writes.
+Differences compare_host_code(std::string_view exact, std::string_view fast);
 
 }  // namespace cubinet::compile

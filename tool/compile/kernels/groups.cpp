@@ -119,8 +119,8 @@ std::vector<KernelGroup> group_kernels(const IrModule& module) {
   return groups;
 }
 
-std::vector<size_t> find_witnesses(const IrModule& module, const std::vector<KernelGroup>& groups,
-                                   const std::vector<size_t>& wanted) {
+std::vector<size_t> find_companions(const IrModule& module, const std::vector<KernelGroup>& groups,
+                                    const std::vector<size_t>& wanted) {
   std::vector<IrId> all;
   for (const KernelGroup& group : groups) append(all, group.kernels);
   const VaryingParameters in_whole = find_varying_parameters(module, all);
@@ -143,18 +143,18 @@ std::vector<size_t> find_witnesses(const IrModule& module, const std::vector<Ker
   std::vector<size_t> lightest_first(groups.size());
   std::iota(lightest_first.begin(), lightest_first.end(), 0);
   std::ranges::stable_sort(lightest_first, {}, [&](size_t i) { return groups[i].weight; });
-  std::vector<size_t> witnesses;
+  std::vector<size_t> companions;
   ptrdiff_t left = shortfall({});
   for (const size_t group : lightest_first) {
     if (left == 0) break;
     if (const ptrdiff_t now = shortfall(groups[group].kernels); now < left) {
       left = now;
-      witnesses.push_back(group);
+      companions.push_back(group);
       append(live, groups[group].kernels);
     }
   }
   if (left != 0) throw CannotSplice("constants that depend on many kernels");
-  return witnesses;
+  return companions;
 }
 
 }  // namespace cubinet::compile

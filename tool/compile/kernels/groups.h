@@ -27,8 +27,8 @@ std::vector<KernelGroup> group_kernels(const formats::IrModule& module);
 
 // The light groups that a run on `wanted` must take along, for the reason in shared_constants.h.
 // Throws CannotSplice.
-std::vector<size_t> find_witnesses(const formats::IrModule& module,
-                                   const std::vector<KernelGroup>& groups,
-                                   const std::vector<size_t>& wanted);
+std::vector<size_t> find_companions(const formats::IrModule& module,
+                                    const std::vector<KernelGroup>& groups,
+                                    const std::vector<size_t>& wanted);
 
 }  // namespace cubinet::compile

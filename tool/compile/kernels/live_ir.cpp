@@ -35,7 +35,8 @@ std::vector<uint64_t> order_of_live_uses(const IrModule& module, IrId node, cons
 
 }  // namespace
 
-Closure::Closure(const IrModule& module, const std::vector<IrId>& roots, bool stops_at_globals) {
+Closure::Closure(const IrModule& module, const std::vector<IrId>& roots, bool stops_at_globals,
+                 const Edges& not_followed) {
   for (const IrId root : roots) hasher_.add(meet(root));
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows
   for (size_t next = 0; next < nodes_.size(); ++next) {
@@ -43,8 +44,13 @@ Closure::Closure(const IrModule& module, const std::vector<IrId>& roots, bool st
     if (id < module.globals.size()) globals_.push_back(id);
     if (id < module.globals.size() && stops_at_globals && next >= roots.size()) continue;
     hasher_.add(module.nodes[id].fields).add(module.nodes[id].edges.size());
-    for (const IrId edge : module.nodes[id].edges) hasher_.add(meet(edge));
+    for (const IrId edge : module.nodes[id].edges)
+      hasher_.add(not_followed.contains({id, edge}) ? SIZE_MAX : meet(edge));
   }
+  without_order_ = hasher_.finish();
+  for (const IrId id : globals_)
+    if (const formats::IrGlobal& global = module.globals[id]; !global.is_literal())
+      hasher_.add(std::string_view(global.name).substr(global.stem().size()));
   // Passes take the functions in the module's order.
   for (const IrId id : std::set(globals_.begin(), globals_.end()))
     if (module.globals[id].instructions > 0) hasher_.add(meet(id));

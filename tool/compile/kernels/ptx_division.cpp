@@ -161,12 +161,7 @@ class Divider {
       if (reached.empty()) reached = Closure(module_, {root}).globals();
       if (std::ranges::count(reached, id) == 0) return false;
     }
-    if (!global.text) return true;
-    std::string bytes;
-    for (const unsigned char byte : *global.text) bytes += fmt::format(", {}", byte);
-    // CUDA 12 writes the final NUL.
-    const std::string start = bytes.replace(0, 2, "= {");
-    return contains(items_[item].text, start + "}") || contains(items_[item].text, start + ", 0}");
+    return !global.text || initialises_to(items_[item].text, *global.text);
   }
 
   // The variables that are left keep their order, so a match is sure if it is the same from

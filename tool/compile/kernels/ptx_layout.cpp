@@ -14,6 +14,14 @@ Position position_of(Kind kind, size_t place, std::string_view suffix,
   return position;
 }
 
+bool initialises_to(std::string_view variable, std::string_view text) {
+  std::string bytes;
+  for (const unsigned char byte : text) bytes += fmt::format(", {}", byte);
+  // CUDA 12 writes the final NUL.
+  const std::string start = bytes.replace(0, 2, "= {");
+  return contains(variable, start + "}") || contains(variable, start + ", 0}");
+}
+
 std::string_view without_lead(std::string_view text) {
   while (text.starts_with('\n') || text.starts_with("\t// .globl"))
     text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);

@@ -74,6 +74,9 @@ std::string renumber(std::string_view text, std::string_view prefix, Change chan
   });
 }
 
+// Whether the variable holds that string.
+bool initialises_to(std::string_view variable, std::string_view text);
+
 // Blank lines and `// .globl` depend on an item's neighbours. The first of these takes them off,
 // and the second puts them back.
 std::string_view without_lead(std::string_view text);

@@ -8,17 +8,17 @@ namespace {
 
 class DeclarationReader {
  public:
-  DeclarationReader(const TokenizedSource& source, const Brackets& brackets, uint32_t begin)
-      : source_(source), brackets_(brackets), at_(begin) {
+  DeclarationReader(const TokenizedSource& source, const Brackets& brackets, uint32_t begin,
+                    Symbol owner)
+      : source_(source), brackets_(brackets), owner_(owner), at_(begin) {
     result_.span.begin = begin;
   }
 
   Declaration read() {
     while (!done_) step();
     result_.span.end = at_;
-    read_attributes_within();
-    if (is_ambiguous_) result_.names.clear();
-    result_.is_operator &= !is_ambiguous_;
+    result_.deduces_type &= result_.is_function;
+    result_.is_doubtful = is_ambiguous_ || (result_.names.empty() && !result_.is_operator);
     return std::move(result_);
   }
 
@@ -33,19 +33,6 @@ class DeclarationReader {
     for (uint32_t token = keyword + 3; source_[token] != ')'; token = brackets_.after(token))
       if (source_[token] == name) return true;
     return false;
-  }
-
-  // Those of members count too.
-  void read_attributes_within() {
-    for (uint32_t token = result_.span.begin; token < result_.span.end; ++token) {
-      if (source_[token] == '[' && source_[token + 1] == '[')
-        result_.always_keep |= source_.count({token, brackets_.after(token)}, word::used) > 0;
-      if (!is_attribute(source_[token])) continue;
-      result_.has_kernel |= has_attribute(token, word::global);
-      result_.has_device_code |= has_attribute(token, word::device);
-      result_.always_keep |=
-          has_attribute(token, word::used) || has_attribute(token, word::used_gnu);
-    }
   }
 
   void step() {
@@ -75,8 +62,14 @@ class DeclarationReader {
 
   void read_annotations(uint32_t end) {
     for (; at_ < end; at_ = brackets_.after(at_)) {
+      if (current() == '[')
+        result_.is_used |= source_.count({at_, brackets_.after(at_)}, word::used) > 0;
       if (!is_attribute(current())) continue;
-      for (const Symbol space : {word::device, word::constant, word::shared, word::managed})
+      result_.is_used |= has_attribute(at_, word::used) || has_attribute(at_, word::used_gnu);
+      result_.is_kernel |= has_attribute(at_, word::global);
+      result_.on_host |= has_attribute(at_, word::host);
+      for (const Symbol space :
+           {word::global, word::device, word::constant, word::shared, word::managed})
         result_.on_device |= has_attribute(at_, space);
       result_.is_builtin |= has_attribute(at_, word::device_builtin);
     }
@@ -105,14 +98,19 @@ class DeclarationReader {
   // Past `::A<T>::template B<U>::~c`, leaving the components in path_.
   uint32_t end_of_name(uint32_t token) {
     path_.clear();
+    arguments_ = {};
     while (true) {
       while (source_[token] == word::scope || source_[token] == word::template_ ||
              source_[token] == '~')
         ++token;
       if (!is_name(source_[token])) return token;
       path_.push_back(source_[token++]);
-      arguments_ = source_[token] == '<' ? Span{token, skip_angles(token)} : Span();
-      token = std::max(token, arguments_.end);
+      last_name_ = token - 1;
+      if (source_[token] == '<') {
+        const Span arguments{token, skip_angles(token)};
+        if (arguments_.end == 0) arguments_ = arguments;
+        token = arguments.end;
+      }
       if (source_[token] != word::scope) return token;
     }
   }
@@ -126,8 +124,8 @@ class DeclarationReader {
   void read_specifier() {
     const Symbol symbol = current();
     if (symbol == word::template_ && source_[at_ + 1] == '<') {
-      const uint32_t begin = result_.is_template ? result_.template_head.begin : at_;
-      result_.is_template = true;
+      const uint32_t begin = result_.template_head.end != 0 ? result_.template_head.begin : at_;
+      result_.is_template |= source_[at_ + 2] != '>';
       at_ = skip_angles(at_ + 1);
       result_.template_head = {begin, at_};
       return;
@@ -137,14 +135,18 @@ class DeclarationReader {
     if (symbol == ':') part_ = Part::bases;
     is_unscoped_enum_ |= symbol == word::enum_ && !is_class_key(source_[at_ + 1]);
     result_.is_assertion |= symbol == word::static_assert_;
-    result_.is_instantiation |= symbol == word::template_ && !is_extern_;
-    result_.is_extern_template |= symbol == word::template_ && is_extern_;
+    result_.is_instantiation |= symbol == word::template_;
+    result_.is_friend |= symbol == word::friend_;
+    result_.is_virtual |= symbol == word::virtual_;
+    result_.deduces_type |=
+        symbol == word::auto_ || (is_type_operator(symbol) && source_[at_ + 1] == word::auto_);
+    has_members_ |= is_class_key(symbol) && source_[at_ - (at_ > 0 ? 1 : 0)] != word::enum_ &&
+                    symbol != word::enum_;
     result_.is_constexpr |= symbol == word::constexpr_ || symbol == word::consteval_;
     result_.is_inline |= is_inline_keyword(symbol);
     result_.is_internal |= symbol == word::static_;
     result_.is_alias |= symbol == word::typedef_ || symbol == word::using_;
     has_type_ |= is_type_keyword(symbol) || is_type_operator(symbol);
-    is_extern_ |= symbol == word::extern_;
     // A using-directive has no name to be found by.
     is_ambiguous_ |= symbol == word::using_ &&
                      (source_[at_ + 1] == word::namespace_ || source_[at_ + 1] == word::enum_);
@@ -167,17 +169,20 @@ class DeclarationReader {
     if (next == '(' && wraps_a_declarator(brackets_.skip_annotations(at_))) return;
 
     is_ambiguous_ |= next == '(' && !is_typed && !needs_no_type();
+    if (result_.names.empty()) {
+      result_.name_token = last_name_;
+      result_.qualifiers.assign(path_.begin(), path_.end() - 1);
+      result_.specialized_for = arguments_;
+      result_.is_class = names_a_class;
+    }
     result_.names.push_back(path_.back());
-    result_.qualifiers.insert(result_.qualifiers.end(), path_.begin(), path_.end() - 1);
-    result_.is_class |= names_a_class;
-    result_.specialized_for = arguments_;
     if (next == word::final_) at_ = brackets_.skip_annotations(at_) + 1;
     if (next == '(') read_parameters();
   }
 
   // A constructor, a destructor or a deduction guide. Otherwise `T (x)` declares `x`.
   bool needs_no_type() const {
-    return (path_.size() > 1 && path_.back() == path_[path_.size() - 2]) ||
+    return path_.back() == (path_.size() > 1 ? path_[path_.size() - 2] : owner_) ||
            source_[brackets_.after(brackets_.skip_annotations(at_))] == word::arrow;
   }
 
@@ -188,15 +193,19 @@ class DeclarationReader {
            (next == '[' && source_[brackets_.after(open) + 1] != '[');
   }
 
+  // `(*pointer)(int)`, `(max)(T, T)` or `(&function(int))[2]`
   void read_parenthesized_declarator() {
     const uint32_t end = brackets_.after(at_);
     const bool is_pointer = is_any(source_[at_ + 1], "*&");
-    for (; at_ < end; ++at_) {
-      if (is_name(current())) result_.names.push_back(current());
-      is_ambiguous_ |= current() == word::operator_;
-    }
-    // A pointer to a function is a variable, which matters if it lives on the device.
-    if (current() == '(') read_parameters();
+    while (at_ < end && !is_name(current()) && current() != word::operator_) ++at_;
+    is_ambiguous_ |= at_ == end || current() == word::operator_ || source_[at_ + 1] == word::scope;
+    for (uint32_t token = at_; token < end && (token == at_ || is_ambiguous_); ++token)
+      if (is_name(source_[token])) result_.names.push_back(source_[token]);
+    const bool holds_parameters = at_ < end && source_[++at_] == '(';
+    if (holds_parameters) read_parameters();
+    at_ = end;
+    if (holds_parameters || current() != '(') return;
+    read_parameters();
     result_.is_function &= !is_pointer;
   }
 
@@ -216,21 +225,30 @@ class DeclarationReader {
       const bool apart = mark == word::literal;
       result_.names.push_back(apart ? source_.find("\"\"" + std::string(source_.spelling(at_ + 1)))
                                     : mark);
-    } else if (!owners.empty()) {
-      result_.names.push_back(owners.back());
-      result_.qualifiers = owners;
     }
+    // cicc puts the standard library's on the device without an attribute.
+    if (mark == word::new_ || mark == word::delete_) result_.on_device = result_.on_host = true;
+    result_.qualifiers = owners;
+    if (!owners.empty()) result_.specialized_for = arguments_;
     result_.is_operator = !spelling.starts_with("\"\"");
-    is_ambiguous_ |= mark == word::new_ || mark == word::delete_;
     if (mark == '(') at_ += 2;
     while (current() != word::end && !is_any(current(), "(;}")) at_ = brackets_.after(at_);
     if (current() == '(') read_parameters();
   }
 
+  void read_function_tail() {
+    const Symbol symbol = current();
+    if (symbol == ':') part_ = Part::bases;
+    if ((symbol == ':' || symbol == word::try_) && result_.body == 0) result_.body = at_;
+    result_.is_virtual |= symbol == word::override_ || symbol == word::final_;
+    if (symbol == word::arrow)
+      result_.deduces_type = source_[at_ + 1] == word::auto_ || source_[at_ + 3] == word::auto_;
+  }
+
   // After a declarator's name: nothing here is declared, until a comma starts another.
   void read_tail() {
     const Symbol symbol = current();
-    if (symbol == ':' && part_ == Part::after_parameters) part_ = Part::bases;
+    if (part_ == Part::after_parameters) read_function_tail();
     if (symbol == '=' && part_ == Part::after_parameters) {
       part_ = Part::initializer;
       // Unless this is `= delete;` or the like, the function's body will be overrun.
@@ -255,13 +273,15 @@ class DeclarationReader {
     if (part_ == Part::initializer) return;
     if (result_.parameters.end == 0) {
       if (is_unscoped_enum_) add_enumerators(open);
+      if (std::exchange(has_members_, false) && (result_.is_class || result_.names.empty()))
+        result_.members = {open + 1, at_ - 1};
       part_ = Part::head;
       return;
     }
     // Not the body, as in `A() : x{1} {}` and `-> A<B{1}> {}`, or not the last of it.
     const bool goes_on = is_any(current(), ",{.<>=+-*/%&|^!?:(") || current() == word::arrow;
     if (goes_on || current() == word::catch_) return;
-    result_.body = open;
+    if (result_.body == 0) result_.body = open;
     done_ = true;
   }
 
@@ -277,15 +297,17 @@ class DeclarationReader {
 
   const TokenizedSource& source_;
   const Brackets& brackets_;
+  const Symbol owner_;
   uint32_t at_;
   Declaration result_;
   Part part_ = Part::head;
   std::vector<Symbol> path_;
-  Span arguments_;  // of the last name in path_
+  uint32_t last_name_ = 0;  // the token of path_'s last
+  Span arguments_;          // the first in path_
   bool is_unscoped_enum_ = false;
   bool after_class_key_ = false;
   bool has_type_ = false;
-  bool is_extern_ = false;
+  bool has_members_ = false;
   bool is_ambiguous_ = false;
   bool done_ = false;
 };
@@ -294,7 +316,32 @@ class DeclarationReader {
 
 Declaration read_declaration(const TokenizedSource& source, const Brackets& brackets,
                              uint32_t begin) {
-  return DeclarationReader(source, brackets, begin).read();
+  return DeclarationReader(source, brackets, begin, word::end).read();
+}
+
+std::vector<Declaration> read_members(const TokenizedSource& source, const Brackets& brackets,
+                                      const Declaration& owner) try {
+  const Symbol name = owner.is_class ? owner.names[0] : word::end;
+  std::vector<Declaration> members;
+  for (uint32_t at = owner.members.begin; at < owner.members.end;) {
+    if (is_access(source[at]) || is_any(source[at], ":;") || is_stateful_pragma(source, at)) {
+      ++at;
+      continue;
+    }
+    Declaration& member =
+        members.emplace_back(DeclarationReader(source, brackets, at, name).read());
+    member.home = owner.home;
+    member.scope = owner.scope;
+    member.in_library = owner.in_library;
+    member.is_template |= owner.is_template;
+    member.is_internal = false;
+    member.is_member = true;
+    member.is_constructor = member.is_function && !member.names.empty() && member.names[0] == name;
+    at = member.span.end;
+  }
+  return members;
+} catch (const CannotSlice&) {
+  return {};
 }
 
 }  // namespace cubinet::compile

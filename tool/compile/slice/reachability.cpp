@@ -1,268 +1,353 @@
 #include "compile/slice/reachability.h"
 
 #include <algorithm>
+#include <deque>
 #include <optional>
-#include <set>
+#include <unordered_map>
 #include <utility>
 
-#include "compile/slice/instantiators.h"
-#include "compile/slice/keep_rules.h"
-#include "compile/slice/symbol_index.h"
-#include "util/text.h"
+#include "compile/slice/mentions.h"
+#include "compile/slice/needed_classes.h"
 
 namespace cubinet::compile {
 namespace {
 
-// What the compiler looks up without the source spelling it.
-constexpr std::string_view always_needed =
-    "initializer_list memcpy memset malloc free size_t dim3 uint3 threadIdx blockIdx blockDim "
-    "gridDim warpSize";
-constexpr std::string_view needed_by_range_for = "begin end";
-constexpr std::string_view needed_by_bindings = "tuple_size tuple_element get";
-constexpr std::string_view needed_by_spaceship = "strong_ordering weak_ordering partial_ordering";
-constexpr std::string_view needed_by_launches =
-    "__cudaPushCallConfiguration cudaConfigureCall cudaGetParameterBufferV2 cudaLaunchDeviceV2 "
-    "cudaLaunchDeviceV2_ptsz __cudaCDP2GetParameterBufferV2 __cudaCDP2LaunchDeviceV2 "
-    "__cudaCDP2LaunchDeviceV2_ptsz";
+// CCCL has dozens of device variables that stay in the PTX although no code uses them. Their types
+// are needed only for their size, and so without the functions that would reach half the library.
+enum class Use : uint8_t { none, layout, full };
+
+struct Node {
+  const Declaration* declaration = nullptr;
+  Node* owner = nullptr;  // of a member
+  Use offered = Use::none;
+  Use use = Use::none;
+  bool is_waiting = false;
+  bool is_forced = false;
+  bool has_body = false;
+  uint32_t cause = 0;
+  std::optional<std::vector<Symbol>> classes;  // that it waits for
+  std::vector<Declaration> member_declarations;
+  std::vector<Node*> members;
+};
 
 class Reachability {
  public:
-  Reachability(const TokenizedSource& source, const Brackets& brackets, const Outline& outline)
-      : source_(source),
-        outline_(outline),
-        declarations_(outline.declarations),
-        rules_(source, brackets, outline),
-        kept_(declarations_.size()),
-        waits_for_(declarations_.size()),
-        needed_(source.names.size()),
-        needed_in_std_(source.names.size()),
-        waiting_on_(source.names.size()),
-        waiting_in_std_on_(source.names.size()),
-        declared_by_(source.names.size()),
-        waits_for_class_(source.names.size()) {}
+  Reachability(const Outline& outline, Breadth breadth)
+      : outline_(outline),
+        is_wide_(breadth == Breadth::wide),
+        needed_classes_(outline),
+        is_mentioned_(outline.source.names.size()),
+        is_called_(is_mentioned_.size()),
+        is_device_member_(is_mentioned_.size()),
+        is_active_(outline.namespaces.size()) {
+    for (const Declaration& declaration : outline.declarations) nodes_.push_back({&declaration});
+    is_active_[Namespaces::global] = true;
+  }
 
-  std::vector<bool> run(const std::vector<bool>& instantiators) {
-    for (uint32_t i = 0; i < declarations_.size(); ++i) {
-      for (const Symbol name : declarations_[i].names) declared_by_.add(name, i);
-      if (instantiators[i] || is_root(declarations_[i])) {
-        keep(i);
-        continue;
-      }
-      KeepRule rule = rules_.of(declarations_[i]);
-      waits_for_[i] = std::move(rule.all_of);
-      SymbolIndex& index =
-          outline_.blocks[declarations_[i].block].is_standard ? waiting_in_std_on_ : waiting_on_;
-      for (const Symbol name : rule.any_of) {
-        index.add(name, i);
-        if (declarations_[i].is_function && !waits_for_[i].empty()) waits_for_class_[name] = true;
-      }
-      if (rule.any_of.empty() && !rule.never) keep_or_wait(i);
+  Reached run(const std::set<uint32_t>& tokens) {
+    for (size_t i = 0; i < outline_.declarations.size(); ++i) {
+      const Span span = outline_.declarations[i].span;
+      nodes_[i].is_forced = tokens.lower_bound(span.begin) != tokens.lower_bound(span.end);
+      start(nodes_[i]);
     }
-    // Nothing is left to drop.
-    if (worklist_.size() == declarations_.size()) return std::move(kept_);
-    need_all(always_needed);
-    uses_namespace_std_ = std::ranges::any_of(
-        declarations_, [&](const auto& one) { return may_use_namespace_std(one); });
-    while (!worklist_.empty()) {
-      drain_worklist();
-      for (const auto& [space, name] : std::exchange(qualified_, {}))
-        if (const auto overload = missing_overload(space, name)) keep(*overload);
-    }
-    // `using a::f;` would be an error now that every `a::f` is gone.
-    for (uint32_t i = 0; i < declarations_.size(); ++i)
-      if (kept_[i] && is_using_declaration(declarations_[i]) &&
-          missing_overload(declarations_[i].qualifiers.back(), declarations_[i].names[0]))
-        kept_[i] = false;
-    return std::move(kept_);
+    const Node compiler{.use = Use::full};
+    for (const Mention& mention : mentions_by_the_compiler(outline_)) look_up(mention, compiler, 0);
+    do {
+      while (!worklist_.empty()) {
+        Node* node = worklist_.back();
+        worklist_.pop_back();
+        follow(*node);
+      }
+    } while (admit_waiting() || look_up_by_arguments() || force_missing_overloads());
+    return collect();
   }
 
  private:
-  void drain_worklist() {
-    while (!worklist_.empty()) {
-      const Declaration& declaration = declarations_[worklist_.back()];
-      worklist_.pop_back();
-      const bool sees_std =
-          uses_namespace_std_ || is_within_std(declaration) || declaration.file != FileKind::user;
-      const bool is_using = is_using_declaration(declaration);
-      for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
-        read(token, sees_std);
-        if (source_[token + 1] == word::scope && waits_for_class_[source_[token + 2]] && !is_using)
-          qualified_.emplace(source_[token], source_[token + 2]);
-      }
+  // Roots
+
+  bool is_root(const Declaration& it) const {
+    if (it.is_used || (it.is_doubtful && it.names.empty() && !it.is_assertion && !it.is_operator))
+      return true;
+    const bool is_free_operator = it.is_operator && it.qualifiers.empty();
+    if (!it.in_library && (is_wide_ || it.is_doubtful || is_free_operator)) return true;
+    if (is_defined_outside_its_class(it) && it.is_function && !it.is_kernel) return false;
+    // The project's unused device code stays for its errors, which may be one target's alone.
+    if (!it.in_library && !it.is_template && outline_.source.count(it.members, word::device) > 0)
+      return true;
+    if (it.is_template || !it.on_device || it.is_builtin) return false;
+    if (it.is_kernel) return !it.is_instantiation;
+    return !it.is_function || !it.in_library || (it.body != 0 && !it.is_inline && !it.is_internal);
+  }
+
+  void start(Node& node) {
+    const Declaration& it = *node.declaration;
+    const uint32_t cause = std::max(it.name_token, it.span.begin);
+    if (node.is_forced || is_root(it)) {
+      node.is_forced = true;
+      offer(node, it.in_library && !it.is_function ? Use::layout : Use::full, cause);
+    } else if (it.is_operator && it.qualifiers.empty()) {
+      offer(node, Use::full, cause);
     }
   }
 
-  // Also true of `struct std::hash<A>`, wherever that stands.
-  bool is_within_std(const Declaration& declaration) const {
-    return outline_.blocks[declaration.block].is_standard ||
-           (!declaration.qualifiers.empty() && source_.names[declaration.qualifiers[0]] == "std");
+  // Waiting
+
+  void offer(Node& node, Use use, uint32_t cause) {
+    if (use <= node.use) return;
+    if (node.offered == Use::none) node.cause = cause;
+    node.offered = std::max(node.offered, use);
+    if (!admit(node) && !std::exchange(node.is_waiting, true)) waiting_.push_back(&node);
   }
 
-  // Only the platform's, whose headers have far more `using ::name;` than any one source needs.
-  bool is_using_declaration(const Declaration& declaration) const {
-    return source_[declaration.span.begin] == word::using_ && declaration.names.size() == 1 &&
-           !declaration.qualifiers.empty() && declaration.in_platform();
+  bool admit(Node& node) {
+    if (node.offered == node.use) return true;
+    if (node.use == Use::none && !node.is_forced && !is_wanted(node)) return false;
+    node.use = node.offered;
+    worklist_.push_back(&node);
+    return true;
   }
 
-  // `space::name` is an error unless some overload is there, although none may apply.
-  std::optional<uint32_t> missing_overload(Symbol space, Symbol name) const {
-    std::optional<uint32_t> first;
-    bool any_kept = false;
-    declared_by_.for_each(name, [&](uint32_t index) {
-      const std::vector<Symbol>& spaces = outline_.blocks[declarations_[index].block].namespaces;
-      if (std::ranges::count(spaces, space) == 0 || is_using_declaration(declarations_[index]))
-        return;
-      any_kept |= kept_[index];
-      first = index;
+  bool admit_waiting() {
+    std::erase_if(waiting_, [&](Node* node) { return !(node->is_waiting = !admit(*node)); });
+    return !worklist_.empty();
+  }
+
+  bool any_is(const std::vector<bool>& flags, const std::vector<Symbol>& names) const {
+    return std::ranges::any_of(names, [&](Symbol name) { return flags[name]; });
+  }
+
+  bool is_wanted(Node& node) {
+    const Declaration& it = *node.declaration;
+    if (node.owner) {
+      if (!is_optional_member(it)) return true;
+      if (!is_member_named(node)) return false;
+    } else if (is_defined_outside_its_class(it)) {
+      if (!is_member_named(node) || (it.is_function && !needs_body(it)) ||
+          !std::ranges::all_of(it.qualifiers, [&](Symbol name) { return is_mentioned_[name]; }))
+        return false;
+    } else if (it.is_operator && !is_active_[it.home]) {
+      return false;
+    }
+    // These only spare the host's compiler some work.
+    if (it.is_instantiation && it.in_library && !it.is_kernel) return false;
+    if (!node.classes) node.classes = classes_for(node);
+    // An operator of the host for any type, as for any stream, is of no use to device code.
+    if (it.is_operator && it.in_library && !node.owner && !is_wide_ && !it.on_device &&
+        !it.is_constexpr && node.classes->empty())
+      return false;
+    return std::ranges::all_of(*node.classes, [&](Symbol name) { return is_mentioned_[name]; });
+  }
+
+  static bool is_defined_outside_its_class(const Declaration& it) {
+    return !it.qualifiers.empty() && !it.is_alias;
+  }
+
+  // What decides the class's layout or lookups in it is not.
+  bool is_optional_member(const Declaration& it) const {
+    if (it.is_doubtful || it.is_virtual || it.is_used) return false;
+    if (!it.in_library && (is_wide_ || it.on_device)) return false;
+    if (it.is_alias) return it.qualifiers.empty() && it.members.end == 0;
+    return it.is_function || it.is_friend || (it.is_class && it.names.size() == 1);
+  }
+
+  bool is_member_named(const Node& node) const {
+    const Declaration& it = *node.declaration;
+    if (!it.is_function) return any_is(is_mentioned_, it.names);
+    if (it.is_operator) return node.offered == Use::full;
+    return it.is_constructor || any_is(is_called_, it.names);
+  }
+
+  std::vector<Symbol> classes_for(const Node& node) const {
+    const Declaration& it = *node.declaration;
+    if (!it.in_library || it.is_doubtful || it.is_alias) return {};
+    std::vector<Symbol> classes = needed_classes_.to_specialise(it);
+    const bool is_member = node.owner || is_defined_outside_its_class(it);
+    if (!it.is_function || (is_member && it.on_device)) return classes;
+    // Host code converts its arguments freely, as from a number to PyTorch's `Scalar`.
+    const bool may_convert = is_wide_ && (is_member || !it.is_operator || it.on_device);
+    for (const Symbol name : needed_classes_.to_call(it, may_convert)) classes.push_back(name);
+    return classes;
+  }
+
+  // `a::f` is an error unless some `f` is there, although none may be called.
+  bool force_missing_overloads() {
+    for (const auto& [mention, cause] : std::exchange(qualified_, {})) {
+      Node* first = nullptr;
+      bool is_there = false;
+      for_each_found(mention, [&](Node& node) {
+        if (node.declaration->span.end > mention.token || node.declaration->is_instantiation ||
+            is_defined_outside_its_class(*node.declaration))
+          return;
+        is_there |= node.use != Use::none;
+        first = &node;
+      });
+      if (is_there || !first) continue;
+      first->is_forced = true;
+      offer(*first, Use::full, cause);
+    }
+    return !worklist_.empty();
+  }
+
+  // Following
+
+  bool needs_body(const Declaration& it) const {
+    if (it.on_device || it.is_evaluated() || it.is_doubtful || it.is_used) return true;
+    if (is_wide_ && (!it.in_library || it.is_template || it.is_internal)) return true;
+    // Another declaration may have put it on the device.
+    if (is_defined_outside_its_class(it))
+      return is_device_member_[it.names.empty() ? Symbol{word::operator_} : it.names[0]];
+    bool is_redeclared = false;
+    if (!it.names.empty())
+      outline_.declared_by.for_each(it.names[0], [&](uint32_t index) {
+        const Declaration& other = outline_.declarations[index];
+        is_redeclared |= other.on_device && other.body == 0 && other.home == it.home;
+      });
+    return is_redeclared;
+  }
+
+  void follow(Node& node) {
+    const Declaration& it = *node.declaration;
+    node.has_body = it.body != 0 && needs_body(it);
+    if (node.use == Use::full && (it.is_class || node.has_body)) activate(it);
+    if (node.use == Use::full && (it.is_class || it.members.end != 0)) has_class_[it.home] = true;
+    if (node.owner && it.is_function) {
+      const Symbol name = it.names.empty() ? Symbol{word::operator_} : it.names[0];
+      is_called_[name] = true;
+      if (it.on_device) is_device_member_[name] = true;
+    }
+    if (node.members.empty()) add_members(node);
+
+    Span span{it.span.begin, it.body == 0 || node.has_body ? it.span.end : it.body};
+    if (!node.members.empty()) {
+      follow_tokens(node, {span.begin, it.members.begin});
+      span.begin = it.members.end;
+    }
+    follow_tokens(node, span);
+    for (Node* member : node.members) offer(*member, node.use, node.cause);
+  }
+
+  // Operators and calls are looked for beside their arguments' classes, and around the caller.
+  void activate(const Declaration& it) {
+    for (const NamespaceId space : outline_.namespaces.searched_from(it.scope))
+      is_active_[space] = true;
+  }
+
+  void add_members(Node& node) {
+    if (node.declaration->members.end == 0) return;
+    node.member_declarations = read_members(outline_.source, outline_.brackets, *node.declaration);
+    for (const Declaration& member : node.member_declarations)
+      node.members.push_back(&nodes_.emplace_back(Node{&member, &node}));
+  }
+
+  void follow_tokens(const Node& node, Span span) {
+    const bool is_cause = !node.declaration->in_library;
+    for_each_mention(outline_, *node.declaration, span, [&](const Mention& mention) {
+      look_up(mention, node, is_cause ? mention.token : node.cause);
     });
-    return any_kept || !waits_for_class_[name] ? std::nullopt : first;
   }
 
-  static bool is_root(const Declaration& declaration) {
-    const bool is_emitted_unused =
-        !declaration.is_template && !declaration.is_inline && !declaration.is_internal;
-    // `T x(y)` may be a variable, so a user's device declaration without a body stays.
-    const bool is_device_code =
-        declaration.on_device &&
-        (declaration.body != 0 ? is_emitted_unused : !declaration.in_platform());
-    return declaration.has_kernel || is_device_variable(declaration) || is_device_code ||
-           declaration.is_instantiation || declaration.always_keep;
+  template <typename Visit>
+  void for_each_found(const Mention& mention, Visit visit) {
+    const Namespaces::Set& searched = mention.is_qualified
+                                          ? outline_.namespaces.searched_in(mention.space)
+                                          : outline_.namespaces.searched_from(mention.space);
+    outline_.declared_by.for_each(mention.name, [&](uint32_t index) {
+      if (searched.contains(outline_.declarations[index].home)) visit(nodes_[index]);
+    });
   }
 
-  // Whether it holds a `using namespace std` that the user's code can see.
-  bool may_use_namespace_std(const Declaration& declaration) const {
-    const bool is_visible = declaration.names.empty() || !declaration.in_platform();
-    if (!is_visible || outline_.blocks[declaration.block].is_standard) return false;
-    for (uint32_t token = declaration.span.begin; token < declaration.span.end; ++token) {
-      if (source_[token] != word::namespace_) continue;
-      // An alias counts too, since a directive could then name that.
-      uint32_t name = source_[token + 2] == '=' ? token + 3 : token + 1;
-      if (source_[name] == word::scope) ++name;
-      if (source_.spelling(name) == "std") return true;
+  void look_up(const Mention& mention, const Node& from, uint32_t cause) {
+    if (!mention.is_declarator) {
+      is_mentioned_[mention.name] = true;
+      if (mention.may_be_function) is_called_[mention.name] = true;
     }
-    return false;
+    if (mention.is_member || !outline_.declared_by.has(mention.name)) return;
+    if (mention.is_qualified && !mention.is_declarator) qualified_.emplace_back(mention, cause);
+    const bool is_call = mention.may_be_function && !mention.is_qualified;
+    const uint64_t key = uint64_t{mention.name} << 32 | uint64_t{mention.space} << 3 |
+                         (mention.is_qualified ? 4 : 0) | (is_call ? 2 : 0) |
+                         (from.use == Use::full ? 1 : 0);
+    // Unlike a function or a class, an alias cannot be declared after their use. This keeps a
+    // library's `Gemm` from finding the project's alias of that name.
+    uint32_t& searched_to = looked_up_[key];
+    if (mention.token < searched_to) return;
+    searched_to = UINT32_MAX;
+    for_each_found(mention, [&](Node& node) {
+      const Declaration& it = *node.declaration;
+      if (it.is_alias && it.span.begin > mention.token)
+        searched_to = std::min(searched_to, it.span.begin);
+      else
+        offer(node, from.use, cause);
+    });
+    if (is_call && from.use == Use::full) calls_.try_emplace(mention.name, cause);
   }
 
-  void keep_or_wait(uint32_t index) {
-    const auto missing =
-        std::ranges::find_if(waits_for_[index], [&](Symbol name) { return !needed_[name]; });
-    if (missing == waits_for_[index].end())
-      keep(index);
-    else
-      waiting_on_.add(*missing, index);
+  // A call also finds the functions beside its arguments' classes.
+  bool look_up_by_arguments() {
+    for (const auto& [name, cause] : calls_)
+      outline_.declared_by.for_each(name, [&](uint32_t index) {
+        const Declaration& it = outline_.declarations[index];
+        if (it.is_function && it.qualifiers.empty() && has_class_[it.home])
+          offer(nodes_[index], Use::full, cause);
+      });
+    return !worklist_.empty();
   }
 
-  void keep(uint32_t index) {
-    if (kept_[index]) return;
-    kept_[index] = true;
-    worklist_.push_back(index);
-  }
+  // Results
 
-  // A user's variable called `beta` or `data` is no use of the standard library's.
-  void need_outside_std(Symbol name) {
-    if (name == word::end || needed_[name]) return;
-    needed_[name] = true;
-    waiting_on_.for_each(name, [&](uint32_t index) { keep_or_wait(index); });
-  }
-
-  void need(Symbol name) {
-    if (name == word::end || needed_in_std_[name]) return;
-    needed_in_std_[name] = true;
-    need_outside_std(name);
-    waiting_in_std_on_.for_each(name, [&](uint32_t index) { keep_or_wait(index); });
-    constexpr std::string_view builtin = "__builtin_";
-    if (source_.names[name].starts_with(builtin))
-      need(source_.find(source_.names[name].substr(builtin.size())));
-  }
-
-  void need_all(std::string_view names) {
-    for (const std::string_view name : split(names, " ")) need(source_.find(name));
-  }
-
-  void read_name(uint32_t token, bool sees_std) {
-    const Symbol before = token > 0 ? source_[token - 1] : word::end;
-    const Symbol next = source_[token + 1];
-    // After a dot comes a member, which its class mentions.
-    const bool follows_dot = before == '.' && token > 1 && source_[token - 2] != '.';
-    if (follows_dot && next != word::scope && next != '<') return;
-    // A call may find `std` through its arguments.
-    const bool may_be_call = next == '(' || next == '<';
-    const bool is_literal_suffix = source_.names[source_[token]][0] == '"';
-    if (sees_std || before == word::scope || may_be_call || is_literal_suffix)
-      need(source_[token]);
-    else
-      need_outside_std(source_[token]);
-  }
-
-  void read(uint32_t token, bool sees_std) {
-    const Symbol symbol = source_[token];
-    const Symbol next = source_[token + 1];
-    if (is_name(symbol)) {
-      read_name(token, sees_std);
-    } else if (symbol == '<' && next == '<' && source_[token + 2] == '<') {
-      need_all(needed_by_launches);
-    } else if (symbol == '<' && next == '=' && source_[token + 2] == '>') {
-      need_all(needed_by_spaceship);
-    } else if (symbol == word::for_ && is_range_for(token)) {
-      need_all(needed_by_range_for);
-    } else if (symbol == word::auto_ && is_binding(token)) {
-      need_all(needed_by_bindings);
-    } else if (symbol == word::typeid_) {
-      need_all("type_info");
-    } else if (symbol == word::directive) {
-      need_names_in(source_.spelling(token));
-    } else if (symbol >= word::co_await_ && symbol <= word::co_yield_) {
-      throw CannotSlice("a coroutine");
+  // Returns how many tokens they hold.
+  static uint32_t collect_holes(const Node& node, Reached& reached) {
+    const Declaration& it = *node.declaration;
+    if (node.use == Use::none) {
+      reached.holes.push_back(it.span);
+      return it.span.end - it.span.begin;
     }
-  }
-
-  // An ordinary `for` has two semicolons of its own.
-  bool is_range_for(uint32_t token) const {
-    int semicolons = 0;
-    for (int depth = 0; source_[++token] != word::end;) {
-      const Symbol symbol = source_[token];
-      if (symbol == '(' || symbol == '{') ++depth;
-      if ((symbol == ')' || symbol == '}') && --depth <= 0) break;
-      if (symbol == ';' && depth == 1) ++semicolons;
+    if (it.body != 0 && !node.has_body) {
+      reached.holes.push_back({it.body, it.span.end});
+      reached.cut_bodies.push_back(it.body);
+      return it.span.end - it.body;
     }
-    return semicolons < 2;
+    uint32_t tokens = 0;
+    for (const Node* member : node.members) tokens += collect_holes(*member, reached);
+    return tokens;
   }
 
-  bool is_binding(uint32_t token) const {
-    for (++token; source_[token] == '&' || is_word(source_[token]);) ++token;
-    return source_[token] == '[';
+  Reached collect() const {
+    Reached reached;
+    for (size_t i = 0; i < outline_.declarations.size(); ++i) {
+      const Node& node = nodes_[i];
+      if (node.use == Use::none) continue;
+      const Span span = node.declaration->span;
+      reached.declarations.push_back(
+          {node.declaration, node.cause, span.end - span.begin - collect_holes(node, reached)});
+    }
+    return reached;
   }
 
-  // As in `#pragma unroll tile_size`.
-  void need_names_in(std::string_view pragma) {
-    if (pragma.starts_with("#pragma GCC diagnostic") || pragma.starts_with("#pragma nv_diag"))
-      return;
-    for (const std::string_view name : split(pragma, " \t#()<>+-*/%&|^!~?:=,.[]{}"))
-      need(source_.find(name));
-  }
-
-  const TokenizedSource& source_;
   const Outline& outline_;
-  const std::vector<Declaration>& declarations_;
-  const KeepRules rules_;
-  std::vector<bool> kept_;
-  std::vector<std::vector<Symbol>> waits_for_;
-  std::vector<bool> needed_;         // by symbol: kept code mentions it
-  std::vector<bool> needed_in_std_;  // and may mean the one in `std`
-  SymbolIndex waiting_on_;
-  SymbolIndex waiting_in_std_on_;
-  SymbolIndex declared_by_;
-  std::vector<bool> waits_for_class_;              // some overload of the name waits for a class
-  std::set<std::pair<Symbol, Symbol>> qualified_;  // each `space::name` in kept code
-  std::vector<uint32_t> worklist_;                 // kept, but its mentions have not been followed
-  bool uses_namespace_std_ = false;
+  const bool is_wide_;
+  const NeededClasses needed_classes_;
+  std::deque<Node> nodes_;       // the outline's declarations, and then members
+  std::vector<Node*> worklist_;  // kept, but its mentions have not been followed
+  std::vector<Node*> waiting_;   // offered, but not yet wanted
+
+  // By symbol, for all kept code.
+  std::vector<bool> is_mentioned_;
+  std::vector<bool> is_called_;
+  std::vector<bool> is_device_member_;
+  // By namespace.
+  std::vector<bool> is_active_;
+  std::vector<bool> has_class_ = std::vector<bool>(is_active_.size());
+
+  std::unordered_map<uint64_t, uint32_t> looked_up_;     // a lookup before that token adds nothing
+  std::vector<std::pair<Mention, uint32_t>> qualified_;  // each with its cause
+  std::map<Symbol, uint32_t> calls_;
 };
 
 }  // namespace
 
-std::vector<bool> reachable_declarations(const TokenizedSource& source, const Brackets& brackets,
-                                         const Outline& outline) {
-  return Reachability(source, brackets, outline).run(find_instantiators(source, brackets, outline));
+Reached reach(const Outline& outline, Breadth breadth, const std::set<uint32_t>& tokens) {
+  return Reachability(outline, breadth).run(tokens);
 }
 
 }  // namespace cubinet::compile

@@ -1,25 +1,41 @@
-// Decides which declarations can affect device code.
+// Follows names from the kernels until nothing is added.
 //
-//   int width(int);                           // stays, as an overload of a name in use
-//   __device__ inline int width(float);       // stays
-//   __device__ inline int height(float);      // goes
-//   __global__ void k(int* p) { *p = width(1.0f); }
+// A name in kept code keeps the declarations that a lookup from there could find. A class is kept
+// without the members that nothing names, and a host function without its body:
 //
-// Kernels, device variables, external device functions and the code that instantiates
-// kernels are kept, and so is every declaration of every name that something kept
-// mentions. Names are compared without scopes or types, so overloads stay together.
-// Dropping the only declaration of a name makes cicc fail, which is noticed. The danger
-// is in dropping one of several, where C++ quietly takes the next best.
+//   struct Box {
+//     int size;                                    // stays, as every field does
+//     __device__ int get() { return size; }        // stays: `k` calls a `get`
+//     void print() { std::cout << size; }          // goes, and so <iostream> is not reached
+//   };
+//   __global__ void k(Box b, int* p) { *p = b.get(); }
+//
+// Names cannot decide what C++ uses, so the result is a guess that the compiler must confirm.
 #pragma once
-
-#include <vector>
 
 #include "compile/slice/outline.h"
 
 namespace cubinet::compile {
 
-// One flag for each declaration. Throws CannotSlice.
-std::vector<bool> reachable_declarations(const TokenizedSource& source, const Brackets& brackets,
-                                         const Outline& outline);
+enum class Breadth {
+  narrow,  // what device code reaches
+  wide,    // also all the project's own code, and the host templates that it reaches
+};
+
+struct KeptDeclaration {
+  const Declaration* declaration = nullptr;
+  // The token, in the project's own code or of a root, that led here.
+  uint32_t cause = 0;
+  uint32_t tokens = 0;
+};
+
+struct Reached {
+  std::vector<KeptDeclaration> declarations;  // at namespace scope, in order
+  std::vector<Span> holes;           // the members and bodies within those that are left out
+  std::vector<uint32_t> cut_bodies;  // the start of each hole that needs a `;`
+};
+
+// The declarations that hold one of `tokens` are roots too.
+Reached reach(const Outline& outline, Breadth breadth, const std::set<uint32_t>& tokens = {});
 
 }  // namespace cubinet::compile

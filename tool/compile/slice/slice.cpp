@@ -1,166 +1,160 @@
 #include "compile/slice/slice.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "compile/slice/file_kinds.h"
-#include "compile/slice/reachability.h"
+#include "compile/slice/slice_writer.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
 namespace {
 
-bool is_operator_mark(Symbol symbol) {
-  return symbol < word::literal && symbol != ';' && symbol != '{' && symbol != '}';
+using toolkit::Registration;
+
+constexpr std::string_view marker_of_uses = "\n# 1 \"<launch stubs>\" 3\n";
+constexpr std::string_view use_prefix = "__cubinet_use_";
+constexpr size_t most_causes = 5;
+constexpr size_t least_share_of_a_cause = 1000;  // one in so many tokens
+
+// `used` makes it a root of the slice.
+std::string use_of(const Registration& instance, size_t number) {
+  return fmt::format(
+      "__attribute__((used)) void {}{}(const volatile void** p) {{ {}*p = (const volatile "
+      "void*){}; }}\n",
+      use_prefix, number, instance.typedefs, instance.address);
+}
+
+std::string with_uses(std::string_view source, const std::vector<Registration>& registrations) {
+  std::string uses(marker_of_uses);
+  for (size_t i = 0; i < registrations.size(); ++i)
+    if (registrations[i].is_instance && !registrations[i].address.empty())
+      uses += use_of(registrations[i], i);
+  std::string text;
+  text.reserve(source.size() + uses.size());
+  return std::move(text.append(source).append(uses));
 }
 
 // One flag for each token.
-std::vector<bool> tokens_to_keep(const TokenizedSource& source, const Outline& outline,
-                                 const std::vector<bool>& kept_declarations) {
+std::vector<bool> tokens_to_keep(const Outline& outline, const Reached& reached) {
+  const TokenizedSource& source = outline.source;
   std::vector<bool> kept(source.tokens.size());
-  const auto keep = [&](Span span) {
-    std::fill(kept.begin() + span.begin, kept.begin() + span.end, true);
+  const auto set = [&](Span span, bool value) {
+    std::fill(kept.begin() + span.begin, kept.begin() + span.end, value);
   };
   const auto keep_block = [&](uint32_t index) {
     for (; index != 0 && !kept[outline.blocks[index].close]; index = outline.blocks[index].parent) {
-      keep(outline.blocks[index].head);
+      set(outline.blocks[index].head, true);
       kept[outline.blocks[index].close] = true;
     }
   };
-  for (size_t i = 0; i < outline.declarations.size(); ++i) {
-    if (!kept_declarations[i]) continue;
-    keep(outline.declarations[i].span);
-    keep_block(outline.declarations[i].block);
+  for (const KeptDeclaration& each : reached.declarations) {
+    set(each.declaration->span, true);
+    keep_block(each.declaration->block);
   }
-  // Even an empty namespace matters: cicc's symbol visibility follows the exact order
-  // of the libraries' namespaces and pragmas. A user's may be named by a using-directive.
-  for (uint32_t i = 1; i < outline.blocks.size(); ++i) {
-    const Block& block = outline.blocks[i];
-    const bool affects_lookup = !block.is_unnamed || source[block.head.begin] == word::inline_;
-    if (block.file != FileKind::user || (block.is_first_of_its_namespace && affects_lookup))
-      keep_block(i);
-  }
-  for (size_t token = 0; token < kept.size(); ++token) {
-    if (source[token] != word::directive || !is_stateful_pragma(source, token)) continue;
-    if (makes_a_warning_an_error(source, token)) throw CannotSlice("warnings are errors");
-    kept[token] = true;
-  }
+  for (const Span hole : reached.holes) set(hole, false);
+  for (uint32_t i = 1; i < outline.blocks.size(); ++i)
+    if (outline.blocks[i].matters_empty) keep_block(i);
+  // CCCL has thousands of GCC's diagnostic pragmas, which cicc does not read.
+  for (size_t token = 0; token < kept.size(); ++token)
+    if (source[token] == word::directive && is_stateful_pragma(source, token))
+      kept[token] = !pragma_starts_with(source, token, {"GCC diagnostic"});
   return kept;
 }
 
-// Flags the first token of each kept function or variable that cicc might call unused only
-// because its uses were dropped.
-std::vector<bool> declarations_to_mark_unused(const TokenizedSource& source, const Outline& outline,
-                                              const std::vector<bool>& kept) {
-  std::vector<bool> in_dropped_code(source.names.size());
-  for (size_t token = 0; token < kept.size(); ++token)
-    if (!kept[token]) in_dropped_code[source[token]] = true;
-
-  std::vector<bool> marked_unused(kept.size());
-  for (const Declaration& declaration : outline.declarations) {
-    const Symbol first = source[declaration.span.begin];
-    const bool attribute_may_precede = is_word(first) && first != word::extern_ &&
-                                       first != word::extension && first != word::namespace_;
-    const bool is_function_or_variable = !declaration.is_template &&
-                                         !declaration.is_instantiation && !declaration.is_class &&
-                                         !declaration.is_alias;
-    marked_unused[declaration.span.begin] =
-        attribute_may_precede && is_function_or_variable &&
-        (declaration.is_internal || !declaration.is_function) &&
-        std::ranges::any_of(declaration.names, [&](Symbol name) { return in_dropped_code[name]; });
-  }
-  return marked_unused;
+std::map<uint32_t, std::string> ends_of_cut_bodies(const Reached& reached) {
+  std::map<uint32_t, std::string> insertions;
+  for (const uint32_t token : reached.cut_bodies) insertions[token] = ";";
+  return insertions;
 }
-
-class SliceWriter {
- public:
-  explicit SliceWriter(const TokenizedSource& source) : source_(source) {
-    // The first marker names the translation unit.
-    if (source.origins.size() > 1)
-      sliced_.text = fmt::format("# 1 {}\n", source.origins[1].quoted_file);
-    for (const std::string_view name : {"__builtin_LINE", "__builtin_COLUMN", "__builtin_FILE",
-                                        "__builtin_FILE_NAME", "__builtin_source_location"})
-      position_builtins_.push_back(source.find(name));
-  }
-
-  void write(Span span, bool may_be_unused) {
-    const uint32_t begin = source_.tokens[span.begin].offset;
-    const Token& last = source_.tokens[span.end - 1];
-    if (may_be_unused) sliced_.text += "__attribute__((unused))\n";
-    write_position(span.begin);
-    sliced_.text.append(source_.text.substr(begin, last.offset + last.length - begin)) += '\n';
-
-    for (uint32_t token = span.begin; token < span.end; ++token) {
-      const Token& current = source_.tokens[token];
-      note_system_header_boundary(current.offset);
-      key_text_ += source_.spelling(token);
-      // Only between operators does a space matter, as in `- -`.
-      const bool both_marks =
-          is_operator_mark(current.symbol) && is_operator_mark(source_[token + 1]);
-      if (!both_marks || !source_.touches_next(token)) key_text_ += '\n';
-      if (is_name(current.symbol) && std::ranges::count(position_builtins_, current.symbol) > 0)
-        sliced_.asks_position = true;
-    }
-  }
-
-  SlicedSource finish() {
-    sliced_.tokens = digest_of(key_text_);
-    return std::move(sliced_);
-  }
-
- private:
-  // The same tokens may compile in a system header, and give a warning or an error elsewhere.
-  void note_system_header_boundary(uint32_t offset) {
-    const bool was_system = source_.origins[origin_].is_system;
-    while (origin_ + 1 < source_.origins.size() && source_.origins[origin_ + 1].offset <= offset)
-      ++origin_;
-    if (source_.origins[origin_].is_system != was_system) key_text_ += "#\n";
-  }
-
-  void write_position(uint32_t token) {
-    const Origin& origin = source_.origin_of(token);
-    const uint32_t offset = source_.tokens[token].offset;
-    if (counted_to_ <= origin.end) {
-      counted_to_ = origin.end;
-      line_ = origin.line;
-    }
-    line_ += std::count(source_.text.begin() + counted_to_, source_.text.begin() + offset, '\n');
-    counted_to_ = offset;
-    if (!origin.quoted_file.empty())
-      sliced_.text +=
-          fmt::format("# {} {}{}\n", line_, origin.quoted_file, origin.is_system ? " 3" : "");
-    sliced_.text.append(offset - (source_.text.rfind('\n', offset) + 1), ' ');
-  }
-
-  const TokenizedSource& source_;
-  SlicedSource sliced_;
-  std::string key_text_;
-  std::vector<Symbol> position_builtins_;
-  size_t origin_ = 0;  // of the last token written
-  uint32_t counted_to_ = 0;
-  uint64_t line_ = 0;
-};
 
 }  // namespace
 
-SlicedSource slice_source(std::string_view preprocessed, std::string_view toolkit_folder) {
-  const TokenizedSource source = tokenize(preprocessed);
-  const Brackets brackets(source);
-  Outline outline = outline_of(source, brackets);
-  classify_files(source, toolkit_folder, outline);
-  const std::vector<bool> reachable = reachable_declarations(source, brackets, outline);
-  const std::vector<bool> kept = tokens_to_keep(source, outline, reachable);
-  const std::vector<bool> marked_unused = declarations_to_mark_unused(source, outline, kept);
+std::string slice_around(const Outline& outline, const std::set<uint32_t>& tokens) {
+  const Reached reached = reach(outline, Breadth::narrow, tokens);
+  return write_slice(outline.source, tokens_to_keep(outline, reached), ends_of_cut_bodies(reached));
+}
 
-  SliceWriter writer(source);
-  for (uint32_t begin = 0, end = 0; begin < kept.size(); begin = end) {
-    end = begin + 1;
-    if (!kept[begin]) continue;
-    while (kept[end] && !marked_unused[end]) ++end;
-    writer.write({begin, end}, marked_unused[begin]);
+Slicer::Slicer(std::string_view preprocessed, std::vector<Registration> registrations)
+    : registrations_(std::move(registrations)),
+      size_of_source_(preprocessed.size()),
+      text_(with_uses(preprocessed, registrations_)),
+      outline_(text_) {}
+
+bool Slicer::is_from_library(const Registration& registration) const {
+  bool result = true;
+  outline_.declared_by.for_each(outline_.source.find(registration.name), [&](uint32_t index) {
+    const Declaration& it = outline_.declarations[index];
+    result &= it.in_library || !it.on_device;
+  });
+  return result;
+}
+
+// The module has each namespace's kernels in the order in which they were defined or first asked
+// for. So an instance is asked for just before the next ordinary kernel, or else at the end.
+std::map<uint32_t, std::string> Slicer::place_uses(Breadth breadth) const {
+  const TokenizedSource& source = outline_.source;
+  const auto end = static_cast<uint32_t>(source.tokens.size());
+  std::map<uint32_t, std::string> uses;
+  std::map<std::string_view, uint32_t> next_kernel;  // by scope
+  for (size_t i = registrations_.size(); i-- > 0;) {
+    const Registration& each = registrations_[i];
+    uint32_t& place = next_kernel.try_emplace(each.scope, end).first->second;
+    // A wide slice has the host code that asks for the project's own.
+    if (each.is_instance && !each.address.empty() &&
+        (breadth == Breadth::narrow || is_from_library(each)))
+      uses[each.is_kernel ? place : end].insert(0, use_of(each, i));
+    if (each.is_instance || !each.is_kernel || breadth == Breadth::wide) continue;
+    bool is_found = false;
+    outline_.declared_by.for_each(source.find(each.name), [&](uint32_t index) {
+      const Declaration& it = outline_.declarations[index];
+      if (is_found || !it.is_kernel || it.is_template || it.body == 0 || it.span.begin >= place)
+        return;
+      is_found = true;
+      place = it.span.begin;
+    });
   }
-  SlicedSource sliced = writer.finish();
-  sliced.is_whole = std::ranges::count(reachable, false) == 0;
-  return sliced;
+  return uses;
+}
+
+std::vector<Slice::Cause> Slicer::causes_of(const Reached& reached) const {
+  const TokenizedSource& source = outline_.source;
+  std::map<uint32_t, size_t> by_token;
+  for (const KeptDeclaration& each : reached.declarations)
+    if (each.declaration->in_library) by_token[each.cause] += each.tokens;
+
+  std::vector<Slice::Cause> causes;
+  for (const auto& [token, tokens] : by_token) {
+    if (token == 0 || tokens * least_share_of_a_cause < source.tokens.size()) continue;
+    Slice::Cause cause{fmt::format("`{}`", source.spelling(token)), source.place_of(token), tokens};
+    if (const auto use = number_at_start(text_after(cause.what, use_prefix));
+        use && std::cmp_less(*use, registrations_.size()))
+      cause = {fmt::format("the instances of `{}`", registrations_[*use].name), "", tokens};
+    else if (!is_name(source[token]))
+      cause.what = "the declaration";
+    if (const auto same = std::ranges::find(causes, cause.what, &Slice::Cause::what);
+        same != causes.end() && same->place == cause.place)
+      same->tokens += tokens;
+    else
+      causes.push_back(std::move(cause));
+  }
+  std::ranges::stable_sort(causes, std::greater(), &Slice::Cause::tokens);
+  causes.resize(std::min(causes.size(), most_causes));
+  return causes;
+}
+
+Slice Slicer::cut(Breadth breadth) const {
+  const TokenizedSource& source = outline_.source;
+  const Reached reached = reach(outline_, breadth);
+  std::vector<bool> kept = tokens_to_keep(outline_, reached);
+  for (size_t token = kept.size(); token-- > 0 && source.tokens[token].offset >= size_of_source_;)
+    kept[token] = false;
+
+  std::map<uint32_t, std::string> insertions = place_uses(breadth);
+  for (auto& [token, uses] : insertions) uses.insert(0, marker_of_uses);
+  insertions.merge(ends_of_cut_bodies(reached));
+  return {write_slice(source, kept, insertions),
+          static_cast<size_t>(std::ranges::count(kept, true)), source.tokens.size(),
+          causes_of(reached)};
 }
 
 }  // namespace cubinet::compile

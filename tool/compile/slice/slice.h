@@ -1,45 +1,63 @@
-// Cuts a preprocessed source down to its *slice*: the declarations that device code can reach.
+// Cuts a preprocessed source down to its *slice*: the declarations that its kernels reach.
 //
-// cicc runs once for each target, and on a small file spends most of its time parsing headers that
-// no kernel uses. The slice is quicker to compile. It is also a better cache key, because comments
-// and most host code are not in it.
+// cicc runs once for each target, and spends most of that time on headers and host code that no
+// kernel uses. Host code matters only for the instances of kernel templates that it asks for, and
+// one run on the whole source has named those. So the slice asks for them itself:
 //
-//   __device__ inline int twice(int x) { return 2 * x; }  // stays: `k` mentions it
-//   __device__ inline int half(int x) { return x / 2; }   // goes
-//   __global__ void k(int* p) { *p = twice(*p); }         // stays: it is a kernel
-//   int main() { puts("hello"); }                         // goes, and so does <stdio.h>
+//   template <int N> __global__ void k() {}       template <int N> __global__ void k() {}
+//   void run(at::Tensor t) { k<3><<<1, 1>>>(); }  void use(void** p) { *p = (void*)k<3>; }
 //
 // A real parser would cost more than it saves, so the work is done on tokens:
 //
-//   tokens, brackets     split the text and pair its brackets
-//   outline, declarator  cut it into declarations, and find the names that each may declare
-//   file_kinds           tell the user's code from the standard library's and the toolkit's
-//   keep_rules           say which mentions make each declaration matter
-//   instantiators        find the host code that decides which kernel templates are compiled
-//   reachability         follow mentions from the kernels until nothing is added
+//   tokens, brackets      split the text and pair its brackets
+//   outline, declarator   cut it into declarations, and find what each declares
+//   libraries             tell the project's own code from the rest
+//   mentions, namespaces  say where each name is looked up
+//   reachability          follow mentions from the kernels until nothing is added
 //
-// Why this is safe: declarations are kept or dropped whole, and never changed, except that one
-// whose users were dropped is marked `unused`. Keeping too much only costs time, so whatever is in
-// doubt stays. Dropping something that is needed nearly always makes cicc fail or warn, and the
-// caller then compiles the whole source. The danger that remains is in dropping one of several
-// overloads or specialisations, where C++ quietly takes the next best. So all declarations of a
-// name stay together, with the exception that keep_rules.h describes. This is still a heuristic:
-// docs/fast-mode.md lists the known gaps, and `verify` mode checks a project against them.
+// A slice may be wrong. witness.h says how it is checked before it is used.
 #pragma once
 
-#include "compile/slice/tokens.h"
+#include "compile/slice/reachability.h"
+#include "toolkit/launch_stubs.h"
 #include "util/hash.h"
 
 namespace cubinet::compile {
 
-struct SlicedSource {
-  std::string text;            // each declaration keeps its file, line and column
-  Digest tokens;               // of the text, without positions or layout
-  bool asks_position = false;  // as `__builtin_LINE` does, so that the tokens are not all
-  bool is_whole = false;       // no declaration was dropped
+struct Slice {
+  std::string text;  // each declaration keeps its file, line and column
+  size_t tokens = 0;
+  size_t tokens_of_whole = 0;
+
+  // A name or the like, with the libraries' tokens that were first reached through it.
+  struct Cause {
+    std::string what;
+    std::string place;  // `k.cu:12`, or empty
+    size_t tokens = 0;
+  };
+  std::vector<Cause> causes;  // the heaviest few
 };
 
-// Files under `toolkit_folder` count as system headers. Throws CannotSlice.
-SlicedSource slice_source(std::string_view preprocessed, std::string_view toolkit_folder);
+// A narrow slice with no instances, and with the declarations that hold these tokens.
+std::string slice_around(const Outline& outline, const std::set<uint32_t>& tokens);
+
+class Slicer {
+ public:
+  // Throws CannotSlice.
+  Slicer(std::string_view preprocessed, std::vector<toolkit::Registration> registrations);
+
+  const Outline& outline() const { return outline_; }
+  Slice cut(Breadth breadth) const;
+
+ private:
+  bool is_from_library(const toolkit::Registration& registration) const;
+  std::map<uint32_t, std::string> place_uses(Breadth breadth) const;
+  std::vector<Slice::Cause> causes_of(const Reached& reached) const;
+
+  std::vector<toolkit::Registration> registrations_;
+  size_t size_of_source_;
+  std::string text_;  // the source, and then a function for each instance
+  Outline outline_;
+};
 
 }  // namespace cubinet::compile

@@ -17,7 +17,9 @@ class SymbolIndex {
     first_[symbol] = static_cast<uint32_t>(links_.size() - 1);
   }
 
-  // `visit` may add to other symbols' lists.
+  bool has(Symbol symbol) const { return first_[symbol] != 0; }
+
+  // Last first. `visit` may add to other symbols' lists.
   template <typename Visit>
   void for_each(Symbol symbol, Visit visit) const {
     for (uint32_t link = first_[symbol]; link != 0; link = links_[link].next)

@@ -7,6 +7,7 @@
 
 #include "util/cpp_tokens.h"
 #include "util/line_marker.h"
+#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {
@@ -138,7 +139,32 @@ const Origin& TokenizedSource::origin_of(size_t token) const {
   return *std::prev(std::ranges::upper_bound(origins, tokens[token].offset, {}, &Origin::offset));
 }
 
+std::string TokenizedSource::place_of(size_t token) const {
+  const Origin& origin = origin_of(token);
+  const std::string_view before = text.substr(origin.end, tokens[token].offset - origin.end);
+  return fmt::format("{}:{}", LineMarker{.quoted_file = origin.quoted_file}.file(),
+                     origin.line + std::ranges::count(before, '\n'));
+}
+
 Symbol TokenizedSource::find(std::string_view name) const { return table[slot_of(*this, name)]; }
+
+bool pragma_starts_with(const TokenizedSource& source, size_t token,
+                        std::initializer_list<std::string_view> prefixes) {
+  constexpr std::string_view pragma = "#pragma ";
+  if (source[token] != word::directive) return false;
+  const std::string_view line = source.spelling(token);
+  return line.starts_with(pragma) && std::ranges::any_of(prefixes, [&](auto prefix) {
+           return line.substr(pragma.size()).starts_with(prefix);
+         });
+}
+
+bool is_stateful_pragma(const TokenizedSource& source, size_t token) {
+  return pragma_starts_with(
+      source, token,
+      {"GCC diagnostic", "GCC visibility", "GCC push_options", "GCC pop_options", "GCC optimize",
+       "GCC target", "clang diagnostic", "clang attribute", "nv_diag", "diag_", "pack", "STDC",
+       "warning", "ms_struct", "scalar_storage_order"});
+}
 
 TokenizedSource tokenize(std::string_view text) { return Tokenizer(text).run(); }
 

@@ -57,12 +57,19 @@ struct TokenizedSource {
   }
   size_t count(Span span, Symbol symbol) const;
   const Origin& origin_of(size_t token) const;
+  // `k.cu:12`
+  std::string place_of(size_t token) const;
   // The symbol of a name that the source holds, or word::end.
   Symbol find(std::string_view name) const;
 
   std::vector<Symbol> table;       // open addressing over `names`
   std::set<std::string> suffixes;  // holds the names that are not in the text
 };
+
+// Whether the token is a pragma whose effect outlasts the declaration that it is in.
+bool is_stateful_pragma(const TokenizedSource& source, size_t token);
+bool pragma_starts_with(const TokenizedSource& source, size_t token,
+                        std::initializer_list<std::string_view> prefixes);
 
 // Throws CannotSlice.
 TokenizedSource tokenize(std::string_view text);

@@ -29,8 +29,8 @@ using Symbol = uint32_t;
   X(requires_, "requires") X(static_, "static") X(static_assert_, "static_assert") \
   X(template_, "template") X(try_, "try") X(typedef_, "typedef") X(typeid_, "typeid") \
   X(typename_, "typename") X(using_, "using") X(new_, "new") X(delete_, "delete") \
-  X(friend_, "friend") \
-  X(co_await_, "co_await") X(co_return_, "co_return") X(co_yield_, "co_yield") \
+  X(friend_, "friend") X(virtual_, "virtual") X(public_, "public") X(private_, "private") \
+  X(protected_, "protected") X(return_, "return") X(this_, "this") X(if_, "if") \
   X(bool_, "bool") X(char_, "char") X(char16, "char16_t") X(char32, "char32_t") \
   X(double_, "double") X(float_, "float") X(int_, "int") X(int128, "__int128") X(long_, "long") \
   X(short_, "short") X(signed_, "signed") X(unsigned_, "unsigned") X(void_, "void") \
@@ -38,7 +38,8 @@ using Symbol = uint32_t;
   X(restrict_gnu, "__restrict__") X(complex, "_Complex") X(complex_gnu, "__complex__")
 // These are ordinary names except in an attribute or after a class's name.
 #define CUBINET_KNOWN_NAMES(X) \
-  X(final_, "final") X(global, "global") X(device, "device") X(constant, "constant") \
+  X(final_, "final") X(override_, "override") X(host, "host") \
+  X(global, "global") X(device, "device") X(constant, "constant") \
   X(shared, "shared") X(managed, "managed") X(device_builtin, "device_builtin") \
   X(used, "used") X(used_gnu, "__used__")
 #define CUBINET_WORDS(X) \
@@ -69,6 +70,7 @@ constexpr bool is_type_operator(Symbol s) {
 }
 constexpr bool is_class_key(Symbol s) { return s >= word::struct_ && s <= word::enum_; }
 constexpr bool is_inline_keyword(Symbol s) { return s >= word::inline_ && s <= word::consteval_; }
+constexpr bool is_access(Symbol s) { return s >= word::public_ && s <= word::protected_; }
 constexpr bool is_type_keyword(Symbol s) {
   return s == word::auto_ || (s >= word::bool_ && s <= word::wchar && s != word::volatile_);
 }

@@ -409,7 +409,7 @@ class IrReader {
       const BitRecord& record = *values_[i].record;
       IrGlobal& global = module_.globals[i];
       global.name = names.slice(record[0], record[1], "a name").view();
-      globals_[i].fields.add(global.is_literal() ? "$str" : spelling_.name(global.name));
+      globals_[i].fields.add(spelling_.name(global.stem()));
       module_.nodes[i] = globals_[i].finish();
     }
   }
@@ -538,6 +538,13 @@ class IrReader {
 };
 
 }  // namespace
+
+std::string_view IrGlobal::stem() const {
+  if (is_literal()) return "$str";
+  const std::string_view bare =
+      std::string_view(name).substr(0, name.find_last_not_of("0123456789") + 1);
+  return !is_root && !is_function && bare.ends_with('$') ? bare : name;
+}
 
 IrModule read_ir(std::string_view bitcode, const IrSpelling& spelling) {
   return IrReader(spelling).read(bitcode);

@@ -39,10 +39,14 @@ struct IrGlobal {
   uint64_t alignment = 0;           // of a variable, if it is given
   std::optional<std::string> text;  // of a constant string, without its final NUL
 
-  // Its name is only a count through the module, and is not in its node's digest.
+  // Its name is only a count through the module.
   bool is_literal() const {
     return text && !is_root && (name == "$str" || name.starts_with("$str$"));
   }
+
+  // The name without the count through the module that ends those of literals and temporaries.
+  // Only this is in its node's digest.
+  std::string_view stem() const;
 
   // Of a function's body.
   size_t instructions = 0;

@@ -1,0 +1,174 @@
+#include "compile/slice/host_view.h"
+
+#include <algorithm>
+
+#include "util/line_marker.h"
+#include "util/text.h"
+
+namespace cubinet::compile {
+namespace {
+
+// In the source's order. Members are visited too.
+template <typename Visit>
+void for_each_function(const Outline& outline, const Declaration& declaration, Visit& visit) {
+  if (declaration.body != 0) visit(declaration);
+  if (declaration.members.end == 0) return;
+  for (const Declaration& member : read_members(outline.source, outline.brackets, declaration))
+    for_each_function(outline, member, visit);
+}
+
+// Every slice keeps it, or else only kept code can use it. Its errors are thus raised for each
+// target, and it cannot choose anything for other code.
+bool speaks_for_itself(const Declaration& function) {
+  return function.has_device_only_body() || (function.on_device && !function.is_template &&
+                                             !function.is_evaluated() && !function.is_doubtful);
+}
+
+class ViewReader {
+ public:
+  explicit ViewReader(const TokenizedSource& source) : source_(source) {}
+
+  void leave_out_body_of(const Declaration& function) {
+    const size_t begin = source_.tokens[function.body].offset + 1;
+    const size_t end = source_.tokens[function.span.end - 1].offset + 1;
+    read_to(begin, true);
+    Hasher body;
+    for (uint32_t token = function.body; token < function.span.end; ++token)
+      body.add(source_.spelling(token));
+    view_.bodies.push_back({body.finish(), function.body});
+    read_to(end, false);
+  }
+
+  HostView finish() {
+    read_to(source_.text.size(), true);
+    view_.digest = digest_of(text_);
+    return std::move(view_);
+  }
+
+ private:
+  void read_to(size_t end, bool is_seen) {
+    while (at_ < end) {
+      const size_t stop = std::min(source_.text.find('\n', at_), end);
+      const std::string_view piece = source_.text.substr(at_, stop - at_);
+      if (origin_ + 1 < source_.origins.size() && source_.origins[origin_ + 1].offset == at_) {
+        line_ = source_.origins[++origin_].line;
+        at_ = stop + 1;
+        continue;
+      }
+      // A pragma's effect may outlast the body.
+      if (is_seen || (piece.starts_with('#') && !contains(piece, "unroll"))) add(trim(piece));
+      line_ += stop < end ? 1 : 0;
+      at_ = std::min(stop + 1, end);
+    }
+  }
+
+  void add(std::string_view piece) {
+    if (piece.empty()) return;
+    const Origin& origin = source_.origins[origin_];
+    if (view_.quoted_files.empty() || view_.quoted_files.back() != origin.quoted_file)
+      text_.append(origin.quoted_file) += '\n';
+    text_.append(origin.is_system ? "3" : " ").append(piece) += '\n';
+    view_.lines.push_back(line_);
+    view_.quoted_files.push_back(origin.quoted_file);
+  }
+
+  const TokenizedSource& source_;
+  HostView view_;
+  std::string text_;
+  size_t at_ = 0;
+  size_t origin_ = 0;
+  uint32_t line_ = 1;
+};
+
+using LineMap = std::map<uint64_t, uint64_t>;
+
+// Only the files in which a line has moved.
+std::optional<std::map<std::string_view, LineMap>> map_lines(const std::vector<uint32_t>& old_lines,
+                                                             const HostView& now) {
+  if (old_lines.size() != now.lines.size()) return std::nullopt;
+  std::map<std::string_view, LineMap> files;
+  for (size_t i = 0; i < old_lines.size(); ++i)
+    if (old_lines[i] != now.lines[i]) files[now.quoted_files[i]];
+  for (size_t i = 0; i < old_lines.size() && !files.empty(); ++i)
+    if (const auto file = files.find(now.quoted_files[i]); file != files.end())
+      if (file->second.emplace(old_lines[i], now.lines[i]).first->second != now.lines[i])
+        return std::nullopt;
+  const auto is_out_of_order = [](auto& a, auto& b) { return a.second >= b.second; };
+  for (const auto& [file, map] : files)
+    if (std::ranges::adjacent_find(map, is_out_of_order) != map.end()) return std::nullopt;
+  return files;
+}
+
+}  // namespace
+
+Digest digest_of_interface(const Outline& outline) {
+  Hasher hasher;
+  for (const Declaration& declaration : outline.declarations) {
+    if (declaration.in_library) continue;
+    uint32_t token = declaration.span.begin;
+    const auto read_to = [&](uint32_t end) {
+      for (; token < end; ++token) hasher.add(outline.source.spelling(token));
+    };
+    auto skip = [&](const Declaration& function) {
+      if (!speaks_for_itself(function)) return;
+      // The host cannot even name such a function, so a target may well lack it.
+      const bool is_hidden = !function.is_member && !function.is_kernel && !function.on_host;
+      read_to(is_hidden ? function.span.begin : function.body);
+      token = function.span.end;
+    };
+    for_each_function(outline, declaration, skip);
+    read_to(declaration.span.end);
+  }
+  return hasher.finish();
+}
+
+HostView host_view_of(const Outline& outline) {
+  const TokenizedSource& source = outline.source;
+  // White space counts within a raw string.
+  for (size_t token = 0; token < source.tokens.size(); ++token)
+    if (source[token] == word::literal && contains(source.spelling(token), "\n"))
+      throw CannotSlice("a string of several lines");
+
+  ViewReader reader(source);
+  auto leave_out = [&](const Declaration& function) {
+    if (function.has_device_only_body() && source[function.body] == '{')
+      reader.leave_out_body_of(function);
+  };
+  for (const Declaration& declaration : outline.declarations)
+    if (!declaration.in_library) for_each_function(outline, declaration, leave_out);
+  return reader.finish();
+}
+
+// cudafe++ writes a marker before each line: `# 12 "k.cu"`, or `# 12` within the same file.
+std::optional<std::string> move_line_markers(std::string_view host_code,
+                                             const std::vector<uint32_t>& old_lines,
+                                             const HostView& now) {
+  const auto files = map_lines(old_lines, now);
+  if (!files) return std::nullopt;
+  if (files->empty()) return std::string(host_code);
+
+  std::string moved;
+  moved.reserve(host_code.size());
+  auto file = files->end();
+  bool is_skipped = false;
+  bool is_preamble = true;
+  for (const std::string_view line : lines(host_code)) {
+    is_skipped = line == "#if 0" || (is_skipped && line != "#endif");
+    const auto number = line.starts_with("# ") ? number_at_start(line.substr(2)) : std::nullopt;
+    const std::string_view rest = line.substr(std::min(line.find(' ', 2), line.size()));
+    if (number && !rest.empty())
+      file = files->find(read_line_marker(line).value_or(LineMarker()).quoted_file);
+    // What cudafe++ adds before all else is on the source's first line.
+    is_preamble = is_preamble && (!number || moved.empty() || (rest.empty() && number == 1));
+    if (!number || file == files->end() || is_skipped || is_preamble) {
+      moved.append(line) += '\n';
+    } else if (const auto place = file->second.find(*number); place != file->second.end()) {
+      moved += fmt::format("# {}{}\n", place->second, rest);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return moved;
+}
+
+}  // namespace cubinet::compile
