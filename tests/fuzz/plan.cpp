@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <set>
 
+#include "compile/headers/header_replay.h"
 #include "compile/relocation.h"
-#include "compile/slice/header_replay.h"
 #include "fuzz/entry_points.h"
 #include "fuzz/sealing.h"
 #include "toolkit/depfile.h"

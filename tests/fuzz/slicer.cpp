@@ -37,10 +37,9 @@ bool slicer(std::string_view input) {
   require_in_order(*source);
   toolkit::read_registrations(input);
   const auto slices = unless<compile::CannotSlice>([&] {
-    const compile::Slicer slicer(input, {});
-    compile::digest_of_interface(slicer.outline());
-    compile::host_view_of(slicer.outline());
-    return std::array{slicer.cut(compile::Breadth::narrow), slicer.cut(compile::Breadth::wide)};
+    compile::host_view_of(compile::Outline(input));
+    return std::array{compile::slice_source(input, {}, compile::Breadth::narrow),
+                      compile::slice_source(input, {}, compile::Breadth::wide)};
   });
   if (!slices) return false;
   for (const compile::Slice& slice : *slices)

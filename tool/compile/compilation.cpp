@@ -111,10 +111,6 @@ Action Compilation::bare_action_for(const Stage& stage) const {
                 .outputs = stage.outputs,
                 .variables = command.surroundings};
   action.command.environment["TMPDIR"] = toolkit::scratch_placeholder;
-  // A compiler touches hundreds of megabytes once, and may spend a fifth of its time on page
-  // faults. This has glibc's allocator ask for huge pages.
-  if (settings().text("GLIBC_TUNABLES").empty())
-    action.command.environment.emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
   return action;
 }
 

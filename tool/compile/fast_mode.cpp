@@ -90,9 +90,11 @@ void rewrite_for_fast_mode(std::vector<Step>& steps, const Compilation& compilat
         return assemble_by_kernel(self, graph, compilation);
       };
   }
+  std::vector<Step*> preprocessors;
   for (Step& step : steps)
     if (step.stage.tool == Tool::preprocessor && only_rules_read(step.stage.outputs[0], steps))
-      step.rule = replaying_headers(step.stage, compilation);
+      preprocessors.push_back(&step);
+  replay_headers(std::move(preprocessors), compilation);
 }
 
 const std::string& source_of(const Stage& stage) {

@@ -1,6 +1,7 @@
 // `fast` mode, as a rewrite of the plan. It gives a rule to the steps of each tool:
 //
 //   the preprocessor  replays recorded headers                          replay_steps.h
+//                     and reads them for only one target                derived_targets.h
 //   cudafe++          is spared after an edit to device code            host_code.h
 //   cicc              sees the whole source for one target              witness.h
 //                     and a slice for the others                        sliced_target.h

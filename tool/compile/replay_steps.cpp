@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "compile/cache/record.h"
+#include "compile/derived_targets.h"
 #include "compile/fast_mode.h"
-#include "compile/slice/header_replay.h"
+#include "compile/headers/header_replay.h"
 #include "toolkit/preprocessed.h"
 
 namespace cubinet::compile {
@@ -28,39 +29,26 @@ HeaderRecording decode_recording(std::string_view bytes) {
 
 class HeaderReplay : public std::enable_shared_from_this<HeaderReplay> {
  public:
-  explicit HeaderReplay(const Compilation& compilation)
+  HeaderReplay(const std::vector<Step*>& preprocessors, const Compilation& compilation)
       : compilation_(compilation),
         path_(compilation.job.directory / compilation.command.source),
         bytes_(try_read_file(path_)),
-        source_(bytes_ ? read_source_text(*bytes_) : std::nullopt) {}
+        source_(bytes_ ? read_source_text(*bytes_) : std::nullopt),
+        targets_(preprocessors, compilation) {}
 
   bool is_possible() const { return source_ && !has_unknowable_macro(source_->preamble); }
+  const DerivedTargets& targets() const { return targets_; }
 
-  // The action is keyed on the source down to its last `#include`, and keeps only the recording.
-  std::optional<ActionResult> record(const Step& step, Graph& graph) const {
-    toolkit::Stage dumping = step.stage;
-    dumping.arguments.insert(dumping.source_argument(), "-dD");
-    Action action = compilation_.action_for(dumping, graph);
-    action.keep = Action::Keep::success;
-    action.facts.emplace_back("the source's directives", source_->preamble);
-    compilation_.key_on_folder(action);
-    File text;
-    action.review = [&](ActionResult& result) {
-      const File output = std::exchange(result.outputs[0], nullptr);
-      auto dump = result.ok() && output ? read_macro_dump(output->bytes, *source_) : std::nullopt;
-      if (!dump) return false;
-      text = make_file(std::move(dump->text));
-      result.reads = reads_of_headers(text->bytes);
-      if (!result.is_clean() || !result.reads) return false;
-      result.outputs[0] = make_file(encode_recording(dump->recording));
-      return true;
-    };
-    ActionResult result = compilation_.run(action);
+  std::optional<ActionResult> take(const Step& step, Graph& graph) {
+    std::optional<Pass> pass = targets_.is_follower(step) ? derive(step, graph) : std::nullopt;
+    if (!pass) pass = record(step, graph);
+    if (targets_.is_leader(step)) graph.put(DerivedTargets::signal, nullptr);
 
     // A trial is there to be checked, so it replays even what it has just recorded.
+    auto& [result, text] = *pass;
     const File recording = std::exchange(result.outputs[0], text);
     const bool replays = recording && (!text || !step.prefix.empty());
-    if (!replays && (text || !result.ok())) return result;
+    if (!replays && (text || !result.ok())) return std::move(result);
     Step next = step.plain();
     if (replays)
       next.rule = [self = shared_from_this(), recording](const Step& same, Graph& grown) {
@@ -71,6 +59,55 @@ class HeaderReplay : public std::enable_shared_from_this<HeaderReplay> {
   }
 
  private:
+  struct Pass {
+    ActionResult result;  // whose output is the recording, if there is one
+    File text;            // unless that came from the cache
+  };
+
+  // It is keyed on the source down to its last `#include`.
+  Action recording_action(const Step& step, const Graph& graph) const {
+    Action action = compilation_.action_for(dumping_macros(step.stage), graph);
+    action.keep = Action::Keep::success;
+    action.facts.emplace_back("the source's directives", source_->preamble);
+    compilation_.key_on_folder(action);
+    return action;
+  }
+
+  Pass record(const Step& step, const Graph& graph) {
+    Action action = recording_action(step, graph);
+    File text;
+    action.review = [&](ActionResult& result) {
+      const File output = std::exchange(result.outputs[0], nullptr);
+      auto dump = result.ok() && output ? read_macro_dump(output->bytes, *source_) : std::nullopt;
+      if (!dump) return false;
+      text = make_file(std::move(dump->text));
+      result.reads = reads_of_headers(text->bytes);
+      if (!result.is_clean() || !result.reads) return false;
+      result.outputs[0] = make_file(encode_recording(dump->recording));
+      if (targets_.is_leader(step))
+        result.outputs.push_back(make_file(targets_.lead(step.stage, output)));
+      return true;
+    };
+    ActionResult result = compilation_.run(action);
+    if (targets_.is_leader(step) && result.outputs.size() > 1) lead_ = result.outputs[1]->bytes;
+    return {std::move(result), text};
+  }
+
+  // Its entry needs no snapshot, since the leader's has just been checked.
+  std::optional<Pass> derive(const Step& step, const Graph& graph) const {
+    if (lead_.empty()) return std::nullopt;
+    Action entry = recording_action(step, graph);
+    entry.facts.emplace_back("the newest target's text", lead_);
+    if (!entry.program.digest) return std::nullopt;
+    if (auto result = compilation_.executor.find(entry)) return Pass{std::move(*result)};
+    const std::optional<std::string> output = targets_.follow(step.stage);
+    auto dump = output ? read_macro_dump(*output, *source_) : std::nullopt;
+    if (!dump) return std::nullopt;
+    const ActionResult result{.outputs = {make_file(encode_recording(dump->recording))}};
+    compilation_.executor.remember(entry, result);
+    return Pass{result, make_file(std::move(dump->text))};
+  }
+
   std::optional<Reads> reads_of_headers(std::string_view preprocessed) const {
     const toolkit::PreprocessedFacts facts = toolkit::examine_preprocessed(preprocessed, "");
     // The key was made from the source before the preprocessor read it.
@@ -88,14 +125,8 @@ class HeaderReplay : public std::enable_shared_from_this<HeaderReplay> {
   std::optional<ActionResult> replay(const Step& step, Graph& graph,
                                      const HeaderRecording& recording) const {
     if (std::optional<std::string> input = replay_input(recording, *source_)) {
-      // The same run on another file, without the headers that the command line includes.
-      toolkit::Stage stage = step.stage;
-      const std::string name = "replay." + stage.outputs[0];
-      *stage.source_argument() = std::string(toolkit::scratch_placeholder) + name;
-      stage.remove(toolkit::StageOption::forced_include);
-      Action action = compilation_.action_for(stage, graph);
-      action.inputs = {{name, make_file(std::move(*input))}};
-      ActionResult result = compilation_.run(action);
+      ActionResult result =
+          compilation_.run(preprocessing_of(std::move(*input), step.stage, compilation_));
       File& output = result.outputs[0];
       if (auto text = result.is_clean() && output
                           ? splice_headers(output->bytes, recording, *source_)
@@ -114,20 +145,26 @@ class HeaderReplay : public std::enable_shared_from_this<HeaderReplay> {
   fs::path path_;
   std::optional<std::string> bytes_;
   std::optional<SourceText> source_;  // views `bytes_`
+  DerivedTargets targets_;
+  std::string lead_;  // what DerivedTargets::lead() gave, now or for the leader's entry
 };
 
 }  // namespace
 
-Rule replaying_headers(const toolkit::Stage& preprocessor, const Compilation& compilation) {
+void replay_headers(std::vector<Step*> preprocessors, const Compilation& compilation) {
   const toolkit::HostProbe& host = compilation.tools.host;
-  if (!host.is_gcc || !host.unknown_part.empty() ||
-      preprocessor.has(toolkit::StageOption::forced_macros) ||
-      preprocessor.has(toolkit::StageOption::input_charset) ||
-      std::ranges::any_of(preprocessor.arguments, has_unknowable_macro))
-    return nullptr;
-  const auto replay = std::make_shared<HeaderReplay>(compilation);
-  if (!replay->is_possible()) return nullptr;
-  return [replay](const Step& step, Graph& graph) { return replay->record(step, graph); };
+  std::erase_if(preprocessors, [](const Step* step) {
+    return step->stage.has(toolkit::StageOption::forced_macros) ||
+           step->stage.has(toolkit::StageOption::input_charset) ||
+           std::ranges::any_of(step->stage.arguments, has_unknowable_macro);
+  });
+  if (!host.is_gcc || !host.unknown_part.empty() || preprocessors.empty()) return;
+  const auto replay = std::make_shared<HeaderReplay>(preprocessors, compilation);
+  if (!replay->is_possible()) return;
+  for (Step* step : preprocessors) {
+    step->rule = [replay](const Step& self, Graph& graph) { return replay->take(self, graph); };
+    if (replay->targets().is_follower(*step)) step->awaited = DerivedTargets::signal;
+  }
 }
 
 }  // namespace cubinet::compile

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compile/fast_mode.h"
-#include "compile/slice/host_view.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
@@ -28,15 +27,12 @@ class SlicedTarget {
 
   // Throws CannotSlice with the reason that there is no result.
   ActionResult compile(Breadth breadth) {
+    was_tried_ = false;
     refuse_for(witness_.objection_to(breadth));
-    const Stopwatch stopwatch;
-    if (!slicer_) slicer_.emplace(graph_.get(source_of(cicc_))->bytes, witness_.registrations());
-    if (breadth == Breadth::narrow &&
-        digest_of_interface(slicer_->outline()) != witness_.interface())
+    was_tried_ = true;
+    const Slice& slice = witness_.slice_of(graph_.get(source_of(cicc_)), breadth);
+    if (breadth == Breadth::narrow && slice.interface != witness_.own_slice(breadth).interface)
       throw CannotSlice("host code differs between targets");
-    const Slice slice = slicer_->cut(breadth);
-    compilation_.trace(stopwatch, "slice", cicc_.target);
-
     const Witness::Trial& trial = witness_.trial(breadth, graph_);
     refuse_for(trial.refusal);
     const FrontEndRun run(cicc_, graph_, compilation_, &slice);
@@ -62,6 +58,7 @@ class SlicedTarget {
     return std::move(*result);
   }
 
+  bool was_tried() const { return was_tried_; }
   // Whether a wider slice would end in the same way.
   bool is_hopeless() const { return is_hopeless_; }
 
@@ -74,7 +71,7 @@ class SlicedTarget {
   const Graph& graph_;
   const Witness& witness_;
   const Compilation& compilation_;
-  std::optional<Slicer> slicer_;
+  bool was_tried_ = false;
   bool is_hopeless_ = false;
 };
 
@@ -101,7 +98,7 @@ std::optional<ActionResult> compile_from_slice(const Step& step, Graph& graph,
         return result;
       } catch (const CannotSlice& refusal) {
         // The narrow slice's reason says more than that a wide one would be too large.
-        if (reason.empty() || witness.objection_to(breadth).empty()) reason = refusal.what();
+        if (reason.empty() || target.was_tried()) reason = refusal.what();
       }
       if (target.is_hopeless()) break;
     }

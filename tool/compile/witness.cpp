@@ -4,7 +4,6 @@
 
 #include "compile/fast_mode.h"
 #include "compile/relocation.h"
-#include "compile/slice/host_view.h"
 #include "toolkit/host_flags.h"
 #include "toolkit/host_text.h"
 #include "toolkit/recorded_origins.h"
@@ -17,9 +16,9 @@ using toolkit::Stage;
 using toolkit::StageOption;
 
 // The front end takes about as long to instantiate and emit one instruction as to parse these.
-constexpr size_t tokens_per_instruction = 8;
+constexpr size_t tokens_per_instruction = 12;
 // Slices are tried if they, with the witness's, promise to cost less than this of the whole runs.
-constexpr size_t most_percent_of_cost = 85;
+constexpr size_t most_percent_of_cost = 90;
 
 // The launch stubs name source lines, which reach the host's debug information.
 bool stubs_record_positions(const Stage& cicc, const toolkit::StagePlan& plan) {
@@ -65,6 +64,17 @@ Action front_end_action(Stage cicc, const Graph& graph, const Compilation& compi
     };
   }
   return action;
+}
+
+// The first thread to ask makes the value, and the others wait for it or for its exception.
+template <typename Key, typename Value, typename Make>
+const Value& make_once(std::map<Key, std::shared_future<Value>>& values, const Key& key,
+                       std::mutex& mutex, Make make) {
+  std::unique_lock lock(mutex);
+  const std::shared_future<Value> value =
+      values.try_emplace(key, std::async(std::launch::deferred, make)).first->second;
+  lock.unlock();
+  return value.get();
 }
 
 std::string_view name_of(Breadth breadth) { return breadth == Breadth::narrow ? "narrow" : "wide"; }
@@ -155,52 +165,49 @@ void Witness::take_evidence(const FrontEndRun& run, const Graph& graph) {
     instructions_ += global.instructions;
   registrations_ = toolkit::read_registrations(
       run.result.outputs[cicc_.output_index(StageOption::stub_file)]->bytes);
-  const Stopwatch stopwatch;
-  try {
-    slicer_.emplace(graph.get(source_of(cicc_))->bytes, registrations_);
-    interface_ = digest_of_interface(slicer_->outline());
-    silence_.clear();
-  } catch (const CannotSlice& reason) {
-    silence_ = reason.what();
-  }
-  compilation_.trace(stopwatch, "slice", cicc_.target);
+  source_ = graph.get(source_of(cicc_));
+  silence_.clear();
 }
 
-Witness::Attempt& Witness::attempt(Breadth breadth) const {
-  Attempt& attempt = attempts_[static_cast<size_t>(breadth)];
-  std::call_once(attempt.is_cut, [&] {
-    const Stopwatch stopwatch;
-    const auto has_no_name = [](const toolkit::Registration& it) { return it.address.empty(); };
-    if (breadth == Breadth::narrow && std::ranges::any_of(registrations_, has_no_name)) {
-      attempt.objection = "an instance has no name, as for a lambda";
-      return;
-    }
-    attempt.slice = slicer_->cut(breadth);
-    const size_t sliced = attempt.slice.tokens + tokens_per_instruction * order_->instructions();
-    const size_t whole = attempt.slice.tokens_of_whole + tokens_per_instruction * instructions_;
-    if (sliced * (other_targets_ + 1) * 100 > whole * other_targets_ * most_percent_of_cost)
-      attempt.objection = "a slice would not pay";
-    compilation_.trace(stopwatch, "slice", cicc_.target, describe(attempt.slice, breadth));
-  });
-  return attempt;
+std::string Witness::objection_to(Breadth breadth) const {
+  const auto has_no_name = [](const toolkit::Registration& it) { return it.address.empty(); };
+  if (breadth == Breadth::narrow && std::ranges::any_of(registrations_, has_no_name))
+    return "an instance has no name, as for a lambda";
+  const Slice& slice = own_slice(breadth);
+  const size_t sliced = slice.tokens + tokens_per_instruction * order_->instructions();
+  const size_t whole = slice.tokens_of_whole + tokens_per_instruction * instructions_;
+  return sliced * (other_targets_ + 1) * 100 > whole * other_targets_ * most_percent_of_cost
+             ? "a slice would not pay"
+             : "";
+}
+
+const Slice& Witness::slice_of(const File& source, Breadth breadth) const {
+  return make_once(slices_, {source->digest, breadth}, mutex_,
+                   [&] { return cut(source, breadth); });
+}
+
+Slice Witness::cut(const File& source, Breadth breadth) const {
+  const Stopwatch stopwatch;
+  Slice slice = slice_source(source->bytes, registrations_, breadth);
+  compilation_.trace(stopwatch, "slice", cicc_.target,
+                     source == source_ ? describe(slice, breadth) : "");
+  return slice;
 }
 
 const Witness::Trial& Witness::trial(Breadth breadth, const Graph& graph) const {
-  Attempt& it = attempt(breadth);
-  std::call_once(it.is_tried, [&] {
-    Stage cicc = cicc_;
-    take_module_id_as_input(cicc);
-    FrontEndRun run(cicc, graph, compilation_, &it.slice);
-    it.trial = {judge(run), std::move(run.order), messages_in(run.result)};
-    if (run.result.ok()) return;
-    // What a user can act on, or report.
-    for (const std::string_view line : lines(run.result.err)) {
-      if (!contains(line, "error")) continue;
-      compilation_.trace({}, "slice", cicc_.target, fmt::format("it fails with: {}", line));
-      break;
-    }
-  });
-  return it.trial;
+  return make_once(trials_, breadth, mutex_, [&] { return try_slice(breadth, graph); });
+}
+
+Witness::Trial Witness::try_slice(Breadth breadth, const Graph& graph) const {
+  Stage cicc = cicc_;
+  take_module_id_as_input(cicc);
+  const FrontEndRun run(cicc, graph, compilation_, &own_slice(breadth));
+  const std::vector<std::string_view> messages = lines(run.result.err);
+  const auto error =
+      std::ranges::find_if(messages, [](auto line) { return contains(line, ": error"); });
+  if (error != messages.end())
+    compilation_.trace({}, "slice", cicc_.target, fmt::format("it fails with: {}", *error));
+  return {judge(run), run.order, messages_in(run.result)};
 }
 
 std::string Witness::judge(const FrontEndRun& run) const {

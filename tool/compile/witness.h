@@ -7,6 +7,7 @@
 // The witness's own code, and the stubs that the host compiles, never come from a slice.
 #pragma once
 
+#include <future>
 #include <mutex>
 
 #include "compile/kernels/module_order.h"
@@ -52,24 +53,18 @@ class Witness : public std::enable_shared_from_this<Witness> {
   bool has_compiled() const { return has_compiled_; }
   // Why there is nothing to judge a slice by, or empty. The rest may be called only then.
   const std::string& silence() const { return silence_; }
-  const std::vector<toolkit::Registration>& registrations() const { return registrations_; }
   const ModuleOrder& order() const { return *order_; }
-  const Digest& interface() const { return interface_; }
-  // Why such a slice is not worth a trial, or empty.
-  const std::string& objection_to(Breadth breadth) const { return attempt(breadth).objection; }
+  // Why such a slice is not worth a trial, or empty. These three throw CannotSlice.
+  std::string objection_to(Breadth breadth) const;
+  // Targets often have the same text, and then share a slice.
+  const Slice& slice_of(const File& source, Breadth breadth) const;
+  const Slice& own_slice(Breadth breadth) const { return slice_of(source_, breadth); }
   const Trial& trial(Breadth breadth, const Graph& graph) const;
 
  private:
-  struct Attempt {
-    std::once_flag is_cut;
-    Slice slice;
-    std::string objection;
-    std::once_flag is_tried;
-    Trial trial;
-  };
-
   void take_evidence(const FrontEndRun& run, const Graph& graph);
-  Attempt& attempt(Breadth breadth) const;
+  Slice cut(const File& source, Breadth breadth) const;
+  Trial try_slice(Breadth breadth, const Graph& graph) const;
   std::string judge(const FrontEndRun& run) const;
 
   const Compilation& compilation_;
@@ -81,9 +76,11 @@ class Witness : public std::enable_shared_from_this<Witness> {
   std::optional<ModuleOrder> order_;
   Digest meaning_;
   size_t instructions_ = 0;  // dead ones too
-  std::optional<Slicer> slicer_;
-  Digest interface_;
-  mutable std::array<Attempt, 2> attempts_;
+  File source_;
+
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<Digest, Breadth>, std::shared_future<Slice>> slices_;
+  mutable std::map<Breadth, std::shared_future<Trial>> trials_;
 };
 
 // The first line of each, without its position, which a cached run may have had elsewhere.

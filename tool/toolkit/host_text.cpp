@@ -1,6 +1,6 @@
 #include "toolkit/host_text.h"
 
-#include <map>
+#include <unordered_map>
 
 #include "util/append.h"
 #include "util/cpp_tokens.h"
@@ -64,9 +64,13 @@ std::optional<Digest> digest_without_positions(std::string_view preprocessed) {
   Hasher hasher;
   LineMarker here;
   // Without optimisation, GCC adds a `nop` for a jump that has a line to itself.
-  std::map<std::pair<std::string_view, uint64_t>, size_t> places;
+  std::unordered_map<uint64_t, size_t> places;  // by the file's number and the line's
+  std::unordered_map<std::string_view, uint64_t> files;
+  uint64_t file = 0;
   for (const std::string_view line : lines(preprocessed)) {
     if (const auto marker = read_line_marker(line)) {
+      if (marker->quoted_file != here.quoted_file)
+        file = files.try_emplace(marker->quoted_file, files.size()).first->second;
       here = *marker;
       continue;
     }
@@ -78,7 +82,7 @@ std::optional<Digest> digest_without_positions(std::string_view preprocessed) {
       if (line.starts_with("#pragma GCC diagnostic"))
         places.clear();
       else
-        hasher.add(places.try_emplace({here.quoted_file, here.line}, places.size()).first->second);
+        hasher.add(places.try_emplace(file << 32 | here.line, places.size()).first->second);
     }
     ++here.line;
   }

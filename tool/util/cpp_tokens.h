@@ -59,7 +59,8 @@ class CppLexer {
       skip_word();
       c = peek();
       kind = c == '"' || c == '\'' || c == '\\' ? scan_after_word(start) : TokenKind::word;
-    } else if (c == '\n' || c == '(' || c == ')' || c == ',' || c == ';') {
+    } else if (c == '\n' || c == '(' || c == ')' || c == ',' || c == ';' || c == '{' || c == '}' ||
+               c == '=' || c == '*' || c == '&' || c == '>') {
       ++at_;
       kind = c == '\n' ? TokenKind::newline : TokenKind::mark;
     } else if (at_ < text_.size()) {

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include <array>
+
 #include "util/text.h"
 
 namespace cubinet::inline util {
@@ -26,7 +28,9 @@ Hasher& Hasher::add(const std::vector<std::string>& fields) {
 }
 
 Hasher& Hasher::add(uint64_t number) {
-  for (int shift = 0; shift < 64; shift += 8) fields_ += static_cast<char>(number >> shift);
+  std::array<char, 8> bytes{};
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(number >> 8 * i);
+  fields_.append(bytes.data(), bytes.size());
   return *this;
 }
 

@@ -2,7 +2,7 @@
 
 #include "cli/launcher/compiling.h"
 #include "compile/cache/statistics.h"
-#include "compile/slice/header_replay.h"
+#include "compile/headers/header_replay.h"
 
 namespace cubinet::test {
 namespace {

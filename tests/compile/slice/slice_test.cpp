@@ -31,8 +31,8 @@ std::string preprocessed(const std::string& code, const std::string& library = "
 
 std::string sliced(const std::string& code, const std::string& library = "",
                    Breadth breadth = Breadth::narrow, std::string_view stubs = "") {
-  return compile::Slicer(preprocessed(code, library), toolkit::read_registrations(stubs))
-      .cut(breadth)
+  return compile::slice_source(preprocessed(code, library), toolkit::read_registrations(stubs),
+                               breadth)
       .text;
 }
 
@@ -206,10 +206,11 @@ __cudaRegisterVariable(__T1, __shadow_var(_Z1vIfE,(::v<float> )), 0, 4UL, 0, 0);
 }
 
 TEST(Slice, SaysWhichNameKeptTheMost) {
-  const compile::Slicer slicer(preprocessed("\n__global__ void k() { small; Large x; }",
-                                            "int small; struct Large { int a, b, c, d; };"),
-                               {});
-  const compile::Slice::Cause cause = slicer.cut(Breadth::narrow).causes.at(0);
+  const compile::Slice slice =
+      compile::slice_source(preprocessed("\n__global__ void k() { small; Large x; }",
+                                         "int small; struct Large { int a, b, c, d; };"),
+                            {}, Breadth::narrow);
+  const compile::Slice::Cause& cause = slice.causes.at(0);
   EXPECT_EQ(cause.what + " at " + cause.place, "`Large` at k.cu:2");
 }
 

@@ -1,6 +1,7 @@
 // `cubinet-launch nvcc ARGS...`: stands in for nvcc, with the same output, messages,
 // depfile and exit status. Whenever it cannot be sure of that, it becomes nvcc.
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "cli/launcher/help.h"
@@ -139,6 +140,10 @@ int launch(const Arguments& command, char** words) {
 int main(int argc, char** argv) {
   using namespace cubinet;
   catch_interrupts();
+  // Each target's text is megabytes. By default each copy would be new pages from the kernel.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_ARENA_MAX, 1);
   try {
     return cli::launch({argv + 1, argv + argc}, argv + 1);
   } catch (const Interrupted&) {

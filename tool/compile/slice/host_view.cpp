@@ -154,15 +154,15 @@ std::optional<std::string> move_line_markers(std::string_view host_code,
   bool is_preamble = true;
   for (const std::string_view line : lines(host_code)) {
     is_skipped = line == "#if 0" || (is_skipped && line != "#endif");
-    const auto number = line.starts_with("# ") ? number_at_start(line.substr(2)) : std::nullopt;
+    const int number = line.starts_with("# ") ? number_at_start(line.substr(2)).value_or(0) : 0;
     const std::string_view rest = line.substr(std::min(line.find(' ', 2), line.size()));
-    if (number && !rest.empty())
+    if (number != 0 && !rest.empty())
       file = files->find(read_line_marker(line).value_or(LineMarker()).quoted_file);
     // What cudafe++ adds before all else is on the source's first line.
-    is_preamble = is_preamble && (!number || moved.empty() || (rest.empty() && number == 1));
-    if (!number || file == files->end() || is_skipped || is_preamble) {
+    is_preamble = is_preamble && (number == 0 || moved.empty() || (rest.empty() && number == 1));
+    if (number == 0 || file == files->end() || is_skipped || is_preamble) {
       moved.append(line) += '\n';
-    } else if (const auto place = file->second.find(*number); place != file->second.end()) {
+    } else if (const auto place = file->second.find(number); place != file->second.end()) {
       moved += fmt::format("# {}{}\n", place->second, rest);
     } else {
       return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compile/slice/host_view.h"
 #include "compile/slice/slice_writer.h"
 #include "util/text.h"
 
@@ -67,6 +68,99 @@ std::map<uint32_t, std::string> ends_of_cut_bodies(const Reached& reached) {
   return insertions;
 }
 
+class Slicer {
+ public:
+  Slicer(std::string_view preprocessed, const std::vector<Registration>& registrations)
+      : registrations_(registrations),
+        size_of_source_(preprocessed.size()),
+        text_(with_uses(preprocessed, registrations)),
+        outline_(text_) {}
+
+  Slice cut(Breadth breadth) const {
+    const TokenizedSource& source = outline_.source;
+    const Reached reached = reach(outline_, breadth);
+    std::vector<bool> kept = tokens_to_keep(outline_, reached);
+    for (size_t token = kept.size(); token-- > 0 && source.tokens[token].offset >= size_of_source_;)
+      kept[token] = false;
+
+    std::map<uint32_t, std::string> insertions = place_uses(breadth);
+    for (auto& [token, uses] : insertions) uses.insert(0, marker_of_uses);
+    insertions.merge(ends_of_cut_bodies(reached));
+    return {write_slice(source, kept, insertions),
+            static_cast<size_t>(std::ranges::count(kept, true)), source.tokens.size(),
+            digest_of_interface(outline_), causes_of(reached)};
+  }
+
+ private:
+  bool is_from_library(const Registration& registration) const {
+    bool result = true;
+    outline_.declared_by.for_each(outline_.source.find(registration.name), [&](uint32_t index) {
+      const Declaration& it = outline_.declarations[index];
+      result &= it.in_library || !it.on_device;
+    });
+    return result;
+  }
+
+  // The module has each namespace's kernels in the order in which they were defined or first asked
+  // for. So an instance is asked for just before the next ordinary kernel, or else at the end.
+  std::map<uint32_t, std::string> place_uses(Breadth breadth) const {
+    const TokenizedSource& source = outline_.source;
+    const auto end = static_cast<uint32_t>(source.tokens.size());
+    std::map<uint32_t, std::string> uses;
+    std::map<std::string_view, uint32_t> next_kernel;  // by scope
+    for (size_t i = registrations_.size(); i-- > 0;) {
+      const Registration& each = registrations_[i];
+      uint32_t& place = next_kernel.try_emplace(each.scope, end).first->second;
+      // A wide slice has the host code that asks for the project's own.
+      if (each.is_instance && !each.address.empty() &&
+          (breadth == Breadth::narrow || is_from_library(each)))
+        uses[each.is_kernel ? place : end].insert(0, use_of(each, i));
+      if (each.is_instance || !each.is_kernel || breadth == Breadth::wide) continue;
+      bool is_found = false;
+      outline_.declared_by.for_each(source.find(each.name), [&](uint32_t index) {
+        const Declaration& it = outline_.declarations[index];
+        if (is_found || !it.is_kernel || it.is_template || it.body == 0 || it.span.begin >= place)
+          return;
+        is_found = true;
+        place = it.span.begin;
+      });
+    }
+    return uses;
+  }
+
+  std::vector<Slice::Cause> causes_of(const Reached& reached) const {
+    const TokenizedSource& source = outline_.source;
+    std::map<uint32_t, size_t> by_token;
+    for (const KeptDeclaration& each : reached.declarations)
+      if (each.declaration->in_library) by_token[each.cause] += each.tokens;
+
+    std::vector<Slice::Cause> causes;
+    for (const auto& [token, tokens] : by_token) {
+      if (token == 0 || tokens * least_share_of_a_cause < source.tokens.size()) continue;
+      Slice::Cause cause{fmt::format("`{}`", source.spelling(token)), source.place_of(token),
+                         tokens};
+      if (const auto use = number_at_start(text_after(cause.what, use_prefix));
+          use && std::cmp_less(*use, registrations_.size()))
+        cause = {fmt::format("the instances of `{}`", registrations_[*use].name), "", tokens};
+      else if (!is_name(source[token]))
+        cause.what = "the declaration";
+      if (const auto same = std::ranges::find(causes, cause.what, &Slice::Cause::what);
+          same != causes.end() && same->place == cause.place)
+        same->tokens += tokens;
+      else
+        causes.push_back(std::move(cause));
+    }
+    std::ranges::stable_sort(causes, std::greater(), &Slice::Cause::tokens);
+    causes.resize(std::min(causes.size(), most_causes));
+    return causes;
+  }
+
+  const std::vector<Registration>& registrations_;
+  size_t size_of_source_;
+  std::string text_;  // the source, and then a function for each instance
+  Outline outline_;
+};
+
 }  // namespace
 
 std::string slice_around(const Outline& outline, const std::set<uint32_t>& tokens) {
@@ -74,87 +168,9 @@ std::string slice_around(const Outline& outline, const std::set<uint32_t>& token
   return write_slice(outline.source, tokens_to_keep(outline, reached), ends_of_cut_bodies(reached));
 }
 
-Slicer::Slicer(std::string_view preprocessed, std::vector<Registration> registrations)
-    : registrations_(std::move(registrations)),
-      size_of_source_(preprocessed.size()),
-      text_(with_uses(preprocessed, registrations_)),
-      outline_(text_) {}
-
-bool Slicer::is_from_library(const Registration& registration) const {
-  bool result = true;
-  outline_.declared_by.for_each(outline_.source.find(registration.name), [&](uint32_t index) {
-    const Declaration& it = outline_.declarations[index];
-    result &= it.in_library || !it.on_device;
-  });
-  return result;
-}
-
-// The module has each namespace's kernels in the order in which they were defined or first asked
-// for. So an instance is asked for just before the next ordinary kernel, or else at the end.
-std::map<uint32_t, std::string> Slicer::place_uses(Breadth breadth) const {
-  const TokenizedSource& source = outline_.source;
-  const auto end = static_cast<uint32_t>(source.tokens.size());
-  std::map<uint32_t, std::string> uses;
-  std::map<std::string_view, uint32_t> next_kernel;  // by scope
-  for (size_t i = registrations_.size(); i-- > 0;) {
-    const Registration& each = registrations_[i];
-    uint32_t& place = next_kernel.try_emplace(each.scope, end).first->second;
-    // A wide slice has the host code that asks for the project's own.
-    if (each.is_instance && !each.address.empty() &&
-        (breadth == Breadth::narrow || is_from_library(each)))
-      uses[each.is_kernel ? place : end].insert(0, use_of(each, i));
-    if (each.is_instance || !each.is_kernel || breadth == Breadth::wide) continue;
-    bool is_found = false;
-    outline_.declared_by.for_each(source.find(each.name), [&](uint32_t index) {
-      const Declaration& it = outline_.declarations[index];
-      if (is_found || !it.is_kernel || it.is_template || it.body == 0 || it.span.begin >= place)
-        return;
-      is_found = true;
-      place = it.span.begin;
-    });
-  }
-  return uses;
-}
-
-std::vector<Slice::Cause> Slicer::causes_of(const Reached& reached) const {
-  const TokenizedSource& source = outline_.source;
-  std::map<uint32_t, size_t> by_token;
-  for (const KeptDeclaration& each : reached.declarations)
-    if (each.declaration->in_library) by_token[each.cause] += each.tokens;
-
-  std::vector<Slice::Cause> causes;
-  for (const auto& [token, tokens] : by_token) {
-    if (token == 0 || tokens * least_share_of_a_cause < source.tokens.size()) continue;
-    Slice::Cause cause{fmt::format("`{}`", source.spelling(token)), source.place_of(token), tokens};
-    if (const auto use = number_at_start(text_after(cause.what, use_prefix));
-        use && std::cmp_less(*use, registrations_.size()))
-      cause = {fmt::format("the instances of `{}`", registrations_[*use].name), "", tokens};
-    else if (!is_name(source[token]))
-      cause.what = "the declaration";
-    if (const auto same = std::ranges::find(causes, cause.what, &Slice::Cause::what);
-        same != causes.end() && same->place == cause.place)
-      same->tokens += tokens;
-    else
-      causes.push_back(std::move(cause));
-  }
-  std::ranges::stable_sort(causes, std::greater(), &Slice::Cause::tokens);
-  causes.resize(std::min(causes.size(), most_causes));
-  return causes;
-}
-
-Slice Slicer::cut(Breadth breadth) const {
-  const TokenizedSource& source = outline_.source;
-  const Reached reached = reach(outline_, breadth);
-  std::vector<bool> kept = tokens_to_keep(outline_, reached);
-  for (size_t token = kept.size(); token-- > 0 && source.tokens[token].offset >= size_of_source_;)
-    kept[token] = false;
-
-  std::map<uint32_t, std::string> insertions = place_uses(breadth);
-  for (auto& [token, uses] : insertions) uses.insert(0, marker_of_uses);
-  insertions.merge(ends_of_cut_bodies(reached));
-  return {write_slice(source, kept, insertions),
-          static_cast<size_t>(std::ranges::count(kept, true)), source.tokens.size(),
-          causes_of(reached)};
+Slice slice_source(std::string_view preprocessed, const std::vector<Registration>& registrations,
+                   Breadth breadth) {
+  return Slicer(preprocessed, registrations).cut(breadth);
 }
 
 }  // namespace cubinet::compile

@@ -28,6 +28,7 @@ struct Slice {
   std::string text;  // each declaration keeps its file, line and column
   size_t tokens = 0;
   size_t tokens_of_whole = 0;
+  Digest interface;  // of the whole source, as host_view.h has it
 
   // A name or the like, with the libraries' tokens that were first reached through it.
   struct Cause {
@@ -38,26 +39,11 @@ struct Slice {
   std::vector<Cause> causes;  // the heaviest few
 };
 
+// Throws CannotSlice.
+Slice slice_source(std::string_view preprocessed,
+                   const std::vector<toolkit::Registration>& registrations, Breadth breadth);
+
 // A narrow slice with no instances, and with the declarations that hold these tokens.
 std::string slice_around(const Outline& outline, const std::set<uint32_t>& tokens);
-
-class Slicer {
- public:
-  // Throws CannotSlice.
-  Slicer(std::string_view preprocessed, std::vector<toolkit::Registration> registrations);
-
-  const Outline& outline() const { return outline_; }
-  Slice cut(Breadth breadth) const;
-
- private:
-  bool is_from_library(const toolkit::Registration& registration) const;
-  std::map<uint32_t, std::string> place_uses(Breadth breadth) const;
-  std::vector<Slice::Cause> causes_of(const Reached& reached) const;
-
-  std::vector<toolkit::Registration> registrations_;
-  size_t size_of_source_;
-  std::string text_;  // the source, and then a function for each instance
-  Outline outline_;
-};
 
 }  // namespace cubinet::compile

@@ -1,5 +1,6 @@
 #include "compile/slice/tokens.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "compile/slice/source_text.h"
+#include "compile/headers/source_text.h"
 
 #include <algorithm>
 #include <array>

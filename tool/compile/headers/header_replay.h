@@ -20,7 +20,7 @@
 // names such a macro is not replayed at all. After any failure, the caller preprocesses as usual.
 #pragma once
 
-#include "compile/slice/source_text.h"
+#include "compile/headers/source_text.h"
 
 namespace cubinet::compile {
 

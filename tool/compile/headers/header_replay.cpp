@@ -1,4 +1,4 @@
-#include "compile/slice/header_replay.h"
+#include "compile/headers/header_replay.h"
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "compile/headers/include_tree.h"
 #include "util/cpp_tokens.h"
 #include "util/line_marker.h"
 #include "util/text.h"
@@ -31,16 +32,6 @@ bool inspects_other_macros(std::string_view definition) {
         return true;
     }
   return false;
-}
-
-// Where a line of output ends. One that holds a raw string goes on to that string's last line.
-size_t end_of_line(std::string_view text, size_t at) {
-  const size_t end = text.find('\n', at);
-  if (!contains(text.substr(at, end - at), "R\"")) return end;
-  CppLexer lexer(text, at);
-  CppToken token = lexer.next();
-  while (!token.ends_line()) token = lexer.next();
-  return token.kind == TokenKind::end ? npos : lexer.offset() - 1;
 }
 
 std::string trap_for(std::string_view macro) {
@@ -86,7 +77,7 @@ class DumpReader {
   };
 
   bool read_line(std::string_view line) {
-    if (line.starts_with("#define ") || line.starts_with("#undef ")) return read_change(line);
+    if (changes_a_macro(line)) return read_change(line);
     if (const auto marker = read_line_marker(line); marker && !read_marker(*marker, line))
       return false;
     result_.text += line;
@@ -115,9 +106,8 @@ class DumpReader {
   bool read_marker(const LineMarker& marker, std::string_view line) {
     std::string& quoted_source = result_.recording.quoted_source;
     if (quoted_source.empty()) quoted_source = marker.quoted_file;
-    const std::string_view flags = line.substr(line.rfind('"') + 1);
-    const bool returns = flags.starts_with(" 2");
-    flags_ = flags.substr(marker.enters_file || returns ? 2 : 0);
+    const bool returns = returns_to_file(line);
+    flags_ = system_flags_of(line);
     if (returns && depth_ == 0) return false;
     depth_ += (marker.enters_file ? 1 : 0) - (returns ? 1 : 0);
 
