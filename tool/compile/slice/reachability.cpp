@@ -72,11 +72,18 @@ class Reachability {
     if (!it.in_library && (is_wide_ || it.is_doubtful || is_free_operator)) return true;
     if (is_defined_outside_its_class(it) && it.is_function && !it.is_kernel) return false;
     // The project's unused device code stays for its errors, which may be one target's alone.
-    if (!it.in_library && !it.is_template && outline_.source.count(it.members, word::device) > 0)
-      return true;
+    if (!it.in_library && !it.is_template && has_device_member(it)) return true;
     if (it.is_template || !it.on_device || it.is_builtin) return false;
     if (it.is_kernel) return !it.is_instantiation;
     return !it.is_function || !it.in_library || (it.body != 0 && !it.is_inline && !it.is_internal);
+  }
+
+  bool has_device_member(const Declaration& it) const {
+    return it.members.end != 0 &&
+           std::ranges::any_of(read_members(outline_.source, outline_.brackets, it),
+                               [&](const Declaration& member) {
+                                 return member.on_device || has_device_member(member);
+                               });
   }
 
   void start(Node& node) {
