@@ -68,7 +68,7 @@ bool replay_headers(std::string_view input) {
   const Exact text(input.substr(0, split));
   const auto source = compile::read_source_text(text.view());
   const auto dump =
-      source ? compile::read_macro_dump(input.substr(split + 1), *source) : std::nullopt;
+      source ? compile::read_macro_dump(input.substr(split + 1), *source, {}) : std::nullopt;
   const auto replay = dump ? compile::replay_input(dump->recording, *source) : std::nullopt;
   return replay && compile::splice_headers(*replay, dump->recording, *source);
 }

@@ -16,7 +16,8 @@ cubinet_add_component(compile_headers
   USES cubinet_util)
 
 cubinet_add_component(compile_slice
-  SOURCES slice/brackets.cpp slice/declarator.cpp slice/host_view.cpp slice/libraries.cpp
+  SOURCES slice/brackets.cpp slice/declarator.cpp slice/host_view.cpp slice/keep_rules.cpp
+          slice/libraries.cpp
           slice/mentions.cpp slice/namespaces.cpp slice/needed_classes.cpp slice/outline.cpp
           slice/reachability.cpp slice/slice.cpp slice/slice_writer.cpp slice/tokens.cpp
   USES cubinet_toolkit
@@ -31,10 +32,10 @@ cubinet_add_component(compile_kernels
 
 cubinet_add_component(compile
   SOURCES action.cpp budget.cpp cache_report.cpp compilation.cpp derived_targets.cpp
-          direct_cache.cpp executor.cpp fast_mode.cpp graph.cpp host_assembly.cpp host_code.cpp
+          direct_cache.cpp executor.cpp fast_mode.cpp front_end.cpp graph.cpp host_assembly.cpp host_code.cpp
           job.cpp jobserver.cpp kernel_assembly.cpp kernel_optimisation.cpp narrowing.cpp
           pipeline.cpp portability.cpp relocation.cpp replay_steps.cpp sccache.cpp
-          sccache_action.cpp sliced_target.cpp source_dates.cpp split_cicc.cpp split_probe.cpp
+          sccache_action.cpp slice_steps.cpp source_dates.cpp split_cicc.cpp split_probe.cpp
           toolset.cpp trace.cpp verify_mode.cpp witness.cpp
   USES cubinet_compile_cache cubinet_compile_headers cubinet_compile_kernels cubinet_compile_slice
        cubinet_toolkit)

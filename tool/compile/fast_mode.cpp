@@ -5,7 +5,7 @@
 #include "compile/host_code.h"
 #include "compile/kernel_assembly.h"
 #include "compile/replay_steps.h"
-#include "compile/sliced_target.h"
+#include "compile/slice_steps.h"
 #include "toolkit/recorded_origins.h"
 
 namespace cubinet::compile {
@@ -54,16 +54,7 @@ bool rewrite_cicc(std::vector<Step>& steps, const Compilation& compilation) {
   Step* chosen = found == targets.end() ? targets.back() : *found;
   std::erase_if(targets, [&](const Step* step) { return step == chosen || is_whole(step); });
 
-  const auto witness = std::make_shared<Witness>(compilation, targets.size());
-  chosen->rule = [witness](const Step& step, Graph& graph) {
-    return witness->testify(step, graph);
-  };
-  for (Step* target : targets) {
-    target->awaited = Witness::signal;
-    target->rule = [witness, &compilation](const Step& step, Graph& graph) {
-      return compile_from_slice(step, graph, *witness, compilation);
-    };
-  }
+  slice_targets(*chosen, targets, compilation);
   return true;
 }
 

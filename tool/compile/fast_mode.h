@@ -4,7 +4,7 @@
 //                     and reads them for only one target                derived_targets.h
 //   cudafe++          is spared after an edit to device code            host_code.h
 //   cicc              sees the whole source for one target              witness.h
-//                     and a slice for the others                        sliced_target.h
+//                     and a slice for the others                        slice_steps.h
 //   ptxas             assembles the kernels that have changed           kernel_assembly.h
 //
 // Each target has a run of cicc, even where the text is the same: the optimiser depends on the

@@ -78,7 +78,10 @@ class HeaderReplay : public std::enable_shared_from_this<HeaderReplay> {
     File text;
     action.review = [&](ActionResult& result) {
       const File output = std::exchange(result.outputs[0], nullptr);
-      auto dump = result.ok() && output ? read_macro_dump(output->bytes, *source_) : std::nullopt;
+      if (!result.ok() || !output) return false;
+      const PoppedMacros popped = macros_popped_by(output->bytes);
+      if (targets_.is_leader(step)) popped_ = popped;
+      auto dump = read_macro_dump(output->bytes, *source_, popped);
       if (!dump) return false;
       text = make_file(std::move(dump->text));
       result.reads = reads_of_headers(text->bytes);
@@ -101,11 +104,20 @@ class HeaderReplay : public std::enable_shared_from_this<HeaderReplay> {
     if (!entry.program.digest) return std::nullopt;
     if (auto result = compilation_.executor.find(entry)) return Pass{std::move(*result)};
     const std::optional<std::string> output = targets_.follow(step.stage);
-    auto dump = output ? read_macro_dump(*output, *source_) : std::nullopt;
+    auto dump = output ? read_macro_dump(*output, *source_, popped_) : std::nullopt;
     if (!dump) return std::nullopt;
     const ActionResult result{.outputs = {make_file(encode_recording(dump->recording))}};
     compilation_.executor.remember(entry, result);
     return Pass{result, make_file(std::move(dump->text))};
+  }
+
+  PoppedMacros macros_popped_by(std::string_view dump) const {
+    PoppedMacros popped;
+    popped.read(*bytes_);
+    popped.read(directives_in(compilation_.tools.host.flags));
+    for (const std::string& header : toolkit::examine_preprocessed(dump, "").opened)
+      popped.read(try_read_file(compilation_.job.directory / header).value_or("pop_macro"));
+    return popped;
   }
 
   std::optional<Reads> reads_of_headers(std::string_view preprocessed) const {
@@ -146,7 +158,8 @@ class HeaderReplay : public std::enable_shared_from_this<HeaderReplay> {
   std::optional<std::string> bytes_;
   std::optional<SourceText> source_;  // views `bytes_`
   DerivedTargets targets_;
-  std::string lead_;  // what DerivedTargets::lead() gave, now or for the leader's entry
+  PoppedMacros popped_;  // by the leader's files
+  std::string lead_;     // what DerivedTargets::lead() gave, now or for the leader's entry
 };
 
 }  // namespace

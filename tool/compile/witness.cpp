@@ -4,9 +4,6 @@
 
 #include "compile/fast_mode.h"
 #include "compile/relocation.h"
-#include "toolkit/host_flags.h"
-#include "toolkit/host_text.h"
-#include "toolkit/recorded_origins.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
@@ -19,52 +16,6 @@ using toolkit::StageOption;
 constexpr size_t tokens_per_instruction = 12;
 // Slices are tried if they, with the witness's, promise to cost less than this of the whole runs.
 constexpr size_t most_percent_of_cost = 90;
-
-// The launch stubs name source lines, which reach the host's debug information.
-bool stubs_record_positions(const Stage& cicc, const toolkit::StagePlan& plan) {
-  const auto host = std::ranges::find(plan.stages, toolkit::Tool::host_compiler, &Stage::tool);
-  return host != plan.stages.end() && plan.is_consumed(cicc.file_of(StageOption::stub_file)) &&
-         std::ranges::any_of(host->arguments, toolkit::host_flag_records_paths);
-}
-
-Action front_end_action(Stage cicc, const Graph& graph, const Compilation& compilation,
-                        const Slice* slice) {
-  const std::string source = source_of(cicc);
-  const std::string name = slice ? "slice." + source : source;
-  if (slice) {
-    cicc.rename(source, name);
-    // Leaving code out makes warnings of its own, such as for an unused function.
-    cicc.remove(StageOption::warnings_as_errors);
-  }
-  Action action = front_end_of(compilation.action_for(cicc, graph), cicc);
-  const std::string& text = slice ? slice->text : graph.get(source)->bytes;
-  const bool records_positions =
-      toolkit::records_lines(cicc) || (!slice && stubs_record_positions(cicc, compilation.plan));
-  const auto digest = records_positions ? std::nullopt : toolkit::digest_without_positions(text);
-  if (!digest) compilation.key_on_folder(action);
-  for (auto& [input, file] : action.inputs)
-    if (input == name && (slice || digest))
-      file = digest ? make_file(text, *digest) : make_file(text);
-
-  // nvcc renames its files when a target is added, and their names reach only the module id.
-  if (!cicc.has(StageOption::makes_module_id)) {
-    action.keyed_arguments = cicc.options_without_files();
-    action.facts.emplace_back("the fatbin's header", cicc.value_of(StageOption::fatbin_header));
-    if (!toolkit::disguises_module_id(cicc))
-      action.copied_input = cicc.file_of(StageOption::module_id_file);
-  }
-  if (slice) {
-    // Its messages are never shown, and if it fails it is not worth trying again.
-    action.keep = Action::Keep::errors_too;
-    action.facts.emplace_back("slicing", "");
-  } else {
-    // A message names a line, which the key leaves out.
-    action.review = [tidy = action.review](ActionResult& result) {
-      return tidy(result) && result.is_clean();
-    };
-  }
-  return action;
-}
 
 // The first thread to ask makes the value, and the others wait for it or for its exception.
 template <typename Key, typename Value, typename Make>
@@ -94,79 +45,44 @@ std::string describe(const Slice& slice, Breadth breadth) {
 
 }  // namespace
 
-std::set<std::string> messages_in(const ActionResult& result) {
-  std::set<std::string> messages;
-  for (const std::string_view line : lines(result.err))
-    if (const size_t at = line.find("): "); at != std::string_view::npos && line[0] != ' ')
-      messages.emplace(line.substr(at + 3));
-  return messages;
-}
-
-FrontEndRun::FrontEndRun(const Stage& cicc, const Graph& graph, const Compilation& compilation,
-                         const Slice* slice) {
-  const Action action = front_end_action(cicc, graph, compilation, slice);
-  result = compilation.run(action);
-  if (!result.ok() || !result.outputs[cicc.output_index(StageOption::output)]) return;
-  bitcode.emplace(action, result, cicc, compilation);
-  if (bitcode->module) order.emplace(*bitcode->module);
-}
-
-std::optional<ActionResult> FrontEndRun::optimise(const Stage& cicc,
-                                                  const Compilation& compilation) const {
-  const ActionResult optimised = run_optimiser(*bitcode, cicc, compilation);
-  // Cached bitcode may have other positions than the source now has.
-  if (!optimised.ok() || !optimised.outputs[0] || (result.cached && !optimised.is_clean()))
-    return std::nullopt;
-  ActionResult whole = result;
-  whole.outputs[cicc.output_index(StageOption::output)] = optimised.outputs[0];
-  whole.out += optimised.out;
-  whole.err += optimised.err;
-  return whole;
-}
-
-std::optional<ActionResult> Witness::testify(const Step& step, Graph& graph) {
-  cicc_ = step.stage;
-  Step next = step.plain();
-  const std::string obstacle =
-      obstacle_to_halves(compilation_.action_for(cicc_, graph), cicc_, compilation_);
-  if (!obstacle.empty()) {
-    silence_ = "cicc does not run in halves";
-  } else if (auto run = std::make_shared<FrontEndRun>(cicc_, graph, compilation_); run->bitcode) {
-    File& written = run->result.outputs[cicc_.output_index(StageOption::stub_file)];
-    if (written && !stubs_record_positions(cicc_, compilation_.plan))
-      written = make_file(toolkit::without_count_of_temporaries(written->bytes));
-    has_compiled_ = true;
-    // The other targets need not wait for the optimiser.
-    if (cicc_.has(StageOption::makes_module_id))
-      graph.put(cicc_.file_of(StageOption::module_id_file),
-                run->result.outputs[cicc_.output_index(StageOption::module_id_file)]);
-    if (written && other_targets_ > 0) take_evidence(*run, graph);
-    next.rule = [self = shared_from_this(), run](const Step& same, Graph& grown) {
-      std::optional<ActionResult> result = run->optimise(same.stage, self->compilation_);
-      if (result) return result;
-      // Another run could choose another id than the one that the other targets have.
-      Step plain = same.plain();
-      take_module_id_as_input(plain.stage);
-      grown.add(std::move(plain));
-      return result;
-    };
-  }
-  graph.put(signal, nullptr);
-  graph.add(std::move(next));
-  return std::nullopt;
-}
-
-void Witness::take_evidence(const FrontEndRun& run, const Graph& graph) {
-  silence_ = "the witness's IR cannot be read";
-  if (!run.order) return;
-  order_ = run.order;
-  meaning_ = digest_of_meaning(*run.bitcode->module);
-  for (const formats::IrGlobal& global : run.bitcode->module->globals)
+Witness::Witness(Stage cicc, std::vector<Stage> others, const Graph& graph,
+                 const Compilation& compilation)
+    : cicc_(std::move(cicc)),
+      others_(std::move(others)),
+      graph_(graph),
+      compilation_(compilation),
+      source_(graph.get(source_of(cicc_))),
+      run_(cicc_, graph, compilation) {
+  if (others_.empty() || !silence().empty()) return;
+  meaning_ = digest_of_meaning(*run_.bitcode->module);
+  for (const formats::IrGlobal& global : run_.bitcode->module->globals)
     instructions_ += global.instructions;
-  registrations_ = toolkit::read_registrations(
-      run.result.outputs[cicc_.output_index(StageOption::stub_file)]->bytes);
-  source_ = graph.get(source_of(cicc_));
-  silence_.clear();
+  if (const File& stubs = run_.result.outputs[cicc_.output_index(StageOption::stub_file)])
+    registrations_ = toolkit::read_registrations(stubs->bytes);
+}
+
+std::string Witness::silence() const {
+  if (!run_.bitcode) return "the witness did not compile";
+  return run_.order ? "" : "the witness's IR cannot be read";
+}
+
+const Witness& Witness::witness_for(const Slice& slice, Breadth breadth) const {
+  if (slice.own_code == own_slice(breadth).own_code) return *this;
+  return *make_once(deputies_, slice.own_code, mutex_, [&] {
+    std::vector<Stage> group;
+    for (const Stage& other : others_) {
+      try {
+        const File source = graph_.get(source_of(other));
+        if (source && slice_of(source, breadth).own_code == slice.own_code) group.push_back(other);
+      } catch (const CannotSlice&) {  // NOLINT(bugprone-empty-catch): its own step reports that
+      }
+    }
+    if (group.empty()) throw CannotSlice("its own code differs from the witness's");
+    // The last, so that it is the same in each build.
+    Stage deputy = std::move(group.back());
+    group.pop_back();
+    return std::make_unique<Witness>(std::move(deputy), std::move(group), graph_, compilation_);
+  });
 }
 
 std::string Witness::objection_to(Breadth breadth) const {
@@ -174,9 +90,9 @@ std::string Witness::objection_to(Breadth breadth) const {
   if (breadth == Breadth::narrow && std::ranges::any_of(registrations_, has_no_name))
     return "an instance has no name, as for a lambda";
   const Slice& slice = own_slice(breadth);
-  const size_t sliced = slice.tokens + tokens_per_instruction * order_->instructions();
+  const size_t sliced = slice.tokens + tokens_per_instruction * run_.order->instructions();
   const size_t whole = slice.tokens_of_whole + tokens_per_instruction * instructions_;
-  return sliced * (other_targets_ + 1) * 100 > whole * other_targets_ * most_percent_of_cost
+  return sliced * (others_.size() + 1) * 100 > whole * others_.size() * most_percent_of_cost
              ? "a slice would not pay"
              : "";
 }
@@ -194,14 +110,14 @@ Slice Witness::cut(const File& source, Breadth breadth) const {
   return slice;
 }
 
-const Witness::Trial& Witness::trial(Breadth breadth, const Graph& graph) const {
-  return make_once(trials_, breadth, mutex_, [&] { return try_slice(breadth, graph); });
+const Witness::Trial& Witness::trial(Breadth breadth) const {
+  return make_once(trials_, breadth, mutex_, [&] { return try_slice(breadth); });
 }
 
-Witness::Trial Witness::try_slice(Breadth breadth, const Graph& graph) const {
+Witness::Trial Witness::try_slice(Breadth breadth) const {
   Stage cicc = cicc_;
   take_module_id_as_input(cicc);
-  const FrontEndRun run(cicc, graph, compilation_, &own_slice(breadth));
+  const FrontEndRun run(cicc, graph_, compilation_, &own_slice(breadth));
   const std::vector<std::string_view> messages = lines(run.result.err);
   const auto error =
       std::ranges::find_if(messages, [](auto line) { return contains(line, ": error"); });
@@ -214,7 +130,8 @@ std::string Witness::judge(const FrontEndRun& run) const {
   if (!run.order) return "the witness's slice does not compile";
   if (digest_of_meaning(*run.bitcode->module) != meaning_)
     return "the witness's slice gives other IR";
-  if (run.order->kernels() != order_->kernels()) return "the witness's slice reorders the kernels";
+  if (run.order->kernels() != run_.order->kernels())
+    return "the witness's slice reorders the kernels";
   return "";
 }
 

@@ -1,42 +1,23 @@
-// The one target whose front end sees the whole source, and by which slices are judged.
+// A target whose front end sees the whole source, and by which other targets' slices are judged.
 //
 //   120.ii ─▶ front end ─▶ IR, launch stubs, messages
 //     └─▶ slice ─▶ front end ─▶ the same IR?  ─ yes ─▶  80.ii ─▶ slice ─▶ front end ─▶ ...
 //                                             ─ no ──▶  a wider slice, or 80.ii whole
 //
-// The witness's own code, and the stubs that the host compiles, never come from a slice.
+// It cannot speak for code that it has not seen. So targets for which the project's own kernels or
+// host code differ get a witness from among themselves.
 #pragma once
 
 #include <future>
 #include <mutex>
 
-#include "compile/kernels/module_order.h"
-#include "compile/slice/slice.h"
-#include "compile/split_cicc.h"
+#include "compile/front_end.h"
 
 namespace cubinet::compile {
 
-// A run of cicc's first half, on a source or on a slice.
-struct FrontEndRun {
-  // The key is the text's tokens, with their positions only where those can reach a result.
-  FrontEndRun(const toolkit::Stage& cicc, const Graph& graph, const Compilation& compilation,
-              const Slice* slice = nullptr);
-
-  // The stage's result. Nothing if only a run of cicc as a whole can give nvcc's messages.
-  std::optional<ActionResult> optimise(const toolkit::Stage& cicc,
-                                       const Compilation& compilation) const;
-
-  ActionResult result;
-  std::optional<Bitcode> bitcode;    // unless it failed
-  std::optional<ModuleOrder> order;  // if that can be read
-};
-
-// Safe from any thread, once its step has ended.
-class Witness : public std::enable_shared_from_this<Witness> {
+// Safe from any thread.
+class Witness {
  public:
-  // The file that its step puts in the graph, whatever the outcome.
-  static constexpr const char* signal = "the witness's signal";
-
   // A slice of the witness's source, and what came of it.
   struct Trial {
     std::string refusal;  // why other targets may not use such a slice, or empty
@@ -44,46 +25,45 @@ class Witness : public std::enable_shared_from_this<Witness> {
     std::set<std::string> messages;
   };
 
-  Witness(const Compilation& compilation, size_t other_targets)
-      : compilation_(compilation), other_targets_(other_targets) {}
+  // Runs the front end. `others` are the stages that it may speak for.
+  Witness(toolkit::Stage cicc, std::vector<toolkit::Stage> others, const Graph& graph,
+          const Compilation& compilation);
 
-  // The rule of its step.
-  std::optional<ActionResult> testify(const Step& step, Graph& graph);
+  bool is(const toolkit::Stage& cicc) const { return cicc.outputs == cicc_.outputs; }
+  const FrontEndRun& run() const { return run_; }
+  // Why there is nothing to judge a slice by, or empty.
+  std::string silence() const;
 
-  bool has_compiled() const { return has_compiled_; }
-  // Why there is nothing to judge a slice by, or empty. The rest may be called only then.
-  const std::string& silence() const { return silence_; }
-  const ModuleOrder& order() const { return *order_; }
-  // Why such a slice is not worth a trial, or empty. These three throw CannotSlice.
+  // The rest are only for a witness that is not silent, and throw CannotSlice.
+
+  // Why such a slice is not worth a trial, or empty.
   std::string objection_to(Breadth breadth) const;
   // Targets often have the same text, and then share a slice.
   const Slice& slice_of(const File& source, Breadth breadth) const;
-  const Slice& own_slice(Breadth breadth) const { return slice_of(source_, breadth); }
-  const Trial& trial(Breadth breadth, const Graph& graph) const;
+  // For the slice of one of the others: this one, or one of those.
+  const Witness& witness_for(const Slice& slice, Breadth breadth) const;
+  const Trial& trial(Breadth breadth) const;
 
  private:
-  void take_evidence(const FrontEndRun& run, const Graph& graph);
+  const Slice& own_slice(Breadth breadth) const { return slice_of(source_, breadth); }
   Slice cut(const File& source, Breadth breadth) const;
-  Trial try_slice(Breadth breadth, const Graph& graph) const;
+  Trial try_slice(Breadth breadth) const;
   std::string judge(const FrontEndRun& run) const;
 
+  const toolkit::Stage cicc_;
+  const std::vector<toolkit::Stage> others_;
+  const Graph& graph_;
   const Compilation& compilation_;
-  const size_t other_targets_;
-  toolkit::Stage cicc_;
-  bool has_compiled_ = false;
-  std::string silence_ = "the witness did not compile";
-  std::vector<toolkit::Registration> registrations_;
-  std::optional<ModuleOrder> order_;
+  const File source_;
+  const FrontEndRun run_;
   Digest meaning_;
   size_t instructions_ = 0;  // dead ones too
-  File source_;
+  std::vector<toolkit::Registration> registrations_;
 
   mutable std::mutex mutex_;
   mutable std::map<std::pair<Digest, Breadth>, std::shared_future<Slice>> slices_;
   mutable std::map<Breadth, std::shared_future<Trial>> trials_;
+  mutable std::map<Digest, std::shared_future<std::unique_ptr<Witness>>> deputies_;  // by own code
 };
-
-// The first line of each, without its position, which a cached run may have had elsewhere.
-std::set<std::string> messages_in(const ActionResult& result);
 
 }  // namespace cubinet::compile

@@ -9,7 +9,8 @@ cubinet_add_test(launcher_test cli
   LIBRARIES cubinet_compile cubinet_compiling)
 
 cubinet_add_test(slicing_test cli
-  SOURCES derived_targets_test.cpp fast_test.cpp host_code_test.cpp witness_test.cpp
+  SOURCES derived_targets_test.cpp fast_test.cpp host_code_test.cpp probes_test.cpp
+          witness_test.cpp
   LIBRARIES cubinet_compile cubinet_compiling)
 
 cubinet_add_test(kernel_reuse_test cli

@@ -109,6 +109,10 @@ TEST_F(DerivedTargets, AreNotMadeWhereTheSkeletonCouldMislead) {
   EXPECT_EQ(refused("a line break within a word"), 2);
   compile({{"a.h", "%:if __CUDA_ARCH__ == 750" + choice}});
   EXPECT_EQ(refused("a digraph"), 2);
+  compile({{"a.h", "_Pragma(\"push_macro(\\\"V\\\")\")\n#define V\n" + for_75 +
+                       "\n_Pragma(\"pop_macro(\\\"V\\\")\")\n#endif\n#include \"b.h\"\n"},
+           {"b.h", "#ifdef V" + choice}});
+  EXPECT_EQ(refused("a macro is restored for only some targets"), 2);
   EXPECT_EQ(derived(), 0);
 }
 

@@ -9,6 +9,8 @@ namespace {
 
 using testing::HasSubstr;
 
+constexpr const char* other_code = "not pruned: its own code differs from the witness's";
+
 class FastModeByToolkit : public FastMode, public testing::WithParamInterface<const char*> {};
 
 TEST_P(FastModeByToolkit, KeepsWhatIsReachedWithoutBeingNamed) {
@@ -62,20 +64,36 @@ TEST_F(FastMode, AKernelThatTakesALambdaGetsAWideSlice) {
   EXPECT_EQ(fast("slice widened: an instance has no name, as for a lambda"), 1);
 }
 
-TEST_F(FastMode, AnotherTargetsBranchesKeepWhatTheyNeed) {
-  expect_nvccs_object(R"(#include <cuda_fp16.h>
-#include <cstdio>
-inline __device__ float old_way(float x) { printf("old"); return __half2float(__float2half(x)); }
+TEST_F(FastMode, TargetsWithOtherKernelsGetAWitnessOfTheirOwn) {
+  expect_nvccs_object(R"(#include <cstdio>
+inline __device__ float old_way(float x) { printf("old"); return sqrtf(x); }
 __global__ void k(float* p) {
-#if __CUDA_ARCH__ < 800
+#if __CUDA_ARCH__ < 900
   *p = old_way(*p);
 #endif
 })",
-                      compile_for({75, 80, 120}));
+                      compile_for({75, 80, 86, 90, 120}));
+  EXPECT_EQ(fast(other_code), 1);
+  EXPECT_EQ(sliced(), 3);
+}
+
+TEST_F(FastMode, ALibrarysBranchesKeepWhatTheyNeed) {
+  expect_nvccs_object(
+      "#include <cuda_bf16.h>\n__global__ void k(nv_bfloat16* p) { *p = __hadd(*p, hexp(p[1])); "
+      "}\n",
+      compile_for({75, 80, 120}));
   EXPECT_EQ(sliced(), 2);
 }
 
-TEST_F(FastMode, HostCodeThatDiffersByTargetStaysForItsAssertionsAndInstances) {
+TEST_F(FastMode, AConstantThatOneTargetLeavesUnusedIsAWarningOfThatTarget) {
+  write("k.cu",
+        "static constexpr int n = 4;\ninline __device__ int unused() {\n"
+        "#if __CUDA_ARCH__ == 750\n  return 1;\n#else\n  return n;\n#endif\n}\n" +
+            kernel_storing("1"));
+  EXPECT_EQ(expect_as_nvcc(compile_for({75, 90}) + Arguments{"-Werror=all-warnings"}), Way::failed);
+}
+
+TEST_F(FastMode, HostCodeThatDiffersByTargetIsCompiledForItsAssertionsAndInstances) {
   const std::string source = R"(
 template <int N> struct Config {
 #if __CUDA_ARCH__ == 800
@@ -89,7 +107,7 @@ template <int N> __global__ void k(int* p) { *p = N; }
 void launch() { k<Config<STAGES>::n><<<1, 1>>>(nullptr); }
 )";
   expect_nvccs_object(source, compile_for({80, 120}) + Arguments{"-DSTAGES=2"});
-  EXPECT_EQ(fast("slice widened: host code differs between targets"), 1);
+  EXPECT_EQ(fast(other_code), 1);
   EXPECT_EQ(expect_as_nvcc(compile_for({80, 120}) + Arguments{"-DSTAGES=4"}), Way::failed);
 }
 
@@ -155,7 +173,8 @@ TEST_F(FastMode, AWarningThatAllTargetsShareIsPrintedOnceAndMovesWithItsLine) {
 
 TEST_F(FastMode, OneTargetsWarningsAndErrorsAreNvccs) {
   const auto only_for_80 = [](const std::string& code) {
-    return "__global__ void k() {\n#if __CUDA_ARCH__ == 800\n" + code + "\n#endif\n}\n";
+    return kernel_storing("1") + "inline __device__ void f() {\n#if __CUDA_ARCH__ == 800\n" + code +
+           "\n#endif\n}\n";
   };
   expect_nvccs_object(only_for_80("int unused;"), compile_for({80, 90}));
   EXPECT_EQ(fast("not pruned: the target has warnings of its own"), 1);

@@ -160,10 +160,18 @@ TEST(MacroDump, IsRefusedIfTwoHeadersReturnToOneLine) {
                          "2 \"k.cu\" 2\n"
                          "# 1 \"b.h\" 1\nb\n# " +
                              last_line + " \"k.cu\" 2\n",
-                         *source);
+                         *source, {});
   };
   EXPECT_TRUE(is_read("3"));
   EXPECT_FALSE(is_read("2"));  // as GCC 9 writes it
+}
+
+TEST_F(HeaderReplay, AMacroThatAHeaderMerelyUndefinesIsNotInDoubt) {
+  write("src/a.h",
+        "#define isnan(x) 1\n#undef isnan\nenum { isnan };\n#pragma pop_macro(\"min\")\n");
+  compile("#include \"a.h\"\n", "isnan");
+  compile("#include \"a.h\"\n", "isnan + 1");
+  EXPECT_EQ(replays(), passes);
 }
 
 TEST_F(HeaderReplay, LeavesDirectivesInCommentsAndRawStringsAlone) {

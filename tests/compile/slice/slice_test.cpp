@@ -6,6 +6,7 @@
 #include <random>
 
 #include "compile/slice/host_view.h"
+#include "compile/slice/libraries.h"
 #include "util/text.h"
 
 namespace cubinet {
@@ -23,10 +24,15 @@ std::string with_attributes(std::string text) {
   return text;
 }
 
+// One declaration that makes its folder a library.
+std::string filler(size_t tokens = compile::fewest_tokens_of_a_library) {
+  return "void filler() { " + std::string(tokens, ';') + " }\n";
+}
+
 // As the preprocessor would leave it, with `library` in a system header.
 std::string preprocessed(const std::string& code, const std::string& library = "") {
-  return with_attributes("# 1 \"k.cu\"\n# 1 \"/usr/library.h\" 1 3\n" + library +
-                         "\n# 1 \"k.cu\" 2\n" + code);
+  return with_attributes("# 1 \"k.cu\"\n# 1 \"/usr/library.h\" 1 3\n" +
+                         (library.empty() ? "" : filler() + library) + "\n# 1 \"k.cu\" 2\n" + code);
 }
 
 std::string sliced(const std::string& code, const std::string& library = "",
@@ -179,14 +185,17 @@ TEST(Slice, ATemplateParameterIsNotTheClassOfTheSameName) {
       HasSubstr(specialisation));
 }
 
-TEST(Slice, ALargeFolderOfHeadersIsALibraryHoweverItIsIncluded) {
-  const auto with_declarations = [](int count) {
-    std::string text = "# 1 \"/torch/include/a.h\" 1\ninline __device__ void unused() {}\n";
-    for (int i = 0; i < count; ++i) text += "int filler;";
-    return sliced(text);
-  };
-  EXPECT_THAT(with_declarations(100), HasSubstr("unused"));
-  EXPECT_THAT(with_declarations(10'000), Not(HasSubstr("unused")));
+TEST(Slice, OnlyALargeFolderOfHeadersIsALibrary) {
+  for (const std::string marker : {"# 1 \"/torch/include/a.h\" 1\n", "# 1 \"/eigen/a.h\" 1 3\n"}) {
+    const std::string header = marker + "inline __device__ void unused() {}\n";
+    EXPECT_THAT(sliced(header + filler(100)), HasSubstr("unused"));
+    EXPECT_THAT(sliced(header + filler()), Not(HasSubstr("unused")));
+  }
+}
+
+TEST(Slice, ALibrarysAssertionStaysIfItCostsNothing) {
+  EXPECT_THAT(for_kernel("", "struct A {}; static_assert(750 >= 900); static_assert(sizeof(A));"),
+              AllOf(HasSubstr("750"), Not(HasSubstr("sizeof"))));
 }
 
 TEST(Slice, AsksForEachInstanceInTheWitnesssOrderAndDropsTheHostCode) {
@@ -206,10 +215,10 @@ __cudaRegisterVariable(__T1, __shadow_var(_Z1vIfE,(::v<float> )), 0, 4UL, 0, 0);
 }
 
 TEST(Slice, SaysWhichNameKeptTheMost) {
-  const compile::Slice slice =
-      compile::slice_source(preprocessed("\n__global__ void k() { small; Large x; }",
-                                         "int small; struct Large { int a, b, c, d; };"),
-                            {}, Breadth::narrow);
+  const compile::Slice slice = compile::slice_source(
+      preprocessed("\n__global__ void k() { small; Large x; }",
+                   "int small; struct Large { int a, b, c, d, e, f, g, h, i, j, l; };"),
+      {}, Breadth::narrow);
   const compile::Slice::Cause& cause = slice.causes.at(0);
   EXPECT_EQ(cause.what + " at " + cause.place, "`Large` at k.cu:2");
 }
@@ -256,7 +265,8 @@ TEST(Slice, EndsOnAnySequenceOfTokens) {
     for (auto count = random() % 12; count > 0; --count)
       code.append(words[random() % words.size()]) += ' ';
     try {
-      sliced(code + ';', "struct a { " + code + "; };");
+      sliced(code + "; struct a { " + code + "; };", "",
+             round % 2 == 0 ? Breadth::narrow : Breadth::wide);
       ++accepted;
     } catch (const compile::CannotSlice&) {  // NOLINT(bugprone-empty-catch)
     }

@@ -51,7 +51,8 @@ std::string line_marker(const HeaderRecording& recording, const SourceText& sour
 
 class DumpReader {
  public:
-  explicit DumpReader(const SourceText& source) : source_(source) {
+  DumpReader(const SourceText& source, const PoppedMacros& popped)
+      : source_(source), popped_(popped) {
     result_.recording.includes.resize(source.includes.size() + 1);
   }
 
@@ -141,7 +142,8 @@ class DumpReader {
         include.macros.append(placeholder_marker(index)).append(flags) += '\n';
       include.macros.append("#undef ").append(change.name) += '\n';
       // `pop_macro` shows as an `#undef`.
-      const bool is_doubtful = change.definition.empty() ? ever_defined_.contains(change.name)
+      const bool is_doubtful = change.definition.empty() ? ever_defined_.contains(change.name) &&
+                                                               popped_.may_hold(change.name)
                                                          : inspects_other_macros(change.definition);
       if (is_doubtful) doubtful_.insert(change.name);
       include.macros.append(is_doubtful ? trap_for(change.name) : change.definition) += '\n';
@@ -152,6 +154,7 @@ class DumpReader {
   }
 
   const SourceText& source_;
+  const PoppedMacros& popped_;
   MacroDump result_;
   Section section_ = Section::builtins;
   int depth_ = 0;
@@ -166,8 +169,26 @@ class DumpReader {
 
 }  // namespace
 
-std::optional<MacroDump> read_macro_dump(std::string_view dump, const SourceText& source) {
-  return DumpReader(source).read(dump);
+// As in `pop_macro("min")`, or `pop_macro(\"min\")` within a string.
+void PoppedMacros::read(std::string_view text) {
+  constexpr std::string_view pragma = "pop_macro";
+  if (!search(text, pragma)) return;
+  for (size_t at = 0; (at = text.find(pragma, at)) != npos;) {
+    at += pragma.size();
+    const std::string_view rest =
+        text.substr(std::min(text.find_first_not_of(" \t(\\", at), text.size()));
+    const size_t end = rest.find_first_of("\"\\", 1);
+    if (rest.starts_with('"') && end > 1 &&
+        contains(text.substr(at, rest.data() - text.data() - at), "("))
+      names_.emplace(rest.substr(1, end - 1));
+    else
+      is_unknown_ = true;
+  }
+}
+
+std::optional<MacroDump> read_macro_dump(std::string_view dump, const SourceText& source,
+                                         const PoppedMacros& popped) {
+  return DumpReader(source, popped).read(dump);
 }
 
 std::optional<std::string> replay_input(const HeaderRecording& recording,

@@ -41,8 +41,21 @@ struct MacroDump {
   HeaderRecording recording;
 };
 
+// The macros that a `pop_macro` in some text may restore. Any other that is undefined stays so, as
+// `isnan` does after `<cmath>`.
+class PoppedMacros {
+ public:
+  void read(std::string_view text);
+  bool may_hold(std::string_view macro) const { return is_unknown_ || names_.contains(macro); }
+
+ private:
+  std::set<std::string, std::less<>> names_;
+  bool is_unknown_ = false;
+};
+
 // Nothing if the output of `-dD` is not as expected.
-std::optional<MacroDump> read_macro_dump(std::string_view dump, const SourceText& source);
+std::optional<MacroDump> read_macro_dump(std::string_view dump, const SourceText& source,
+                                         const PoppedMacros& popped);
 
 // What to preprocess, without `-include`. `source` must have the preamble that was recorded.
 // Nothing if it names a macro in doubt.

@@ -20,6 +20,12 @@ void refuse_hidden_words(std::string_view text) {
   }
 }
 
+// The operand of `_Pragma`.
+bool is_pragma_on_macro_stack(const CppToken& token) {
+  return token.kind == TokenKind::literal &&
+         (contains(token.text, "push_macro") || contains(token.text, "pop_macro"));
+}
+
 class FileScanner {
  public:
   FileScanner(std::string_view text, Vocabulary& vocabulary)
@@ -35,6 +41,7 @@ class FileScanner {
       }
       for (; !token.ends_line(); token = next()) {
         if (token.kind == TokenKind::word) file_.words.push_back(vocabulary_.id_of(token.text));
+        if (is_pragma_on_macro_stack(token)) file_.words.push_back(vocabulary_.id_of("pop_macro"));
         if (token.text == "%" && lexer_.peek() == ':') throw CannotDerive("a digraph");
       }
     }
@@ -56,6 +63,7 @@ class FileScanner {
     if (line_.empty()) return;
     WrittenDirective& directive = file_.directives.emplace_back();
     directive.begin = begin;
+    directive.words_before = file_.words.size();
     directive.end = lexer_.offset();
     next_line_ +=
         std::count(file_.text.begin() + counted_to_, file_.text.begin() + directive.end, '\n');
@@ -94,10 +102,10 @@ class FileScanner {
   void classify_pragma(WrittenDirective& directive) {
     if (text_at(1) == "once") directive.kind = Kind::once;
     if (text_at(1) == "GCC" && text_at(2) == "system_header") directive.kind = Kind::system_header;
-    if (text_at(1) != "pop_macro" || text_at(3).size() < 2) return;
+    if (!is_one_of(text_at(1), {"push_macro", "pop_macro"}) || text_at(3).size() < 2) return;
     directive.kind = Kind::changes_macro;
     directive.macro = vocabulary_.id_of(text_at(3).substr(1, text_at(3).size() - 2));
-    file_.words.push_back(vocabulary_.id_of("pop_macro"));
+    file_.has_macro_stack = true;
     line_.resize(1);
   }
 
@@ -137,6 +145,8 @@ class FileScanner {
         (is_tested ? directive.tested : directive.words).push_back(vocabulary_.id_of(token.text));
       // `, ## __VA_ARGS__` makes no word.
       if (token.text == "##" && text_at(i - 1) != ",") directive.words.push_back(vocabulary_.paste);
+      if (is_pragma_on_macro_stack(token))
+        directive.words.push_back(vocabulary_.id_of("pop_macro"));
       if (token.text.starts_with('"')) directive.words.push_back(vocabulary_.string);
       if (token.text == "%" && text_at(i + 1).starts_with(':')) throw CannotDerive("a digraph");
     }

@@ -46,8 +46,9 @@ struct WrittenDirective {
   Kind kind = Kind::other;
   size_t begin = 0;  // offsets of whole lines
   size_t end = 0;
+  size_t words_before = 0;     // of the file's
   uint32_t next_line = 0;      // the number of the line at `end`
-  WordId macro = 0;            // that it defines, undefines or pops
+  WordId macro = 0;            // that it defines, undefines, pushes or pops
   std::vector<WordId> words;   // that may be expanded; not a macro's parameters
   std::vector<WordId> tested;  // by `defined` or `#ifdef`
   std::vector<std::pair<WordId, uint32_t>> compared;  // with a number, as in `A >= 700`
@@ -56,8 +57,9 @@ struct WrittenDirective {
 struct WrittenFile {
   std::string_view text;
   std::vector<WrittenDirective> directives;
-  std::vector<WordId> words;  // outside them
-  bool is_unusual = false;    // it has `#line`, or a directive that we do not know
+  std::vector<WordId> words;     // outside them
+  bool has_macro_stack = false;  // `#pragma push_macro` or `pop_macro`
+  bool is_unusual = false;       // it has `#line`, or a directive that we do not know
 };
 
 // Throws CannotDerive.

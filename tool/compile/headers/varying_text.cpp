@@ -1,6 +1,7 @@
 #include "compile/headers/varying_text.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "util/text.h"
@@ -89,7 +90,7 @@ class Search {
     }
   }
 
-  Traits traits_of(const std::vector<WordId>& words) const {
+  Traits traits_of(std::span<const WordId> words) const {
     Traits all = 0;
     for (const WordId word : words) all |= traits_[word];
     all &= ~presence_varies;
@@ -110,9 +111,19 @@ class Search {
     return has_all(traits_of(directive.words), varies);
   }
 
+  // Which macro a `_Pragma` restores is not known here.
+  void refuse_state_in(std::span<const WordId> conditional_text) const {
+    if (has_all(traits_of(conditional_text), keeps_state))
+      throw CannotDerive("a macro is restored for only some targets");
+  }
+
   void follow_directives(const WrittenFile& file) {
     std::vector<bool> is_conditional{false};  // for each open `#if`
+    size_t word = 0;
     for (const WrittenDirective& directive : file.directives) {
+      if (is_conditional.back())
+        refuse_state_in(std::span(file.words).subspan(word, directive.words_before - word));
+      word = directive.words_before;
       if (directive.kind == Kind::opens) is_conditional.push_back(is_conditional.back());
       if (directive.kind == Kind::closes && is_conditional.size() > 1) is_conditional.pop_back();
       if ((directive.kind == Kind::opens || directive.kind == Kind::continues) &&
@@ -131,6 +142,7 @@ class Search {
   void follow_includes(const Inclusion& inclusion, bool is_conditional) {
     if (is_conditional)
       for (const auto& [macro, before] : inclusion.macros) add(macro, varies | presence_varies);
+    if (is_conditional) refuse_state_in(inclusion.file->words);
     std::set<uint64_t> lines;
     if (result_.files.contains(inclusion.file))
       for (const WrittenDirective& directive : inclusion.file->directives)
@@ -152,7 +164,8 @@ class Search {
       all |= traits;
     }
     const bool is_source = &file == tree_.root().children.rbegin()->second->file;
-    if (is_source || (all & (varies | keeps_state)) != 0) result_.files.insert(&file);
+    if (is_source || file.has_macro_stack || (all & (varies | keeps_state)) != 0)
+      result_.files.insert(&file);
     if (result_.files.contains(&file) &&
         (looks_beside_itself || has_all(all, knows_its_file) || file.is_unusual))
       throw CannotDerive("a header that varies depends on where it lies");

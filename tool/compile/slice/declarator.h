@@ -49,6 +49,7 @@ struct Declaration {
   bool is_builtin = false;
   bool is_used = false;  // or under a pragma that we do not know
 
+  bool is_outside_its_class() const { return !qualifiers.empty() && !is_alias; }
   // Whether its body can decide a type or a constant in other code.
   bool is_evaluated() const { return is_constexpr || deduces_type; }
   // Whether it has a body that neither runs on the host nor is evaluated.

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "compile/slice/mentions.h"
-#include "compile/slice/needed_classes.h"
 
 namespace cubinet::compile {
 namespace {
@@ -24,34 +23,63 @@ struct Node {
   bool is_waiting = false;
   bool is_forced = false;
   bool has_body = false;
+  bool is_live = false;
   uint32_t cause = 0;
   std::optional<std::vector<Symbol>> classes;  // that it waits for
   std::vector<Declaration> member_declarations;
   std::vector<Node*> members;
 };
 
+Symbol name_of(const Declaration& function) {
+  return function.names.empty() ? Symbol{word::operator_} : function.names[0];
+}
+
 class Reachability {
  public:
   Reachability(const Outline& outline, Breadth breadth)
       : outline_(outline),
-        is_wide_(breadth == Breadth::wide),
-        needed_classes_(outline),
+        rules_(outline, breadth),
         is_mentioned_(outline.source.names.size()),
         is_called_(is_mentioned_.size()),
         is_device_member_(is_mentioned_.size()),
         is_active_(outline.namespaces.size()) {
+    nodes_.reserve(outline.declarations.size());
     for (const Declaration& declaration : outline.declarations) nodes_.push_back({&declaration});
     is_active_[Namespaces::global] = true;
   }
 
   Reached run(const std::set<uint32_t>& tokens) {
-    for (size_t i = 0; i < outline_.declarations.size(); ++i) {
-      const Span span = outline_.declarations[i].span;
-      nodes_[i].is_forced = tokens.lower_bound(span.begin) != tokens.lower_bound(span.end);
-      start(nodes_[i]);
-    }
     const Node compiler{.use = Use::full};
     for (const Mention& mention : mentions_by_the_compiler(outline_)) look_up(mention, compiler, 0);
+    for (Node& node : nodes_) {
+      const Declaration& it = *node.declaration;
+      if (rules_.is_root(it))
+        force(node);
+      else if (it.is_operator && it.qualifiers.empty())
+        offer(node, Use::full, it.span.begin);
+    }
+    finish();
+    for (Node& node : nodes_) node.is_live = node.use != Use::none;
+
+    for (Node& node : nodes_) {
+      const Declaration& it = *node.declaration;
+      if (rules_.stays_for_its_messages(it) ||
+          tokens.lower_bound(it.span.begin) != tokens.lower_bound(it.span.end))
+        force(node);
+    }
+    finish();
+    return collect();
+  }
+
+ private:
+  void force(Node& node) {
+    const Declaration& it = *node.declaration;
+    node.is_forced = true;
+    offer(node, it.in_library && !it.is_function ? Use::layout : Use::full,
+          std::max(it.name_token, it.span.begin));
+  }
+
+  void finish() {
     do {
       while (!worklist_.empty()) {
         Node* node = worklist_.back();
@@ -59,42 +87,6 @@ class Reachability {
         follow(*node);
       }
     } while (admit_waiting() || look_up_by_arguments() || force_missing_overloads());
-    return collect();
-  }
-
- private:
-  // Roots
-
-  bool is_root(const Declaration& it) const {
-    if (it.is_used || (it.is_doubtful && it.names.empty() && !it.is_assertion && !it.is_operator))
-      return true;
-    const bool is_free_operator = it.is_operator && it.qualifiers.empty();
-    if (!it.in_library && (is_wide_ || it.is_doubtful || is_free_operator)) return true;
-    if (is_defined_outside_its_class(it) && it.is_function && !it.is_kernel) return false;
-    // The project's unused device code stays for its errors, which may be one target's alone.
-    if (!it.in_library && !it.is_template && has_device_member(it)) return true;
-    if (it.is_template || !it.on_device || it.is_builtin) return false;
-    if (it.is_kernel) return !it.is_instantiation;
-    return !it.is_function || !it.in_library || (it.body != 0 && !it.is_inline && !it.is_internal);
-  }
-
-  bool has_device_member(const Declaration& it) const {
-    return it.members.end != 0 &&
-           std::ranges::any_of(read_members(outline_.source, outline_.brackets, it),
-                               [&](const Declaration& member) {
-                                 return member.on_device || has_device_member(member);
-                               });
-  }
-
-  void start(Node& node) {
-    const Declaration& it = *node.declaration;
-    const uint32_t cause = std::max(it.name_token, it.span.begin);
-    if (node.is_forced || is_root(it)) {
-      node.is_forced = true;
-      offer(node, it.in_library && !it.is_function ? Use::layout : Use::full, cause);
-    } else if (it.is_operator && it.qualifiers.empty()) {
-      offer(node, Use::full, cause);
-    }
   }
 
   // Waiting
@@ -119,42 +111,25 @@ class Reachability {
     return !worklist_.empty();
   }
 
-  bool any_is(const std::vector<bool>& flags, const std::vector<Symbol>& names) const {
+  static bool any_is(const std::vector<bool>& flags, const std::vector<Symbol>& names) {
     return std::ranges::any_of(names, [&](Symbol name) { return flags[name]; });
   }
 
   bool is_wanted(Node& node) {
     const Declaration& it = *node.declaration;
     if (node.owner) {
-      if (!is_optional_member(it)) return true;
+      if (!rules_.is_optional_member(it)) return true;
       if (!is_member_named(node)) return false;
-    } else if (is_defined_outside_its_class(it)) {
+    } else if (it.is_outside_its_class()) {
       if (!is_member_named(node) || (it.is_function && !needs_body(it)) ||
           !std::ranges::all_of(it.qualifiers, [&](Symbol name) { return is_mentioned_[name]; }))
         return false;
     } else if (it.is_operator && !is_active_[it.home]) {
       return false;
     }
-    // These only spare the host's compiler some work.
-    if (it.is_instantiation && it.in_library && !it.is_kernel) return false;
-    if (!node.classes) node.classes = classes_for(node);
-    // An operator of the host for any type, as for any stream, is of no use to device code.
-    if (it.is_operator && it.in_library && !node.owner && !is_wide_ && !it.on_device &&
-        !it.is_constexpr && node.classes->empty())
-      return false;
-    return std::ranges::all_of(*node.classes, [&](Symbol name) { return is_mentioned_[name]; });
-  }
-
-  static bool is_defined_outside_its_class(const Declaration& it) {
-    return !it.qualifiers.empty() && !it.is_alias;
-  }
-
-  // What decides the class's layout or lookups in it is not.
-  bool is_optional_member(const Declaration& it) const {
-    if (it.is_doubtful || it.is_virtual || it.is_used) return false;
-    if (!it.in_library && (is_wide_ || it.on_device)) return false;
-    if (it.is_alias) return it.qualifiers.empty() && it.members.end == 0;
-    return it.is_function || it.is_friend || (it.is_class && it.names.size() == 1);
+    if (!node.classes) node.classes = rules_.classes_for(it);
+    return !rules_.is_useless(it, *node.classes) &&
+           std::ranges::all_of(*node.classes, [&](Symbol name) { return is_mentioned_[name]; });
   }
 
   bool is_member_named(const Node& node) const {
@@ -164,18 +139,6 @@ class Reachability {
     return it.is_constructor || any_is(is_called_, it.names);
   }
 
-  std::vector<Symbol> classes_for(const Node& node) const {
-    const Declaration& it = *node.declaration;
-    if (!it.in_library || it.is_doubtful || it.is_alias) return {};
-    std::vector<Symbol> classes = needed_classes_.to_specialise(it);
-    const bool is_member = node.owner || is_defined_outside_its_class(it);
-    if (!it.is_function || (is_member && it.on_device)) return classes;
-    // Host code converts its arguments freely, as from a number to PyTorch's `Scalar`.
-    const bool may_convert = is_wide_ && (is_member || !it.is_operator || it.on_device);
-    for (const Symbol name : needed_classes_.to_call(it, may_convert)) classes.push_back(name);
-    return classes;
-  }
-
   // `a::f` is an error unless some `f` is there, although none may be called.
   bool force_missing_overloads() {
     for (const auto& [mention, cause] : std::exchange(qualified_, {})) {
@@ -183,7 +146,7 @@ class Reachability {
       bool is_there = false;
       for_each_found(mention, [&](Node& node) {
         if (node.declaration->span.end > mention.token || node.declaration->is_instantiation ||
-            is_defined_outside_its_class(*node.declaration))
+            node.declaration->is_outside_its_class())
           return;
         is_there |= node.use != Use::none;
         first = &node;
@@ -198,18 +161,8 @@ class Reachability {
   // Following
 
   bool needs_body(const Declaration& it) const {
-    if (it.on_device || it.is_evaluated() || it.is_doubtful || it.is_used) return true;
-    if (is_wide_ && (!it.in_library || it.is_template || it.is_internal)) return true;
-    // Another declaration may have put it on the device.
-    if (is_defined_outside_its_class(it))
-      return is_device_member_[it.names.empty() ? Symbol{word::operator_} : it.names[0]];
-    bool is_redeclared = false;
-    if (!it.names.empty())
-      outline_.declared_by.for_each(it.names[0], [&](uint32_t index) {
-        const Declaration& other = outline_.declarations[index];
-        is_redeclared |= other.on_device && other.body == 0 && other.home == it.home;
-      });
-    return is_redeclared;
+    // Only its declaration in the class may say that it is for the device.
+    return rules_.needs_body(it) || (it.is_outside_its_class() && is_device_member_[name_of(it)]);
   }
 
   void follow(Node& node) {
@@ -218,9 +171,8 @@ class Reachability {
     if (node.use == Use::full && (it.is_class || node.has_body)) activate(it);
     if (node.use == Use::full && (it.is_class || it.members.end != 0)) has_class_[it.home] = true;
     if (node.owner && it.is_function) {
-      const Symbol name = it.names.empty() ? Symbol{word::operator_} : it.names[0];
-      is_called_[name] = true;
-      if (it.on_device) is_device_member_[name] = true;
+      is_called_[name_of(it)] = true;
+      if (it.on_device) is_device_member_[name_of(it)] = true;
     }
     if (node.members.empty()) add_members(node);
 
@@ -243,7 +195,7 @@ class Reachability {
     if (node.declaration->members.end == 0) return;
     node.member_declarations = read_members(outline_.source, outline_.brackets, *node.declaration);
     for (const Declaration& member : node.member_declarations)
-      node.members.push_back(&nodes_.emplace_back(Node{&member, &node}));
+      node.members.push_back(&members_.emplace_back(Node{&member, &node}));
   }
 
   void follow_tokens(const Node& node, Span span) {
@@ -294,7 +246,8 @@ class Reachability {
     for (const auto& [name, cause] : calls_)
       outline_.declared_by.for_each(name, [&](uint32_t index) {
         const Declaration& it = outline_.declarations[index];
-        if (it.is_function && it.qualifiers.empty() && has_class_[it.home])
+        const bool is_using = it.is_alias && !it.qualifiers.empty();
+        if (((it.is_function && it.qualifiers.empty()) || is_using) && has_class_[it.home])
           offer(nodes_[index], Use::full, cause);
       });
     return !worklist_.empty();
@@ -321,20 +274,20 @@ class Reachability {
 
   Reached collect() const {
     Reached reached;
-    for (size_t i = 0; i < outline_.declarations.size(); ++i) {
-      const Node& node = nodes_[i];
+    for (const Node& node : nodes_) {
       if (node.use == Use::none) continue;
       const Span span = node.declaration->span;
-      reached.declarations.push_back(
-          {node.declaration, node.cause, span.end - span.begin - collect_holes(node, reached)});
+      reached.declarations.push_back({node.declaration, node.cause,
+                                      span.end - span.begin - collect_holes(node, reached),
+                                      node.is_live});
     }
     return reached;
   }
 
   const Outline& outline_;
-  const bool is_wide_;
-  const NeededClasses needed_classes_;
-  std::deque<Node> nodes_;       // the outline's declarations, and then members
+  const KeepRules rules_;
+  std::vector<Node> nodes_;  // for the outline's declarations
+  std::deque<Node> members_;
   std::vector<Node*> worklist_;  // kept, but its mentions have not been followed
   std::vector<Node*> waiting_;   // offered, but not yet wanted
 

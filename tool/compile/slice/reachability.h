@@ -13,20 +13,16 @@
 // Names cannot decide what C++ uses, so the result is a guess that the compiler must confirm.
 #pragma once
 
-#include "compile/slice/outline.h"
+#include "compile/slice/keep_rules.h"
 
 namespace cubinet::compile {
-
-enum class Breadth {
-  narrow,  // what device code reaches
-  wide,    // also all the project's own code, and the host templates that it reaches
-};
 
 struct KeptDeclaration {
   const Declaration* declaration = nullptr;
   // The token, in the project's own code or of a root, that led here.
   uint32_t cause = 0;
   uint32_t tokens = 0;
+  bool is_live = false;  // as against kept only for its errors and warnings
 };
 
 struct Reached {

@@ -62,6 +62,16 @@ std::vector<bool> tokens_to_keep(const Outline& outline, const Reached& reached)
   return kept;
 }
 
+Digest digest_of_own_code(const Outline& outline, const Reached& reached) {
+  Hasher hasher;
+  for (const KeptDeclaration& each : reached.declarations) {
+    if (!each.is_live || each.declaration->in_library) continue;
+    for (uint32_t token = each.declaration->span.begin; token < each.declaration->span.end; ++token)
+      hasher.add(outline.source.spelling(token));
+  }
+  return hasher.add(digest_of_interface(outline)).finish();
+}
+
 std::map<uint32_t, std::string> ends_of_cut_bodies(const Reached& reached) {
   std::map<uint32_t, std::string> insertions;
   for (const uint32_t token : reached.cut_bodies) insertions[token] = ";";
@@ -88,7 +98,7 @@ class Slicer {
     insertions.merge(ends_of_cut_bodies(reached));
     return {write_slice(source, kept, insertions),
             static_cast<size_t>(std::ranges::count(kept, true)), source.tokens.size(),
-            digest_of_interface(outline_), causes_of(reached)};
+            digest_of_own_code(outline_, reached), causes_of(reached)};
   }
 
  private:

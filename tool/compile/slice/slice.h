@@ -28,7 +28,9 @@ struct Slice {
   std::string text;  // each declaration keeps its file, line and column
   size_t tokens = 0;
   size_t tokens_of_whole = 0;
-  Digest interface;  // of the whole source, as host_view.h has it
+  // Of the project's own code, but for device code that no kernel reaches. A witness speaks only
+  // for targets that have the same.
+  Digest own_code;
 
   // A name or the like, with the libraries' tokens that were first reached through it.
   struct Cause {

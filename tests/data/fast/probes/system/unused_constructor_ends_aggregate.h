@@ -1,0 +1,9 @@
+#pragma once
+
+namespace lib {
+struct Stream;
+struct Record {
+  int v;
+  Record(Stream&);
+};
+}  // namespace lib

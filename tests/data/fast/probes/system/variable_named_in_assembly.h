@@ -1,0 +1,3 @@
+#pragma once
+
+__device__ int lookup_table[4] = {1, 2, 3, 4};
