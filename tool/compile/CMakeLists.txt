@@ -17,9 +17,9 @@ cubinet_add_component(compile_headers
 
 cubinet_add_component(compile_slice
   SOURCES slice/brackets.cpp slice/declarator.cpp slice/host_view.cpp slice/keep_rules.cpp
-          slice/libraries.cpp
-          slice/mentions.cpp slice/namespaces.cpp slice/needed_classes.cpp slice/outline.cpp
-          slice/reachability.cpp slice/slice.cpp slice/slice_writer.cpp slice/tokens.cpp
+          slice/libraries.cpp slice/mentions.cpp slice/moved_lines.cpp slice/namespaces.cpp
+          slice/needed_classes.cpp slice/outline.cpp slice/reachability.cpp slice/slice.cpp
+          slice/slice_writer.cpp slice/tokens.cpp
   USES cubinet_toolkit
   PRIVATE PkgConfig::xxhash)
 
@@ -32,9 +32,9 @@ cubinet_add_component(compile_kernels
 
 cubinet_add_component(compile
   SOURCES action.cpp budget.cpp cache_report.cpp compilation.cpp derived_targets.cpp
-          direct_cache.cpp executor.cpp fast_mode.cpp front_end.cpp graph.cpp host_assembly.cpp host_code.cpp
-          job.cpp jobserver.cpp kernel_assembly.cpp kernel_optimisation.cpp narrowing.cpp
-          pipeline.cpp portability.cpp relocation.cpp replay_steps.cpp sccache.cpp
+          direct_cache.cpp executor.cpp fast_mode.cpp front_end.cpp graph.cpp host_assembly.cpp
+          host_code.cpp job.cpp jobserver.cpp kernel_assembly.cpp kernel_optimisation.cpp
+          narrowing.cpp pipeline.cpp portability.cpp relocation.cpp replay_steps.cpp sccache.cpp
           sccache_action.cpp slice_steps.cpp source_dates.cpp split_cicc.cpp split_probe.cpp
           toolset.cpp trace.cpp verify_mode.cpp witness.cpp
   USES cubinet_compile_cache cubinet_compile_headers cubinet_compile_kernels cubinet_compile_slice

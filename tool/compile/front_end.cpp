@@ -75,9 +75,11 @@ FrontEndRun::FrontEndRun(const Stage& cicc, const Graph& graph, const Compilatio
   const Action action = front_end_action(cicc, graph, compilation, slice);
   result = compilation.run(action);
   if (!result.ok() || !result.outputs[cicc.output_index(StageOption::output)]) return;
-  File& stubs = result.outputs[cicc.output_index(StageOption::stub_file)];
-  if (stubs && !stubs_record_positions(cicc, compilation.plan))
-    stubs = make_file(toolkit::without_count_of_temporaries(stubs->bytes));
+  if (const auto index = index_of_stubs(cicc); index && result.outputs[*index]) {
+    stubs = result.outputs[*index]->bytes;
+    if (!stubs_record_positions(cicc, compilation.plan))
+      result.outputs[*index] = make_file(toolkit::without_count_of_temporaries(stubs));
+  }
   bitcode.emplace(action, result, cicc, compilation);
   if (bitcode->module) order.emplace(*bitcode->module);
 }

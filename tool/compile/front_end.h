@@ -17,6 +17,7 @@ struct FrontEndRun {
                                        const Compilation& compilation) const;
 
   ActionResult result;
+  std::string stubs;
   std::optional<Bitcode> bitcode;    // unless it failed
   std::optional<ModuleOrder> order;  // if that can be read
 };

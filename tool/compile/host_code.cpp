@@ -4,7 +4,7 @@
 
 #include "compile/cache/record.h"
 #include "compile/fast_mode.h"
-#include "compile/slice/host_view.h"
+#include "compile/slice/moved_lines.h"
 #include "compile/slice/slice.h"
 
 namespace cubinet::compile {
@@ -18,6 +18,8 @@ std::string encode_view(const HostView& view) {
   RecordWriter record;
   record.add(view.bodies.size());
   for (const HostView::Body& body : view.bodies) record.add(body.text);
+  record.add(view.numbers.size());
+  for (const HostView::Number& number : view.numbers) record.add(number.value);
   for (const uint32_t line : view.lines) record.add(line);
   return record.bytes();
 }
@@ -27,6 +29,8 @@ HostView decode_view(std::string_view bytes) {
   HostView view;
   for (uint64_t count = record.number(); count > 0; --count)
     view.bodies.push_back({record.digest()});
+  for (uint64_t count = record.number(); count > 0; --count)
+    view.numbers.push_back({.value = static_cast<uint32_t>(record.number())});
   while (!record.done()) view.lines.push_back(static_cast<uint32_t>(record.number()));
   return view;
 }
@@ -54,7 +58,7 @@ class HostCode {
     const HostView old = decode_view(result->outputs.back()->bytes);
     result->outputs.pop_back();
     File& code = result->outputs[stage_.output_index(StageOption::host_code_file)];
-    std::optional<std::string> moved = move_line_markers(code->bytes, old.lines, view_);
+    std::optional<std::string> moved = move_lines(code->bytes, old, view_);
     if (!moved || !edited_bodies_pass(old)) return std::nullopt;
     code = make_file(std::move(*moved));
     count_in_fast_mode(compilation_, "host code reused");

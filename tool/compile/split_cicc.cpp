@@ -1,5 +1,7 @@
 #include "compile/split_cicc.h"
 
+#include <algorithm>
+
 #include "compile/kernel_optimisation.h"
 #include "compile/kernels/live_ir.h"
 #include "compile/relocation.h"
@@ -91,14 +93,20 @@ std::string obstacle_to_halves(const Action& whole, const Stage& cicc,
   return obstacle;
 }
 
+std::optional<size_t> index_of_stubs(const Stage& cicc) {
+  const auto found = std::ranges::find(cicc.outputs, cicc.file_of(StageOption::stub_file));
+  return found == cicc.outputs.end() ? std::nullopt
+                                     : std::optional<size_t>(found - cicc.outputs.begin());
+}
+
 Action front_end_of(Action whole, const Stage& cicc) {
   Stage front_end = toolkit::split_cicc(cicc).front_end;
   whole.command.arguments = std::move(front_end.arguments);
   whole.outputs = std::move(front_end.outputs);
   whole.facts.emplace_back("the half", "the front end");
-  whole.review = [stub = cicc.output_index(StageOption::stub_file)](ActionResult& result) {
-    if (File& text = result.outputs[stub])
-      text = make_file(result.scratch.to_portable(text->bytes));
+  whole.review = [stubs = index_of_stubs(cicc)](ActionResult& result) {
+    if (stubs && result.outputs[*stubs])
+      result.outputs[*stubs] = make_file(result.scratch.to_portable(result.outputs[*stubs]->bytes));
     return true;
   };
   return whole;

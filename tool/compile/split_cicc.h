@@ -25,6 +25,9 @@ std::string obstacle_to_halves(const Action& whole, const toolkit::Stage& cicc,
 // The first half of a stage's action. Its result has bitcode in the place of PTX.
 Action front_end_of(Action whole, const toolkit::Stage& cicc);
 
+// Where the launch stubs are among the stage's outputs. With `-ptx` there are none.
+std::optional<size_t> index_of_stubs(const toolkit::Stage& cicc);
+
 // What a run of the first half made.
 struct Bitcode {
   Bitcode(const Action& front_end, const ActionResult& result, const toolkit::Stage& cicc,

@@ -10,7 +10,6 @@ namespace cubinet::compile {
 namespace {
 
 using toolkit::Stage;
-using toolkit::StageOption;
 
 // The front end takes about as long to instantiate and emit one instruction as to parse these.
 constexpr size_t tokens_per_instruction = 12;
@@ -57,8 +56,7 @@ Witness::Witness(Stage cicc, std::vector<Stage> others, const Graph& graph,
   meaning_ = digest_of_meaning(*run_.bitcode->module);
   for (const formats::IrGlobal& global : run_.bitcode->module->globals)
     instructions_ += global.instructions;
-  if (const File& stubs = run_.result.outputs[cicc_.output_index(StageOption::stub_file)])
-    registrations_ = toolkit::read_registrations(stubs->bytes);
+  registrations_ = toolkit::read_registrations(run_.stubs);
 }
 
 std::string Witness::silence() const {

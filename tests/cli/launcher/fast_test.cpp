@@ -181,7 +181,7 @@ TEST_F(FastMode, OneTargetsWarningsAndErrorsAreNvccs) {
   EXPECT_EQ(expect_as_nvcc(compile_for({80, 90}) + Arguments{"-Werror=all-warnings"}), Way::failed);
   write("k.cu", only_for_80("undeclared;"));
   EXPECT_EQ(expect_as_nvcc(compile_for({80, 90})), Way::failed);
-  EXPECT_EQ(fast("not pruned: the target's slice does not compile"), 1);
+  EXPECT_EQ(fast(other_code), 1);
 }
 
 TEST_F(FastMode, WarningsAsErrorsStopNoSliceAndFailForHostCode) {
@@ -195,6 +195,10 @@ TEST_F(FastMode, WarningsAsErrorsStopNoSliceAndFailForHostCode) {
   }
   EXPECT_EQ(sliced(), 2);
   EXPECT_GT(fast("not pruned: the witness did not compile"), 0);
+}
+
+TEST_F(FastMode, CompilesToPtxThoughThatHasNoLaunchStubs) {
+  expect_nvccs_object(kernel_storing("1"), {"-ptx", "k.cu", "-arch=sm_90"});
 }
 
 TEST_F(FastMode, SomeSourcesAreNotSliced) {

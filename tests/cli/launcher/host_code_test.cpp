@@ -77,6 +77,28 @@ TEST_F(HostCode, TheHostCompilersWarningsAndLineNumbersMoveWithTheirLines) {
   EXPECT_EQ(reuses(), 1);
 }
 
+TEST_F(HostCode, AnArgumentThatIsItsLinesNumberMovesWithIt) {
+  const auto reuses_after_a_new_line = [&](const std::string& host_code) {
+    const std::string source = edited("host", host_code);
+    expect_nvccs_object(source, arguments);
+    const uint64_t before = reuses();
+    expect_nvccs_object(replace_all(source, "/*kernel*/", "\n++*p;"), arguments);
+    return reuses() - before;
+  };
+  EXPECT_EQ(reuses_after_a_new_line(R"(printf("14 %d %d %d", __LINE__, 15, unsigned(__LINE__));)"),
+            1);
+  // The line is the fourteenth.
+  EXPECT_EQ(reuses_after_a_new_line(R"(printf("%d %d", __LINE__, 14);)"), 0);
+  EXPECT_EQ(reuses_after_a_new_line(R"(char a[(__LINE__)] = "a"; printf("%s %zu", a, sizeof a);)"),
+            0);
+}
+
+TEST_F(HostCode, AnEditedArgumentRunsCudafe) {
+  for (const std::string number : {"5", "6"})
+    expect_nvccs_object(edited("host", "putchar(" + number + ");"), arguments);
+  EXPECT_EQ(reuses(), 0);
+}
+
 TEST_F(HostCode, ARawStringKeepsItsBlankLines) {
   for (const std::string gap : {"\n", "\n\n"})
     expect_nvccs_object(edited("host", "puts(R\"(a" + gap + "b)\");"), arguments);

@@ -110,7 +110,7 @@ enum { counted = __COUNTER__ };
            {text, "sizeof(JOIN(__BASE_, FILE__))"},
            {text + "POP\n", "PUSHED"},
            {text + "#pragma pop_macro(\"PUSHED\")\n", "PUSHED + 10"},
-           {choice("#ifdef GONE"), "VALUE"},
+           {choice("#ifdef KEPT"), "VALUE"},
            {choice("#if HAS_GONE"), "VALUE + 10"},
            {choice("#if HAS(\"a.h\")"), "VALUE + 20"}}) {
     SCOPED_TRACE(source + value);

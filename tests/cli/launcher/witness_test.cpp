@@ -107,7 +107,7 @@ TEST_F(PlantedMistakes, NoDroppedLineReachesTheCode) {
 }
 
 TEST_F(PlantedMistakes, NorDoesAWrongInstanceOrAChangedToken) {
-  EXPECT_EQ(expect_nvccs_fatbin(replacing("k<(int)2>", "k<(int)3>"))[other_ir], 1);
+  EXPECT_EQ(expect_nvccs_fatbin(replacing("2>", "3>"))[other_ir], 1);
   EXPECT_EQ(expect_nvccs_fatbin(replacing("x * 3", "x * 4"))[other_ir], 1);
   EXPECT_EQ(expect_nvccs_fatbin(replacing("= 7", "= 8"))[other_ir], 1);
   EXPECT_EQ(

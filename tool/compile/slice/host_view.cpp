@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "util/line_marker.h"
 #include "util/text.h"
 
 namespace cubinet::compile {
@@ -39,8 +38,29 @@ class ViewReader {
     read_to(end, false);
   }
 
+  // Only whole arguments, as `TORCH_CHECK` and `assert` pass `__LINE__`.
+  void leave_out_numbers_of(const Declaration& function) {
+    for (uint32_t token = function.body; token < function.span.end; ++token) {
+      if (source_[token] != word::literal || !is_any(source_[token - 1], "(,") ||
+          !is_any(source_[token + 1], "),"))
+        continue;
+      const auto number = whole_number(source_.spelling(token));
+      if (!number || source_.spelling(token)[0] == '0') continue;
+      read_to(source_.tokens[token].offset, true);
+      add("@");
+      view_.numbers.push_back({static_cast<uint32_t>(view_.lines.size() - 1), *number});
+      at_ += source_.tokens[token].length;
+    }
+  }
+
   HostView finish() {
     read_to(source_.text.size(), true);
+    // White space counts within a raw string, and a line of one could pass for a marker.
+    for (size_t token = 0; token < source_.tokens.size(); ++token) {
+      if (source_[token] != word::literal || !contains(source_.spelling(token), "\n")) continue;
+      if (contains(source_.spelling(token), "\n#")) throw CannotSlice("a directive in a string");
+      text_ += source_.spelling(token);
+    }
     view_.digest = digest_of(text_);
     return std::move(view_);
   }
@@ -80,25 +100,6 @@ class ViewReader {
   uint32_t line_ = 1;
 };
 
-using LineMap = std::map<uint64_t, uint64_t>;
-
-// Only the files in which a line has moved.
-std::optional<std::map<std::string_view, LineMap>> map_lines(const std::vector<uint32_t>& old_lines,
-                                                             const HostView& now) {
-  if (old_lines.size() != now.lines.size()) return std::nullopt;
-  std::map<std::string_view, LineMap> files;
-  for (size_t i = 0; i < old_lines.size(); ++i)
-    if (old_lines[i] != now.lines[i]) files[now.quoted_files[i]];
-  for (size_t i = 0; i < old_lines.size() && !files.empty(); ++i)
-    if (const auto file = files.find(now.quoted_files[i]); file != files.end())
-      if (file->second.emplace(old_lines[i], now.lines[i]).first->second != now.lines[i])
-        return std::nullopt;
-  const auto is_out_of_order = [](auto& a, auto& b) { return a.second >= b.second; };
-  for (const auto& [file, map] : files)
-    if (std::ranges::adjacent_find(map, is_out_of_order) != map.end()) return std::nullopt;
-  return files;
-}
-
 }  // namespace
 
 Digest digest_of_interface(const Outline& outline) {
@@ -124,51 +125,16 @@ Digest digest_of_interface(const Outline& outline) {
 
 HostView host_view_of(const Outline& outline) {
   const TokenizedSource& source = outline.source;
-  // White space counts within a raw string.
-  for (size_t token = 0; token < source.tokens.size(); ++token)
-    if (source[token] == word::literal && contains(source.spelling(token), "\n"))
-      throw CannotSlice("a string of several lines");
-
   ViewReader reader(source);
   auto leave_out = [&](const Declaration& function) {
     if (function.has_device_only_body() && source[function.body] == '{')
       reader.leave_out_body_of(function);
+    else if (!function.is_evaluated())
+      reader.leave_out_numbers_of(function);
   };
   for (const Declaration& declaration : outline.declarations)
     if (!declaration.in_library) for_each_function(outline, declaration, leave_out);
   return reader.finish();
-}
-
-// cudafe++ writes a marker before each line: `# 12 "k.cu"`, or `# 12` within the same file.
-std::optional<std::string> move_line_markers(std::string_view host_code,
-                                             const std::vector<uint32_t>& old_lines,
-                                             const HostView& now) {
-  const auto files = map_lines(old_lines, now);
-  if (!files) return std::nullopt;
-  if (files->empty()) return std::string(host_code);
-
-  std::string moved;
-  moved.reserve(host_code.size());
-  auto file = files->end();
-  bool is_skipped = false;
-  bool is_preamble = true;
-  for (const std::string_view line : lines(host_code)) {
-    is_skipped = line == "#if 0" || (is_skipped && line != "#endif");
-    const int number = line.starts_with("# ") ? number_at_start(line.substr(2)).value_or(0) : 0;
-    const std::string_view rest = line.substr(std::min(line.find(' ', 2), line.size()));
-    if (number != 0 && !rest.empty())
-      file = files->find(read_line_marker(line).value_or(LineMarker()).quoted_file);
-    // What cudafe++ adds before all else is on the source's first line.
-    is_preamble = is_preamble && (number == 0 || moved.empty() || (rest.empty() && number == 1));
-    if (number == 0 || file == files->end() || is_skipped || is_preamble) {
-      moved.append(line) += '\n';
-    } else if (const auto place = file->second.find(number); place != file->second.end()) {
-      moved += fmt::format("# {}{}\n", place->second, rest);
-    } else {
-      return std::nullopt;
-    }
-  }
-  return moved;
 }
 
 }  // namespace cubinet::compile
