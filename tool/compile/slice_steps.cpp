@@ -88,7 +88,7 @@ class SliceSteps : public std::enable_shared_from_this<SliceSteps> {
       if (auto result = run.optimise(step.stage, compilation_)) return result;
     // Another run could choose another id than the one that the other targets have.
     Step plain = step.plain();
-    take_module_id_as_input(plain.stage);
+    if (!others_.empty()) take_module_id_as_input(plain.stage);
     graph.add(std::move(plain));
     return std::nullopt;
   }

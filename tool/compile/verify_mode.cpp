@@ -107,7 +107,8 @@ struct Comparison {
 void rewrite_for_verify_mode(std::vector<Step>& steps, const Compilation& compilation) {
   std::vector<Step> trials = steps;
   // Two runs may choose different ids, so the trials use nvcc's.
-  for (Step& trial : trials) take_module_id_as_input(trial.stage);
+  if (compilation.plan.is_consumed(compilation.plan.module_id_file()))
+    for (Step& trial : trials) take_module_id_as_input(trial.stage);
   rewrite_for_fast_mode(trials, compilation);
   std::set<std::string> tried;  // the files that have a second version
   for (Step& trial : trials) {

@@ -90,7 +90,7 @@ TEST_F(HostCode, AnArgumentThatIsItsLinesNumberMovesWithIt) {
   // The line is the fourteenth.
   EXPECT_EQ(reuses_after_a_new_line(R"(printf("%d %d", __LINE__, 14);)"), 0);
   EXPECT_EQ(reuses_after_a_new_line(R"(char a[(__LINE__)] = "a"; printf("%s %zu", a, sizeof a);)"),
-            0);
+            1);
 }
 
 TEST_F(HostCode, AnEditedArgumentRunsCudafe) {
