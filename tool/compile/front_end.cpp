@@ -33,7 +33,8 @@ Action front_end_action(Stage cicc, const Graph& graph, const Compilation& compi
   Action action = front_end_of(compilation.action_for(cicc, graph), cicc);
   const std::string& text = slice ? slice->text : graph.get(source)->bytes;
   const bool records_positions =
-      toolkit::records_lines(cicc) || (!slice && stubs_record_positions(cicc, compilation.plan));
+      toolkit::records_lines(cicc) ||
+      (slice == nullptr && stubs_record_positions(cicc, compilation.plan));
   const auto digest = records_positions ? std::nullopt : toolkit::digest_without_positions(text);
   if (!digest) compilation.key_on_folder(action);
   for (auto& [input, file] : action.inputs)

@@ -6,11 +6,11 @@
 namespace cubinet::test {
 namespace {
 
-const fs::path folder_of_probes = source_path("tests/data/fast/probes");
+fs::path folder_of_probes() { return source_path("tests/data/fast/probes"); }
 
 std::vector<std::string> names_of_probes() {
   std::vector<std::string> names;
-  for (const fs::path& file : list_folder(folder_of_probes))
+  for (const fs::path& file : list_folder(folder_of_probes()))
     if (file.extension() == ".cu") names.push_back(file.stem());
   return names;
 }
@@ -19,13 +19,13 @@ class Probe : public FastMode, public testing::WithParamInterface<std::string> {
 
 TEST_P(Probe, PassesVerifyMode) {
   environment["CUBINET_MODE"] = "verify";
-  const fs::path source = folder_of_probes / (GetParam() + ".cu");
+  const fs::path source = folder_of_probes() / (GetParam() + ".cu");
   // This makes a library of the probe's header.
   write("system/filler.h",
         "inline void filler() {" + std::string(compile::fewest_tokens_of_a_library, ';') + "}\n");
   EXPECT_THAT(
       launch({"-fatbin", source, "-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr",
-              "-w", "-isystem", folder_of_probes / "system", "-isystem", "system", "-include",
+              "-w", "-isystem", folder_of_probes() / "system", "-isystem", "system", "-include",
               "filler.h", "-gencode=arch=compute_75,code=sm_75",
               "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_86,code=sm_86",
               "-gencode=arch=compute_120,code=[sm_120,compute_120]"}),

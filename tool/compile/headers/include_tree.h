@@ -36,7 +36,7 @@ class IncludeTree {
   const Vocabulary& vocabulary() const { return vocabulary_; }
 
  private:
-  Inclusion& enter(std::string_view marker, const std::filesystem::path& directory);
+  class Reader;
 
   std::deque<std::string> texts_;
   Vocabulary vocabulary_;

@@ -1,6 +1,7 @@
 #include "compile/headers/skeleton.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "util/hash.h"
 #include "util/line_marker.h"

@@ -209,18 +209,18 @@ class ModuleOrder::Restorer {
   }
 
   // By how much dead code raises a literal's count, if the witness has that literal.
-  std::optional<int64_t> shift_of(const Global& literal) const {
-    const auto in_slice = std::ranges::find(slice_.literals_, literal.text, &Global::text);
-    const auto in_whole = std::ranges::find(whole_.literals_, literal.text, &Global::text);
+  std::optional<int64_t> shift_of(const Global& string) const {
+    const auto in_slice = std::ranges::find(slice_.literals_, string.text, &Global::text);
+    const auto in_whole = std::ranges::find(whole_.literals_, string.text, &Global::text);
     if (in_slice == slice_.literals_.end() || in_whole == whole_.literals_.end())
       return std::nullopt;
     return count_in(in_whole->name) - count_in(in_slice->name);
   }
 
   // One that the witness lacks moves with its neighbours, unless dead code lay between those.
-  std::optional<int64_t> shift_among_literals(const Global& literal) const {
+  std::optional<int64_t> shift_among_literals(const Global& string) const {
     const std::vector<Global>& all = own_.literals_;
-    const auto here = std::ranges::find(all, literal.name, &Global::name);
+    const auto here = std::ranges::find(all, string.name, &Global::name);
     std::optional<int64_t> before;
     std::optional<int64_t> after;
     for (auto it = here + 1; !before && it != all.begin();) before = shift_of(*--it);

@@ -201,7 +201,8 @@ class DeclarationReader {
     is_ambiguous_ |= at_ == end || current() == word::operator_ || source_[at_ + 1] == word::scope;
     for (uint32_t token = at_; token < end && (token == at_ || is_ambiguous_); ++token)
       if (is_name(source_[token])) result_.names.push_back(source_[token]);
-    const bool holds_parameters = at_ < end && source_[++at_] == '(';
+    at_ = std::min(at_ + 1, end);
+    const bool holds_parameters = at_ < end && current() == '(';
     if (holds_parameters) read_parameters();
     at_ = end;
     if (holds_parameters || current() != '(') return;

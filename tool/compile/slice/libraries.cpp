@@ -37,7 +37,7 @@ void mark_libraries(const TokenizedSource& source, std::vector<Declaration>& dec
     sizes.push_back(size);
   }
   for (size_t i = 0; i < declarations.size(); ++i)
-    declarations[i].in_library = sizes[i] && *sizes[i] >= fewest_tokens_of_a_library;
+    declarations[i].in_library = sizes[i] != nullptr && *sizes[i] >= fewest_tokens_of_a_library;
 }
 
 }  // namespace cubinet::compile

@@ -1,5 +1,7 @@
 #include "compile/slice/mentions.h"
 
+#include <utility>
+
 #include "util/text.h"
 
 namespace cubinet::compile {

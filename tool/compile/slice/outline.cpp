@@ -1,6 +1,7 @@
 #include "compile/slice/outline.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compile/slice/libraries.h"
 

@@ -90,11 +90,12 @@ class Slicer {
     const TokenizedSource& source = outline_.source;
     const Reached reached = reach(outline_, breadth);
     std::vector<bool> kept = tokens_to_keep(outline_, reached);
-    for (size_t token = kept.size(); token-- > 0 && source.tokens[token].offset >= size_of_source_;)
-      kept[token] = false;
+    // The uses are written where they belong.
+    const auto uses = std::ranges::lower_bound(source.tokens, size_of_source_, {}, &Token::offset);
+    std::fill(kept.begin() + (uses - source.tokens.begin()), kept.end(), false);
 
     std::map<uint32_t, std::string> insertions = place_uses(breadth);
-    for (auto& [token, uses] : insertions) uses.insert(0, marker_of_uses);
+    for (auto& [token, text] : insertions) text.insert(0, marker_of_uses);
     insertions.merge(ends_of_cut_bodies(reached));
     return {write_slice(source, kept, insertions),
             static_cast<size_t>(std::ranges::count(kept, true)), source.tokens.size(),

@@ -13,6 +13,7 @@
 //   outline, declarator   cut it into declarations, and find what each declares
 //   libraries             tell the project's own code from the rest
 //   mentions, namespaces  say where each name is looked up
+//   keep_rules            say what is a root, and what waits for a class
 //   reachability          follow mentions from the kernels until nothing is added
 //
 // A slice may be wrong. witness.h says how it is checked before it is used.
