@@ -89,6 +89,8 @@ class HostCode {
     Stage check = stage_;
     check.rename(source_of(stage_), "slice.ii");
     check.remove(StageOption::warnings_as_errors);
+    // These are about host functions without their bodies. The witness raises any that are real.
+    check.arguments.insert(check.arguments.begin() + 1, "--diag_suppress=114,821,1301");
     Action action = compilation_.action_for(check, graph_);
     for (auto& [name, file] : action.inputs)
       if (name == "slice.ii") file = make_file(slice_around(*outline_, edited));

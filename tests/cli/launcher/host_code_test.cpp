@@ -93,6 +93,15 @@ TEST_F(HostCode, AnArgumentThatIsItsLinesNumberMovesWithIt) {
             1);
 }
 
+TEST_F(HostCode, HostFunctionsThatTheSliceLeavesUndefinedAreNoObstacle) {
+  for (const std::string factor : {"2", "3"})
+    expect_nvccs_object(
+        "#include <cuda_fp16.h>\n__global__ void k(__half* p) { *p = __half2float(*p) * " + factor +
+            ".f; }\n",
+        arguments);
+  EXPECT_EQ(reuses(), 1);
+}
+
 TEST_F(HostCode, AnEditedArgumentRunsCudafe) {
   for (const std::string number : {"5", "6"})
     expect_nvccs_object(edited("host", "putchar(" + number + ");"), arguments);
