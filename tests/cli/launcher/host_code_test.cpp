@@ -13,9 +13,9 @@ struct Op {
 };
 __host__ __device__ int both(int x) { return x; /*both*/ }
 constexpr __device__ int width() { return 4 /*constant*/; }
-template <int N> __global__ void templated(int* p) { *p = Op{N}(*p); /*template*/ }
-__global__ void plain(int* p)
-{
+template <int N> __global__ void templated(int* p) { *p = Op{N}(*p); /*template*/
+}
+__global__ void plain(int* p) {
   *p = both(*p); /*kernel*/
 }
 void launch(int* p) {
@@ -117,7 +117,7 @@ TEST_F(HostCode, ARawStringKeepsItsBlankLines) {
 TEST_F(HostCode, VerifyModeChecksIt) {
   environment["CUBINET_MODE"] = "verify";
   expect_nvccs_object(source_to_edit, arguments);
-  expect_nvccs_object(edited("kernel", "\n++*p;\n"), arguments);
+  expect_nvccs_object(edited("template", "\n++*p;\n"), arguments);
   EXPECT_EQ(reuses(), 1);
 }
 

@@ -29,7 +29,8 @@ class ViewReader {
 
   void leave_out_body_of(const Declaration& function) {
     const size_t begin = source_.tokens[function.body].offset + 1;
-    const size_t end = source_.tokens[function.span.end - 1].offset + 1;
+    // What stands in for a template's body ends on the line of its closing brace.
+    const size_t end = source_.tokens[function.span.end - 1].offset;
     read_to(begin, true);
     Hasher body;
     for (uint32_t token = function.body; token < function.span.end; ++token)
