@@ -39,6 +39,11 @@ Program identify_program(std::string name, std::vector<std::string> files, Store
   return program;
 }
 
+void Action::replace_input(const std::string& name, const File& file) {
+  for (auto& [input, contents] : inputs)
+    if (input == name) contents = file;
+}
+
 Key Action::key() const {
   Key key("action");
   key.add('`' + program.name + '`', program.digest.value());

@@ -77,6 +77,7 @@ struct Action {
   // this action that has none of these three functions and is never kept.
   std::function<ActionResult(const Action&)> compose;
 
+  void replace_input(const std::string& name, const File& file);
   // The one recipe, for every tool and mode. It lacks `copied_input`.
   Key key() const;
 };

@@ -37,9 +37,10 @@ Action front_end_action(Stage cicc, const Graph& graph, const Compilation& compi
       (slice == nullptr && stubs_record_positions(cicc, compilation.plan));
   const auto digest = records_positions ? std::nullopt : toolkit::digest_without_positions(text);
   if (!digest) compilation.key_on_folder(action);
-  for (auto& [input, file] : action.inputs)
-    if (input == name && (slice || digest))
-      file = digest ? make_file(text, *digest) : make_file(text);
+  if (digest)
+    action.replace_input(name, make_file(text, *digest));
+  else if (slice)
+    action.replace_input(name, make_file(text));
 
   // nvcc renames its files when a target is added, and their names reach only the module id.
   if (!cicc.has(StageOption::makes_module_id)) {

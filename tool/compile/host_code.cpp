@@ -47,8 +47,7 @@ class HostCode {
     const Stopwatch stopwatch;
     view_ = host_view_of(outline_.emplace(source_->bytes));
     compilation.trace(stopwatch, "slice", stage.target);
-    for (auto& [name, file] : entry_.inputs)
-      if (name == source_of(stage)) file = make_file("", view_.digest);
+    entry_.replace_input(source_of(stage), make_file("", view_.digest));
     entry_.facts.emplace_back("without device code", "");
   }
 
@@ -92,8 +91,7 @@ class HostCode {
     // These are about host functions without their bodies. The witness raises any that are real.
     check.arguments.insert(check.arguments.begin() + 1, "--diag_suppress=114,821,1301");
     Action action = compilation_.action_for(check, graph_);
-    for (auto& [name, file] : action.inputs)
-      if (name == "slice.ii") file = make_file(slice_around(*outline_, edited));
+    action.replace_input("slice.ii", make_file(slice_around(*outline_, edited)));
     action.keep = Action::Keep::nothing;
     return compilation_.run(action).is_clean();
   }
