@@ -14,6 +14,7 @@ option(CUBINET_BUILD_KERNELS "Build the reference kernels, given CUDA 12.8 or la
   ${PROJECT_IS_TOP_LEVEL})
 option(CUBINET_BUILD_AUDITOR "Build cubinet-audit, which needs static libraries" OFF)
 option(CUBINET_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(CUBINET_STATIC_LIBRARIES "Link the tool's libraries into it" OFF)
 option(CUBINET_BATCH_SOURCES "Compile several sources at once" ON)
 option(CUBINET_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -33,9 +34,16 @@ add_compile_options(
   # GCC 12 reports overlaps inside std::string that cannot happen (GCC bug 105329).
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
 
+if(CUBINET_STATIC_LIBRARIES)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
+
 include(GNUInstallDirs)
+set(CUBINET_INSTALL_CMAKEDIR "${CMAKE_INSTALL_LIBDIR}/cmake/cubinet" CACHE STRING
+  "Where the CMake package goes, under the prefix")
 include(cmake-modules/cubinet_add_bundle.cmake)
 include(cmake-modules/cubinet_find_toolkit.cmake)
+include(cmake-modules/cubinet_project.cmake)
 include(cmake-modules/cubinet_sources.cmake)
 include(cmake-modules/cubinet_target.cmake)
 include(tool/batches.cmake)

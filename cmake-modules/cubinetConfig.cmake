@@ -23,5 +23,6 @@ endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_add_bundle.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_find_toolkit.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/cubinet_project.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_sources.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_target.cmake")

@@ -1,14 +1,13 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
-include("${CMAKE_CURRENT_LIST_DIR}/detail/arguments.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/planner.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/adopt.cmake")
 
 #[=======================================================================[.rst:
 cubinet_sources
 ---------------
 
-Add CUDA sources that only some GPUs can run to a target of ``cubinet_target``.
+Add CUDA sources that only some GPUs can run to an adopted target.
 
 .. code-block:: cmake
 
@@ -34,7 +33,8 @@ function(cubinet_sources target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "REQUIRES;DEFINE" "SOURCES")
   _cubinet_resolve_target(target)
   _cubinet_check_parsed_arguments("${ARGN}" SOURCES REQUIRES DEFINE)
-  get_property(adopted TARGET "${target}" PROPERTY _CUBINET_REQUEST SET)
+  _cubinet_adopt_for_project("${target}")
+  _cubinet_is_adopted(adopted "${target}")
   if(NOT adopted)
     _cubinet_fail("call cubinet_target(${target}) first")
   elseif(NOT DEFINED arg_SOURCES OR NOT DEFINED arg_REQUIRES)

@@ -1,12 +1,7 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
-include("${CMAKE_CURRENT_LIST_DIR}/detail/arguments.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/check.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/finish.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/fleet.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/planner.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/detail/tool.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/detail/adopt.cmake")
 
 #[=======================================================================[.rst:
 cubinet_target
@@ -19,11 +14,12 @@ Build an existing CUDA target for a fleet, through the cache, and check it.
   cubinet_target(<target>
     [FLEET <file> | GPUS <gpu>... | ARCHITECTURES <architecture>...]
     [COVER exact|minimal] [PTX fallback|none] [ALLOW_JIT]
-    [ALLOW <verdict>...] [ACCEPT <kernel>...] [NO_CHECK] [NO_LAUNCHER])
+    [ALLOW <verdict>...] [DENY <verdict>...] [ACCEPT <kernel>...]
+    [BASELINE <file>] [NO_CHECK] [NO_LAUNCHER | REPLACE_LAUNCHER])
 
 ``<target>``
   An executable, or a static, shared, module or object library, from any
-  directory of this project.
+  directory of this project. The object libraries in it are adopted too.
 
 ``FLEET <file>``, ``GPUS <gpu>...``, ``ARCHITECTURES <architecture>...``
   What to build for. The file is relative to the current source directory;
@@ -39,50 +35,32 @@ Build an existing CUDA target for a fleet, through the cache, and check it.
   Relax the check after linking: pass findings with these verdicts, pass those
   about these kernels (globs), or do not check.
 
-``NO_LAUNCHER``
-  Do not use ``cubinet-launch``. A launcher that the project sets wins anyway.
+``DENY <verdict>...``, ``BASELINE <file>``
+  As the options of ``cubinet check``.
+
+``NO_LAUNCHER``, ``REPLACE_LAUNCHER``
+  Do not use ``cubinet-launch``, or use it even if the project sets another
+  launcher. With neither, the project's wins, and there is a warning.
 
 Plans at once, prints one line, and stops the configure step if some pool cannot
 be served. When the top-level directory ends, it overwrites the target's
-``CUDA_ARCHITECTURES`` and adds to its options. Sets no variable. Needs no GPU.
+``CUDA_ARCHITECTURES`` and adds to its options. Takes ``-gencode`` flags out of
+``CMAKE_CUDA_FLAGS`` for this target. Needs no GPU.
 #]=======================================================================]
 function(cubinet_target target)
   set(caller "cubinet_target(${target})")
-  cmake_parse_arguments(PARSE_ARGV 1 arg
-    "ALLOW_JIT;NO_CHECK;NO_LAUNCHER" "FLEET;COVER;PTX" "GPUS;ARCHITECTURES;ALLOW;ACCEPT")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "${_CUBINET_FLAG_KEYWORDS}" "${_CUBINET_VALUE_KEYWORDS}"
+    "${_CUBINET_LIST_KEYWORDS}")
   _cubinet_resolve_target(target)
-  _cubinet_check_parsed_arguments("${ARGN}" FLEET GPUS ARCHITECTURES COVER PTX ALLOW ACCEPT)
-  get_property(adopted TARGET "${target}" PROPERTY _CUBINET_REQUEST SET)
-  if(adopted)
+  _cubinet_check_adoption_arguments("${ARGN}")
+  _cubinet_is_adopted(is_adopted "${target}")
+  if(is_adopted)
     _cubinet_fail("it has been called for this target already")
   endif()
 
-  set(request "")
-  _cubinet_target_nvcc(nvcc "${target}")
-  _cubinet_ask(name "${target}")
-  _cubinet_ask(nvcc "${nvcc}")
-  _cubinet_ask_for_fleet("${target}")
-  _cubinet_ask(cover "${arg_COVER}")
-  _cubinet_ask(ptx "${arg_PTX}")
-  _cubinet_ask(allow_jit "${arg_ALLOW_JIT}")
-
-  _cubinet_find_planner(planner)
-  get_property(folder TARGET "${target}" PROPERTY BINARY_DIR)
-  set_target_properties("${target}" PROPERTIES
-    _CUBINET_REQUEST "${request}"
-    _CUBINET_PLANNER "${planner}"
-    _CUBINET_FOLDER "${folder}/${target}.cubinet.dir")
+  _cubinet_adopt("${target}")
   _cubinet_plan("${target}" "")
   message(STATUS "cubinet: ${target}: ${plan_summary}")
-
-  if(NOT arg_NO_LAUNCHER)
-    _cubinet_find_launcher(launcher)
-    set_property(TARGET "${target}" PROPERTY _CUBINET_LAUNCHER "${launcher}")
-  endif()
-  if(NOT arg_NO_CHECK)
-    _cubinet_add_check("${target}")
-  endif()
-  # Sources, options and libraries may yet be added, from any directory.
-  cmake_language(EVAL CODE
-    "cmake_language(DEFER DIRECTORY \"\${CMAKE_SOURCE_DIR}\" CALL _cubinet_finish [[${target}]])")
+  set_property(TARGET "${target}" PROPERTY _CUBINET_SUMMARY "${plan_summary}")
+  set_property(GLOBAL APPEND PROPERTY _CUBINET_NAMED "${target}")
 endfunction()

@@ -24,6 +24,16 @@ install(FILES completions/cubinet.fish DESTINATION "${data}/fish/vendor_completi
 install(FILES ../LICENSE ../README.md TYPE DOC COMPONENT tool)
 install(DIRECTORY ../docs ../examples TYPE DOC COMPONENT tool)
 install(FILES ../tool/fleet/gpus.tsv DESTINATION "${CMAKE_INSTALL_DOCDIR}/tool/fleet" COMPONENT tool)
+if(CUBINET_TOOLCHAIN)
+  install(DIRECTORY "${CUBINET_TOOLCHAIN}/licenses" TYPE DOC COMPONENT tool)
+endif()
+
+if(SKBUILD)
+  install(FILES "${PROJECT_BINARY_DIR}/cmake-modules/cubinetConfigVersion.cmake"
+    DESTINATION "${SKBUILD_PLATLIB_DIR}/cubinet/cmake" COMPONENT wheel)
+  # Installers put a wheel's scripts in `bin` too, and always make them executable.
+  install(CODE "file(RENAME [[${SKBUILD_DATA_DIR}/bin]] [[${SKBUILD_SCRIPTS_DIR}]])" COMPONENT wheel)
+endif()
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")

@@ -1,5 +1,9 @@
 # The libraries that read and write text. cli/planner, a project of its own, needs these alone.
 find_package(fmt REQUIRED)
+set(fmt_library fmt::fmt)
+if(CUBINET_STATIC_LIBRARIES)
+  set(fmt_library fmt::fmt-header-only)
+endif()
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 

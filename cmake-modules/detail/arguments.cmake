@@ -5,6 +5,20 @@ function(_cubinet_fail problem)
   message(FATAL_ERROR "${caller}: ${problem}")
 endfunction()
 
+# Sets <out> to `a, b and c`, or `a, b, c and 5 more`.
+function(_cubinet_name_targets out)
+  set(names ${ARGN})
+  list(LENGTH names count)
+  if(count GREATER 4)
+    math(EXPR more "${count} - 3")
+    list(SUBLIST names 0 3 names)
+    list(APPEND names "${more} more")
+  endif()
+  list(JOIN names ", " text)
+  string(REGEX REPLACE ", ([^,]*)$" " and \\1" text "${text}")
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
 # _cubinet_check_parsed_arguments(<caller's ARGN> <keyword that needs a value>...)
 # An empty value is usually an unset variable, and must not mean "the default".
 function(_cubinet_check_parsed_arguments given)

@@ -13,6 +13,8 @@ endfunction()
 #   plan_summary, plan_sources_summary      a line for the user
 #   plan_other_pools                        in words, if CUBINET_POOL names none of them
 #   plan_architectures                      for CUDA_ARCHITECTURES
+#   plan_project_architectures              the same, as any CMake and project can read it
+#   plan_check_options                      for the check after linking
 #   plan_flags, plan_lto_flags              the same for nvcc, without and with LTO
 #   plan_flags_<i>, plan_header_<i>         for each declared source; no flags if it is not built
 #   plan_common_flags, plan_link_flags      for every nvcc command; for the device link
@@ -20,10 +22,17 @@ function(_cubinet_plan target more)
   foreach(property REQUEST PLANNER FOLDER)
     get_property(${property} TARGET "${target}" PROPERTY _CUBINET_${property})
   endforeach()
-  file(WRITE "${FOLDER}/request.txt" "${REQUEST}${more}")
-  execute_process(COMMAND "${PLANNER}" configure "${FOLDER}/request.txt"
-    RESULT_VARIABLE status OUTPUT_VARIABLE reply ERROR_VARIABLE words
-    ERROR_STRIP_TRAILING_WHITESPACE)
+  set(request "${REQUEST}${more}")
+  _cubinet_ask(name "${target}")
+  get_property(in_project TARGET "${target}" PROPERTY _CUBINET_PROJECT SET)
+  _cubinet_ask(in_project "${in_project}")
+  foreach(output PTX OPTIX CUBIN)
+    get_property(is_wanted TARGET "${target}" PROPERTY CUDA_${output}_COMPILATION)
+    if(is_wanted)
+      _cubinet_ask(output ${output})
+    endif()
+  endforeach()
+  _cubinet_run_planner("${PLANNER}" "${FOLDER}" "${request}")
   if(NOT status MATCHES "^[0-9]+$")
     _cubinet_fail("cannot run `${PLANNER}`: ${status}; \
 set CUBINET_EXECUTABLE to a cubinet that runs on this machine")
@@ -44,6 +53,15 @@ set CUBINET_EXECUTABLE to a cubinet that runs on this machine")
     endif()
   endforeach()
   return(PROPAGATE ${names})
+endfunction()
+
+# Sets the caller's `status`, `reply` and `words`.
+function(_cubinet_run_planner planner folder request)
+  file(WRITE "${folder}/request.txt" "${request}")
+  execute_process(COMMAND "${planner}" configure "${folder}/request.txt"
+    RESULT_VARIABLE status OUTPUT_VARIABLE reply ERROR_VARIABLE words
+    ERROR_STRIP_TRAILING_WHITESPACE)
+  return(PROPAGATE status reply words)
 endfunction()
 
 # CMake reflows the lines of a message, unless they are indented.

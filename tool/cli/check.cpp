@@ -25,6 +25,7 @@ struct CheckOptions {
   Strings inputs;
   PolicyOptions judging;
   InputOptions input;
+  Strings native;
   std::string new_baseline;
   std::string sarif;
   std::string markdown;
@@ -34,6 +35,9 @@ struct CheckOptions {
   audit::CheckPolicy read_policy() const {
     audit::CheckPolicy policy = judging.policy();
     policy.post_link = post_link;
+    if (!native.empty())
+      for (const fleet::Pool& pool : fleet::parse_gpus(native).pools)
+        policy.native_sms.insert(pool.sm);
     if (!new_baseline.empty())
       policy.tracks_baseline = true;
     else if (policy.tracks_baseline)
@@ -78,6 +82,7 @@ Exit run_check(CommandLine& line) {
   line.list("FILE", "", options.inputs, "A binary, an archive of any kind, or a folder",
             Need::required);
   options.judging.declare_policy(line);
+  line.list("--native", "GPU", options.native, "Deny `jit` on this kind of GPU alone");
   line.text("--write-baseline", "FILE", options.new_baseline,
             "Accept every present finding, in this file");
   line.flag("--all", options.all, "List every file, finding and kernel");
@@ -116,7 +121,7 @@ Exit run_check(CommandLine& line) {
   if (options.post_link && result.status == Exit::finding)
     print_error(
         "help: under cubinet_target, declare a file's needs with cubinet_sources(... REQUIRES), "
-        "or pass a finding with ACCEPT <kernel> or ALLOW <verdict>\n");
+        "or pass a finding with ACCEPT <kernel>, ALLOW <verdict> or BASELINE <file>\n");
   return result.status;
 }
 

@@ -8,6 +8,7 @@ namespace cubinet::cli {
 Exit run_build(CommandLine& line);
 Exit run_cache(CommandLine& line);
 Exit run_check(CommandLine& line);
+Exit run_cmake_dir(CommandLine& line);
 Exit run_configure(CommandLine& line);
 Exit run_diff(CommandLine& line);
 Exit run_doctor(CommandLine& line);
@@ -20,6 +21,7 @@ Exit run_pack(CommandLine& line);
 Exit run_place(CommandLine& line);
 Exit run_plan(CommandLine& line);
 Exit run_prune(CommandLine& line);
+Exit run_run(CommandLine& line);
 Exit run_trace(CommandLine& line);
 Exit run_unpack(CommandLine& line);
 Exit run_verify(CommandLine& line);
@@ -29,6 +31,8 @@ inline constexpr Command build_command{"build", run_build,
 inline constexpr Command cache_command{"cache", run_cache, "Show or clean up the compile cache"};
 inline constexpr Command check_command{
     "check", run_check, "Say whether binaries, packages or folders will run on a fleet"};
+inline constexpr Command cmake_dir_command{"cmake-dir", run_cmake_dir,
+                                           "Print the folder of the CMake package"};
 inline constexpr Command configure_command{"configure", run_configure,
                                            "Plan a CMake target; cubinet_target runs this"};
 inline constexpr Command diff_command{
@@ -53,6 +57,8 @@ inline constexpr Command plan_command{"plan", run_plan,
                                       "Show what to compile for a fleet, and why"};
 inline constexpr Command prune_command{"prune", run_prune,
                                        "Keep only the images of a bundle that a fleet needs"};
+inline constexpr Command run_command{"run", run_run,
+                                     "Run any build with a fleet's targets and the cache"};
 inline constexpr Command trace_command{"trace", run_trace,
                                        "Name the slowest files and targets of a traced build"};
 inline constexpr Command unpack_command{"unpack", run_unpack,

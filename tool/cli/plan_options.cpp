@@ -17,7 +17,7 @@ void add_fleet_file(fleet::BundleConfig& config, const FleetOptions& fleet) {
 
 }  // namespace
 
-void PlanOptions::declare(CommandLine& line) {
+void PlanOptions::declare_targets(CommandLine& line) {
   fleet.declare(line);
   line.text("--nvcc", "PATH", nvcc, "The toolkit's compiler (default: CUDACXX, then PATH)");
   line.choice("--cover", cover, fleet::cover_names(),
@@ -25,6 +25,10 @@ void PlanOptions::declare(CommandLine& line) {
   line.choice("--ptx", ptx, fleet::ptx_names(),
               "PTX for GPUs outside the fleet (the default), or none");
   line.flag("--allow-jit", allow_jit, "Let a pool that is too new for the toolkit run from PTX");
+}
+
+void PlanOptions::declare(CommandLine& line) {
+  declare_targets(line);
   line.flag("--lower-ptx", lower_ptx,
             "Give a bundle's PTX the oldest version that assembles, for older drivers");
   line.choice("--storage", storage, fleet::storage_names(),

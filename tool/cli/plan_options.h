@@ -19,6 +19,8 @@ struct PlanOptions {
   bool lower_ptx = false;
 
   void declare(CommandLine& line);
+  // Without those that only a bundle has.
+  void declare_targets(CommandLine& line);
   toolkit::Toolkit toolkit() const;
   // The base, with whatever the command line overrides.
   fleet::Policy policy(fleet::Policy base = {}) const;

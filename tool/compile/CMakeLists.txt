@@ -33,9 +33,15 @@ cubinet_add_component(compile_kernels
 cubinet_add_component(compile
   SOURCES action.cpp budget.cpp cache_report.cpp compilation.cpp derived_targets.cpp
           direct_cache.cpp executor.cpp fast_mode.cpp front_end.cpp graph.cpp host_assembly.cpp
-          host_code.cpp job.cpp jobserver.cpp kernel_assembly.cpp kernel_optimisation.cpp
-          narrowing.cpp pipeline.cpp portability.cpp relocation.cpp replay_steps.cpp sccache.cpp
+          host_code.cpp job.cpp jobserver.cpp journal.cpp kernel_assembly.cpp
+          kernel_optimisation.cpp moved_headers.cpp narrowing.cpp pipeline.cpp
+          portability.cpp relocation.cpp replay_steps.cpp sccache.cpp
           sccache_action.cpp slice_steps.cpp source_dates.cpp split_cicc.cpp split_probe.cpp
           toolset.cpp trace.cpp verify_mode.cpp witness.cpp
   USES cubinet_compile_cache cubinet_compile_headers cubinet_compile_kernels cubinet_compile_slice
        cubinet_toolkit)
+
+# Apart, since the launcher knows nothing of fleets.
+cubinet_add_component(compile_run
+  SOURCES run/build_environment.cpp run/shadow_toolkit.cpp run/summary.cpp
+  USES cubinet_compile cubinet_fleet_plan)

@@ -10,6 +10,7 @@
 
 #include "compile/cache/key.h"
 #include "compile/cache/snapshot.h"
+#include "compile/cost.h"
 #include "util/process.h"
 
 namespace cubinet::compile {
@@ -36,6 +37,7 @@ struct ActionResult : Outcome {
   std::optional<Reads> reads;  // outside the scratch folder, if the action looks for them
   PortablePaths scratch;       // for an output that names the folder
   bool cached = false;
+  Cost cost;
 
   bool is_clean() const { return ok() && out.empty() && err.empty(); }
   bool was_killed() const { return status > 128 && status <= 128 + 64; }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compile/cache/record.h"
+#include "compile/moved_headers.h"
 #include "toolkit/recorded_origins.h"
 #include "util/settings.h"
 #include "util/text.h"
@@ -60,8 +61,9 @@ std::vector<std::string> programs_on_path(const CompileJob& job,
                   "::", ":.:");
   const std::string host_compiler = fs::path(command.host_compiler).filename();
   std::vector<std::string> programs;
-  for (const std::string& name :
-       Arguments{"gcc", "as", "cudafe++", "ptxas", "tileiras", "fatbinary", host_compiler}) {
+  for (const char* name : {"cudafe++", "ptxas", "tileiras", "fatbinary"})
+    if (const auto program = find_program(name, path)) programs.push_back(*program);
+  for (const std::string& name : Arguments{"gcc", "as", host_compiler}) {
     for (const std::string_view folder : split(path, ":")) {
       const auto program = find_program(name, std::string(folder));
       if (program && std::ranges::count(programs, program->native()) == 0)
@@ -98,6 +100,18 @@ Key direct_key(const CompileJob& job, const toolkit::NvccCommand& command,
     key.add_variable(
         paths.to_portable(name + '=' + toolkit::variable_of(name, job.environment).value_or("")));
   return key;
+}
+
+// A temporary folder counts as the same place in every build.
+Digest location_of(const CompileJob& job, const toolkit::NvccCommand& command,
+                   const std::string& base) {
+  PortablePaths temporary;
+  for (const auto& [folder, fixed_name] : job.temporary_folders) temporary.add(folder, fixed_name);
+  Hasher hasher;
+  for (const std::string& path : Arguments{job.directory, settings().text("PWD"), base,
+                                           real_path(job.directory / command.source)})
+    hasher.add(temporary.to_portable(path));
+  return hasher.finish();
 }
 
 Reads reads_of(const CompileResult& result, const Compilation& compilation, const Graph& graph,
@@ -142,37 +156,56 @@ struct DirectCache::Candidate {
   std::string_view snapshot;
   Arguments question;  // for the host compiler, if the snapshot does not cover it
   Digest answer;
+  double seconds = 0;  // of CPU time that the compile took
 
   static Candidate read(std::string_view bytes) {
     RecordReader record(bytes);
-    return {record.digest(), record.digest(), record.view(), record.texts(), record.digest()};
+    return {record.digest(), record.digest(), record.view(),
+            record.texts(),  record.digest(), record.seconds()};
   }
   std::string bytes() const {
-    return RecordWriter().add(location).add(result).add(snapshot).add(question).add(answer).bytes();
+    return RecordWriter()
+        .add(location)
+        .add(result)
+        .add(snapshot)
+        .add(question)
+        .add(answer)
+        .add_seconds(seconds)
+        .bytes();
   }
   // No machine runs a command that it has from a server.
   bool can_be_shared() const { return question.empty(); }
 };
 
 DirectCache::DirectCache(const CompileJob& job, const toolkit::NvccCommand& command, Store& store)
+    : DirectCache(job, command, {job.directory, portable_paths_for(job, command), store}) {}
+
+DirectCache::DirectCache(const CompileJob& job, const toolkit::NvccCommand& command,
+                         Checkout checkout)
     : job_(job),
-      source_(command.source),
-      checkout_{job.directory, portable_paths_for(job, command), store},
-      key_(direct_key(job, command, checkout_.paths)) {
-  location_ = Hasher()
-                  .add({job.directory, settings().text("PWD"), checkout_.paths.base(),
-                        real_path(job.directory / command.source)})
-                  .finish();
+      command_(command),
+      checkout_(std::move(checkout)),
+      key_(direct_key(job, command, checkout_.paths)),
+      location_(location_of(job, command, checkout_.paths.base())) {}
+
+DirectCache DirectCache::without_folder_names() const {
+  Checkout checkout = checkout_;
+  size_t count = 0;
+  for (const std::string& folder : movable_folders(job_, command_))
+    checkout.paths.add(folder, std::to_string(count++));
+  return {job_, command_, std::move(checkout)};
 }
 
 std::optional<CompileResult> DirectCache::find() const {
   std::string reason;  // that of the newest candidate which this checkout could use
   if (auto result = find_here(reason)) return result;
+  if (std::string ignored; !movable_folders(job_, command_).empty())
+    if (auto result = without_folder_names().find_here(ignored)) return result;
   if (auto result = find_remotely(reason)) return result;
   // The key is noted at every miss, so that a later one can be held against it.
-  const std::string difference =
-      key_.note_miss((job_.directory / source_).lexically_normal().native(), checkout_.store);
-  log(LogLevel::info, fmt::format("{}: cache miss: {}", source_,
+  const std::string difference = key_.note_miss(
+      (job_.directory / command_.source).lexically_normal().native(), checkout_.store);
+  log(LogLevel::info, fmt::format("{}: cache miss: {}", command_.source,
                                   checkout_.paths.to_local(reason.empty() ? difference : reason)));
   return std::nullopt;
 }
@@ -238,6 +271,7 @@ std::optional<CompileResult> DirectCache::recall(const Candidate& candidate,
   } else {
     CompileResult result = decode(std::move(*stored), paths);
     result.tools = std::move(reads->tools);
+    result.cost = {candidate.seconds, candidate.seconds};
     return result;
   }
   return std::nullopt;
@@ -258,37 +292,53 @@ void DirectCache::add(const CompileResult& result, const Compilation& compilatio
                       const Graph& graph,
                       const std::vector<toolkit::PreprocessedFacts>& facts) const {
   if (!compilation.tools.wrapped.empty()) return;
-  const PortablePaths& paths = checkout_.paths;
-  const Reads reads = reads_of(result, compilation, graph, facts);
-  const bool reads_the_clock =
-      std::ranges::any_of(facts, &toolkit::PreprocessedFacts::reads_the_clock);
-  const auto snapshot = !reads_the_clock && key_still_holds()
-                            ? take_snapshot(reads, compilation.tools.read_at, checkout_)
-                            : std::nullopt;
-  if (!snapshot) {
-    log(LogLevel::info, source_ +
-                            ": not kept for a direct hit: it depends on more than its files, as "
-                            "`__TIME__` does, or one changed meanwhile");
+  for (const toolkit::TemporaryFolder& folder : job_.temporary_folders) {
+    if (!has_in_strings(facts, folder.path)) continue;
+    log(LogLevel::info, fmt::format("{}: not kept for a direct hit: a string in it names `{}`",
+                                    command_.source, folder.path));
     return;
   }
+  const std::string& base = checkout_.paths.base();
+  const Reads reads = reads_of(result, compilation, graph, facts);
+  const bool portable =
+      is_portable(compilation, graph, facts, base) && !reads_beside_base(reads, base);
+  if (std::ranges::any_of(facts, &toolkit::PreprocessedFacts::reads_the_clock) ||
+      !keep(result, reads, compilation, portable, /*shares=*/true)) {
+    log(LogLevel::info, command_.source +
+                            ": not kept for a direct hit: it depends on more than its files, as "
+                            "`__TIME__` does, or one changed meanwhile");
+  } else if (holds_if_headers_move(result, reads, compilation, facts)) {
+    without_folder_names().keep(result, reads, compilation, portable, /*shares=*/false);
+  }
+}
+
+bool DirectCache::keep(const CompileResult& result, const Reads& reads,
+                       const Compilation& compilation, bool is_portable, bool shares) const {
+  const auto snapshot =
+      key_still_holds() ? take_snapshot(reads, compilation.tools.read_at, checkout_) : std::nullopt;
+  if (!snapshot) return false;
+  const PortablePaths& paths = checkout_.paths;
   Store& store = checkout_.store;
   const std::string encoded = encode(result, paths);
   const Digest result_key = Key("result").add("contents", encoded).digest();
 
   const toolkit::HostProbe& host = compilation.tools.host;
-  const bool portable = is_portable(compilation, graph, facts, paths.base()) &&
-                        !reads_beside_base(reads, paths.base());
   Arguments question = host.must_be_asked_again ? host.question : Arguments();
   for (std::string& word : question) word = paths.to_portable(word);
-  const Candidate newest{portable ? anywhere : location_, result_key, *snapshot, question,
-                         host.answer};
-  if (newest.can_be_shared()) {
+  const Candidate newest{is_portable ? anywhere : location_,
+                         result_key,
+                         *snapshot,
+                         question,
+                         host.answer,
+                         result.cost.total};
+  if (shares && newest.can_be_shared()) {
     store.put_shared(result_key, encoded);
     store.update_remote(key_.digest(), std::bind_front(with_candidate, newest.bytes()));
   } else {
     store.put(result_key, encoded);
   }
   add_here(newest);
+  return true;
 }
 
 }  // namespace cubinet::compile

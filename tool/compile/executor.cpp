@@ -25,6 +25,7 @@ std::optional<ActionResult> read_entry(std::string_view entry, const Checkout& c
     if (!result.reads) return std::nullopt;
   }
   result.status = static_cast<int>(record.number());
+  result.cost.total = record.seconds();
   result.out = checkout.paths.to_local(record.view());
   result.err = checkout.paths.to_local(record.view());
   while (!record.done())
@@ -121,6 +122,7 @@ ActionResult Executor::execute(const Action& action) {
   const Budget::Lease lease(budget_);
   const uint64_t started = microseconds_now();
   ActionResult result = action.delegate ? action.delegate(action, runner_) : runner_(action);
+  result.cost = {result.cpu_seconds};
   count(action, result, started);
   return result;
 }
@@ -133,7 +135,7 @@ void Executor::keep(const Action& action, const Digest& key, const ActionResult&
                    : "";
   if (!snapshot) return;
   RecordWriter record;
-  record.add(*snapshot).add(result.status);
+  record.add(*snapshot).add(result.status).add_seconds(result.cost.total);
   record.add(action.checkout.to_portable(result.out)).add(action.checkout.to_portable(result.err));
   for (const File& output : result.outputs) {
     record.add(output ? 1 : 0);
@@ -175,12 +177,14 @@ std::optional<ActionResult> Executor::download(const Action& action, const Diges
   return result;
 }
 
-void Executor::count_hit(const Action& action, const Digest& key, const ActionResult& result,
+void Executor::count_hit(const Action& action, const Digest& key, ActionResult& result,
                          uint64_t started) {
   std::unique_lock lock(mutex_);
   const bool is_ours = made_.contains(key);
   lock.unlock();
-  if (!is_ours) count(action, result, started);
+  if (is_ours) return;
+  result.cost.saved = result.cost.total;
+  count(action, result, started);
 }
 
 void Executor::count(const Action& action, const ActionResult& result, uint64_t started) {

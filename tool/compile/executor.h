@@ -39,8 +39,7 @@ class Executor {
 
   std::optional<ActionResult> recall(const Action& action, const Digest& key, std::string& stale);
   std::optional<ActionResult> download(const Action& action, const Digest& key, std::string& stale);
-  void count_hit(const Action& action, const Digest& key, const ActionResult& result,
-                 uint64_t started);
+  void count_hit(const Action& action, const Digest& key, ActionResult& result, uint64_t started);
   ActionResult execute(const Action& action);
   void keep(const Action& action, const Digest& key, const ActionResult& result);
   void count(const Action& action, const ActionResult& result, uint64_t started);

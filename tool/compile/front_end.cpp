@@ -96,6 +96,7 @@ std::optional<ActionResult> FrontEndRun::optimise(const Stage& cicc,
   whole.outputs[cicc.output_index(StageOption::output)] = optimised.outputs[0];
   whole.out += optimised.out;
   whole.err += optimised.err;
+  whole.cost += optimised.cost;
   return whole;
 }
 

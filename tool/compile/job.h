@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "compile/cost.h"
 #include "core/target.h"
-#include "toolkit/command.h"
+#include "toolkit/isolated_build.h"
 
 namespace cubinet::compile {
 
@@ -33,6 +34,9 @@ struct CompileJob : toolkit::NvccCall {
   // Targets of a `-fatbin` command that another machine compiles. Needs `module_id`.
   std::vector<Target> left_out;
 
+  // Paths under these reach the code with the folders' fixed names. The pipeline finds them.
+  std::vector<toolkit::TemporaryFolder> temporary_folders;
+
   // For a caller that assembles the PTX itself: ptxas does not check the output of `-ptx`.
   bool skips_ptx_check = false;
 
@@ -41,7 +45,7 @@ struct CompileJob : toolkit::NvccCall {
 };
 
 struct CompileResult {
-  // If set, nothing else is: the job needs plain nvcc, for this reason.
+  // If set, nothing else is, but perhaps the command: the job needs plain nvcc, for this reason.
   std::optional<std::string> not_understood;
 
   toolkit::NvccCommand command;
@@ -55,6 +59,7 @@ struct CompileResult {
   std::vector<std::string> tools;
   bool preprocessed = true;  // so the includes are known, even after an error
   bool cached = false;       // found without running anything
+  Cost cost;
   // A wrapper around one of nvcc's tools, for which that tool's stages were not cached.
   std::string wrapper;
   bool wrote_output = false;  // a host compiler's wrapper did, and `product` is empty

@@ -31,6 +31,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
     try {
       unwrap_nvcc();
       command_ = toolkit::read_nvcc_command(job_.arguments, job_.directory, job_.environment);
+      relocate_if_isolated(job_, command_);
       direct_.emplace(job_, command_, store_);
       if (std::optional<CompileResult> hit = direct_->find()) {
         store_.count(counter::direct_hits);
@@ -125,6 +126,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
       }
       result.status = stage.status;
       result.out += stage.out;
+      result.cost += stage.cost;
       result.messages.push_back(stage.err);
       for (const toolkit::Include& include : facts_[line].includes)
         if (listed.insert(include.path).second) result.includes.push_back(include);
@@ -152,10 +154,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
     done_(std::move(result));
   }
 
-  void give_up(const std::string& reason) const {
-    store_.count(std::string(counter::plain_nvcc) + reason);
-    done_({.not_understood = reason});
-  }
+  void give_up(const std::string& reason) const { deliver({.not_understood = reason}); }
 
   Compilation compilation_;
   CompileJob& job_ = compilation_.job;

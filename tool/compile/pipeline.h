@@ -4,7 +4,7 @@
 //   command line ─▶ direct lookup ─▶ nvcc --dryrun ─▶ a graph of steps ─▶ product
 //
 // Whatever is not understood on the way ends the job with a reason, and with nothing
-// written, so that the caller can run plain nvcc.
+// written, so that the caller can run plain nvcc and count that.
 #pragma once
 
 #include <climits>

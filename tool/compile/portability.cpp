@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/relocation.h"
 #include "toolkit/recorded_origins.h"
 #include "util/text.h"
 
@@ -31,7 +32,12 @@ bool has_internal_names(std::string_view code, const File& module_id) {
 }  // namespace
 
 PortablePaths portable_paths_for(const CompileJob& job, const toolkit::NvccCommand& command) {
-  if (!job.root.empty()) return PortablePaths(job.root);
+  if (!job.root.empty()) {
+    PortablePaths paths(job.root);
+    for (const auto& [folder, fixed_name] : job.temporary_folders)
+      if (!is_within(job.root, folder)) paths.add(folder, fixed_name);
+    return paths;
+  }
   const fs::path source = (job.directory / command.source).lexically_normal();
   return PortablePaths(common_folder(job.directory, source.parent_path()));
 }
@@ -41,8 +47,10 @@ bool is_portable(const Compilation& compilation, const Graph& graph,
   const toolkit::StagePlan& plan = compilation.plan;
   const fs::path& root = compilation.job.root;
   const std::string_view product = graph.get(plan.product)->bytes;
+  Arguments flags = compilation.tools.host.flags;
+  for (const std::string& map : maps_of_temporary_folders(compilation.job)) std::erase(flags, map);
   if (base.empty() || toolkit::records_paths(plan, root) || search(product, base) ||
-      toolkit::disguises_base(compilation.tools.host.flags, base) ||
+      toolkit::disguises_base(flags, base) ||
       std::ranges::any_of(facts, &toolkit::PreprocessedFacts::mentions_base))
     return false;
   if (!root.empty())
@@ -55,6 +63,10 @@ bool is_portable(const Compilation& compilation, const Graph& graph,
            const File code = graph.get(stage.file_of(toolkit::StageOption::output));
            return !code || has_internal_names(code->bytes, module_id);
          });
+}
+
+bool has_in_strings(const std::vector<toolkit::PreprocessedFacts>& facts, std::string_view text) {
+  return std::ranges::any_of(facts, [&](const auto& each) { return search(each.strings, text); });
 }
 
 bool reads_beside_base(const Reads& reads, const std::string& base) {

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "util/append.h"
 #include "util/line_marker.h"
+#include "util/portable_paths.h"
+#include "util/text.h"
 
 namespace cubinet::compile {
 namespace {
@@ -34,6 +37,7 @@ void relocate_stage(toolkit::Stage& stage, const CompileJob& job) {
     Arguments maps{"-fdebug-prefix-map=" + job.root.string() + "=."};
     for (const std::string& root : spellings_of_root(job))
       maps.push_back("-fmacro-prefix-map=" + root + "/=");
+    append(maps, maps_of_temporary_folders(job));
     arguments.insert(arguments.begin() + 1, maps.begin(), maps.end());
     return;
   }
@@ -57,6 +61,31 @@ std::string_view next_file_line(std::string_view ptx, size_t& at) {
 
 }  // namespace
 
+void relocate_if_isolated(CompileJob& job, const toolkit::NvccCommand& command) {
+  job.temporary_folders = toolkit::isolated_build_folders(job, command);
+  if (job.temporary_folders.empty()) return;
+  const auto folder_holding = [&](const fs::path& path) {
+    for (const toolkit::TemporaryFolder& folder : job.temporary_folders)
+      if (is_within(path, folder.path)) return fs::path(folder.path);
+    return fs::path();
+  };
+  const fs::path source = (job.directory / command.source).lexically_normal();
+  if (!folder_holding(source).empty())
+    job.root = folder_holding(source);
+  else if (job.root.empty() && folder_holding(job.directory).empty())
+    job.root = common_folder(job.directory, source.parent_path());
+  if (!job.root.has_relative_path()) job.root = source.parent_path();
+}
+
+Arguments maps_of_temporary_folders(const CompileJob& job) {
+  Arguments maps;
+  for (const auto& [path, fixed_name] : job.temporary_folders)
+    if (!is_within(job.root, path))
+      for (const char* kind : {"debug", "macro"})
+        maps.push_back(fmt::format("-f{}-prefix-map={}={}", kind, path, fixed_name));
+  return maps;
+}
+
 void take_module_id_as_input(toolkit::Stage& stage) {
   if (!stage.remove(toolkit::StageOption::makes_module_id)) return;
   const std::string file = stage.file_of(toolkit::StageOption::module_id_file);
@@ -73,6 +102,9 @@ void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job) {
 std::string relocate_path(const std::string& path, const CompileJob& job) {
   const std::string root = job.root.string() + '/';
   const std::string normal = fs::path(path).lexically_normal();
+  for (const auto& [folder, fixed_name] : job.temporary_folders)
+    if (is_within(normal, folder) && !is_within(job.root, folder))
+      return fixed_name + normal.substr(folder.size());
   return !job.root.empty() && normal.starts_with(root) ? normal.substr(root.size()) : path;
 }
 

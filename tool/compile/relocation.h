@@ -11,6 +11,11 @@
 
 namespace cubinet::compile {
 
+// In an isolated build of a Python package, gives the job its temporary folders, and a root.
+void relocate_if_isolated(CompileJob& job, const toolkit::NvccCommand& command);
+// For the host compiler.
+Arguments maps_of_temporary_folders(const CompileJob& job);
+
 // Also takes the making of the module id out of the plan, if the job has its own.
 void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job);
 // Has a stage that would make the module id read it.

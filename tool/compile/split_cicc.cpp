@@ -74,6 +74,7 @@ ActionResult compile_in_halves(const Action& whole, const Stage& cicc,
   if (!optimised.ok() || !code) return run_whole("an error, for nvcc's messages");
   result.out += optimised.out;
   result.err += optimised.err;
+  result.cost += optimised.cost;
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "toolkit/command_targets.h"
 #include "toolkit/host_flags.h"
 #include "toolkit/shell_words.h"
 #include "util/append.h"
@@ -70,7 +71,7 @@ void check_can_be_cached(const NvccArgument& argument, const ExpandedCommand& ex
   const bool is_new = argument.kind == OptionKind::unknown &&
                       (expanded.last(OptionKind::forwards_unknown) == nullptr ||
                        !is_harmless_host_flag(argument.words[0]));
-  if (argument.kind == OptionKind::uncached || is_new)
+  if (argument.kind == OptionKind::uncached || argument.kind == OptionKind::link || is_new)
     throw NotUnderstood("option " + argument.name);
   if (argument.lacks_value) throw NotUnderstood("an option without its value");
   if (argument.kind == OptionKind::gpu_architecture && argument.value == "native")
@@ -118,6 +119,32 @@ const NvccArgument* ExpandedCommand::last(OptionKind kind) const {
   return found == arguments.rend() ? nullptr : &*found;
 }
 
+std::vector<const NvccArgument*> ExpandedCommand::sources() const {
+  std::vector<const NvccArgument*> found;
+  for (const NvccArgument& argument : arguments)
+    if (argument.kind == OptionKind::input &&
+        (last(OptionKind::language) ||
+         !is_one_of(fs::path(argument.value).extension().native(), {".o", ".a", ".so"})))
+      found.push_back(&argument);
+  return found;
+}
+
+// Clang says `-x cuda`.
+std::vector<const NvccArgument*> ExpandedCommand::cuda_sources() const {
+  const NvccArgument* language = last(OptionKind::language);
+  std::vector<const NvccArgument*> found = sources();
+  std::erase_if(found, [&](const NvccArgument* source) {
+    return language ? !language->value.starts_with("cu") : !source->value.ends_with(".cu");
+  });
+  return found;
+}
+
+bool ExpandedCommand::compiles() const {
+  return std::ranges::none_of(arguments, [](const NvccArgument& argument) {
+    return is_one_of(argument.short_name, {"-E", "-M", "-MM", "-dryrun", "-clean", "-h", "-V"});
+  });
+}
+
 ExpandedCommand expand_nvcc_command(const Arguments& arguments, const fs::path& directory,
                                     const Environment& added) {
   ExpandedCommand expanded;
@@ -137,6 +164,7 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
       throw NotUnderstood(std::string("variable ") + side_output);
 
   const ExpandedCommand expanded = expand_nvcc_command(arguments, directory, added);
+  if (expanded.last(OptionKind::input) && expanded.sources().empty()) throw NotUnderstood("a link");
   for (const NvccArgument& argument : expanded.arguments) check_can_be_cached(argument, expanded);
   NvccCommand command = files_of(expanded);
   if (is_stream(directory / command.source)) throw NotUnderstood("input from a stream");
@@ -148,7 +176,11 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
     if (argument.kind == OptionKind::threads) continue;
     if (!argument.is_indirect) append(command.arguments, argument.words);
     if (!names_an_output(argument)) command.flags.push_back(argument.words);
+    if (argument.kind == OptionKind::include_folder)
+      for (const std::string_view folder : argument.values())
+        command.include_folders.emplace_back(folder);
   }
+  command.target_options = target_options(expanded);
   command.option_texts = expanded.texts;
   for (const std::string& variable : compiler_variables(added))
     (variable.starts_with("NVCC_") ? command.nvcc_variables : command.surroundings)

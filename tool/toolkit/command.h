@@ -52,6 +52,8 @@ struct NvccCommand {
   // What the stages see beyond their arguments: variables, and the CPU under `-march=native`.
   std::vector<std::string> surroundings;
   std::vector<std::string> response_files;
+  std::vector<std::string> include_folders;
+  std::string target_options;
   std::string host_compiler;  // from -ccbin or NVCC_CCBIN, or empty
 };
 
@@ -64,6 +66,11 @@ struct ExpandedCommand {
 
   // Null if there is none.
   const NvccArgument* last(OptionKind kind) const;
+  // The inputs but for objects and libraries, and those of them that are CUDA.
+  std::vector<const NvccArgument*> sources() const;
+  std::vector<const NvccArgument*> cuda_sources() const;
+  // Rather than only preprocessing, or printing its plan.
+  bool compiles() const;
 };
 
 // Throws NotUnderstood if one of those cannot be read.

@@ -65,11 +65,28 @@ bool is_harmless_host_flag(std::string_view flag) {
   if (flag.starts_with("-Wp,")) return passes_only_macros(flag);
   if (flag.starts_with("-Wa,")) return flag == "-Wa,--noexecstack";
   if (starts_with_any(flag, {"-f", "-g", "-m"})) return !involves_other_files(flag);
-  return starts_with_any(flag,
-                         {"-D", "-U", "-I", "-O", "-W", "-std=", "-stdlib=", "-isystem", "-iquote",
-                          "-idirafter", "--sysroot=", "--param=", "--target=", "--gcc-toolchain=",
-                          "--gcc-install-dir=", "-pedantic", "-nostdinc"}) ||
-         is_one_of(flag, {"-w", "-pthread", "-pipe", "-pg", "-ansi", "-rdynamic", "-shared"});
+  return starts_with_any(flag, {"-D",
+                                "-U",
+                                "-I",
+                                "-O",
+                                "-W",
+                                "-std=",
+                                "-stdlib=",
+                                "-isystem",
+                                "-iquote",
+                                "-idirafter",
+                                "--sysroot=",
+                                "--param=",
+                                "--target=",
+                                "--gcc-toolchain=",
+                                "--gcc-install-dir=",
+                                "-pedantic",
+                                "-nostdinc",
+                                "-l",
+                                "-L",
+                                "-static"}) ||
+         is_one_of(flag, {"-w", "-pthread", "-pipe", "-pg", "-ansi", "-rdynamic", "-shared", "-pie",
+                          "-no-pie", "-s"});
 }
 
 bool host_flag_affects_parsing(std::string_view flag) {

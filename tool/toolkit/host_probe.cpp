@@ -4,6 +4,7 @@
 
 #include "toolkit/host_flags.h"
 #include "toolkit/shell_words.h"
+#include "toolkit/stand_ins.h"
 #include "toolkit/wrapper.h"
 #include "util/append.h"
 #include "util/diagnostic.h"
@@ -65,26 +66,12 @@ std::vector<std::string> libraries_of(const std::string& program, Environment en
   return libraries;
 }
 
-bool is_compiler_cache(const fs::path& program) {
-  return is_in(" ccache sccache ", real_path(program).filename().native());
-}
-
-// A link to ccache stands for the next program of its name.
-std::optional<fs::path> program_behind_cache(const fs::path& link, std::string_view path) {
-  for (const std::string_view folder : split(path, ":"))
-    if (auto next = find_program(link.filename(), std::string(folder));
-        next && !is_compiler_cache(*next))
-      return next;
-  return std::nullopt;
-}
-
 std::optional<Unwrapped> unwrap_host_compiler(const std::string& driver,
                                               const Environment& environment) {
   const std::string placeholder = "-DARGUMENTS";
   std::optional<Unwrapped> real = unwrap({driver, {placeholder}, environment});
   if (real && is_compiler_cache(real->program)) {
-    const auto next =
-        program_behind_cache(real->program, variable_of("PATH", environment).value_or(""));
+    const auto next = program_behind_link(real->program.filename(), environment);
     if (!next) return std::nullopt;
     real->program = *next;
     real = unwrap(*real);

@@ -25,6 +25,7 @@ enum class OptionKind {
   setting,   // its whole effect shows in nvcc's plan, and it writes no file of its own
   uncached,  // anything else that only plain nvcc can do
   phase,     // stops at one output, whose extension the row has
+  link,      // what nvcc does when no phase is given
   output,
   depfile,
   depfile_without_system,
@@ -42,6 +43,8 @@ enum class OptionKind {
   gpu_architecture,
   gpu_code,
   generate_code,
+  language,
+  link_time_optimisation,
   relocatable,
   ptxas_options,
   forwards_unknown,

@@ -87,10 +87,11 @@ PreprocessedFacts examine_preprocessed(std::string_view text, std::string_view b
   }
   examine_code(text.substr(code_start));
 
-  // These take the file's name from the line markers.
-  facts.mentions_base |=
+  facts.takes_file_names =
       search(text, "__builtin_FILE") || search(text, "__builtin_source_location");
-  facts.embeds_files = has_assembly_that_reads(strings_in(text, facts.reads_the_clock));
+  facts.mentions_base |= facts.takes_file_names;
+  facts.strings = strings_in(text, facts.reads_the_clock);
+  facts.embeds_files = has_assembly_that_reads(facts.strings);
   return facts;
 }
 

@@ -8,6 +8,7 @@
 
 #include "toolkit/command.h"
 #include "toolkit/not_understood.h"
+#include "toolkit/stand_ins.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -226,21 +227,38 @@ class ScriptReader {
   bool unset_is_error_ = false;
 };
 
+void pass_launcher(Unwrapped& call) {
+  const std::string name = call.program.filename();
+  std::optional<fs::path> next;
+  if (!name.starts_with(launcher_name)) {
+    next = program_behind_link(name, call.environment);
+  } else if (!call.arguments.empty()) {
+    next = find_program(call.arguments[0], variable_of("PATH", call.environment));
+    call.arguments.erase(call.arguments.begin());
+  }
+  if (!next) beyond_the_subset();
+  call.program = *next;
+  call.passes_launcher = true;
+}
+
 }  // namespace
 
-std::optional<Unwrapped> unwrap(Unwrapped call) {
-  constexpr size_t longest_chain = 8;
-  while (is_script(call.program)) {
-    const auto text = try_read_file(call.program);
-    if (!text || !text->starts_with("#!") || call.scripts.size() == longest_chain)
-      return std::nullopt;
-    try {
+std::optional<Unwrapped> unwrap(Unwrapped call) try {
+  constexpr int longest_chain = 8;
+  for (int length = 0; length <= longest_chain; ++length) {
+    if (is_script(call.program)) {
+      const auto text = try_read_file(call.program);
+      if (!text || !text->starts_with("#!")) break;
       ScriptReader(*text, call).read();
-    } catch (const NotUnderstood&) {
-      return std::nullopt;
+    } else if (is_launcher(call.program)) {
+      pass_launcher(call);
+    } else {
+      return call;
     }
   }
-  return call;
+  return std::nullopt;
+} catch (const NotUnderstood&) {
+  return std::nullopt;
 }
 
 bool is_script(const fs::path& program) {
@@ -258,6 +276,13 @@ bool is_nvidias_own(const fs::path& program) {
   for (size_t at = 0; (at = bytes.find(banner, at)) != std::string_view::npos; ++at)
     if (number_at_start(bytes.substr(at + banner.size()))) return true;
   return false;
+}
+
+// nvcc needs its profile beside it, and no other tool of NVIDIA's knows that file's name.
+bool is_nvcc(const fs::path& program) {
+  if (!path_exists(program.parent_path() / "nvcc.profile") || is_script(program)) return false;
+  return program.filename() == "nvcc" ||
+         (search(MappedFile(program).bytes(), "nvcc.profile") && is_nvidias_own(program));
 }
 
 }  // namespace cubinet::toolkit

@@ -19,13 +19,17 @@ struct Unwrapped {
   Arguments arguments;
   Environment environment;           // added to ours
   std::vector<std::string> scripts;  // that were passed on the way
+  bool passes_launcher = false;      // our own, which changes nothing that a compiler does
 };
 
-// Follows a call through any scripts. Nothing if one of them does more than can be known.
+// Follows a call through any scripts and our launcher. Nothing if one of them does more than can be
+// known.
 std::optional<Unwrapped> unwrap(Unwrapped call);
 
 bool is_script(const fs::path& program);
 // Whether this is nvcc or one of its tools, rather than a wrapper. It may read the whole file.
 bool is_nvidias_own(const fs::path& program);
+// Under any name. It reads only a program that lies in a toolkit and is named otherwise.
+bool is_nvcc(const fs::path& program);
 
 }  // namespace cubinet::toolkit

@@ -42,6 +42,20 @@ void throw_if_interrupted() {
 
 int interrupt_descriptor() { return wake_up; }
 
+SignalStack::SignalStack() {
+  constexpr size_t size = 64 << 10;
+  stack_t stack{};
+  if (sigaltstack(nullptr, &stack) != 0 || (stack.ss_flags & SS_DISABLE) == 0) return;
+  memory_ = std::make_unique_for_overwrite<char[]>(size);
+  stack = {.ss_sp = memory_.get(), .ss_size = size};
+  sigaltstack(&stack, nullptr);
+}
+
+SignalStack::~SignalStack() {
+  const stack_t none{.ss_flags = SS_DISABLE};
+  if (memory_) sigaltstack(&none, nullptr);
+}
+
 void exit_as_interrupted() {
   std::raise(received_signal);
   _exit(128 + received_signal);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 
 namespace cubinet::inline util {
 
@@ -20,5 +21,15 @@ void throw_if_interrupted();
 int interrupt_descriptor();
 // Dies of the signal, so that a shell or make stops too.
 [[noreturn]] void exit_as_interrupted();
+
+// While it lives, a handler can run on this thread even if its own stack has overflowed.
+class SignalStack {
+ public:
+  SignalStack();
+  ~SignalStack();
+
+ private:
+  std::unique_ptr<char[]> memory_;  // null if the thread had such a stack already
+};
 
 }  // namespace cubinet::inline util

@@ -52,6 +52,7 @@ void JobPool::run() {
 }
 
 void JobPool::work() {
+  const SignalStack for_crashes;
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] { return running_ == 0 || (!failure_ && !waiting_.empty()); });

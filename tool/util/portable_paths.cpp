@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "util/append.h"
 #include "util/text.h"
 
 namespace cubinet::inline util {
@@ -24,7 +25,24 @@ PortablePaths::PortablePaths(const fs::path& base) : base_(base.lexically_normal
   if (std::ranges::any_of(base_, is_escaped)) base_.clear();
 }
 
+void PortablePaths::add(const std::string& folder, std::string_view name) {
+  PortablePaths other(folder);
+  if (other.base_.empty()) return;
+  other.placeholder_ = '\0' + std::string(name) + '\0';
+  const auto shorter = std::ranges::find_if(
+      added_, [&](const PortablePaths& each) { return each.base_.size() < other.base_.size(); });
+  added_.insert(shorter, std::move(other));
+}
+
+std::vector<std::string> PortablePaths::folders() const {
+  std::vector<std::string> all = transformed(added_, &PortablePaths::base_);
+  if (!base_.empty()) all.push_back(base_);
+  return all;
+}
+
 std::string PortablePaths::to_portable(std::string_view text) const {
+  std::string rest;
+  for (const PortablePaths& other : added_) text = rest = other.to_portable(text);
   std::string result;
   for (size_t at = 0; !base_.empty() && (at = text.find(base_)) != std::string_view::npos;) {
     const size_t end = at + base_.size();
@@ -39,6 +57,8 @@ std::string PortablePaths::to_portable(std::string_view text) const {
 }
 
 std::string PortablePaths::to_local(std::string_view text) const {
+  std::string rest;
+  for (const PortablePaths& other : added_) text = rest = other.to_local(text);
   return replace_all(text, placeholder_, base_);
 }
 
@@ -54,6 +74,10 @@ fs::path common_folder(const fs::path& a, const fs::path& b) {
   for (auto i = a.begin(), j = b.begin(); i != a.end() && j != b.end() && *i == *j; ++i, ++j)
     common /= *i;
   return common;
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return (path / "").native().starts_with((folder / "").native());
 }
 
 }  // namespace cubinet::inline util

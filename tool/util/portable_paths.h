@@ -17,8 +17,13 @@ class PortablePaths {
   PortablePaths(std::string base, std::string_view placeholder)
       : base_(std::move(base)), placeholder_(placeholder) {}
 
+  // Hides one more folder, which `name` then stands for.
+  void add(const std::string& folder, std::string_view name);
+
   // Absolute, with no final slash; or empty.
   const std::string& base() const { return base_; }
+  // The base, if there is one, and those that were added.
+  std::vector<std::string> folders() const;
 
   std::string to_portable(std::string_view text) const;
   std::string to_local(std::string_view text) const;
@@ -28,9 +33,12 @@ class PortablePaths {
  private:
   std::string base_;
   std::string placeholder_{"\0base", 5};  // no path or argument can hold a NUL
+  std::vector<PortablePaths> added_;      // the longest first
 };
 
 // The deepest folder that holds both of two absolute paths.
 fs::path common_folder(const fs::path& a, const fs::path& b);
+// By their names alone. A folder is within itself.
+bool is_within(const fs::path& path, const fs::path& folder);
 
 }  // namespace cubinet::inline util

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -65,24 +64,49 @@ fs::path resolve_program(const Invocation& invocation) {
   return *found;
 }
 
-pid_t spawn(const Invocation& invocation, Descriptor out, Descriptor err) {
-  const fs::path program = resolve_program(invocation);
-  const std::vector<std::string> environment = child_environment(invocation);
+// What becomes the child's input, output and error. A negative number leaves it ours.
+using Streams = std::array<int, 3>;
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, out.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err.get(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!invocation.directory.empty())
-    posix_spawn_file_actions_addchdir_np(&actions, invocation.directory.c_str());
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, program.c_str(), &actions, nullptr,
-                  pointers_to(invocation.arguments).data(), pointers_to(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) cannot_run(invocation.arguments[0], error);
-  return child;
+// In the child of vfork(), so it calls only the kernel. Returns the number of the error.
+int become(const char* program, char** arguments, char** environment, const char* directory,
+           const Streams& streams, const sigset_t& mask) {
+  for (int number = 0; number < 3; ++number) {
+    if (streams[number] < 0) continue;
+    if (dup2(streams[number], number) < 0) return errno;
+    fcntl(number, F_SETFD, 0);
+  }
+  if (*directory != '\0' && chdir(directory) != 0) return errno;
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  execve(program, arguments, environment);
+  return errno;
+}
+
+// posix_spawn can choose the child's folder only from glibc 2.29 on.
+pid_t spawn(const Invocation& invocation, const Streams& streams, const sigset_t& mask) {
+  const fs::path program = resolve_program(invocation);
+  const std::vector<std::string> variables = child_environment(invocation);
+  std::vector<char*> arguments = pointers_to(invocation.arguments);
+  std::vector<char*> environment = pointers_to(variables);
+  volatile int error = 0;  // the child shares our memory until it has become the program
+  // NOLINTBEGIN(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
+  const pid_t child = vfork();
+  if (child == 0) {
+    error = become(program.c_str(), arguments.data(), environment.data(),
+                   invocation.directory.c_str(), streams, mask);
+    _exit(1);
+  }
+  // NOLINTEND(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork,bugprone-unsafe-functions)
+  if (child < 0) cannot_run(invocation.arguments[0], errno);
+  if (error == 0) return child;
+  waitpid(child, nullptr, 0);
+  cannot_run(invocation.arguments[0], error);
+}
+
+pid_t spawn_into(const Invocation& invocation, Descriptor out, Descriptor err) {
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  sigset_t mask;
+  pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+  return spawn(invocation, {nothing.get(), out.get(), err.get()}, mask);
 }
 
 // Returns false if an interrupt came first.
@@ -124,7 +148,7 @@ Outcome run(const Invocation& invocation) {
   throw_if_interrupted();
   Pipe out;
   Pipe err;
-  const pid_t child = spawn(invocation, std::move(out.writer), std::move(err.writer));
+  const pid_t child = spawn_into(invocation, std::move(out.writer), std::move(err.writer));
 
   Outcome outcome;
   if (!drain(out.reader.get(), err.reader.get(), outcome)) terminate_with_descendants(child);
@@ -140,6 +164,51 @@ Outcome run(const Invocation& invocation) {
   outcome.cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime);
   outcome.peak_memory = static_cast<uint64_t>(usage.ru_maxrss) * 1024;
   return outcome;
+}
+
+Ending run_in_foreground(const Invocation& invocation) {
+  throw_if_interrupted();
+  sigset_t awaited;
+  sigset_t before;
+  sigemptyset(&awaited);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
+    sigaddset(&awaited, number);
+  std::signal(SIGCHLD, SIG_DFL);
+  pthread_sigmask(SIG_BLOCK, &awaited, &before);
+  const pid_t child = spawn(invocation, {-1, -1, -1}, before);
+
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t info{};
+    const int number = sigwaitinfo(&awaited, &info);
+    // The terminal gives Ctrl-C to the child as well.
+    const bool is_typed = info.si_code == SI_KERNEL && number != SIGHUP;
+    if (number > 0 && number != SIGCHLD && !is_typed) kill(child, number);
+  }
+  return WIFEXITED(status) ? Ending{WEXITSTATUS(status)} : Ending{.signal = WTERMSIG(status)};
+}
+
+int end_like(const Ending& ending) {
+  if (ending.signal == 0) return ending.status;
+  // A dump of our memory would only mislead.
+  const rlimit no_dump{};
+  setrlimit(RLIMIT_CORE, &no_dump);
+  std::signal(ending.signal, SIG_DFL);
+  std::raise(ending.signal);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, ending.signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  return 128 + ending.signal;
+}
+
+void replace_process(const Invocation& invocation) {
+  throw_if_interrupted();
+  const std::vector<std::string> variables = child_environment(invocation);
+  // Unlike execve, this takes a script that has no `#!` line.
+  execvpe(invocation.arguments.at(0).c_str(), pointers_to(invocation.arguments).data(),
+          pointers_to(variables).data());
+  cannot_run(invocation.arguments[0], errno);
 }
 
 std::optional<std::string> environment_variable(const std::string& name) {

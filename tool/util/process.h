@@ -31,6 +31,19 @@ struct Outcome {
 // it cannot start, and Interrupted after stopping it.
 Outcome run(const Invocation& invocation);
 
+struct Ending {
+  int status = 0;
+  int signal = 0;  // if one ended the program
+};
+
+// Gives the program our own streams, and passes on the signals that we get until it ends. Those
+// signals then stay blocked. For the only thread. Throws Error if the program cannot start.
+Ending run_in_foreground(const Invocation& invocation);
+// Dies of the same signal, so that a shell stops too, or returns the status.
+int end_like(const Ending& ending);
+// Becomes the program, in our own folder. Throws Error.
+[[noreturn]] void replace_process(const Invocation& invocation);
+
 std::optional<std::string> environment_variable(const std::string& name);
 // Searches `search_path`, or PATH, unless the name has a slash.
 std::optional<fs::path> find_program(const std::string& name,

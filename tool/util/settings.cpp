@@ -106,6 +106,19 @@ fs::path Settings::sccache() const {
          "set it to `sccache` or its path, or unset it");
 }
 
+std::vector<Target> Settings::targets() const {
+  const std::string list = text("CUBINET_TARGETS");
+  std::vector<Target> all;
+  for (const std::string_view word : split(list, ", ")) {
+    const std::optional<Target> target = parse_target(word);
+    if (!target || target->kind == ImageKind::lto)
+      refuse("CUBINET_TARGETS", ", not a list of targets",
+             "write it as in `sm_80,sm_90,compute_90`, or unset it");
+    all.push_back(*target);
+  }
+  return all;
+}
+
 std::optional<RemoteSettings> Settings::remote() const {
   // A secret that was read from a file often ends in a newline.
   const std::string url(trim(text("CUBINET_REMOTE")));

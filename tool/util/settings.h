@@ -6,6 +6,7 @@
 
 #include <chrono>
 
+#include "core/target.h"
 #include "util/process.h"
 
 namespace cubinet::inline util {
@@ -32,10 +33,12 @@ struct Settings {
   fs::path cache_folder() const;  // empty if there is no home
   uint64_t cache_size() const;
   std::optional<size_t> jobs() const;
-  // These three are empty if they are not set.
+  // These five are empty if they are not set.
   fs::path base_folder() const;
   fs::path sccache() const;
   fs::path trace_file() const { return text("CUBINET_TRACE"); }
+  fs::path journal_file() const { return text("CUBINET_JOURNAL"); }
+  std::vector<Target> targets() const;
   std::optional<RemoteSettings> remote() const;
   bool logs(LogLevel level) const;
 
@@ -43,7 +46,7 @@ struct Settings {
   [[noreturn]] void refuse(const char* name, std::string_view fault, std::string help) const;
 };
 
-// Only a test changes them, and only while no other thread runs.
+// They may be changed only while no other thread runs.
 Settings& settings();
 
 // Writes a line to standard error, if CUBINET_LOG asks for that level.

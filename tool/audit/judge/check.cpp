@@ -184,7 +184,10 @@ class Checker {
                       {pool},
                       std::move(kernels)};
       const bool trusted = is_guarded(code) && policy_.guards == Guards::trusted;
-      finding.fails_check = !trusted && !policy_.allowed.contains(*finding.verdict);
+      const bool needs_native =
+          code == code::needs_jit && policy_.native_sms.contains(result.pool.sm);
+      finding.fails_check =
+          needs_native || (!trusted && !policy_.allowed.contains(*finding.verdict));
       if (finding.fails_check && !policy_.accepted_kernels.empty())
         std::erase_if(finding.kernels, [&](const AffectedKernel& affected) {
           return affected.kernel && matches(*affected.kernel, policy_.accepted_kernels);

@@ -18,6 +18,7 @@ namespace cubinet::audit {
 
 struct CheckPolicy {
   std::set<Verdict> allowed{Verdict::native, Verdict::jit};
+  std::set<int> native_sms;  // GPUs on which `jit` does not pass all the same
   Guards guards = Guards::doubted;
   std::vector<std::string> accepted_kernels;  // globs, for a C++ name or a symbol
   Baseline baseline;

@@ -53,8 +53,10 @@ void apply_declarations(const FoundFile& file, int sm, std::vector<Choice>& choi
       std::erase_if(choice.stubs, [&](const Stub& stub) {
         return stub.body == Body::absent && left_out.contains(module.kernels[stub.kernel].symbol);
       });
-    if (!choice.stubs.empty() && is_planned(module, file))
-      for (Stub& stub : choice.stubs) stub.guarded = false;
+    if (choice.stubs.empty() || !is_planned(module, file)) continue;
+    // The images are those of the whole fleet, so no pool has lost what none of them has.
+    std::erase_if(choice.stubs, [](const Stub& stub) { return stub.is_blanked_out; });
+    for (Stub& stub : choice.stubs) stub.guarded = false;
   }
 }
 

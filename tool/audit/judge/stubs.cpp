@@ -64,8 +64,7 @@ bool StubFinder::is_guarded(const FoundModule& module, const Stub& stub, bool on
   const bool is_superseded =
       kernel.named_sm != 0 && family_works && family->second > kernel.named_sm;
   if (is_for_newer_gpu || is_superseded) return true;
-  // Projects blank out the instantiations that they never launch, on every target alike.
-  if (!stub.with_body) return kernel.is_template && family_works && spans_generations(module);
+  if (!stub.with_body) return stub.is_blanked_out && spans_generations(module);
   // A kernel that this very generation was meant to run is guarded by nothing.
   return only_specific && stub.with_body->traits.target.sm / 10 != sm_ / 10;
 }
@@ -85,6 +84,9 @@ std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& 
       only_specific &= other->traits.target.suffix != Suffix::none;
     }
     if (!stub.with_body && !always_fails(stub.body)) continue;
+    // Projects blank out the instantiations that they never launch, on every target alike.
+    stub.is_blanked_out = !stub.with_body && module.kernels[kernel].is_template &&
+                          working_families_.contains(module.kernels[kernel].family);
     stub.guarded = is_guarded(module, stub, only_specific);
     stubs.push_back(stub);
   }

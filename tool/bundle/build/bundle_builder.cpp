@@ -16,6 +16,7 @@
 #include "bundle/codes.h"
 #include "bundle/manifest/checks.h"
 #include "compile/codes.h"
+#include "compile/journal.h"
 #include "toolkit/codes.h"
 #include "util/append.h"
 #include "util/terminal.h"
@@ -121,6 +122,10 @@ class Builder {
       show_progress(build, fraction, stage);
     };
     pipeline_.add(std::move(job), [this, &build](compile::CompileResult result) {
+      compile::add_to_journal(compile::journal_entry(build.job, result));
+      if (result.not_understood)
+        pipeline_.executor().store().count(std::string(compile::counter::plain_nvcc) +
+                                           *result.not_understood);
       finish(build, std::move(result));
       show_progress(build, 1, "done");
     });

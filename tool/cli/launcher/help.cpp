@@ -10,6 +10,7 @@ std::string launcher_help(Stream stream) {
   const size_t width = terminal_width(stream);
   Table variables({"Variable", "Meaning"});
   variables.add({"CUBINET_MODE", "exact (default), fast or verify"});
+  variables.add({"CUBINET_TARGETS", "targets for a compile that names none: `sm_80,compute_80`"});
   variables.add({"CUBINET_JOBS", "stages that may run at once, over all launchers"});
   variables.add({"CUBINET_CACHE_DIR", "default: ~/.cache/cubinet"});
   variables.add({"CUBINET_CACHE_SIZE", "default: 10G"});
@@ -23,7 +24,8 @@ std::string launcher_help(Stream stream) {
   variables.add({"CUBINET_TRACE", "add this compile to a Chrome trace"});
   variables.add({"CUBINET_LOG", "`info` says what was done with each command, and why"});
   constexpr std::string_view summary =
-      "Compiles as nvcc would, with each stage cached and the targets in parallel.";
+      "Compiles as nvcc would, with each stage cached and the targets in parallel. A link to "
+      "this program that is named `nvcc` does the same, with the next nvcc on PATH.";
   return "Usage: cubinet-launch nvcc ARGS...\n\n" + join(wrap(summary, width), "\n") + "\n\n" +
          variables.render(wants_colour(stream), width) + R"(
 Example:

@@ -1,17 +1,21 @@
-// `cubinet-launch nvcc ARGS...`: stands in for nvcc, with the same output, messages,
-// depfile and exit status. Whenever it cannot be sure of that, it becomes nvcc.
+// `cubinet-launch nvcc ARGS...`, or a link named `nvcc`: stands in for nvcc, with the same output,
+// messages, depfile and exit status. Whenever it cannot be sure of that, it becomes nvcc.
 
 #include <malloc.h>
-#include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
+#include "cli/launcher/crash.h"
 #include "cli/launcher/help.h"
-#include "cli/launcher/output.h"
+#include "cli/launcher/staged.h"
 #include "compile/cache/statistics.h"
 #include "compile/codes.h"
-#include "compile/pipeline.h"
-#include "compile/trace.h"
-#include "toolkit/depfile.h"
+#include "compile/journal.h"
+#include "toolkit/command_targets.h"
+#include "toolkit/stand_ins.h"
 #include "toolkit/wrapper.h"
+#include "util/append.h"
 #include "util/interrupt.h"
 #include "util/settings.h"
 #include "util/terminal.h"
@@ -20,99 +24,123 @@
 namespace cubinet::cli {
 namespace {
 
-Writer writer_of(const toolkit::NvccCommand& command) {
-  return command.makes_object ? Writer::assembler : Writer::nvidia_tool;
+Arguments arguments_of(const Arguments& command) { return {command.begin() + 1, command.end()}; }
+
+void journal_sources(const Arguments& command, const std::string& reason, bool is_nvcc) try {
+  const fs::path folder = fs::current_path();
+  const auto expanded = toolkit::expand_nvcc_command(arguments_of(command), folder);
+  if (!expanded.compiles()) return;
+  for (const toolkit::NvccArgument* source : expanded.cuda_sources())
+    compile::add_to_journal(
+        {folder / source->value, compile::JournalEntry::Result::not_cached, reason,
+         is_nvcc ? std::optional(toolkit::target_options(expanded)) : std::nullopt});
+} catch (const toolkit::NotUnderstood&) {
+  compile::add_to_journal({command[0], compile::JournalEntry::Result::not_cached, reason});
 }
 
-bool can_write_outputs(const compile::CompileResult& result) {
-  const toolkit::NvccCommand& command = result.command;
-  if (command.depfile && !can_write_as(Writer::nvidia_tool, command.depfile->path)) return false;
-  return result.wrote_output || can_write_as(writer_of(command), command.output);
+void count_plain_run(const Arguments& command, const std::string& reason, bool is_nvcc) {
+  compile::Store(settings().cache_folder(), UINT64_MAX)
+      .count(std::string(compile::counter::plain_nvcc) + reason);
+  journal_sources(command, reason, is_nvcc);
 }
 
-// The depfile first: a new object with an old depfile would miss a later edit.
-void write_outputs(const compile::CompileResult& result) {
-  const toolkit::NvccCommand& command = result.command;
-  if (command.depfile && result.preprocessed)
-    write_as(Writer::nvidia_tool, command.depfile->path,
-             toolkit::nvcc_depfile(*command.depfile, result.includes));
-  if (result.status == 0 && !result.wrote_output)
-    write_as(writer_of(command), command.output, result.product);
+[[noreturn]] void become_nvcc(const Arguments& command, const std::string& reason,
+                              const std::string& detail = {}) {
+  log(LogLevel::info, "running plain nvcc: " + (detail.empty() ? reason : detail));
+  count_plain_run(command, reason, /*is_nvcc=*/true);
+  replace_process({command});
 }
 
-std::nullopt_t leave_to_nvcc(compile::Pipeline& pipeline, const char* reason,
-                             const std::string& detail) {
-  pipeline.executor().store().count(std::string(compile::counter::plain_nvcc) + reason);
-  log(LogLevel::info, "running plain nvcc: " + detail);
-  return std::nullopt;
+[[noreturn]] void become_other_compiler(const Arguments& command) {
+  log(LogLevel::info, fmt::format("running `{}` itself: it is not known to be nvcc", command[0]));
+  count_plain_run(command,
+                  fmt::format("`{}` is not known to be nvcc", fs::path(command[0]).filename()),
+                  /*is_nvcc=*/false);
+  replace_process({command});
 }
 
-void add_to_trace(const compile::Trace& trace) try {
-  if (const fs::path file = settings().trace_file(); !file.empty())
-    compile::append_trace(file, trace);
-} catch (const Error& error) {
-  print_error(error.what());
+// The fleet's targets do not depend on whether the cache can be used.
+Arguments plain_command(const Arguments& command, const std::vector<Target>& targets) try {
+  Arguments plain{command[0]};
+  append(plain, toolkit::with_default_targets(arguments_of(command), fs::current_path(), targets));
+  return plain;
+} catch (const toolkit::NotUnderstood&) {
+  return command;
 }
 
-// Returns nothing if the command needs plain nvcc.
-std::optional<int> compile(compile::Pipeline& pipeline, const compile::CompileJob& job) {
-  compile::CompileResult result;
-  pipeline.add(job, [&](compile::CompileResult finished) { result = std::move(finished); });
-  pipeline.run();
-  add_to_trace(pipeline.executor().trace());
-  if (const auto failure = pipeline.sccache().failure())
-    log(LogLevel::info, "sccache failed, so stages ran without it: " + *failure);
-  if (result.not_understood) {
-    log(LogLevel::info, "running plain nvcc: " + *result.not_understood);
-    return std::nullopt;
-  }
-  if (const char* reason = "an unusual output"; !can_write_outputs(result))
-    return leave_to_nvcc(pipeline, reason, reason);
-
-  write_outputs(result);
-  write_all(STDOUT_FILENO, result.out);
-  print_error(join(result.messages, ""));
-  log(LogLevel::info,
-      result.command.source + (result.cached ? ": direct hit" : ": compiled in stages"));
-  if (!result.wrapper.empty())
-    log(LogLevel::info,
-        fmt::format("the effect of `{}` is not known, so it runs every time", result.wrapper));
-  return result.status;
+// After these, plain nvcc would report success: on a full disk, with a cut file.
+bool is_final(const Error& error) {
+  const Diagnostic& cause = error.diagnostics().front();
+  return cause.code == code::modes_differ ||
+         std::ranges::any_of(std::array{ENOSPC, EDQUOT, EFBIG, EIO}, [&](int number) {
+           return cause.code == code::cannot_write &&
+                  contains(cause.problem, std::generic_category().message(number));
+         });
 }
 
-bool leads_to_nvcc(const fs::path& program, const Arguments& arguments) {
-  if (program.filename() == "nvcc") return true;
-  const std::optional<toolkit::Unwrapped> call = toolkit::unwrap({program, arguments});
-  return call && call->program.filename() == "nvcc";
-}
-
-std::optional<int> try_pipeline(const Arguments& command) {
-  const auto nvcc = find_program(command[0]);
-  const Arguments arguments(command.begin() + 1, command.end());
-  if (!nvcc) return std::nullopt;
-  if (!leads_to_nvcc(*nvcc, arguments)) {
-    log(LogLevel::info, fmt::format("running `{}` itself: it is not known to be nvcc", command[0]));
-    return std::nullopt;
-  }
-
+int stand_in_for_nvcc(const Arguments& command, const fs::path& nvcc) {
   // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
-  const compile::Mode mode = compile::choose_mode();
-  const fs::path root = settings().base_folder();
-  compile::Pipeline pipeline;
+  const compile::CompileJob job{{nvcc, arguments_of(command), fs::current_path()},
+                                compile::choose_mode(),
+                                settings().base_folder()};
+  const std::vector<Target> targets = settings().targets();
+  auto pipeline = std::make_unique<compile::Pipeline>();
+  const Arguments plain = plain_command(command, targets);
+  fall_back_on_crash(plain);
+
+  std::string reason;
+  std::string detail;
   try {
-    // The path that nvcc is run by reaches the names of the toolkit's headers.
-    const fs::path program = contains(command[0], "/") ? fs::path(command[0]) : *nvcc;
-    return compile(pipeline, {{program, arguments, fs::current_path()}, mode, root});
+    return run_in_stages(job, targets, *pipeline);
+  } catch (const toolkit::NotUnderstood& obstacle) {
+    reason = obstacle.what();
+  } catch (const Interrupted&) {
+    throw;
   } catch (const Error& error) {
-    const Diagnostic& cause = error.diagnostics().front();
-    if (cause.code == code::modes_differ) throw;
-    // On a full disk, nvcc would write a cut file and report success.
-    if (cause.code == code::cannot_write) throw Error(cause, Exit::finding);
-    return leave_to_nvcc(pipeline, "a file could not be read or run", cause.problem);
+    if (is_final(error)) throw Error(error.diagnostics(), Exit::finding);
+    reason = "a file could not be read or run";
+    detail = error.diagnostics().front().problem;
+  } catch (const std::exception& error) {
+    reason = "cubinet failed";
+    detail = fmt::format("{}: {}", reason, error.what());
   }
+  pipeline.reset();  // saves its counts
+  become_nvcc(plain, reason, detail);
 }
 
-int launch(const Arguments& command, char** words) {
+int launch(const Arguments& command) {
+  const auto program = find_program(command[0]);
+  if (!program)
+    throw_error(code::cannot_run,
+                fmt::format("cannot run `{}`: there is no such program", command[0]),
+                "give the compiler first, as in `cubinet-launch nvcc -c kernel.cu`");
+  const std::optional<toolkit::Unwrapped> call = toolkit::unwrap({*program, arguments_of(command)});
+  // That launcher will do the work, and count it.
+  if (call && call->passes_launcher) replace_process({command});
+  if (program->filename() != "nvcc" && !(call && toolkit::is_nvcc(call->program)))
+    become_other_compiler(command);
+  // The path that nvcc is run by reaches the names of the toolkit's headers.
+  return stand_in_for_nvcc(command, contains(command[0], "/") ? fs::path(command[0]) : *program);
+}
+
+int launch_through_link(Arguments command) {
+  const std::string name = fs::path(command[0]).filename();
+  const auto program = toolkit::program_behind_link(name, {});
+  if (!program)
+    throw_error(
+        code::cannot_run,
+        fmt::format("this link to cubinet-launch is named `{0}`, and PATH has no other `{0}`",
+                    name),
+        "put the toolkit's `bin` on PATH, after the link's folder");
+  toolkit::note_passage_to(*program);
+  command[0] = *program;
+  return launch(command);
+}
+
+int run_launcher(const Arguments& words) {
+  if (!fs::path(words.at(0)).filename().native().starts_with(toolkit::launcher_name))
+    return launch_through_link(words);
+  const Arguments command = arguments_of(words);
   if (command.empty()) {
     print_error(launcher_help(Stream::error));
     return static_cast<int>(Exit::bad_input);
@@ -125,13 +153,12 @@ int launch(const Arguments& command, char** words) {
     print("cubinet-launch " CUBINET_VERSION "\n");
     return 0;
   }
-  if (const auto status = try_pipeline(command)) return *status;
-  throw_if_interrupted();
-  execvp(words[0], words);
-  throw_error(
-      code::cannot_run,
-      fmt::format("cannot run `{}`: {}", command[0], std::generic_category().message(errno)),
-      "give the compiler first, as in `cubinet-launch nvcc -c kernel.cu`");
+  if (command[0] == after_crash && command.size() > 1) {
+    report(as_warning({.problem = "cubinet-launch crashed, so plain nvcc runs",
+                       .helps = {"please report this, with the command that caused it"}}));
+    become_nvcc(arguments_of(command), "cubinet crashed");
+  }
+  return launch(command);
 }
 
 }  // namespace
@@ -145,7 +172,7 @@ int main(int argc, char** argv) {
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   mallopt(M_ARENA_MAX, 1);
   try {
-    return cli::launch({argv + 1, argv + argc}, argv + 1);
+    return cli::run_launcher({argv, argv + argc});
   } catch (const Interrupted&) {
     exit_as_interrupted();
   } catch (const Error& error) {

@@ -24,7 +24,7 @@ add_sources(runtime/core checksum compat driver gpu selection tables target)
 add_sources(tool/util
   assembly_text csv diagnostic files interrupt json process settings terminal text text_file toml)
 add_sources(tool/formats/bundle manifest_json)
-add_sources(tool/toolkit nvcc_options pip toolkit)
+add_sources(tool/toolkit command_targets nvcc_options pip toolkit)
 add_sources(tool/fleet architectures fleet fleet_csv fleet_nodes fleet_toml pool_fields products)
 add_sources(tool/fleet/plan compression coverage plan planner toolkit_advice)
 add_sources(tool/fleet/cmake configure note_header request target_plan)

@@ -21,6 +21,7 @@ class RecordWriter {
     add(text.size()).bytes_ += text;
     return *this;
   }
+  RecordWriter& add_seconds(double seconds) { return add(static_cast<uint64_t>(seconds * 1e6)); }
   RecordWriter& add(const Digest& digest) { return add(digest.high).add(digest.low); }
   RecordWriter& add(const std::vector<std::string>& texts) {
     add(texts.size());
@@ -43,6 +44,7 @@ class RecordReader {
   uint64_t number() { return load_little_endian<uint64_t>(&take(8).front()); }
   std::string_view view() { return take(number()); }
   std::string text() { return std::string(view()); }
+  double seconds() { return static_cast<double>(number()) / 1e6; }
   Digest digest() { return {number(), number()}; }
   std::vector<std::string> texts() {
     std::vector<std::string> all;

@@ -148,7 +148,7 @@ class Recorder {
     record_.add(duplicates_.digest());
     return RecordWriter()
                .add(snapshot_format)
-               .add(names_base_ ? checkout_.paths.base() : "")
+               .add(names_base_ ? list_in_words(checkout_.paths.folders()) : "")
                .bytes() +
            record_.bytes();
   }
@@ -167,8 +167,9 @@ class Recorder {
 
   // A copy of such a source elsewhere would still include this checkout's file.
   bool names_base(std::string_view text) const {
-    const std::string& base = checkout_.paths.base();
-    return !base.empty() && (search(text, '"' + base + '/') || search(text, '<' + base + '/'));
+    return std::ranges::any_of(checkout_.paths.folders(), [&](const std::string& base) {
+      return search(text, '"' + base + '/') || search(text, '<' + base + '/');
+    });
   }
 
   bool add_sources() {
@@ -301,7 +302,7 @@ class Checker {
   bool check(Reads& reads) {
     if (record_.view() != snapshot_format) return differs("the cache's format changed");
     if (const std::string_view base = record_.view();
-        !base.empty() && base != checkout_.paths.base())
+        !base.empty() && base != list_in_words(checkout_.paths.folders()))
       return differs("a source names the folder `{}`", base);
     std::vector<std::string> copies;
     return check_files(reads.sources, &duplicates_) && check_files(reads.tools, nullptr) &&

@@ -196,6 +196,9 @@ const std::vector<LogPattern>& log_patterns() {
        "NVRTC, which compiles at run time, comes from a toolkit that lacks this GPU's target"},
       {"fatal : {} is not in keyword=value format", code::bad_architecture,
        "nvcc takes `{0}` for a new field of `-gencode`: write one option for each target"},
+      {"is not allowed when compiling for multiple gpu", code::conflicting_targets,
+       "PTX, OptiX IR and a cubin each hold one target: give one, as `75-virtual` for CMake's "
+       "CUDA_PTX_COMPILATION, or make a fatbin"},
       {"same gpu code ( {} ) generated for non family-specific", code::conflicting_targets,
        "{0} was asked for beside its plain target; it runs on the same GPUs, so keep just one"},
       {"incompatible code generation requested: arch= {} , code= {}", code::conflicting_targets,

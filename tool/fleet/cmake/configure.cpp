@@ -1,8 +1,12 @@
 #include "fleet/cmake/configure.h"
 
+#include <algorithm>
+#include <set>
+
 #include "core/checksum.h"
 #include "fleet/cmake/note_header.h"
 #include "fleet/cmake/target_plan.h"
+#include "fleet/plan/coverage.h"
 #include "util/append.h"
 #include "util/terminal.h"
 #include "util/text.h"
@@ -22,10 +26,6 @@ void set_variable(std::string_view name, std::string_view value) {
   print(fmt::format("set(plan_{0} [{1}[\n{2}]{1}])\n", name, level, value));
 }
 
-std::string in_words(const std::vector<Target>& targets) {
-  return list_in_words(transformed(targets, [](const Target& t) { return to_string(t); }));
-}
-
 std::vector<Target> for_lto(std::vector<Target> targets) {
   for (Target& target : targets)
     if (target.kind == ImageKind::cubin) target.kind = ImageKind::lto;
@@ -41,13 +41,16 @@ class Reply {
  public:
   explicit Reply(const TargetRequest& request)
       : request_(request),
-        toolkit_(toolkit::find_toolkit(request.nvcc)),
+        toolkit_(request.nvcc.empty() ? toolkit::find_toolkit()
+                                      : toolkit::find_toolkit(request.nvcc)),
         plan_(plan_target(request, toolkit_)) {}
 
   void print_variables() const {
     set_variable("summary", printable(summary()));
     set_variable("other_pools", lacks_pool() ? printable(pool_names()) : "");
     set_variable("architectures", cmake_architectures(plan_.targets));
+    set_variable("project_architectures", cmake_architectures(without_families(plan_.targets)));
+    set_variable("check_options", join(check_options(), ";"));
     set_variable("flags", join(gencode_flags(plan_.targets), ";"));
     set_variable("lto_flags", join(gencode_flags(for_lto(plan_.targets)), ";"));
     set_variable("common_flags", join(compression_flags(), ";"));
@@ -91,10 +94,10 @@ class Reply {
   std::string summary() const {
     const std::string cuda = "CUDA " + to_string(toolkit_.version);
     if (plan_.is_narrowed)
-      return fmt::format("{} for pool `{}` alone (CUBINET_POOL), with {}", in_words(plan_.targets),
-                         request_.pool, cuda);
+      return fmt::format("{} for pool `{}` alone (CUBINET_POOL), with {}",
+                         targets_in_words(plan_.targets), request_.pool, cuda);
     std::string line =
-        fmt::format("{} from {}, with {}", in_words(plan_.targets), request_.origin, cuda);
+        fmt::format("{} from {}, with {}", targets_in_words(plan_.targets), request_.origin, cuda);
     if (lacks_pool())
       line += fmt::format("; not narrowed, as it has no pool `{}` (CUBINET_POOL)", request_.pool);
     return line;
@@ -113,7 +116,20 @@ class Reply {
     return fmt::format("{} {}",
                        list_in_words(transformed(request_.sources, &DeclaredSource::name), 3),
                        targets.empty() ? "not built: no pool meets " + to_string(source.requirement)
-                                       : "for " + in_words(targets));
+                                       : "for " + targets_in_words(targets));
+  }
+
+  Arguments check_options() const {
+    std::set<std::string> options;
+    for (const Pool& pool : plan_.pools) {
+      const auto needs_jit = [&](const std::vector<Target>& targets) {
+        return serves(targets, ImageKind::ptx, pool) && !serves(targets, ImageKind::cubin, pool);
+      };
+      if (!needs_jit(plan_.targets) &&
+          std::ranges::none_of(plan_.sources, needs_jit, &SourcePlan::targets))
+        options.insert(fmt::format("--native=sm_{}", pool.sm));
+    }
+    return {options.begin(), options.end()};
   }
 
   Arguments compression_flags() const {

@@ -6,6 +6,7 @@
 
 #include "fleet/codes.h"
 #include "fleet/pool_fields.h"
+#include "util/append.h"
 #include "util/text.h"
 #include "util/text_file.h"
 
@@ -21,7 +22,7 @@ Target read_requirement(const std::string& text) {
 // The list is about to be replaced, so nothing in it is a mistake.
 std::vector<Target> read_numbered_architectures(const std::string& list) {
   std::vector<Target> targets;
-  for (const std::string_view entry : split(list, ";"))
+  for (const std::string_view entry : split(list, "; ,=[]\"'"))
     if (const auto target = parse_architecture(entry.substr(0, entry.find('-'))))
       targets.push_back(*target);
   return targets;
@@ -56,12 +57,20 @@ TargetRequest read_request(const fs::path& path) {
        [&](Text text) { policy.cover = read_choice<Policy::Cover>("COVER", text, cover_names()); }},
       {"ptx", [&](Text text) { policy.ptx = read_choice<Policy::Ptx>("PTX", text, ptx_names()); }},
       {"allow_jit", [&](Text text) { policy.allow_jit = text == "TRUE"; }},
+      {"is_default", [&](Text text) { request.is_default = text == "TRUE"; }},
+      {"in_project", [&](Text text) { request.in_project = text == "1"; }},
+      {"output", [&](Text text) { request.output = text; }},
       {"requires", [&](Text text) { requirement = read_requirement(text); }},
       {"source", [&](Text text) { request.sources.push_back({text, requirement}); }},
       {"linked", [&](Text text) { request.linked_requirements.push_back(read_requirement(text)); }},
       {"folder", [&](Text text) { request.folder = text; }},
       {"flags", [&](Text text) { request.flags += text + ' '; }},
-      {"replaced", [&](Text text) { request.replaced = read_numbered_architectures(text); }},
+      {"replaced", [&](Text text) { append(request.replaced, read_numbered_architectures(text)); }},
+      {"taken",
+       [&](Text text) {
+         append(request.replaced, read_numbered_architectures(text));
+         request.takes_flags = true;
+       }},
       {"type",
        [&](Text text) {
          request.is_archive = text == "STATIC_LIBRARY" || text == "OBJECT_LIBRARY";

@@ -24,13 +24,17 @@ struct TargetRequest {
   std::string origin;  // of the fleet, for messages: `fleet.toml`, `TORCH_CUDA_ARCH_LIST`
   std::string pool;    // the only one to build for, if any
   Policy policy;
+  bool is_default = false;  // the fleet is only nvcc's default architecture
+  bool in_project = false;  // one of many, whose warnings should read alike
+  std::string output;       // `PTX`, `OPTIX` or `CUBIN`, in place of objects
   std::vector<DeclaredSource> sources;
 
   // The rest is known only once the whole project has been read.
   fs::path folder;                          // for generated files
   std::string flags;                        // the project's own, in any of CMake's notations
   std::vector<Target> linked_requirements;  // of sources in the libraries that it links
-  std::vector<Target> replaced;  // its own CUDA_ARCHITECTURES, as far as they are numbers
+  std::vector<Target> replaced;  // its own CUDA_ARCHITECTURES and flags, as far as they are numbers
+  bool takes_flags = false;      // the plan replaces `-gencode` flags of CMAKE_CUDA_FLAGS
   bool is_archive = false;       // a static or object library
 };
 

@@ -26,6 +26,28 @@ std::optional<Fleet> narrowed_fleet(const TargetRequest& request, const toolkit:
   return fleet;
 }
 
+std::string subject_of(const TargetRequest& request) {
+  return request.in_project ? "the project" : '`' + request.name + '`';
+}
+
+std::string advice_for_lost(const Target& own, const Pool& pool, const TargetRequest& request) {
+  const Target cubin = own.as(ImageKind::cubin);
+  // Its sources may not compile for the other pools at all.
+  const bool is_only_for_such_gpus =
+      std::ranges::count(request.replaced, Suffix::none, &Target::suffix) == 0 &&
+      std::ranges::any_of(request.fleet.pools, [&](const Pool& other) {
+        return std::ranges::none_of(request.replaced,
+                                    [&](const Target& each) { return meets(other.sm, each); });
+      });
+  if (is_only_for_such_gpus)
+    return fmt::format(
+        "name the files that need it: cubinet_sources({} SOURCES <file> REQUIRES {})", request.name,
+        cubin);
+  if (request.fleet.is_architecture_list())
+    return fmt::format("list `{}` in place of `{}`", architecture_name(own), pool.sm);
+  return fmt::format("ask for it in the fleet: give pool `{}` the GPU `{}`", pool.name, cubin);
+}
+
 // The check cannot see this loss: a kernel that is empty on every target is no stub.
 void warn_of_lost_features(const TargetRequest& request, const TargetPlan& plan, Planner& planner) {
   std::vector<Target> kept = plan.targets;
@@ -34,18 +56,52 @@ void warn_of_lost_features(const TargetRequest& request, const TargetPlan& plan,
     const auto has_its_features = [&](const Target& target) {
       return target.suffix >= own.suffix && meets(target.sm, own);
     };
+    const auto pool =
+        std::ranges::find_if(plan.pools, [&](const Pool& each) { return meets(each.sm, own); });
     if (own.suffix == Suffix::none || std::ranges::any_of(kept, has_its_features) ||
-        (plan.is_narrowed && !meets(plan.pools.front().sm, own)))
+        pool == plan.pools.end())
       continue;
     planner.add(as_warning(
         {.code = code::target_changed,
-         .problem = fmt::format("`{}` had {} in its CUDA_ARCHITECTURES, and the plan lacks it",
-                                request.name, architecture_name(own)),
-         .notes = {"a kernel that tests for its features may now be empty, and pass the check"},
-         .helps = {fmt::format("name the files that need it: cubinet_sources({} SOURCES <file> "
-                               "REQUIRES {})",
-                               request.name, own.as(ImageKind::cubin))}}));
+         .problem = fmt::format("{} had {} among its own architectures, and the plan lacks it",
+                                subject_of(request), architecture_name(own)),
+         .notes =
+             {"code that needs its features may now not compile, or be empty and pass the check"},
+         .helps = {advice_for_lost(own, *pool, request)}}));
   }
+}
+
+void remark_on_own_choices(const TargetRequest& request, Planner& planner) {
+  if (request.is_default)
+    planner.add(as_warning(
+        {.code = code::no_fleet,
+         .problem = fmt::format("the architecture list of {} is merely nvcc's default",
+                                subject_of(request)),
+         .helps = {"give FLEET, GPUS or ARCHITECTURES",
+                   "or set CMAKE_CUDA_ARCHITECTURES before project() enables CUDA: after that, "
+                   "`set(... CACHE ...)` has no effect"}}));
+  if (request.takes_flags)
+    planner.add(as_note({.code = code::reserved_flag,
+                         .problem = "in adopted targets, the plan replaces the `-gencode` and "
+                                    "`-arch` flags of CMAKE_CUDA_FLAGS"}));
+}
+
+// nvcc writes such a file for one architecture.
+Target only_target(const TargetRequest& request, const TargetPlan& plan) {
+  const Target oldest = std::ranges::min(plan.targets, {}, &Target::sm);
+  const auto serves_all = [&](const Target& target) {
+    return std::ranges::all_of(
+        plan.pools, [&](const Pool& pool) { return serves({target}, target.kind, pool); });
+  };
+  const ImageKind kind = request.output == "CUBIN" ? ImageKind::cubin : ImageKind::ptx;
+  for (const Target& target : {oldest.as(kind), Target{kind, oldest.sm}})
+    if (serves_all(target)) return target;
+  throw as_finding(
+      {.code = code::unserved_pool,
+       .problem = fmt::format("`{}` has CUDA_{}_COMPILATION, and no one target serves every pool",
+                              request.name, request.output),
+       .helps = {
+           "use CUDA_FATBIN_COMPILATION, or give it a fleet of one GPU with cubinet_target"}});
 }
 
 void warn_of_unassembled_ptx(const std::vector<Target>& targets, Planner& planner) {
@@ -125,16 +181,18 @@ TargetPlan plan_target(const TargetRequest& request, const toolkit::Toolkit& too
   if (const auto flag = flag_that(toolkit::Picks::targets); flag != words.end())
     planner.add(as_warning(
         {.code = code::reserved_flag,
-         .problem = fmt::format("the project's own `{}` adds to the planned targets of `{}`", *flag,
-                                request.name),
+         .problem = fmt::format("the project's own `{}` adds to the planned targets of {}", *flag,
+                                subject_of(request)),
          .helps = {"remove it from the target's compile options or CMAKE_CUDA_FLAGS",
-                   "if another package puts it there: string(REGEX REPLACE \"-(gencode|arch)[ "
-                   "=]+[^ ]+\" \"\" CMAKE_CUDA_FLAGS \"${CMAKE_CUDA_FLAGS}\")"}}));
+                   "cubinet takes it out of CMAKE_CUDA_FLAGS itself if it is given a fleet in the "
+                   "target's directory, or by cubinet_project before add_subdirectory"}}));
 
   warn_of_lost_features(request, plan, planner);
+  remark_on_own_choices(request, planner);
   if (request.fleet.is_architecture_list()) warn_of_unassembled_ptx(plan.targets, planner);
 
   plan.diagnostics = planner.finish();
+  if (!request.output.empty()) plan.targets = {only_target(request, plan)};
   // Leaving GPUs out is the purpose of narrowing.
   if (plan.is_narrowed)
     std::erase_if(plan.diagnostics, [](auto& told) { return told.code == code::uncovered_gpus; });

@@ -23,6 +23,12 @@ std::string CodeNeeds::obstacle(int sm) const {
   return {};
 }
 
+bool serves(const std::vector<Target>& targets, ImageKind kind, const Pool& pool) {
+  return std::ranges::any_of(targets, [&](const Target& target) {
+    return target.kind == kind && judge_target(target, pool.device()).fit != Fit::no;
+  });
+}
+
 std::vector<int> find_gaps(const std::vector<Target>& targets, int oldest, const CodeNeeds& needs) {
   std::vector<int> gaps;
   for (const Generation& gpu : known_generations()) {

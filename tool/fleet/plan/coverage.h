@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/manifest.h"
-#include "util/diagnostic.h"
+#include "fleet/fleet.h"
 
 namespace cubinet::fleet {
 
@@ -19,6 +19,9 @@ struct CodeNeeds {
   std::string obstacle(int sm) const;
   bool admits(int sm) const { return obstacle(sm).empty(); }
 };
+
+// Whether one of the targets of that kind may run on the pool's GPU.
+bool serves(const std::vector<Target>& targets, ImageKind kind, const Pool& pool);
 
 // The known GPUs from `oldest` on that the code is meant for, and no target certainly serves.
 std::vector<int> find_gaps(const std::vector<Target>& targets, int oldest, const CodeNeeds& needs);

@@ -1,8 +1,11 @@
 #include "fleet/plan/plan.h"
 
 #include <map>
+#include <set>
 
+#include "core/gpu.h"
 #include "fleet/plan/planner.h"
+#include "toolkit/command_targets.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -39,11 +42,12 @@ std::vector<Target> targets_of(const std::vector<PlannedTarget>& planned) {
   return transformed(planned, &PlannedTarget::target);
 }
 
+std::string targets_in_words(const std::vector<Target>& targets) {
+  return list_in_words(transformed(targets, [](const Target& t) { return to_string(t); }));
+}
+
 Arguments gencode_flags(const std::vector<Target>& targets) {
-  Arguments flags;
-  for (const Target& target : targets)
-    flags.push_back(fmt::format("-gencode=arch={},code={}", target.as(ImageKind::ptx), target));
-  return flags;
+  return transformed(targets, toolkit::gencode_flag);
 }
 
 std::string cmake_architectures(const std::vector<Target>& targets) {
@@ -55,9 +59,29 @@ std::string cmake_architectures(const std::vector<Target>& targets) {
   return join(entries, ";");
 }
 
+bool torch_can_name(const Target& target) {
+  return is_in(" 35 37 50 52 53 60 61 62 70 72 75 80 86 87 89 90 100 103 110 120 121 ",
+               std::to_string(target.sm)) &&
+         target.suffix != Suffix::family;
+}
+
+std::vector<Target> without_families(const std::vector<Target>& targets) {
+  std::set<Target> all;
+  for (const Target& target : targets) {
+    const bool is_family = target.suffix == Suffix::family;
+    all.insert({target.kind, target.sm, is_family ? Suffix::arch : target.suffix});
+    if (!is_family || target.kind != ImageKind::cubin) continue;
+    for (const Generation& generation : known_generations())
+      if (const Target member{target.kind, generation.sm, Suffix::arch};
+          meets(member.sm, target) && torch_can_name(member))
+        all.insert(member);
+  }
+  return {all.begin(), all.end()};
+}
+
 std::string torch_architectures(const std::vector<Target>& targets) {
   std::vector<std::string> entries;
-  for (const auto& [target, kinds] : by_architecture(targets)) {
+  for (const auto& [target, kinds] : by_architecture(without_families(targets))) {
     std::string entry = architecture_name(target);
     entry.insert(std::to_string(target.sm).size() - 1, ".");
     entries.push_back(kinds.ptx ? entry + "+PTX" : entry);

@@ -56,11 +56,17 @@ Plan make_plan(const Fleet& fleet, const toolkit::Toolkit& toolkit, const Policy
 
 std::vector<Target> targets_of(const std::vector<PlannedTarget>& planned);
 
+// `sm_80, sm_90 and compute_90`
+std::string targets_in_words(const std::vector<Target>& targets);
 // One argument for each target: `-gencode=arch=compute_80,code=sm_80`.
 Arguments gencode_flags(const std::vector<Target>& targets);
 // For CUDA_ARCHITECTURES: `80-real;90`.
 std::string cmake_architectures(const std::vector<Target>& targets);
-// For TORCH_CUDA_ARCH_LIST: `8.0;9.0+PTX`. It cannot name PTX without the cubin.
+// Whether torch.utils.cpp_extension accepts it, as of PyTorch 2.11.
+bool torch_can_name(const Target& target);
+// For PyTorch and older CMakes, which refuse `f` targets: an `a` target for each GPU of the family.
+std::vector<Target> without_families(const std::vector<Target>& targets);
+// For TORCH_CUDA_ARCH_LIST: `8.0;9.0+PTX`. It cannot name a family, or PTX without the cubin.
 std::string torch_architectures(const std::vector<Target>& targets);
 
 }  // namespace cubinet::fleet

@@ -134,12 +134,27 @@ std::vector<Diagnostic> cmake_caveats(const std::vector<Target>& targets) {
 
 std::vector<Diagnostic> torch_caveats(const std::vector<Target>& targets) {
   std::vector<Diagnostic> caveats;
-  for (const Target& target : targets)
-    if (const Target cubin = target.as(ImageKind::cubin); std::ranges::count(targets, cubin) == 0)
+  for (const Target& target : targets) {
+    const Target cubin = target.as(ImageKind::cubin);
+    if (target != cubin && std::ranges::count(targets, cubin) > 0) continue;
+    if (target.suffix == Suffix::family)
+      caveats.push_back(
+          as_note({.code = code::list_caveat,
+                   .problem = fmt::format("PyTorch refuses {}, so the list has {} in its place",
+                                          target, targets_in_words(without_families({target})))}));
+    else if (target != cubin)
       caveats.push_back(
           as_note({.code = code::list_caveat,
                    .problem = fmt::format("PyTorch cannot name {} alone, so the list adds {}",
                                           target, cubin)}));
+    if (!torch_can_name({.sm = target.sm}))
+      caveats.push_back(as_warning(
+          {.code = code::list_caveat,
+           .problem = fmt::format("PyTorch 2.11 refuses `{}` as an unknown architecture",
+                                  capability_name(target.sm)),
+           .helps = {"unless yours accepts it, put the flags from `--format nvcc` in the "
+                     "extension's `extra_compile_args`"}}));
+  }
   return caveats;
 }
 

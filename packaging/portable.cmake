@@ -1,0 +1,18 @@
+# A toolchain file for programs that need only glibc 2.28. `./dev toolchain` gets its parts.
+if(NOT IS_DIRECTORY "${CUBINET_TOOLCHAIN}")
+  execute_process(COMMAND "${CMAKE_CURRENT_LIST_DIR}/../dev" toolchain
+    OUTPUT_VARIABLE CUBINET_TOOLCHAIN OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CUBINET_TOOLCHAIN)
+
+set(tools "${CUBINET_TOOLCHAIN}/bin/${CMAKE_HOST_SYSTEM_PROCESSOR}-conda-linux-gnu")
+set(CMAKE_C_COMPILER "${tools}-gcc")
+set(CMAKE_CXX_COMPILER "${tools}-g++")
+set(PKG_CONFIG_EXECUTABLE "${CUBINET_TOOLCHAIN}/bin/pkgconf" CACHE FILEPATH "")
+set(CUBINET_LLVM_CONFIG "${CUBINET_TOOLCHAIN}/bin/llvm-config" CACHE FILEPATH "")
+set(CMAKE_PREFIX_PATH "${CUBINET_TOOLCHAIN}")
+
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc -Wl,--gc-sections")
+set(CMAKE_SHARED_LINKER_FLAGS_INIT "-static-libstdc++ -static-libgcc")
+set(CUBINET_STATIC_LIBRARIES ON CACHE BOOL "")
+set(CUBINET_BUILD_SCANNER OFF CACHE BOOL "")

@@ -1,0 +1,1 @@
+"""Tells scikit-build-core where cubinet's CMake package is. The commands do not use Python."""

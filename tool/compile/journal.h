@@ -1,0 +1,27 @@
+// Tells `cubinet run` what became of each CUDA compile of its build.
+//
+// CUBINET_JOURNAL names a file, to which each process appends whole records.
+#pragma once
+
+#include "compile/job.h"
+
+namespace cubinet::compile {
+
+struct JournalEntry {
+  enum class Result { hit, compiled, failed, not_cached };
+
+  std::string source;  // absolute
+  Result result = Result::compiled;
+  std::string reason;  // why it was not cached
+  // nvcc's options for them, which may be none. Not set for another compiler, or a bundle.
+  std::optional<std::string> targets;
+  double seconds_saved = 0;
+};
+
+JournalEntry journal_entry(const CompileJob& job, const CompileResult& result);
+
+// Does nothing outside `cubinet run`.
+void add_to_journal(const JournalEntry& entry);
+std::vector<JournalEntry> read_journal(const fs::path& file);
+
+}  // namespace cubinet::compile
