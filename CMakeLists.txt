@@ -39,8 +39,10 @@ if(CUBINET_STATIC_LIBRARIES)
 endif()
 
 include(GNUInstallDirs)
-set(CUBINET_INSTALL_CMAKEDIR "${CMAKE_INSTALL_LIBDIR}/cmake/cubinet" CACHE STRING
-  "Where the CMake package goes, under the prefix")
+# The folder that gets `cmake` and `pkgconfig`. The wheel has another.
+if(NOT CUBINET_PACKAGE_DIR)
+  set(CUBINET_PACKAGE_DIR "${CMAKE_INSTALL_LIBDIR}")
+endif()
 include(cmake-modules/cubinet_add_bundle.cmake)
 include(cmake-modules/cubinet_find_toolkit.cmake)
 include(cmake-modules/cubinet_project.cmake)

@@ -1,6 +1,6 @@
 # The installed package. Its components are `runtime`, `tool` and, from kernels/, `reference`.
 include(CMakePackageConfigHelpers)
-set(package_dir "${CUBINET_INSTALL_CMAKEDIR}")
+set(package_dir "${CUBINET_PACKAGE_DIR}/cmake/cubinet")
 
 install(TARGETS cubinet_runtime cubinet_runtime_shared EXPORT cubinetRuntimeTargets
   COMPONENT runtime)

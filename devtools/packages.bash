@@ -64,9 +64,26 @@ dev_wheel() {
 }
 
 make_tarball() {
+  need_portable_toolchain
+  rm -f build/packages/cubinet-*.tar.gz
   cmake --fresh --preset portable --log-level=WARNING "$@" >/dev/null
   cmake --build build/portable --parallel "$jobs"
   cpack --config build/portable/CPackConfig.cmake -G TGZ -B build/packages
+}
+
+# PyTorch and the build backends, so that the tests' isolated builds need no network.
+need_wheels() {
+  python_tool pip download -q --disable-pip-version-check --only-binary :all: \
+    --dest "$parts/wheels" torch==2.11.0 ninja scikit-build-core setuptools
+}
+
+dev_test_packages() {
+  configure_with_tests
+  compile --target cubinet packages_test
+  need_wheels
+  dev_wheel
+  make_tarball -DCUBINET_BUILD_KERNELS=OFF
+  build/bin/packages_test "$@"
 }
 
 dev_package() {

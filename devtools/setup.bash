@@ -9,7 +9,7 @@ build_packages=(g++ gcc cmake ninja-build make pkg-config libarchive-dev libcli1
 scanner_packages=(libclang-22-dev libclang-cpp22-dev libclang-common-22-dev llvm-22-dev)
 packaging_packages=(dpkg-dev file libacl1-dev libbz2-dev liblzma-dev libxml2-dev nettle-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev binutils clang clang-22 fish git lld
-  bzip2 patch xz-utils zip zstd)
+  meson bzip2 patch xz-utils zip zstd)
 test_packages+=(curl jq libcpp-httplib-dev libyaml-cpp-dev shellcheck unzip) # for the pipelines
 test_packages+=(bubblewrap openssl) # for sccache-dist, and for nginx with TLS
 default_toolkit=13.0

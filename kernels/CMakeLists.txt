@@ -27,4 +27,4 @@ install(TARGETS reference EXPORT cubinetReferenceTargets OPTIONAL COMPONENT refe
 install(FILES "${bundle}" DESTINATION "${CMAKE_INSTALL_DATADIR}/cubinet" OPTIONAL COMPONENT reference)
 install(DIRECTORY include/ TYPE INCLUDE COMPONENT reference)
 install(EXPORT cubinetReferenceTargets NAMESPACE cubinet::
-  DESTINATION "${CUBINET_INSTALL_CMAKEDIR}" COMPONENT reference)
+  DESTINATION "${CUBINET_PACKAGE_DIR}/cmake/cubinet" COMPONENT reference)

@@ -1,14 +1,14 @@
 # What an installation has beside the programs and the CMake package, and how CPack packs it.
 
 # Relative to the file, so that the prefix can move.
+cmake_path(APPEND CMAKE_INSTALL_PREFIX "${CUBINET_PACKAGE_DIR}/pkgconfig" OUTPUT_VARIABLE pkgconfig_dir)
 set(prefix_from_pkgconfig "${CMAKE_INSTALL_PREFIX}")
-cmake_path(RELATIVE_PATH prefix_from_pkgconfig
-  BASE_DIRECTORY "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
+cmake_path(RELATIVE_PATH prefix_from_pkgconfig BASE_DIRECTORY "${pkgconfig_dir}")
 cmake_path(APPEND pkgconfig_includedir "\${prefix}" "${CMAKE_INSTALL_INCLUDEDIR}")
 cmake_path(APPEND pkgconfig_libdir "\${prefix}" "${CMAKE_INSTALL_LIBDIR}")
 configure_file(cubinet.pc.in cubinet.pc @ONLY)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/cubinet.pc"
-  DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT runtime)
+  DESTINATION "${CUBINET_PACKAGE_DIR}/pkgconfig" COMPONENT runtime)
 
 if(NOT CUBINET_BUILD_TOOL OR NOT PROJECT_IS_TOP_LEVEL)
   return()

@@ -15,13 +15,15 @@ function(_cubinet_visit_open_directories)
   endwhile()
 endfunction()
 
-# CMake has no hook for add_subdirectory, but it sets this variable as it enters one.
+# CMake has no hook for a new directory or target, but it reads this variable for each target.
 function(_cubinet_visit_later_directories)
-  variable_watch(CMAKE_CURRENT_LIST_FILE _cubinet_on_list_file)
+  variable_watch(CMAKE_CUDA_SEPARABLE_COMPILATION _cubinet_on_new_target)
 endfunction()
 
-function(_cubinet_on_list_file variable access)
-  if(access STREQUAL "MODIFIED_ACCESS")
+function(_cubinet_on_new_target)
+  # CMake makes targets of its own while it generates, when no directory is open.
+  get_property(is_over GLOBAL PROPERTY _CUBINET_FINISHED)
+  if(NOT is_over)
     _cubinet_visit("${CMAKE_CURRENT_BINARY_DIR}")
   endif()
 endfunction()

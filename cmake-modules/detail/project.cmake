@@ -17,6 +17,7 @@ function(_cubinet_schedule_finish)
 endfunction()
 
 function(_cubinet_finish_project)
+  set_property(GLOBAL PROPERTY _CUBINET_FINISHED TRUE)
   get_property(named GLOBAL PROPERTY _CUBINET_NAMED)
   get_property(projects GLOBAL PROPERTY _CUBINET_PROJECTS)
   foreach(target IN LISTS named)

@@ -20,8 +20,9 @@ void CudaProject::SetUp() {
 Outcome CudaProject::configure_with(const std::string& body, Arguments options,
                                     const Environment& environment) const {
   write_project("CXX CUDA", body);
-  options.insert(options.end(), {"-DCMAKE_CUDA_COMPILER=" + toolkit.string(),
-                                 "-DCMAKE_CUDA_COMPILER_WORKS=ON", "-Werror=dev"});
+  options.insert(options.end(),
+                 {"-DCMAKE_CUDA_COMPILER=" + toolkit.string(), "-DCMAKE_CUDA_COMPILER_WORKS=ON",
+                  "-Werror=dev", "--no-warn-unused-cli"});
   Outcome outcome = configure(options, environment);
   outcome.err = replace_all(outcome.err, "\n  ", " ");
   return outcome;

@@ -44,7 +44,7 @@ TEST_F(TargetPlan, FollowsTheFleetThePoolAndTheProjectsOwnChoices) {
   ASSERT_THAT(adopt("GPUS L4", {"-DCUBINET_POOL=", "-DCMAKE_CUDA_COMPILER_LAUNCHER=env"}),
               ExitsWith(0));
   EXPECT_THAT(commands(), Not(HasSubstr("cubinet-launch")));
-  EXPECT_THAT(adopt("GPUS L4", {"-DCMAKE_CUDA_FLAGS=-gencode arch=compute_80,code=sm_80"}).err,
+  EXPECT_THAT(adopt("", {"-DCMAKE_CUDA_FLAGS=-gencode arch=compute_80,code=sm_80"}).err,
               HasSubstr("the project's own `-gencode` adds to the planned targets of `k`"));
 }
 
@@ -78,7 +78,14 @@ TEST_F(TargetPlan, WhatAdoptionWouldLoseIsRefusedOrWarnedOf) {
       "add_library(k k.cu)\ncubinet_target(k FLEET fleet.toml)\n" + own_list;
   Outcome outcome = configure_with(replaced);
   EXPECT_THAT(outcome, ExitsWith(0));
-  EXPECT_THAT(outcome.err, HasSubstr("cubinet_sources(k SOURCES <file> REQUIRES sm_90a)"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("give pool `new` the GPU `sm_90a`"),
+                                 Not(HasSubstr("cubinet_sources"))));
+  EXPECT_THAT(
+      configure_with(replaced + "set_property(TARGET k PROPERTY CUDA_ARCHITECTURES 90a)").err,
+      HasSubstr("cubinet_sources(k SOURCES <file> REQUIRES sm_90a)"));
+  EXPECT_THAT(adopt("ARCHITECTURES 120", {"-DCMAKE_CUDA_ARCHITECTURES=120a"}).err,
+              HasSubstr("list `120a` in place of `120`"));
+  EXPECT_EQ(adopt("GPUS A100").err, "") << "no pool could have used it";
   EXPECT_EQ(configure_with(replaced + "cubinet_sources(k SOURCES hopper.cu REQUIRES sm_90a)").err,
             "");
 

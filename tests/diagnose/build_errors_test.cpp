@@ -42,6 +42,12 @@ TEST_F(BuildError, RemovedGpu) {
   expect_says(plan("13.2", {"--gpu", "V100"}), 1, {"CB0303", "`V100`", "12.9 is the last"});
 }
 
+TEST_F(BuildError, OneOutputForSeveralTargets) {
+  for (const char* phase : {"-ptx", "-cubin"})
+    mistake({nvcc(), gencode("80"), gencode("90"), phase, "k.cu"}, "is not allowed when compiling",
+            {"CB0324", "hold one target"});
+}
+
 TEST_F(BuildError, GpuNewerThanTheToolkit) {
   mistake({nvcc("12.4"), gencode("120"), "k.cu"}, "Unsupported gpu architecture 'compute_120'",
           {"CB0302", "CUDA 12.8 or later"});

@@ -13,7 +13,7 @@ target_link_libraries(cubinet_commands PUBLIC
   cubinet_audit_place cubinet_bundle_build cubinet_bundle_ship cubinet_compile_run
   cubinet_diagnose_logs cubinet_diagnose_machine cubinet_fleet_cmake CLI11::CLI11)
 target_compile_definitions(cubinet_commands PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")
-cmake_path(ABSOLUTE_PATH CUBINET_INSTALL_CMAKEDIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}"
+cmake_path(APPEND CMAKE_INSTALL_PREFIX "${CUBINET_PACKAGE_DIR}/cmake/cubinet"
   OUTPUT_VARIABLE package_dir)
 cmake_path(RELATIVE_PATH package_dir BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
 set_source_files_properties(installation.cpp PROPERTIES

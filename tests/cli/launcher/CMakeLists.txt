@@ -3,9 +3,9 @@ target_link_libraries(cubinet_compiling PUBLIC cubinet_testing cubinet_compile_c
 add_dependencies(cubinet_compiling cubinet cubinet-launch)
 
 cubinet_add_test(launcher_test cli
-  SOURCES like_nvcc_test.cpp miss_log_test.cpp output_test.cpp random_edits_test.cpp
-          replay_test.cpp sharing_test.cpp staleness_test.cpp stress_test.cpp verify_test.cpp
-          wrapper_test.cpp
+  SOURCES commands_test.cpp like_nvcc_test.cpp miss_log_test.cpp moved_folders_test.cpp
+          output_test.cpp random_edits_test.cpp replay_test.cpp sharing_test.cpp staleness_test.cpp
+          stress_test.cpp verify_test.cpp wrapper_test.cpp
   LIBRARIES cubinet_compile cubinet_compiling)
 
 cubinet_add_test(slicing_test cli

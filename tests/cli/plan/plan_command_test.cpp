@@ -73,6 +73,11 @@ TEST_F(PlanCommand, ListsAreOneLineAndTheirCaveatsGoToStandardError) {
   const Outcome torch = plan({"--gpu", "T4", "--gpu", "H100", "--format", "torch"});
   EXPECT_EQ(torch.out, "7.5;8.0+PTX;9.0+PTX\n");
   EXPECT_THAT(torch.err, HasSubstr("adds sm_80"));
+  const Outcome family = plan({"--gpu", "sm_120f", "--ptx", "none", "--format", "torch"});
+  EXPECT_EQ(family.out, "12.0a;12.1a\n");
+  EXPECT_THAT(family.err, HasSubstr("PyTorch refuses sm_120f"));
+  EXPECT_THAT(plan({"--gpu", "8.8", "--format", "torch", "--nvcc", nvcc("13.2")}).err,
+              HasSubstr("refuses `8.8`"));
   const Outcome cmake = plan({"--arch=-arch=sm_100f", "--format", "cmake"});
   EXPECT_EQ(cmake.out, "100-virtual;100f\n");
   EXPECT_THAT(cmake.err, HasSubstr("3.31.8"));

@@ -88,6 +88,7 @@ class Manual : public Workspace {
                             shell_quote(nvcc(version).native()));
       for (const std::string_view line : lines(block)) {
         if (!line.starts_with("cubinet ") && !line.starts_with("for ")) continue;
+        if (line.starts_with("cubinet run ")) continue;
         EXPECT_THAT(shell(std::string(line)), ExitsWith(0)) << page << ": " << line;
         ++count;
       }
@@ -140,20 +141,18 @@ TEST_F(Manual, TheTutorialShowsRealOutput) {
   write("scale.cu", sources.at(0));
   write("predict.cpp", sources.at(1));
   write("fleet.toml", blocks_of(page, "toml").at(0));
-  must_run(
-      {"cmake", "--install", built_path(""), "--component", "runtime", "--prefix", path("usr")});
+  write("Makefile", blocks_of(page, "make").at(0));
+  must_run({"cmake", "--install", built_path(""), "--prefix", path("usr")});
 
   // One of the commands is meant to fail, so the output is what shows that they worked.
-  std::string script =
-      "set +e; exec 2>&1; PATH=${CUDACXX%/*}:$PATH\n"
-      "export PKG_CONFIG_PATH=usr/lib/pkgconfig LD_LIBRARY_PATH=usr/lib\n";
+  std::string script = "set +e; exec 2>&1; PATH=$PWD/usr/bin:${CUDACXX%/*}:$PATH\n";
   const std::string session = join(blocks_of(page, "console"), "");
   std::vector<std::string_view> shown;
   for (const std::string_view line : lines(session)) {
     if (line.starts_with("$ "))
       script.append(line.substr(2)).append("\n");
     else if (line != "...")
-      shown.push_back(line);
+      shown.push_back(line.substr(0, line.find(" ...")));
   }
   ASSERT_GT(shown.size(), 10);
 
@@ -164,6 +163,27 @@ TEST_F(Manual, TheTutorialShowsRealOutput) {
     ASSERT_NE(at, std::string::npos) << line << "\nis not in its place in:\n" << output;
     at += line.size();
   }
+}
+
+TEST_F(Manual, TheRecipesThatDoWithoutRunBuildForTheFleet) {
+  const fs::path page = source_path("docs/run.md");
+  write("fleet.toml", "[pools]\nold = { gpu = 'A100' }\nnew = { gpu = 'H100' }\n");
+  write("app.cu", "__global__ void k() {}\nint main() {}\n");
+  write("Makefile", blocks_of(page, "make").at(0));
+  write("cubinet.ini", blocks_of(page, "ini").at(0));
+  write("meson.build", "project('p', 'cpp', 'cuda')\nstatic_library('app', 'app.cu')\n");
+  const std::string setup = "meson setup build --native-file";
+  EXPECT_THAT(
+      shell("PATH=${CUDACXX%/*}:$PATH; make\n" + setup +
+            between(read_file(page), setup, "\n").at(0) +
+            "\nninja -C build\ncubinet check build/libapp.a.p --fleet fleet.toml --deny jit"),
+      ExitsWith(0));
+  EXPECT_THAT(read("build/build.ninja"), HasSubstr("cubinet-launch nvcc"));
+}
+
+TEST_F(Manual, EveryExampleHasAReadme) {
+  for (const fs::path& example : list_folder(source_path("examples")))
+    EXPECT_TRUE(fs::exists(example / "README.md")) << example;
 }
 
 TEST_F(Manual, EveryLinkLeadsToAFileAndAHeading) {

@@ -1,7 +1,7 @@
 // A folder that looks like the CUDA toolkit, but whose nvcc goes through the launcher.
 //
 // Builds find nvcc on PATH or under CUDA_HOME, and then look for headers and libraries beside it.
-// So all else in the folder is a link to the real thing. CMake and Meson remember nvcc's path, and
+// So all else in the folder is a link to the real thing. CMake remembers nvcc's path, and
 // so the folder outlives the run, and its nvcc remembers the targets.
 #pragma once
 

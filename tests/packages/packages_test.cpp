@@ -1,0 +1,161 @@
+// The wheel and the tarball, used as their users would.
+
+#include "harness/workspace.h"
+#include "util/append.h"
+#include "util/text.h"
+
+namespace cubinet::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+const fs::path python_tools = PARTS_DIR "/python-tools/bin";
+
+fs::path package_ending(std::string_view ending) {
+  for (const fs::path& file : list_folder(built_path("packages")))
+    if (file.native().ends_with(ending)) return file;
+  throw std::runtime_error(fmt::format("there is no {}; `./dev test-packages` makes it", ending));
+}
+
+class Packages : public Workspace {
+ protected:
+  void make_environment() const { must_run({python_tools / "python", "-m", "venv", "env"}); }
+  void install_wheel() const {
+    make_environment();
+    ASSERT_THAT(in_environment({"pip", "install", package_ending(".whl")}), ExitsWith(0));
+  }
+  Outcome in_environment(const Arguments& command, Environment environment = {}) const {
+    environment.insert(
+        {{"PATH", path("env/bin").native() + ':' + *environment_variable("PATH")},
+         {"PIP_NO_INDEX", "1"},
+         {"PIP_FIND_LINKS", PARTS_DIR "/wheels " + built_path("packages").native()}});
+    return run(command, environment);
+  }
+  void copy_example(const std::string& name) const {
+    fs::create_directories(path(name));
+    fs::copy(source_path("examples/" + name), path(name), fs::copy_options::recursive);
+  }
+
+  void expect_portable(const fs::path& file) const {
+    SCOPED_TRACE(file);
+    const std::string dynamic = must_run({"readelf", "--dynamic", "--version-info", file});
+    EXPECT_THAT(dynamic, AllOf(HasSubstr("libc.so.6"), Not(HasSubstr("PATH)"))));
+    for (const std::string_view line : lines(dynamic)) {
+      if (contains(line, "(NEEDED)")) {
+        EXPECT_THAT(std::string(line), testing::ContainsRegex("\\[(lib(c|m|dl|pthread)\\.so|ld-)"));
+      }
+      EXPECT_LE(number_at_start(text_after(line, "Name: GLIBC_2.")).value_or(0), 28) << line;
+    }
+  }
+
+  // It plans, compiles through the launcher, links the runtime and checks.
+  void expect_example_to_build(const Arguments& options = {}) const {
+    copy_example("adopt");
+    Arguments configure{"cmake", "-S", "adopt", "-B", "out", "-G", "Ninja"};
+    append(configure, options);
+    ASSERT_THAT(in_environment(configure), ExitsWith(0));
+    EXPECT_THAT(in_environment({"cmake", "--build", "out"}), ExitsWith(0));
+  }
+};
+
+TEST_F(Packages, TheWheelIsManylinuxWithBareProgramsAndAllThatCMakeNeeds) {
+  const fs::path wheel = package_ending(".whl");
+  EXPECT_THAT(wheel.filename().native(), HasSubstr("-py3-none-manylinux_2_28_"));
+  const std::string verdict = must_run({python_tools / "auditwheel", "show", wheel});
+  EXPECT_LE(number_at_start(text_after(verdict, "\"manylinux_2_")).value_or(99), 28) << verdict;
+  install_wheel();
+  for (const char* file :
+       {"bin/cubinet", "bin/cubinet-launch", "share/cubinet/lib/libcubinet.so.1"})
+    expect_portable(path("env") / file);
+  EXPECT_TRUE(fs::exists(path("env/share/doc/cubinet/licenses/libarchive")));
+  expect_example_to_build();
+}
+
+TEST_F(Packages, TheWheelsOwnLibrariesReadEveryKindOfArchive) {
+  install_wheel();
+  write("k.cu", "__global__ void k() {}\n");
+  write("fleet.csv", "name, driver_version\n\"NVIDIA H100\", 580.65.06\n");
+  must_run({nvcc(), "-fatbin", "-gencode=arch=compute_80,code=sm_80", "k.cu"});
+  must_run({"zip", "größe.whl", "k.fatbin"});
+  for (const std::string file : {"k.tar.xz", "k.tar.gz", "k.tar.bz2", "k.tar.zst"}) {
+    must_run({"tar", "caf", file, "größe.whl"});
+    const Outcome outcome =
+        run({"env", "-i", "env/bin/cubinet", "check", file, "--fleet", "fleet.csv", "--json"});
+    EXPECT_THAT(outcome, ExitsWith(1));
+    EXPECT_EQ(outcome.out, cubinet({"check", file, "--fleet", "fleet.csv", "--json"}).out);
+  }
+}
+
+TEST_F(Packages, NamingItInBuildRequirementsIsEnoughForFindPackage) {
+  make_environment();
+  copy_example("adopt");
+  write("adopt/pyproject.toml", R"(
+    [build-system]
+    requires = ["scikit-build-core", "cubinet"]
+    build-backend = "scikit_build_core.build"
+    [project]
+    name = "solver"
+    version = "1"
+    # So that only the entry point can lead to the package.
+    [tool.scikit-build]
+    search.site-packages = false
+    cmake.define.CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH = false
+    cmake.define.CMAKE_PROGRAM_PATH = "/usr/bin")");
+  for (const char* way : {"compiled in stages", "direct hit"}) {
+    const Outcome outcome =
+        in_environment({"pip", "wheel", "-v", "./adopt"}, {{"CUBINET_LOG", "info"}});
+    ASSERT_THAT(outcome, ExitsWith(0));
+    EXPECT_THAT(outcome.out + outcome.err, HasSubstr(std::string("sum.cu: ") + way));
+  }
+}
+
+TEST_F(Packages, TheCMakePackageSurvivesAnInstallIntoAFolder) {
+  make_environment();
+  ASSERT_THAT(in_environment({"pip", "install", "--target", "folder", "cubinet"}), ExitsWith(0));
+  expect_example_to_build({"-Dcubinet_ROOT=" + path("folder/cubinet").native()});
+}
+
+TEST_F(Packages, ThePyTorchExampleHitsInItsSecondIsolatedBuild) {
+  install_wheel();
+  copy_example("torch");
+  for (const char* summary : {"1 CUDA compile: 0 hits, 1 compiled", "1 CUDA compile: 1 hit;"}) {
+    fs::remove_all(path("torch/build"));
+    const Outcome outcome =
+        in_environment({"cubinet", "run", "--fleet", "torch/fleet.toml", "--nvcc", nvcc("13.0"),
+                        "--", "pip", "wheel", "--no-deps", "-w", "dist", "./torch"});
+    ASSERT_THAT(outcome, ExitsWith(0));
+    EXPECT_THAT(outcome.err, HasSubstr(summary));
+  }
+  EXPECT_THAT(cubinet({"check", "dist", "--fleet", "torch/fleet.toml", "--deny=jit"}),
+              ExitsWith(0));
+}
+
+TEST_F(Packages, AGitUrlInstallsEvenWhereTheSystemCannotBuildIt) {
+  make_environment();
+  must_run({"sh", "-ec", R"(
+    git init -q repository
+    git -C "$0" ls-files -z -co --exclude-standard |
+      tar -C "$0" --null --ignore-failed-read -T - -c | tar -C repository -x
+    git -C repository add .
+    git -C repository -c user.name=test -c user.email=test@example.com commit -qm source)",
+            source_path(".")});
+  ASSERT_THAT(in_environment({"pip", "install", "git+file://" + path("repository").native()},
+                             {{"CXX", "false"},
+                              {"CUBINET_TEST_PARTS", PARTS_DIR},
+                              {"SKBUILD_CMAKE_DEFINE", "CMAKE_CXX_FLAGS_RELEASE=-O0"}}),
+              ExitsWith(0));
+  EXPECT_THAT(in_environment({"cubinet", "plan", "--gpu=A100"}).out, HasSubstr("sm_80"));
+}
+
+TEST_F(Packages, TheTarballIsAsPortable) {
+  fs::create_directories(path("env"));
+  must_run({"tar", "xf", package_ending(".tar.gz"), "--strip-components=1", "-C", "env"});
+  for (const char* file : {"bin/cubinet", "bin/cubinet-launch", "lib/libcubinet.so.1"})
+    expect_portable(path("env") / file);
+  expect_example_to_build();
+}
+
+}  // namespace
+}  // namespace cubinet::test
