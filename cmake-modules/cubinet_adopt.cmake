@@ -23,7 +23,7 @@ set(CUBINET_OPTIONS "" CACHE STRING "More arguments for cubinet_project, as a li
 include("${CMAKE_CURRENT_LIST_DIR}/cubinetToolTargets.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/cubinet_project.cmake")
 
-block(PROPAGATE CMAKE_CUDA_ARCHITECTURES)
+block()
   set(fleet "")
   if(NOT CUBINET_FLEET STREQUAL "")
     list(APPEND fleet FLEET "${CUBINET_FLEET}")

@@ -70,13 +70,13 @@ endfunction()
 
 function(_cubinet_is_outside_all out directory)
   set(${out} 0 PARENT_SCOPE)
-  while(NOT directory STREQUAL "")
+  _cubinet_directories_from(chain "${directory}")
+  foreach(directory IN LISTS chain)
     get_property(excluded DIRECTORY "${directory}" PROPERTY EXCLUDE_FROM_ALL)
     if(excluded)
       set(${out} 1 PARENT_SCOPE)
     endif()
-    get_property(directory DIRECTORY "${directory}" PROPERTY PARENT_DIRECTORY)
-  endwhile()
+  endforeach()
 endfunction()
 
 # Reads the caller's `plan_` variables.

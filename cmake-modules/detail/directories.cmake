@@ -8,11 +8,15 @@ set(_CUBINET_TARGET_FLAG
 
 # The current one and those above it.
 function(_cubinet_visit_open_directories)
-  set(directory "${CMAKE_CURRENT_BINARY_DIR}")
-  while(NOT directory STREQUAL "")
-    _cubinet_visit("${directory}")
-    get_property(directory DIRECTORY "${directory}" PROPERTY PARENT_DIRECTORY)
-  endwhile()
+  _cubinet_visit("${CMAKE_CURRENT_BINARY_DIR}")
+  _cubinet_directories_from(chain "${CMAKE_CURRENT_BINARY_DIR}")
+  foreach(directory IN LISTS chain)
+    # A parent is known only by its source, which may lead to an earlier use that has ended.
+    cmake_path(IS_PREFIX directory "${CMAKE_CURRENT_BINARY_DIR}" is_open)
+    if(is_open)
+      _cubinet_visit("${directory}")
+    endif()
+  endforeach()
 endfunction()
 
 # CMake has no hook for a new directory or target, but it reads this variable for each target.
@@ -32,6 +36,7 @@ function(_cubinet_visit directory)
   get_property(is_visited DIRECTORY "${directory}" PROPERTY _CUBINET_VISITED SET)
   if(NOT is_visited)
     set_property(DIRECTORY "${directory}" PROPERTY _CUBINET_VISITED TRUE)
+    set_property(GLOBAL APPEND PROPERTY _CUBINET_DIRECTORIES "${directory}")
     cmake_language(DEFER DIRECTORY "${directory}" CALL _cubinet_end_directory)
   endif()
 endfunction()

@@ -105,6 +105,30 @@ TEST_F(Adoption, AProjectKeepsOwnCallsAndAdoptsItsDeviceLinks) {
   EXPECT_THAT(configure_with("cubinet_project()\ncubinet_project()").err, HasSubstr("already"));
 }
 
+TEST_F(Adoption, TargetsThatCMakeHidesAreFoundOrNamed) {
+  write(source("sub/CMakeLists.txt"), "add_library(${name} ../k.cu)");
+  const std::string twice = R"(
+    foreach(name one two)
+      add_subdirectory(sub ${name})
+    endforeach()
+    add_library(k k.cu)
+    add_library(borrower $<TARGET_PROPERTY:k,SOURCES>)
+  )";
+  EXPECT_THAT(configure_with("cubinet_project(GPUS L4)" + twice).out,
+              HasSubstr("k, borrower, one and two: sm_89"));
+  EXPECT_THAT(configure_with(twice + "cubinet_project(GPUS L4)").err,
+              HasSubstr("is added more than once"));
+}
+
+TEST_F(Adoption, TheEarlyListFollowsTheFleetAndOutlivesTheCall) {
+  const std::string rest = "\nenable_language(CUDA)\nadd_library(k k.cu)";
+  for (const char* call : {"cubinet_project(GPUS A100)", "cubinet_project(GPUS L4)", ""}) {
+    write_project("CXX", call + rest);
+    ASSERT_THAT(configure(), ExitsWith(0)) << call;
+  }
+  EXPECT_THAT(commands(), HasSubstr("sm_89"));
+}
+
 TEST_F(Adoption, ATargetIsFollowedIntoItsObjects) {
   const std::string api = "add_library(api api.cpp)\ncubinet_target(api GPUS A100 PTX none)\n";
   Outcome outcome = configure_with(api + R"(

@@ -2,6 +2,7 @@
 #include "cli/installation.h"
 #include "cli/plan_options.h"
 #include "compile/cache/store.h"
+#include "compile/codes.h"
 #include "compile/run/build_environment.h"
 #include "compile/run/shadow_toolkit.h"
 #include "compile/run/summary.h"
@@ -29,6 +30,12 @@ fs::path shadow_of(const toolkit::Toolkit& toolkit, const std::vector<Target>& t
   // PATH cannot hold a colon.
   if (const fs::path cache = settings().cache_folder();
       !cache.empty() && !contains(cache.native(), ":")) {
+    if (shell_quote(cache.native()) != cache.native())
+      remarks.push_back(as_note(
+          {.code = code::setting_replaced,
+           .problem =
+               fmt::format("CUDA_HOME will be under `{}`, which a Makefile may not quote", cache),
+           .helps = {"if the build cannot find nvcc, set CUBINET_CACHE_DIR to a plainer path"}}));
     try {
       return make_under(cache);
     } catch (const Error& error) {
@@ -70,8 +77,10 @@ Ending run_adopted(const Strings& command, const PlanOptions& options) {
                           toolkit.version));
 
   const Ending ending = run_in_foreground({command, environment});
-  const compile::RunSummary summary =
-      compile::summarise_run(compile::read_journal(journal), plan.pools, targets);
+  const std::vector<compile::JournalEntry> compiles = compile::read_journal(journal);
+  for (const compile::JournalEntry& entry : compiles)
+    compile::add_to_journal(entry);  // that of a run around this one
+  const compile::RunSummary summary = compile::summarise_run(compiles, plan.pools, targets);
   print_error(summary.text);
   report_all(summary.warnings);
   return ending;

@@ -23,7 +23,8 @@ void add_to_journal(const JournalEntry& entry) {
   if (path.empty()) return;
   RecordWriter record;
   record.add(entry.source).add(static_cast<uint64_t>(entry.result)).add(entry.reason);
-  record.add(entry.targets ? 1 : 0).add(entry.targets.value_or(""));
+  record.add(entry.targets ? 1 : 0);
+  if (entry.targets) record.add(entry.targets->options).add(entry.targets->makes_ptx ? 1 : 0);
   record.add_seconds(entry.seconds_saved);
   // It is not made if it is missing: a server that the build started may outlive the run.
   const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
@@ -37,8 +38,7 @@ std::vector<JournalEntry> read_journal(const fs::path& file) {
     for (RecordReader record(bytes); !record.done();) {
       JournalEntry entry{record.text(), static_cast<JournalEntry::Result>(record.number()),
                          record.text()};
-      const bool has_targets = record.number() != 0;
-      if (std::string targets = record.text(); has_targets) entry.targets = std::move(targets);
+      if (record.number() != 0) entry.targets = {record.text(), record.number() != 0};
       entry.seconds_saved = record.seconds();
       entries.push_back(std::move(entry));
     }

@@ -12,9 +12,8 @@ struct JournalEntry {
 
   std::string source;  // absolute
   Result result = Result::compiled;
-  std::string reason;  // why it was not cached
-  // nvcc's options for them, which may be none. Not set for another compiler, or a bundle.
-  std::optional<std::string> targets;
+  std::string reason;                                // why it was not cached
+  std::optional<toolkit::RequestedTargets> targets;  // not set for another compiler, or a bundle
   double seconds_saved = 0;
 };
 

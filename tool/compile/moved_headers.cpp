@@ -25,6 +25,21 @@ bool is_reached_otherwise(const std::string& folder, const Reads& reads,
              std::ranges::count_if(command.include_folders, is_inside);
 }
 
+bool belongs_to_the_machine(const fs::path& path, const CompileJob& job) {
+  return is_within(path, "/usr") || is_within(path, job.nvcc.parent_path().parent_path());
+}
+
+// `#include NAME` may spell the old folder's path in a way that no search finds.
+bool has_computed_include(const std::string& file, const CompileJob& job) {
+  return !belongs_to_the_machine(file, job) &&
+         std::ranges::any_of(read_directives(try_read_file(job.directory / file).value_or("")),
+                             [](const Directive& directive) {
+                               return directive.name.starts_with("include") &&
+                                      !directive.tokens.empty() &&
+                                      is_word_character(directive.tokens[0][0]);
+                             });
+}
+
 }  // namespace
 
 std::vector<std::string> movable_folders(const CompileJob& job,
@@ -38,9 +53,9 @@ std::vector<std::string> movable_folders(const CompileJob& job,
       return other != folder && is_within(folder, other);
     };
     if (PortablePaths(folder).base() == folder && folder.starts_with('/') &&
-        !is_within(folder, "/usr") && !is_within(folder, job.nvcc.parent_path().parent_path()) &&
-        !is_within(source, folder) && !is_within(job.directory, folder) &&
-        !is_within(job.root, folder) && std::ranges::none_of(command.include_folders, holds_it) &&
+        !belongs_to_the_machine(folder, job) && !is_within(source, folder) &&
+        !is_within(job.directory, folder) && !is_within(job.root, folder) &&
+        std::ranges::none_of(command.include_folders, holds_it) &&
         std::ranges::count(folders, folder) == 0)
       folders.push_back(folder);
   }
@@ -57,11 +72,15 @@ bool holds_if_headers_move(const CompileResult& result, const Reads& reads,
       std::ranges::any_of(compilation.command.flags, maps_paths) ||
       std::ranges::any_of(facts, &toolkit::PreprocessedFacts::takes_file_names))
     return false;
-  return std::ranges::none_of(folders, [&](const std::string& folder) {
+  const auto cannot_move = [&](const std::string& folder) {
     return is_reached_otherwise(folder, reads, compilation.command) ||
            search(result.product, folder) || has_in_strings(facts, folder) ||
            has_in_strings(facts, relocate_path(folder, compilation.job) + '/');
-  });
+  };
+  return std::ranges::none_of(folders, cannot_move) &&
+         std::ranges::none_of(reads.sources, [&](const std::string& file) {
+           return has_computed_include(file, compilation.job);
+         });
 }
 
 }  // namespace cubinet::compile

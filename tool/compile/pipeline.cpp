@@ -7,6 +7,7 @@
 #include "compile/direct_cache.h"
 #include "compile/narrowing.h"
 #include "compile/relocation.h"
+#include "toolkit/stand_ins.h"
 #include "toolkit/wrapper.h"
 #include "util/append.h"
 #include "util/text.h"
@@ -50,7 +51,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
  private:
   void unwrap_nvcc() {
     auto call = toolkit::unwrap({job_.nvcc, job_.arguments, job_.environment});
-    if (!call) throw NotUnderstood(nvcc_is_a_wrapper);
+    if (!call || toolkit::is_compiler_cache(call->program)) throw NotUnderstood(nvcc_is_a_wrapper);
     job_.nvcc = std::move(call->program);
     job_.arguments = std::move(call->arguments);
     job_.environment = std::move(call->environment);

@@ -32,14 +32,12 @@ bool has_internal_names(std::string_view code, const File& module_id) {
 }  // namespace
 
 PortablePaths portable_paths_for(const CompileJob& job, const toolkit::NvccCommand& command) {
-  if (!job.root.empty()) {
-    PortablePaths paths(job.root);
-    for (const auto& [folder, fixed_name] : job.temporary_folders)
-      if (!is_within(job.root, folder)) paths.add(folder, fixed_name);
-    return paths;
-  }
   const fs::path source = (job.directory / command.source).lexically_normal();
-  return PortablePaths(common_folder(job.directory, source.parent_path()));
+  PortablePaths paths(job.root.empty() ? common_folder(job.directory, source.parent_path())
+                                       : job.root);
+  for (const auto& [folder, fixed_name] : job.temporary_folders)
+    if (!is_within(job.root, folder)) paths.add(folder, fixed_name);
+  return paths;
 }
 
 bool is_portable(const Compilation& compilation, const Graph& graph,

@@ -30,17 +30,24 @@ std::string from_root(const std::string& path, const CompileJob& job) {
   return fs::proximate(job.directory / path, job.root, ignored);
 }
 
+Arguments maps_of_root(const CompileJob& job) {
+  if (job.root.empty()) return {};
+  Arguments maps{"-fdebug-prefix-map=" + job.root.string() + "=."};
+  for (const std::string& root : spellings_of_root(job))
+    maps.push_back("-fmacro-prefix-map=" + root + "/=");
+  return maps;
+}
+
 void relocate_stage(toolkit::Stage& stage, const CompileJob& job) {
   Arguments& arguments = stage.arguments;
   if (is_hosts(stage.tool)) {
     // The last map that matches wins, so the user's own come after these.
-    Arguments maps{"-fdebug-prefix-map=" + job.root.string() + "=."};
-    for (const std::string& root : spellings_of_root(job))
-      maps.push_back("-fmacro-prefix-map=" + root + "/=");
+    Arguments maps = maps_of_root(job);
     append(maps, maps_of_temporary_folders(job));
     arguments.insert(arguments.begin() + 1, maps.begin(), maps.end());
     return;
   }
+  if (job.root.empty()) return;
   using enum toolkit::StageOption;
   for (const auto option : {source_name, source_path, identity})
     if (stage.has(option)) stage.set_value(option, from_root(stage.value_of(option), job));
@@ -63,18 +70,9 @@ std::string_view next_file_line(std::string_view ptx, size_t& at) {
 
 void relocate_if_isolated(CompileJob& job, const toolkit::NvccCommand& command) {
   job.temporary_folders = toolkit::isolated_build_folders(job, command);
-  if (job.temporary_folders.empty()) return;
-  const auto folder_holding = [&](const fs::path& path) {
-    for (const toolkit::TemporaryFolder& folder : job.temporary_folders)
-      if (is_within(path, folder.path)) return fs::path(folder.path);
-    return fs::path();
-  };
   const fs::path source = (job.directory / command.source).lexically_normal();
-  if (!folder_holding(source).empty())
-    job.root = folder_holding(source);
-  else if (job.root.empty() && folder_holding(job.directory).empty())
-    job.root = common_folder(job.directory, source.parent_path());
-  if (!job.root.has_relative_path()) job.root = source.parent_path();
+  for (const toolkit::TemporaryFolder& folder : job.temporary_folders)
+    if (is_within(source, folder.path)) job.root = folder.path;
 }
 
 Arguments maps_of_temporary_folders(const CompileJob& job) {
@@ -94,7 +92,7 @@ void take_module_id_as_input(toolkit::Stage& stage) {
 
 void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job) {
   for (toolkit::Stage& stage : plan.stages) {
-    if (!job.root.empty()) relocate_stage(stage, job);
+    relocate_stage(stage, job);
     if (!job.module_id.empty()) take_module_id_as_input(stage);
   }
 }
@@ -109,13 +107,16 @@ std::string relocate_path(const std::string& path, const CompileJob& job) {
 }
 
 std::string relocate_ptx(std::string ptx, const CompileJob& job) {
-  if (job.root.empty()) return ptx;
+  if (job.root.empty() && job.temporary_folders.empty()) return ptx;
   for (size_t at = 0; !next_file_line(ptx, at).empty();) {
     const size_t open = at + 1;
     const size_t close = ptx.find('"', open);
+    const std::string path = ptx.substr(open, close - open);
+    const std::string relocated = relocate_path(path, job);
+    if (job.root.empty() && relocated == path) continue;
     // ptxas looks up a file's time and size unless they are given, and not zero.
     ptx.replace(close + 1, ptx.find('\n', close) - close - 1, ", 1, 1");
-    ptx.replace(open, close - open, relocate_path(ptx.substr(open, close - open), job));
+    ptx.replace(open, close - open, relocated);
   }
   return ptx;
 }

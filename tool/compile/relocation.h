@@ -1,4 +1,4 @@
-// Keeps the checkout's location out of the code, for a job that has a root.
+// Keeps the checkout's location out of the code, for a job that has a root or temporary folders.
 //
 // The location gets in four ways: `__FILE__`, debug information, the hash in nvcc's
 // module id, and the source's name in a fatbin. Only `-G` keeps it regardless.
@@ -11,7 +11,8 @@
 
 namespace cubinet::compile {
 
-// In an isolated build of a Python package, gives the job its temporary folders, and a root.
+// In an isolated build of a Python package, gives the job its temporary folders. One that holds
+// the source becomes its root.
 void relocate_if_isolated(CompileJob& job, const toolkit::NvccCommand& command);
 // For the host compiler.
 Arguments maps_of_temporary_folders(const CompileJob& job);

@@ -167,7 +167,8 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
   if (expanded.last(OptionKind::input) && expanded.sources().empty()) throw NotUnderstood("a link");
   for (const NvccArgument& argument : expanded.arguments) check_can_be_cached(argument, expanded);
   NvccCommand command = files_of(expanded);
-  if (is_stream(directory / command.source)) throw NotUnderstood("input from a stream");
+  if (command.source == "-" || is_stream(directory / command.source))
+    throw NotUnderstood("input from a stream");
   command.response_files = expanded.response_files;
   const NvccArgument* ccbin = expanded.last(OptionKind::host_compiler);
   command.host_compiler = ccbin ? ccbin->value : variable_of("NVCC_CCBIN", added).value_or("");
@@ -180,7 +181,7 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
       for (const std::string_view folder : argument.values())
         command.include_folders.emplace_back(folder);
   }
-  command.target_options = target_options(expanded);
+  command.targets = requested_targets(expanded);
   command.option_texts = expanded.texts;
   for (const std::string& variable : compiler_variables(added))
     (variable.starts_with("NVCC_") ? command.nvcc_variables : command.surroundings)

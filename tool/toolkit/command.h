@@ -35,6 +35,13 @@ struct DepfileRequest {
   bool phony_targets = false;  // -MP
 };
 
+struct RequestedTargets {
+  std::string options;     // those that choose them, in one line; empty for nvcc's default
+  bool makes_ptx = false;  // the output is a file of PTX or OptiX IR
+
+  auto operator<=>(const RequestedTargets&) const = default;
+};
+
 struct NvccCommand {
   std::string source;
   std::string output;
@@ -53,7 +60,7 @@ struct NvccCommand {
   std::vector<std::string> surroundings;
   std::vector<std::string> response_files;
   std::vector<std::string> include_folders;
-  std::string target_options;
+  RequestedTargets targets;
   std::string host_compiler;  // from -ccbin or NVCC_CCBIN, or empty
 };
 

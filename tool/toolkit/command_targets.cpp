@@ -16,8 +16,7 @@ bool has_option(const ExpandedCommand& command, std::string_view short_name) {
 std::vector<Target> targets_for_output(const ExpandedCommand& command,
                                        std::vector<Target> targets) {
   const Target oldest = std::ranges::min(targets, {}, &Target::sm);
-  if (has_option(command, "-ptx") || has_option(command, "-optix-ir"))
-    return {oldest.as(ImageKind::ptx)};
+  if (requested_targets(command).makes_ptx) return {oldest.as(ImageKind::ptx)};
   if (has_option(command, "-cubin")) {
     std::erase_if(targets, [](const Target& target) { return target.kind != ImageKind::cubin; });
     if (targets.size() > 1) return {};
@@ -31,19 +30,20 @@ std::string gencode_flag(const Target& target) {
   return fmt::format("-gencode=arch={},code={}", target.as(ImageKind::ptx), target);
 }
 
-std::string target_options(const ExpandedCommand& command) {
+RequestedTargets requested_targets(const ExpandedCommand& command) {
   Arguments words;
   for (const NvccArgument& argument : command.arguments)
     if (argument.picks == Picks::targets)
       words.push_back(fmt::format("{}={}", argument.short_name, argument.value));
-  return join(words, " ");
+  return {join(words, " "), has_option(command, "-ptx") || has_option(command, "-optix-ir")};
 }
 
 Arguments with_default_targets(Arguments arguments, const fs::path& directory,
                                const std::vector<Target>& targets) {
   if (targets.empty()) return arguments;
   const ExpandedCommand command = expand_nvcc_command(arguments, directory);
-  if (!target_options(command).empty() || !command.last(OptionKind::input)) return arguments;
+  if (!requested_targets(command).options.empty() || !command.last(OptionKind::input))
+    return arguments;
   std::vector<Target> wanted = targets_for_output(command, targets);
 
   // Beside `-gencode`, a compile asks for LTO by its targets and a link by `-dlto`.

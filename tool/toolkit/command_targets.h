@@ -9,8 +9,7 @@ namespace cubinet::toolkit {
 // `-gencode=arch=compute_80,code=sm_80`
 std::string gencode_flag(const Target& target);
 
-// The options that choose targets, in one line; empty if nvcc would take its default.
-std::string target_options(const ExpandedCommand& command);
+RequestedTargets requested_targets(const ExpandedCommand& command);
 
 // Leaves alone a command that names its own, or that has no input, or whose output cannot hold
 // these targets. PTX is made for the oldest of them. Throws NotUnderstood.

@@ -12,6 +12,7 @@ struct FolderKind {
   std::string_view shape;  // `#` is one random character, and `*` a package's name
   std::string_view fixed_name;
   bool proves_isolation = true;
+  std::string_view must_hold;  // a file, where a person might choose such a name too
 };
 
 constexpr FolderKind folder_kinds[] = {
@@ -19,7 +20,7 @@ constexpr FolderKind folder_kinds[] = {
     {"/pip-req-build-########", "/pip-source"},
     {"/pip-install-########/*", "/pip-source"},
     {"/pip-wheel-########/*", "/pip-source"},
-    {"/build-env-########", "/build-env"},
+    {"/build-env-########", "/build-env", true, "/pyvenv.cfg"},
     {"/build-via-sdist-########", "/build-source"},
     {"/builds-v0/.tmp######", "/uv-build-env"},
     // Build backends work in these, but so does any other Python program.
@@ -43,7 +44,10 @@ size_t length_of_match(std::string_view text, std::string_view shape) {
 std::pair<std::string_view, const FolderKind*> temporary_folder_in(std::string_view path) {
   for (size_t at = path.size(); path.starts_with('/') && at-- > 0;)
     for (const FolderKind& kind : folder_kinds)
-      if (const size_t length = length_of_match(path.substr(at), kind.shape))
+      if (const size_t length = length_of_match(path.substr(at), kind.shape);
+          length > 0 &&
+          (kind.must_hold.empty() ||
+           path_exists(std::string(path.substr(0, at + length)).append(kind.must_hold))))
         return {path.substr(0, at + length), &kind};
   return {};
 }

@@ -190,7 +190,7 @@ bool has_glued_value(std::string_view word) {
 // The argument that starts at the first of these words.
 NvccArgument first_nvcc_argument(std::span<const std::string> words) {
   const std::string& word = words[0];
-  if (!word.starts_with('-')) return {{.kind = OptionKind::input}, "", word, {word}};
+  if (!word.starts_with('-') || word == "-") return {{.kind = OptionKind::input}, "", word, {word}};
 
   const std::string name = word.substr(0, word.find('='));
   const NvccOption option = find_nvcc_option(name);

@@ -7,6 +7,8 @@
 namespace cubinet::toolkit {
 
 inline constexpr std::string_view launcher_name = "cubinet-launch";
+// The `nvcc` of `cubinet run` tells the launcher its own folder in this.
+inline constexpr const char* shadow_variable = "CUBINET_SHADOW";
 
 bool is_compiler_cache(const fs::path& program);
 // Under any name.

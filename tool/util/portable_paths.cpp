@@ -40,6 +40,12 @@ std::vector<std::string> PortablePaths::folders() const {
   return all;
 }
 
+std::string_view PortablePaths::added_folder_of(const fs::path& path) const {
+  for (const PortablePaths& other : added_)
+    if (is_within(path, other.base_)) return other.base_;
+  return {};
+}
+
 std::string PortablePaths::to_portable(std::string_view text) const {
   std::string rest;
   for (const PortablePaths& other : added_) text = rest = other.to_portable(text);

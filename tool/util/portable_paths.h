@@ -25,6 +25,10 @@ class PortablePaths {
   // The base, if there is one, and those that were added.
   std::vector<std::string> folders() const;
 
+  // The one of the added folders that the path is in by its name, or empty.
+  std::string_view added_folder_of(const fs::path& path) const;
+  bool has_added() const { return !added_.empty(); }
+
   std::string to_portable(std::string_view text) const;
   std::string to_local(std::string_view text) const;
   // As seen from the base.

@@ -21,14 +21,14 @@ class IsolatedBuild : public Compiling {
   std::string build(const std::string& random, const Arguments& more = {},
                     const std::string& header = library_header, const std::string& host_code = "") {
     const fs::path headers = path("pip-build-env-" + random) / "overlay/include";
-    const fs::path source = path("pip-req-build-" + random) / "csrc/k.cu";
+    const fs::path source = path(is_unpacked ? "pip-req-build-" + random : "project") / "csrc/k.cu";
     folder = "tmp" + random + ".build-temp";
     fs::create_directories(path(folder));
     write(headers / "lib.h", header);
-    write(source, R"(#include <lib.h>
+    write_file_if_changed(source, R"(#include <lib.h>
       namespace { __global__ void k(int* p) { assert(p); *p = checked(*p); } }
       const char* run() { k<<<1, 1>>>(nullptr); return where(); })" +
-                      host_code);
+                                      host_code);
     must_run({"sleep", "0.05"});
     EXPECT_THAT(
         launch(Arguments{"-arch=sm_80", "-I" + headers.native(), "-c", source, "-MD", "-o", "k.o"} +
@@ -37,6 +37,8 @@ class IsolatedBuild : public Compiling {
     EXPECT_THAT(read(folder / "k.d"), HasSubstr(headers / "lib.h"));
     return read(folder / "k.o");
   }
+
+  bool is_unpacked = true;
 };
 
 TEST_F(IsolatedBuild, TheSecondIsAHitWithTheBytesThatItWouldHaveMade) {
@@ -50,6 +52,22 @@ TEST_F(IsolatedBuild, TheSecondIsAHitWithTheBytesThatItWouldHaveMade) {
     must_run({built_path("bin/cubinet"), "cache", "clear"});
     EXPECT_TRUE(build("cccc3333", flags) == first);
   }
+}
+
+TEST_F(IsolatedBuild, ASourceThatStaysPutKeepsItsPathAndHits) {
+  is_unpacked = false;
+  const Arguments flags{"-g", "-lineinfo"};
+  const std::string first = build("aaaa1111", flags);
+  EXPECT_THAT(first, HasSubstr(path("project/csrc/k.cu")));
+  build("bbbb2222", flags);
+  EXPECT_EQ(count("direct hits"), 1);
+  must_run({built_path("bin/cubinet"), "cache", "clear"});
+  EXPECT_TRUE(build("cccc3333", flags) == first);
+}
+
+TEST_F(IsolatedBuild, AFolderThatAPersonNamedIsNotTakenForOne) {
+  const fs::path source = write("build-env-cuda_130/k.cu", kernel_storing("sizeof __FILE__"));
+  expect_miss_then_hit({no_runtime, "-ptx", source});
 }
 
 TEST_F(IsolatedBuild, AnEditCostsWhatItWouldInOneFolder) {
@@ -105,6 +123,26 @@ TEST_F(MovedHeaders, AFolderThatTheSourceReachesByItselfIsNotTakenToMove) {
   with_headers_in("src/old", "constexpr int value = 1;");
   write("src/old/lib.h", "constexpr int value = 2;");
   EXPECT_EQ(with_headers_in("src/copy", "constexpr int value = 1;"), Way::staged);
+}
+
+TEST_F(MovedHeaders, AnotherWayIntoTheOldFolderIsAMiss) {
+  const std::string once =
+      "#pragma once\n#ifdef value\n#undef value\n#define value 2\n#else\n"
+      "#define value 1\n#endif\n";
+  fs::create_symlink(path("one/lib.h"), path("src/link.h"));
+  for (const std::string other : {"link.h", "../one/lib.h"}) {
+    write("src/k.cu", "#include <lib.h>\n#include \"" + other + "\"\n" + kernel_storing("value"));
+    with_headers_in("one", once);
+    EXPECT_EQ(with_headers_in("two", once), Way::staged) << other;
+  }
+
+  write("src/k.cu", "#define S(x) #x\n#define P(x) S(x)\n#include P(ROOT/one/lib.h)\n" +
+                        kernel_storing("value"));
+  fs::remove(path("src/link.h"));
+  const Arguments root{"-DROOT=" + path("").parent_path().native()};
+  with_headers_in("one", "#define value 1", root);
+  write("one/lib.h", "#define value 3");
+  EXPECT_EQ(with_headers_in("two", "#define value 1", root), Way::staged);
 }
 
 }  // namespace

@@ -60,6 +60,39 @@ TEST_F(RunCommand, ACMakeProjectIsAdoptedWhicheverNvccItIsGiven) {
   EXPECT_THAT(check("two/libk.a"), ExitsWith(0));
 }
 
+TEST_F(RunCommand, AFindCudaProjectGetsTheFleet) {
+  write("CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.18)\nproject(p CXX)\nfind_package(CUDA REQUIRED)\n"
+        "cuda_add_library(k STATIC k.cu)\n");
+  EXPECT_THAT(under_run("cmake -B out && cmake --build out").err, HasSubstr("1 CUDA compile: "));
+  EXPECT_THAT(check("out/libk.a"), ExitsWith(0));
+}
+
+TEST_F(RunCommand, WhateverStandsForNvccGetsTheFleetOnce) {
+  const std::string real = shell_quote(nvcc().native());
+  const auto script = [&](const std::string& name, const std::string& body) {
+    fs::permissions(write(name, "#!/bin/sh\n" + body + '\n'), fs::perms::owner_all);
+    return path(name).native();
+  };
+  const auto expect_fleet = [&](Environment environment) {
+    environment.emplace("PATH", nvcc().parent_path().native() + ":/usr/bin");
+    fs::remove(path("k.fatbin"));
+    EXPECT_THAT(under_run("timeout 60 nvcc -fatbin k.cu", environment), ExitsWith(0));
+    EXPECT_THAT(check("k.fatbin"), ExitsWith(0));
+  };
+  expect_fleet({{"CUDACXX", script("opaque", "true\nexec nvcc \"$@\"")}});
+  expect_fleet({{"CUDACXX", nvcc().native() + " -allow-unsupported-compiler"}});
+  fs::create_directory(path("links"));
+  fs::create_symlink(sccache().replace_filename("ccache"), path("links/nvcc"));
+  expect_fleet({{"CUDACXX", path("links/nvcc")}, {"CCACHE_DIR", path("ccache")}});
+
+  const std::string own = script("site/nvcc", "exec " + real + " -arch=sm_86 \"$@\"");
+  EXPECT_THAT(under_run("nvcc -ptx k.cu", {{"CUDACXX", own}}), ExitsWith(0));
+  EXPECT_THAT(read("k.ptx"), HasSubstr(".target sm_86"));
+  EXPECT_THAT(under_run("true", {{"PATH", path("site").native() + ":/usr/bin"}}).err,
+              HasSubstr("site/nvcc` from PATH"));
+}
+
 TEST_F(RunCommand, AMesonProjectGetsTheFleet) {
   write("meson.build", "project('p', 'cpp', 'cuda')\nstatic_library('k', 'k.cu')\n");
   EXPECT_THAT(under_run("meson setup out && meson compile -C out").err,
@@ -92,7 +125,11 @@ TEST_F(RunCommand, TheSummaryNamesMissedPoolsFailuresAndWhatWasNotCached) {
   EXPECT_THAT(read("k.ptx"), HasSubstr(".target sm_80"));
 }
 
-TEST_F(RunCommand, TargetsThatCannotBeJudgedAreAWarning) {
+TEST_F(RunCommand, NoWayOfMissingTheFleetIsSilent) {
+  EXPECT_THAT(under_run("nvcc -fatbin -arch=compute_80 k.cu").err, HasSubstr("leave only PTX"));
+  EXPECT_THAT(under_run("nvcc -x cu -fatbin -o k.fatbin - < k.cu").err,
+              HasSubstr("not cached: input from a stream"));
+  EXPECT_THAT(check("k.fatbin"), ExitsWith(0));
   EXPECT_THAT(under_run("nvcc -ptx -arch=native k.cu").err,
               HasSubstr("kept `-arch=native`, which may miss a pool"));
 }
@@ -133,6 +170,7 @@ TEST_F(RunCommand, ARunOrABundleInsideARunWorks) {
   const std::string tool = shell_quote(built_path("bin/cubinet").native());
   Outcome outcome = under_run(tool + " run --gpu L4 -- nvcc -ptx k.cu");
   EXPECT_THAT(outcome.err, HasSubstr("1 CUDA compile: 0 hits, 1 compiled"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("CB0411")));
   EXPECT_THAT(read("k.ptx"), HasSubstr(".target sm_89"));
   outcome = under_run(tool + " build k.cu --gpu L4 --ptx none -o k.cubinet");
   EXPECT_THAT(outcome, ExitsWith(0));
@@ -145,6 +183,8 @@ TEST_F(RunCommand, ABadSettingStopsItAndAnUnwritableCacheDoesNot) {
   const Outcome outcome = under_run("nvcc -ptx k.cu", {{"CUBINET_CACHE_DIR", path("k.cu/cache")}});
   EXPECT_THAT(outcome, ExitsWith(0));
   EXPECT_THAT(outcome.err, HasSubstr("will not work after this run"));
+  EXPECT_THAT(under_run("true", {{"CUBINET_CACHE_DIR", path("my cache")}}).err,
+              HasSubstr("a Makefile may not quote"));
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ void journal_sources(const Arguments& command, const std::string& reason, bool i
   for (const toolkit::NvccArgument* source : expanded.cuda_sources())
     compile::add_to_journal(
         {folder / source->value, compile::JournalEntry::Result::not_cached, reason,
-         is_nvcc ? std::optional(toolkit::target_options(expanded)) : std::nullopt});
+         is_nvcc ? std::optional(toolkit::requested_targets(expanded)) : std::nullopt});
 } catch (const toolkit::NotUnderstood&) {
   compile::add_to_journal({command[0], compile::JournalEntry::Result::not_cached, reason});
 }
@@ -78,12 +78,12 @@ bool is_final(const Error& error) {
          });
 }
 
-int stand_in_for_nvcc(const Arguments& command, const fs::path& nvcc) {
+int stand_in_for_nvcc(const Arguments& command, const fs::path& nvcc,
+                      const std::vector<Target>& targets) {
   // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
   const compile::CompileJob job{{nvcc, arguments_of(command), fs::current_path()},
                                 compile::choose_mode(),
                                 settings().base_folder()};
-  const std::vector<Target> targets = settings().targets();
   auto pipeline = std::make_unique<compile::Pipeline>();
   const Arguments plain = plain_command(command, targets);
   fall_back_on_crash(plain);
@@ -108,7 +108,29 @@ int stand_in_for_nvcc(const Arguments& command, const fs::path& nvcc) {
   become_nvcc(plain, reason, detail);
 }
 
+// Returns whether the `nvcc` of `cubinet run` started us. A wrapper behind that may look for nvcc
+// on PATH, and must not find the same script again.
+bool leave_shadow_toolkit() {
+  Environment& variables = settings().variables;
+  const auto shadow = variables.extract(toolkit::shadow_variable);
+  if (!shadow) return false;
+  const std::string path =
+      replace_all(':' + variables["PATH"] + ':', ':' + shadow.mapped() + ':', ":");
+  variables["PATH"] = path.substr(1, std::max<size_t>(path.size(), 2) - 2);
+  return true;
+}
+
+bool wrapper_names_targets(const toolkit::Unwrapped& call) try {
+  if (call.scripts.empty()) return false;
+  const auto expanded =
+      toolkit::expand_nvcc_command(call.arguments, fs::current_path(), call.environment);
+  return !toolkit::requested_targets(expanded).options.empty();
+} catch (const toolkit::NotUnderstood&) {
+  return false;
+}
+
 int launch(const Arguments& command) {
+  const bool is_called_nvcc = leave_shadow_toolkit();
   const auto program = find_program(command[0]);
   if (!program)
     throw_error(code::cannot_run,
@@ -117,10 +139,13 @@ int launch(const Arguments& command) {
   const std::optional<toolkit::Unwrapped> call = toolkit::unwrap({*program, arguments_of(command)});
   // That launcher will do the work, and count it.
   if (call && call->passes_launcher) replace_process({command});
-  if (program->filename() != "nvcc" && !(call && toolkit::is_nvcc(call->program)))
+  if (!is_called_nvcc && program->filename() != "nvcc" &&
+      !(call && toolkit::is_nvcc(call->program)))
     become_other_compiler(command);
   // The path that nvcc is run by reaches the names of the toolkit's headers.
-  return stand_in_for_nvcc(command, contains(command[0], "/") ? fs::path(command[0]) : *program);
+  return stand_in_for_nvcc(
+      command, contains(command[0], "/") ? fs::path(command[0]) : *program,
+      call && wrapper_names_targets(*call) ? std::vector<Target>() : settings().targets());
 }
 
 int launch_through_link(Arguments command) {

@@ -73,7 +73,7 @@ void hand_over(const compile::CompileJob& job, const compile::CompileResult& res
     log(LogLevel::info,
         fmt::format("the effect of `{}` is not known, so it runs every time", result.wrapper));
   compile::JournalEntry entry = compile::journal_entry(job, result);
-  entry.targets = result.command.target_options;
+  entry.targets = result.command.targets;
   compile::add_to_journal(entry);
 }
 

@@ -172,6 +172,13 @@ class Recorder {
     });
   }
 
+  // As `../env/include` does, which would not follow that folder to another place.
+  void note_way_into_added_folder(const std::string& path) {
+    const PortablePaths& paths = checkout_.paths;
+    if (paths.has_added() && paths.added_folder_of(path).empty())
+      names_base_ = names_base_ || !paths.added_folder_of(real_path(path)).empty();
+  }
+
   bool add_sources() {
     HeaderNames names;
     names.read(reads_.preamble);
@@ -181,7 +188,9 @@ class Recorder {
       const auto text = try_read_file(path);
       if (!text) return false;
       const Digest digest = digest_of(*text);
-      const auto stamp = add_file(file, digest, reads_.dated);
+      // Line information gives the files of a temporary folder a fixed time.
+      const bool is_dated = reads_.dated && checkout_.paths.added_folder_of(path).empty();
+      const auto stamp = add_file(file, digest, is_dated);
       if (!stamp) return false;
       names.read(*text);
       names_base_ = names_base_ || names_base(*text);
@@ -207,6 +216,7 @@ class Recorder {
     record_.add(join({names.begin(), names.end()}, "/")).add(folders.size());
     for (const std::string& folder : folders) {
       const std::string path = locate(folder, checkout_);
+      note_way_into_added_folder(path);
       const Listing listing(path, names);
       if (listing.is_forbidden) return false;
       for (const auto& [name, type] : listing.types)
@@ -253,6 +263,7 @@ class Recorder {
     return std::ranges::all_of(links_, [&](const std::string& link) {
       const std::string path = locate(link, checkout_);
       const auto stamp = stamp_of(path.c_str());
+      note_way_into_added_folder(path);
       // Two installations may share the driver's inode.
       const bool stamp_suffices = stamp && link != reads_.driver;
       record_.add(checkout_.paths.to_portable(link)).add(stamp_suffices ? stamp->hash() : no_stamp);

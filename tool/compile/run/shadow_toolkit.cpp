@@ -1,5 +1,6 @@
 #include "compile/run/shadow_toolkit.h"
 
+#include "toolkit/stand_ins.h"
 #include "toolkit/wrapper.h"
 #include "util/append.h"
 #include "util/diagnostic.h"
@@ -20,20 +21,24 @@ fs::path root_of(const toolkit::Toolkit& toolkit) {
   return path_exists(beside / "include/cuda_runtime.h") ? beside : toolkit.bin.parent_path();
 }
 
-// It may be another run's, or a link to the launcher, which would find ours on PATH.
+// It may be another run's, or a link to the launcher or to ccache.
 fs::path real_nvcc(const toolkit::Toolkit& toolkit) {
+  if (toolkit::is_compiler_cache(toolkit.nvcc))
+    return toolkit::program_behind_link("nvcc", {}).value_or(toolkit.nvcc);
   const auto call = toolkit::unwrap({toolkit.nvcc});
   return call && call->passes_launcher ? call->program : toolkit.nvcc;
 }
 
-std::string nvcc_script(const fs::path& launcher, const fs::path& nvcc,
+std::string nvcc_script(const fs::path& bin, const fs::path& launcher, const fs::path& nvcc,
                         const std::vector<Target>& targets) {
   return fmt::format(R"(#!/bin/sh
 # Made by `cubinet run`.
 export CUBINET_TARGETS="${{CUBINET_TARGETS:-{}}}"
+export {}={}
 exec {} "$@"
 )",
-                     targets_variable(targets), shell_quote(Arguments{launcher, nvcc}));
+                     targets_variable(targets), toolkit::shadow_variable, shell_quote(bin.native()),
+                     shell_quote(Arguments{launcher, nvcc}));
 }
 
 }  // namespace
@@ -48,16 +53,16 @@ fs::path make_shadow_toolkit(const fs::path& parent, const toolkit::Toolkit& too
     for (const char* name : toolkit_programs)
       if (path_exists(bin / name)) links[fs::path("bin") / name] = bin / name;
 
-  const std::string script = nvcc_script(launcher, real_nvcc(toolkit), targets);
+  const fs::path nvcc = real_nvcc(toolkit);
   Hasher hasher;
-  hasher.add(script);
+  hasher.add(nvcc_script(parent, launcher, nvcc, targets));
   for (const auto& [name, destination] : links) hasher.add(destination.native());
   fs::path folder = parent / hasher.finish().hex().substr(0, 12);
   if (find_program(folder / "bin/nvcc")) return folder;
 
   make_folders(parent);
   const TemporaryDirectory aside(parent, ".new-");
-  write_file(aside / "toolkit/bin/nvcc", script);
+  write_file(aside / "toolkit/bin/nvcc", nvcc_script(folder / "bin", launcher, nvcc, targets));
   std::error_code error;
   fs::permissions(aside / "toolkit/bin/nvcc", fs::perms(0755), error);
   for (const auto& [name, destination] : links)

@@ -11,8 +11,6 @@ namespace cubinet::compile {
 namespace {
 
 using Result = JournalEntry::Result;
-// File names, by what they have in common.
-using Groups = std::map<std::string, std::vector<std::string>>;
 
 constexpr size_t most_files_named = 3;
 
@@ -46,10 +44,11 @@ std::string render_totals(const std::vector<JournalEntry>& entries) {
                      duration_in_words(saved));
 }
 
-std::optional<Diagnostic> warn_of_missed_pools(const std::string& options,
+std::optional<Diagnostic> warn_of_missed_pools(const toolkit::RequestedTargets& requested,
                                                const std::vector<std::string>& files,
                                                const std::vector<fleet::Pool>& pools,
                                                const std::vector<Target>& planned) {
+  const auto& [options, makes_ptx] = requested;
   Diagnostic warning{.code = code::targets_miss_pool,
                      .notes = {"sources: " + list_in_words(files, most_files_named)},
                      .helps = {"remove the build's own targets, or give it those of `cubinet plan`",
@@ -72,14 +71,13 @@ std::optional<Diagnostic> warn_of_missed_pools(const std::string& options,
     warning.notes.push_back(error.diagnostics().front().problem);
     return warning;
   }
-  const bool is_only_ptx = targets.size() == 1 && targets[0].kind == ImageKind::ptx;
   std::vector<std::string> missed;
   std::vector<std::string> jit_only;
   for (const fleet::Pool& pool : pools) {
     if (serves(targets, ImageKind::cubin, pool)) continue;
     if (!serves(targets, ImageKind::ptx, pool))
       missed.push_back(describe(pool));
-    else if (serves(planned, ImageKind::cubin, pool) && !is_only_ptx)
+    else if (serves(planned, ImageKind::cubin, pool) && !makes_ptx)
       jit_only.push_back(describe(pool));
   }
   if (missed.empty() && jit_only.empty()) return std::nullopt;
@@ -112,8 +110,8 @@ RunSummary summarise_run(std::vector<JournalEntry> entries, const std::vector<fl
   const size_t compiler_checks = std::erase_if(entries, is_compiler_check);
   if (entries.empty()) return {.warnings = {warn_of_no_compiles(compiler_checks)}};
 
-  Groups by_reason;
-  Groups by_targets;
+  std::map<std::string, std::vector<std::string>> by_reason;
+  std::map<toolkit::RequestedTargets, std::vector<std::string>> by_targets;
   for (const JournalEntry& entry : entries) {
     const std::string name = fs::path(entry.source).filename();
     if (entry.result == Result::not_cached) by_reason[entry.reason].push_back(name);
@@ -124,8 +122,8 @@ RunSummary summarise_run(std::vector<JournalEntry> entries, const std::vector<fl
     summary.text += printable(fmt::format("cubinet: not cached: {}: {}", reason,
                                           list_in_words(files, most_files_named))) +
                     '\n';
-  for (const auto& [options, files] : by_targets)
-    if (auto warning = warn_of_missed_pools(options, files, pools, planned))
+  for (const auto& [requested, files] : by_targets)
+    if (auto warning = warn_of_missed_pools(requested, files, pools, planned))
       summary.warnings.push_back(std::move(*warning));
   return summary;
 }
