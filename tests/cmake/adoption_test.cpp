@@ -184,6 +184,18 @@ TEST_F(Adoption, AnInstantiationThatTrapsEverywherePassesOnlyBesideOneThatWorks)
   EXPECT_THAT(build_with("N == 2"), ExitsWith(0));
   EXPECT_THAT(words_of(build_with("true")), HasSubstr("attend<1>"));
   EXPECT_THAT(words_of(build_with("N == 2 && OLD")), HasSubstr("attend<2>"));
+
+  const auto build_beside = [&](const std::string& working) {
+    write(source("k.cu"), fmt::format(R"(
+      template <int> __global__ void pack_fp4() {{ __trap(); }}
+      template <int N> __global__ void {0}(int* p) {{ *p = N; }}
+      template __global__ void pack_fp4<1>();
+      template __global__ void {0}<1>(int*);)",
+                                      working));
+    return build();
+  };
+  EXPECT_THAT(build_beside("pack_q8"), ExitsWith(0));
+  EXPECT_THAT(words_of(build_beside("scale_q8")), HasSubstr("pack_fp4<1>"));
 }
 
 TEST_F(Adoption, TorchsFlagsAreTakenOverForTheAdoptedTargetAlone) {

@@ -39,6 +39,20 @@ bool does_more(Body other, Body own) {
   return other >= Body::unclear || (own == Body::absent && other == Body::prints);
 }
 
+// `quantize_q8<T>` for `quantize_fp4<T>`: a template whose name differs in its last word.
+bool has_working_variant(const FoundKernel& kernel, const FoundModule& module,
+                         const FoundImage& chosen) {
+  const auto stem_of = [](const FoundKernel& each) {
+    return std::string_view(each.family).substr(0, each.family.rfind('_') + 1);
+  };
+  return !stem_of(kernel).empty() &&
+         std::ranges::any_of(chosen.kernels, [&](const KernelCopy& copy) {
+           const FoundKernel& other = module.kernels[copy.kernel];
+           return copy.body == Body::works && other.is_template &&
+                  stem_of(other) == stem_of(kernel);
+         });
+}
+
 bool spans_generations(const FoundModule& module) {
   return std::ranges::any_of(module.images, [&](const FoundImage& image) {
     return image.traits.target.sm / 10 != module.images[0].traits.target.sm / 10;
@@ -64,7 +78,7 @@ bool StubFinder::is_guarded(const FoundModule& module, const Stub& stub, bool on
   const bool is_superseded =
       kernel.named_sm != 0 && family_works && family->second > kernel.named_sm;
   if (is_for_newer_gpu || is_superseded) return true;
-  if (!stub.with_body) return stub.is_blanked_out && spans_generations(module);
+  if (!stub.with_body) return kernel.is_template && family_works && spans_generations(module);
   // A kernel that this very generation was meant to run is guarded by nothing.
   return only_specific && stub.with_body->traits.target.sm / 10 != sm_ / 10;
 }
@@ -86,7 +100,8 @@ std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& 
     if (!stub.with_body && !always_fails(stub.body)) continue;
     // Projects blank out the instantiations that they never launch, on every target alike.
     stub.is_blanked_out = !stub.with_body && module.kernels[kernel].is_template &&
-                          working_families_.contains(module.kernels[kernel].family);
+                          (working_families_.contains(module.kernels[kernel].family) ||
+                           has_working_variant(module.kernels[kernel], module, chosen));
     stub.guarded = is_guarded(module, stub, only_specific);
     stubs.push_back(stub);
   }

@@ -28,7 +28,8 @@ struct Stub {
   const FoundImage* with_body = nullptr;  // the nearest image with a body; null if it fails in all
   // Host code probably launches something else on this GPU.
   bool guarded = false;
-  // An instantiation that fails in every image, while others of its template work.
+  // An instantiation that fails in every image, while others of its template, or of a variant of
+  // it, work.
   bool is_blanked_out = false;
 };
 
