@@ -253,6 +253,7 @@ TEST_F(LikeNvcc, NamesTheToolkitsHeadersByThePathThatNvccWasGiven) {
 }
 
 TEST_F(LikeNvcc, BecomesAnyOtherProgram) {
+  expects_plain_nvcc = true;
   compiler = "sh";
   EXPECT_THAT(launch({"-c", "exit 9"}), ExitsWith(9));
   compiler = "no-such-compiler";

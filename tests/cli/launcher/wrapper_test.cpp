@@ -49,6 +49,7 @@ TEST_F(Wrappers, OfNvccThatDoMoreAreRunThemselves) {
 }
 
 TEST_F(Wrappers, OfAnyNameAreCachedOrNamedInTheLog) {
+  expects_plain_nvcc = true;
   compiler = write_script("cuda-cc", "exec env CPATH=1 " + real_nvcc + " \"$@\"");
   warm({});
   write_script("cuda-cc", "true\nexec env CPATH=1 " + real_nvcc + " \"$@\"");

@@ -81,9 +81,10 @@ bool is_final(const Error& error) {
 int stand_in_for_nvcc(const Arguments& command, const fs::path& nvcc,
                       const std::vector<Target>& targets) {
   // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
-  const compile::CompileJob job{{nvcc, arguments_of(command), fs::current_path()},
-                                compile::choose_mode(),
-                                settings().base_folder()};
+  const compile::Mode mode = compile::choose_mode();
+  const fs::path root = settings().base_folder();
+  const fs::path folder = fs::current_path();
+  const compile::CompileJob job{{nvcc, arguments_of(command), folder}, mode, root};
   auto pipeline = std::make_unique<compile::Pipeline>();
   const Arguments plain = plain_command(command, targets);
   fall_back_on_crash(plain);
