@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # ./dev wheel and ./dev package: what a release hands out.
-: "${root:?}" "${parts:?}" "${jobs:?}"
+: "${root:?}" "${parts:?}" "${jobs:?}" "${packaging_packages:?}"
 
 manylinux=manylinux_2_28_$(uname -m)
 
@@ -51,8 +51,7 @@ python_tool() {
 }
 
 # The wheel and the tarball share their objects, but not their settings.
-dev_wheel() {
-  (($# == 0)) || die "\`wheel\` does not take \`$*\`" "see ./dev --help"
+make_wheel() {
   need_packages cmake ninja-build
   need_portable_toolchain
   rm -f build/portable/CMakeCache.txt build/packages/cubinet-*.whl
@@ -81,9 +80,14 @@ dev_test_packages() {
   configure_with_tests
   compile --target cubinet packages_test
   need_wheels
-  dev_wheel
+  make_wheel
   make_tarball -DCUBINET_BUILD_KERNELS=OFF
   build/bin/packages_test "$@"
+}
+
+dev_wheel() {
+  (($# == 0)) || die "\`wheel\` does not take \`$*\`" "see ./dev --help"
+  make_wheel
 }
 
 dev_package() {
@@ -94,5 +98,5 @@ dev_package() {
   cpack --config build/CPackConfig.cmake -G DEB
   strip -o build/packages/cubinet-audit build/bin/cubinet-audit
   make_tarball
-  dev_wheel
+  make_wheel
 }

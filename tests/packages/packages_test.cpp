@@ -11,8 +11,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-const fs::path python_tools = PARTS_DIR "/python-tools/bin";
-
 fs::path package_ending(std::string_view ending) {
   for (const fs::path& file : list_folder(built_path("packages")))
     if (file.native().ends_with(ending)) return file;
@@ -21,7 +19,9 @@ fs::path package_ending(std::string_view ending) {
 
 class Packages : public Workspace {
  protected:
-  void make_environment() const { must_run({python_tools / "python", "-m", "venv", "env"}); }
+  void make_environment() const {
+    must_run({PARTS_DIR "/python-tools/bin/python", "-m", "venv", "env"});
+  }
   void install_wheel() const {
     make_environment();
     ASSERT_THAT(in_environment({"pip", "install", package_ending(".whl")}), ExitsWith(0));
@@ -63,7 +63,7 @@ class Packages : public Workspace {
 TEST_F(Packages, TheWheelIsManylinuxWithBareProgramsAndAllThatCMakeNeeds) {
   const fs::path wheel = package_ending(".whl");
   EXPECT_THAT(wheel.filename().native(), HasSubstr("-py3-none-manylinux_2_28_"));
-  const std::string verdict = must_run({python_tools / "auditwheel", "show", wheel});
+  const std::string verdict = must_run({PARTS_DIR "/python-tools/bin/auditwheel", "show", wheel});
   EXPECT_LE(number_at_start(text_after(verdict, "\"manylinux_2_")).value_or(99), 28) << verdict;
   install_wheel();
   for (const char* file :

@@ -123,7 +123,7 @@ std::vector<const NvccArgument*> ExpandedCommand::sources() const {
   std::vector<const NvccArgument*> found;
   for (const NvccArgument& argument : arguments)
     if (argument.kind == OptionKind::input &&
-        (last(OptionKind::language) ||
+        (last(OptionKind::language) != nullptr ||
          !is_one_of(fs::path(argument.value).extension().native(), {".o", ".a", ".so"})))
       found.push_back(&argument);
   return found;
@@ -164,7 +164,8 @@ NvccCommand read_nvcc_command(const Arguments& arguments, const fs::path& direct
       throw NotUnderstood(std::string("variable ") + side_output);
 
   const ExpandedCommand expanded = expand_nvcc_command(arguments, directory, added);
-  if (expanded.last(OptionKind::input) && expanded.sources().empty()) throw NotUnderstood("a link");
+  if (expanded.last(OptionKind::input) != nullptr && expanded.sources().empty())
+    throw NotUnderstood("a link");
   for (const NvccArgument& argument : expanded.arguments) check_can_be_cached(argument, expanded);
   NvccCommand command = files_of(expanded);
   if (command.source == "-" || is_stream(directory / command.source))

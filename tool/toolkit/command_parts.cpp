@@ -43,7 +43,8 @@ CommandParts split_compiles(const ExpandedCommand& command) {
 
 // nvcc names a depfile, and its target, after the program.
 Arguments depfile_names(const ExpandedCommand& command) {
-  if (!command.last(depfile) && !command.last(depfile_without_system)) return {};
+  if (command.last(depfile) == nullptr && command.last(depfile_without_system) == nullptr)
+    return {};
   const NvccArgument* program = command.last(output);
   if (program == nullptr || command.sources().size() > 1)
     throw NotUnderstood("a depfile for several sources, or for `a.out`");
@@ -90,7 +91,8 @@ CommandParts split_nvcc_command(const Arguments& arguments, const fs::path& dire
   if (is_whole || command.cuda_sources().empty()) return {{arguments}};
   if (!command.last(phase)) return split_link(command, object_folder);
   // With several inputs, these are mistakes that nvcc has words for.
-  if (command.last(output) || command.last(depfile_path)) return {{arguments}};
+  if (command.last(output) != nullptr || command.last(depfile_path) != nullptr)
+    return {{arguments}};
   return split_compiles(command);
 }
 

@@ -42,15 +42,15 @@ Arguments with_default_targets(Arguments arguments, const fs::path& directory,
                                const std::vector<Target>& targets) {
   if (targets.empty()) return arguments;
   const ExpandedCommand command = expand_nvcc_command(arguments, directory);
-  if (!requested_targets(command).options.empty() || !command.last(OptionKind::input))
+  if (!requested_targets(command).options.empty() || command.last(OptionKind::input) == nullptr)
     return arguments;
   std::vector<Target> wanted = targets_for_output(command, targets);
 
   // Beside `-gencode`, a compile asks for LTO by its targets and a link by `-dlto`.
   if (const NvccArgument* lto = command.last(OptionKind::link_time_optimisation);
-      lto && !command.cuda_sources().empty()) {
+      lto != nullptr && !command.cuda_sources().empty()) {
     const NvccArgument* phase = command.last(OptionKind::phase);
-    if (lto->is_indirect || !phase || phase->extension != ".o") return arguments;
+    if (lto->is_indirect || phase == nullptr || phase->extension != ".o") return arguments;
     std::erase(arguments, lto->name);
     for (Target& target : wanted)
       if (target.kind == ImageKind::cubin) target.kind = ImageKind::lto;

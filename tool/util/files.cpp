@@ -135,6 +135,11 @@ fs::path real_path(const fs::path& path) {
   return fs::canonical(path, ignored);
 }
 
+fs::path working_folder() {
+  std::error_code ignored;
+  return fs::current_path(ignored);
+}
+
 void make_folders(const fs::path& folder) {
   std::error_code ignored;
   fs::create_directories(folder, ignored);

@@ -51,6 +51,8 @@ inline bool path_exists(const fs::path& path) { return fs::exists(status_of(path
 inline bool is_file(const fs::path& path) { return fs::is_regular_file(status_of(path)); }
 // Where a path leads, through any links; empty if nowhere.
 fs::path real_path(const fs::path& path);
+// Empty if it has been deleted.
+fs::path working_folder();
 // With its parents. A failure is left for the first use of the folder to report.
 void make_folders(const fs::path& folder);
 

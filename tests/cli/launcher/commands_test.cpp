@@ -116,8 +116,7 @@ TEST_F(Commands, ALinkNamedNvccRunsTheNextOneOnPath) {
   put_first_on_path({path("copies"), path("links")});
   ASSERT_THAT(run_here(Arguments{"nvcc"} + to_ptx), ExitsWith(0));
   put_first_on_path({path("links")});
-  ASSERT_THAT(run_here(Arguments{built_path("bin/cubinet-launch"), "nvcc"} + to_ptx),
-              ExitsWith(0));
+  ASSERT_THAT(run_here(Arguments{built_path("bin/cubinet-launch"), "nvcc"} + to_ptx), ExitsWith(0));
   EXPECT_EQ(count("staged compiles"), 1);
   EXPECT_EQ(count("direct hits"), 1);
 
@@ -169,6 +168,19 @@ TEST_F(Commands, RunningOutOfDescriptorsFallsBack) {
   EXPECT_THAT(outcome, ExitsWith(0));
   EXPECT_THAT(outcome.err, HasSubstr("running plain nvcc"));
   EXPECT_THAT(read("a.ptx"), HasSubstr(".entry a"));
+}
+
+TEST_F(Commands, AnExceptionOrADeletedFolderFallsBack) {
+  expects_plain_nvcc = true;
+  // No thread can get a stack of this size.
+  prefix = {"prlimit", "--stack=8000000000", "--as=4000000000"};
+  environment["CUBINET_JOBS"] = "2";
+  EXPECT_THAT(launch({no_runtime, "-fatbin", "-arch=all-major", "a.cu"}), ExitsWith(0));
+  EXPECT_EQ(count("plain nvcc: cubinet failed"), 1);
+
+  prefix = {"sh", "-c", R"(mkdir gone && cd gone && rmdir ../gone && exec "$@")", "sh"};
+  EXPECT_THAT(launch({"--version"}), ExitsWith(0));
+  EXPECT_EQ(count("plain nvcc: the working folder is gone"), 1);
 }
 
 TEST_F(Commands, OnlyACommandWithoutTargetsGetsTheDefaultOnes) {

@@ -179,10 +179,9 @@ TEST(Plan, EachSpellingReadsBackAsTheSameTargets) {
   EXPECT_EQ(fleet::cmake_architectures(targets), "80;90a-real;100f-real;121");
   EXPECT_EQ(fleet::torch_architectures(targets), "8.0+PTX;9.0a;10.0a;10.3a;12.1+PTX");
   EXPECT_EQ(fleet::parse_architectures(fleet::torch_architectures(targets)).targets,
- fleet::without_families(targets));
+            fleet::without_families(targets));
   for (const std::string& list :
-       {fleet::cmake_architectures(targets),
-        join(fleet::gencode_flags(targets), " ")})
+       {fleet::cmake_architectures(targets), join(fleet::gencode_flags(targets), " ")})
     EXPECT_EQ(fleet::parse_architectures(list).targets, targets) << list;
 }
 

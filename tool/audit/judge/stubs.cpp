@@ -99,7 +99,7 @@ std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& 
     }
     if (!stub.with_body && !always_fails(stub.body)) continue;
     // Projects blank out the instantiations that they never launch, on every target alike.
-    stub.is_blanked_out = !stub.with_body && module.kernels[kernel].is_template &&
+    stub.is_blanked_out = stub.with_body == nullptr && module.kernels[kernel].is_template &&
                           (working_families_.contains(module.kernels[kernel].family) ||
                            has_working_variant(module.kernels[kernel], module, chosen));
     stub.guarded = is_guarded(module, stub, only_specific);

@@ -8,10 +8,9 @@
 
 #include "cli/launcher/crash.h"
 #include "cli/launcher/help.h"
+#include "cli/launcher/plain.h"
 #include "cli/launcher/staged.h"
-#include "compile/cache/statistics.h"
 #include "compile/codes.h"
-#include "compile/journal.h"
 #include "toolkit/command_targets.h"
 #include "toolkit/stand_ins.h"
 #include "toolkit/wrapper.h"
@@ -26,43 +25,10 @@ namespace {
 
 Arguments arguments_of(const Arguments& command) { return {command.begin() + 1, command.end()}; }
 
-void journal_sources(const Arguments& command, const std::string& reason, bool is_nvcc) try {
-  const fs::path folder = fs::current_path();
-  const auto expanded = toolkit::expand_nvcc_command(arguments_of(command), folder);
-  if (!expanded.compiles()) return;
-  for (const toolkit::NvccArgument* source : expanded.cuda_sources())
-    compile::add_to_journal(
-        {folder / source->value, compile::JournalEntry::Result::not_cached, reason,
-         is_nvcc ? std::optional(toolkit::requested_targets(expanded)) : std::nullopt});
-} catch (const toolkit::NotUnderstood&) {
-  compile::add_to_journal({command[0], compile::JournalEntry::Result::not_cached, reason});
-}
-
-void count_plain_run(const Arguments& command, const std::string& reason, bool is_nvcc) {
-  compile::Store(settings().cache_folder(), UINT64_MAX)
-      .count(std::string(compile::counter::plain_nvcc) + reason);
-  journal_sources(command, reason, is_nvcc);
-}
-
-[[noreturn]] void become_nvcc(const Arguments& command, const std::string& reason,
-                              const std::string& detail = {}) {
-  log(LogLevel::info, "running plain nvcc: " + (detail.empty() ? reason : detail));
-  count_plain_run(command, reason, /*is_nvcc=*/true);
-  replace_process({command});
-}
-
-[[noreturn]] void become_other_compiler(const Arguments& command) {
-  log(LogLevel::info, fmt::format("running `{}` itself: it is not known to be nvcc", command[0]));
-  count_plain_run(command,
-                  fmt::format("`{}` is not known to be nvcc", fs::path(command[0]).filename()),
-                  /*is_nvcc=*/false);
-  replace_process({command});
-}
-
 // The fleet's targets do not depend on whether the cache can be used.
 Arguments plain_command(const Arguments& command, const std::vector<Target>& targets) try {
   Arguments plain{command[0]};
-  append(plain, toolkit::with_default_targets(arguments_of(command), fs::current_path(), targets));
+  append(plain, toolkit::with_default_targets(arguments_of(command), working_folder(), targets));
   return plain;
 } catch (const toolkit::NotUnderstood&) {
   return command;
@@ -83,10 +49,11 @@ int stand_in_for_nvcc(const Arguments& command, const fs::path& nvcc,
   // A mistake in the settings is the user's to hear of, not a reason to be slow in silence.
   const compile::Mode mode = compile::choose_mode();
   const fs::path root = settings().base_folder();
-  const fs::path folder = fs::current_path();
+  const fs::path folder = working_folder();
   const compile::CompileJob job{{nvcc, arguments_of(command), folder}, mode, root};
   auto pipeline = std::make_unique<compile::Pipeline>();
   const Arguments plain = plain_command(command, targets);
+  if (folder.empty()) become_nvcc(plain, "the working folder is gone");
   fall_back_on_crash(plain);
 
   std::string reason;
@@ -124,7 +91,7 @@ bool leave_shadow_toolkit() {
 bool wrapper_names_targets(const toolkit::Unwrapped& call) try {
   if (call.scripts.empty()) return false;
   const auto expanded =
-      toolkit::expand_nvcc_command(call.arguments, fs::current_path(), call.environment);
+      toolkit::expand_nvcc_command(call.arguments, working_folder(), call.environment);
   return !toolkit::requested_targets(expanded).options.empty();
 } catch (const toolkit::NotUnderstood&) {
   return false;
