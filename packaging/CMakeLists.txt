@@ -1,7 +1,8 @@
 # What an installation has beside the programs and the CMake package, and how CPack packs it.
 
 # Relative to the file, so that the prefix can move.
-cmake_path(APPEND CMAKE_INSTALL_PREFIX "${CUBINET_PACKAGE_DIR}/pkgconfig" OUTPUT_VARIABLE pkgconfig_dir)
+cmake_path(APPEND CMAKE_INSTALL_PREFIX "${CUBINET_PACKAGE_DIR}/pkgconfig"
+  OUTPUT_VARIABLE pkgconfig_dir)
 set(prefix_from_pkgconfig "${CMAKE_INSTALL_PREFIX}")
 cmake_path(RELATIVE_PATH prefix_from_pkgconfig BASE_DIRECTORY "${pkgconfig_dir}")
 cmake_path(APPEND pkgconfig_includedir "\${prefix}" "${CMAKE_INSTALL_INCLUDEDIR}")
@@ -32,7 +33,8 @@ if(SKBUILD)
   install(FILES "${PROJECT_BINARY_DIR}/cmake-modules/cubinetConfigVersion.cmake"
     DESTINATION "${SKBUILD_PLATLIB_DIR}/cubinet/cmake" COMPONENT wheel)
   # Installers put a wheel's scripts in `bin` too, and always make them executable.
-  install(CODE "file(RENAME [[${SKBUILD_DATA_DIR}/bin]] [[${SKBUILD_SCRIPTS_DIR}]])" COMPONENT wheel)
+  install(CODE "file(RENAME [[${SKBUILD_DATA_DIR}/bin]] [[${SKBUILD_SCRIPTS_DIR}]])"
+    COMPONENT wheel)
 endif()
 
 set(CPACK_GENERATOR TGZ DEB)

@@ -5,7 +5,8 @@
 include_guard(GLOBAL)
 
 function(_cubinet_check_command out target)
-  set(${out} "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},_CUBINET_CHECK>>" PARENT_SCOPE)
+  set(${out} "$<TARGET_GENEX_EVAL:${target},$<TARGET_PROPERTY:${target},_CUBINET_CHECK>>"
+    PARENT_SCOPE)
 endfunction()
 
 # Does nothing where CMake allows no step after linking.
@@ -49,6 +50,10 @@ function(_cubinet_add_check target)
   set_property(TARGET "${target}" PROPERTY _CUBINET_CHECK ${command} "${files}")
   if(_CUBINET_HAS_CHECK_STEP)
     set_property(TARGET "${target}" APPEND PROPERTY LINK_DEPENDS ${arg_BASELINE})
+    # CMake does not look for a command's dependencies inside a property.
+    if(tool MATCHES "^\\$<TARGET_FILE:")
+      add_dependencies("${target}" cubinet::cubinet)
+    endif()
     return()
   endif()
 

@@ -61,7 +61,7 @@ function(_cubinet_adopt_project project)
   _cubinet_targets_under(targets "${project}")
   foreach(target IN LISTS excluded)
     if(NOT target IN_LIST targets)
-      message(WARNING "cubinet_project: EXCLUDE names `${target}`, which is no target of the project")
+      message(WARNING "cubinet_project: EXCLUDE names `${target}`, which the project lacks")
     endif()
   endforeach()
 
