@@ -15,7 +15,7 @@ bool reaches_out_of_root(const Compilation& compilation,
   const CompileJob& job = compilation.job;
   const auto is_outside = [&](const std::string& path) {
     const std::string absolute = (job.directory / path).lexically_normal();
-    return !path.starts_with('/') && !absolute.starts_with((job.root / "").native());
+    return !path.starts_with('/') && !is_within(absolute, job.root);
   };
   return is_outside(compilation.command.source) ||
          std::ranges::any_of(
@@ -35,8 +35,7 @@ PortablePaths portable_paths_for(const CompileJob& job, const toolkit::NvccComma
   const fs::path source = (job.directory / command.source).lexically_normal();
   PortablePaths paths(job.root.empty() ? common_folder(job.directory, source.parent_path())
                                        : job.root);
-  for (const auto& [folder, fixed_name] : job.temporary_folders)
-    if (!is_within(job.root, folder)) paths.add(folder, fixed_name);
+  for (const auto& [folder, fixed_name] : renamed_folders(job)) paths.add(folder, fixed_name);
   return paths;
 }
 

@@ -75,12 +75,17 @@ void relocate_if_isolated(CompileJob& job, const toolkit::NvccCommand& command) 
     if (is_within(source, folder.path)) job.root = folder.path;
 }
 
+std::vector<toolkit::TemporaryFolder> renamed_folders(const CompileJob& job) {
+  std::vector<toolkit::TemporaryFolder> folders = job.temporary_folders;
+  std::erase_if(folders, [&](const auto& folder) { return is_within(job.root, folder.path); });
+  return folders;
+}
+
 Arguments maps_of_temporary_folders(const CompileJob& job) {
   Arguments maps;
-  for (const auto& [path, fixed_name] : job.temporary_folders)
-    if (!is_within(job.root, path))
-      for (const char* kind : {"debug", "macro"})
-        maps.push_back(fmt::format("-f{}-prefix-map={}={}", kind, path, fixed_name));
+  for (const auto& [path, fixed_name] : renamed_folders(job))
+    for (const char* kind : {"debug", "macro"})
+      maps.push_back(fmt::format("-f{}-prefix-map={}={}", kind, path, fixed_name));
   return maps;
 }
 
@@ -100,9 +105,8 @@ void relocate_plan(toolkit::StagePlan& plan, const CompileJob& job) {
 std::string relocate_path(const std::string& path, const CompileJob& job) {
   const std::string root = job.root.string() + '/';
   const std::string normal = fs::path(path).lexically_normal();
-  for (const auto& [folder, fixed_name] : job.temporary_folders)
-    if (is_within(normal, folder) && !is_within(job.root, folder))
-      return fixed_name + normal.substr(folder.size());
+  for (const auto& [folder, fixed_name] : renamed_folders(job))
+    if (is_within(normal, folder)) return fixed_name + normal.substr(folder.size());
   return !job.root.empty() && normal.starts_with(root) ? normal.substr(root.size()) : path;
 }
 

@@ -14,6 +14,8 @@ namespace cubinet::compile {
 // In an isolated build of a Python package, gives the job its temporary folders. One that holds
 // the source becomes its root.
 void relocate_if_isolated(CompileJob& job, const toolkit::NvccCommand& command);
+// Those that get their fixed names. Paths in the one that holds the root are relative instead.
+std::vector<toolkit::TemporaryFolder> renamed_folders(const CompileJob& job);
 // For the host compiler.
 Arguments maps_of_temporary_folders(const CompileJob& job);
 
