@@ -23,7 +23,7 @@ class Damage : public Audit {
         audit::read_inventory({path("input")}, {audit::Detail::verdicts, audit::devices_of(pools)});
     const audit::CheckResult result =
         cubinet::audit::check(inventory, pools, {.allowed = {Verdict::native, Verdict::jit}});
-    EXPECT_THAT(audit::check_text(result, audit::Length::complete, false), Not(IsEmpty()));
+    EXPECT_THAT(to_terminal(check_report(result, audit::Length::complete), false), Not(IsEmpty()));
     audit::inspect_text(inventory, {.modules = true}, false);
     return !inventory.files.empty() && result.status == Exit::fine;
   }

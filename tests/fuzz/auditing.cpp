@@ -19,7 +19,8 @@ const std::vector<fleet::Pool>& pools() {
 }
 
 audit::Inventory read(std::string_view input, audit::Format format, audit::Detail detail) try {
-  audit::LocatedFile file{.found = {.trail = {"input"}, .size = input.size()}};
+  audit::LocatedFile file{.found = {.trail = {"input"}, .size = input.size()},
+                          .reads_host_needs = true};
   audit::ExpansionBudget budget(expansion_limit);
   if (format == audit::Format::ar) {
     formats::ArReader reader(input);
@@ -42,9 +43,21 @@ audit::Inventory read(std::string_view input, audit::Format format, audit::Detai
 }
 
 audit::CheckResult checked(const audit::Inventory& inventory) {
-  audit::CheckResult result = audit::check(inventory, pools(), {.tracks_baseline = true});
+  const auto view = inventory.files[0].size % 2 == 0 ? audit::View::strict : audit::View::consumer;
+  audit::CheckResult result =
+      audit::check(inventory, pools(), {.view = view, .tracks_baseline = true});
   require(!inventory.has_fatal_flaw() || result.status != Exit::fine, "damage never passes");
   return result;
+}
+
+std::string rendered(const audit::Inventory& inventory,
+                     const std::function<std::string(const audit::Report&)>& render,
+                     audit::Length length = audit::Length::brief) {
+  return render(check_report(checked(inventory), length));
+}
+
+std::string sarif(const audit::Report& report) {
+  return to_text(to_sarif(report, "1", [](Code code) { return Diagnostic{code, "meaning"}; }));
 }
 
 struct Command {
@@ -61,14 +74,16 @@ constexpr Command commands[] = {
     {audit::Detail::resources,
      [](In in) { return to_text(audit::inspect_json(in, {true, true, 3})); }},
     {audit::Detail::verdicts,
-     [](In in) { return audit::check_text(checked(in), audit::Length::brief, false); }},
+     [](In in) { return rendered(in, [](auto& report) { return to_terminal(report, false); }); }},
     {audit::Detail::verdicts,
-     [](In in) { return audit::check_markdown(checked(in), audit::Length::complete); }},
+     [](In in) { return rendered(in, audit::to_markdown, audit::Length::complete); }},
     {audit::Detail::verdicts,
      [](In in) { return to_text(audit::check_json(checked(in), audit::Length::brief)); }},
-    {audit::Detail::verdicts, [](In in) { return to_text(audit::check_sarif(checked(in), "1")); }},
+    {audit::Detail::verdicts, [](In in) { return rendered(in, sarif); }},
+    {audit::Detail::verdicts, [](In in) { return rendered(in, audit::to_html); }},
     {audit::Detail::verdicts, [](In in) {
-       return audit::diff_text(audit::diff(in, in, pools(), {}, audit::Guards::doubted), false);
+       return to_terminal(diff_report(audit::diff(in, in, pools(), {}), audit::Length::brief),
+                          false);
      }}};
 
 }  // namespace

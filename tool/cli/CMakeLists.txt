@@ -1,7 +1,7 @@
 # The static auditor links the first list, and must not get the second in one batch with it.
 set(reading
   audit_options.cpp check.cpp command.cpp completion.cpp diff.cpp explain.cpp extract.cpp
-  fleet_options.cpp help.cpp inspect.cpp place.cpp)
+  fleet_options.cpp help.cpp inspect.cpp place.cpp report_options.cpp)
 set(making
   build.cpp cache.cpp cmake_dir.cpp configure.cpp doctor.cpp embed.cpp merge.cpp pack.cpp plan.cpp
   plan_options.cpp prune.cpp run.cpp trace.cpp unpack.cpp verify.cpp)

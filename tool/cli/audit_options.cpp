@@ -22,9 +22,14 @@ audit::ReadOptions InputOptions::resolve(audit::Detail detail, std::vector<Devic
 
 void JudgingOptions::declare(CommandLine& line) {
   fleet.declare(line);
-  line.list("--allow", "VERDICT", allowed, "Let findings with this verdict pass");
+  line.flag("--strict", strict, "Judge installed packages as strictly as your own code");
   line.flag("--trust-guards", trust_guards,
-            "Assume that host code keeps each GPU away from kernels meant for other generations");
+            "Judge your own code as an installed package, whose deliberate gaps pass");
+  line.list("--allow", "VERDICT", allowed, "Let findings with this verdict pass");
+  line.list("--deny", "VERDICT", denied, "Do not let findings with this verdict pass");
+  line.text("--policy", "FILE", rules, "Rules that do the same by package and pool");
+  line.list("--accept", "KERNEL", accepted, "Pass the findings about this kernel; a glob");
+  line.text("--baseline", "FILE", baseline, "Pass the findings that this file accepts");
 }
 
 std::vector<fleet::Pool> JudgingOptions::pools() const {
@@ -34,16 +39,13 @@ std::vector<fleet::Pool> JudgingOptions::pools() const {
   return given->pools;
 }
 
-void PolicyOptions::declare_policy(CommandLine& line) {
-  declare(line);
-  line.list("--deny", "VERDICT", denied, "Do not let findings with this verdict pass");
-  line.list("--accept", "KERNEL", accepted, "Pass the findings about this kernel; a glob");
-  line.text("--baseline", "FILE", baseline, "Pass the findings that this file accepts");
-}
-
-audit::CheckPolicy PolicyOptions::policy() const {
-  audit::CheckPolicy result{
-      .guards = guards(), .accepted_kernels = accepted, .tracks_baseline = !baseline.empty()};
+audit::CheckPolicy JudgingOptions::policy(const std::vector<fleet::Pool>& pools) const {
+  if (strict && trust_guards)
+    misuse("`--strict` and `--trust-guards` contradict each other",
+           "give one; a `--policy` can set the view for each package");
+  audit::CheckPolicy result{.accepted_kernels = accepted, .tracks_baseline = !baseline.empty()};
+  if (strict || trust_guards) result.view = strict ? audit::View::strict : audit::View::consumer;
+  if (!rules.empty()) result.rules = audit::read_policy_rules(rules, pools);
   const std::set<Verdict> named = parse_verdicts(allowed, "--allow");
   result.allowed.insert(named.begin(), named.end());
   for (const Verdict verdict : parse_verdicts(denied, "--deny")) {

@@ -21,28 +21,22 @@ struct InputOptions {
   audit::ReadOptions resolve(audit::Detail detail, std::vector<Device> devices = {}) const;
 };
 
+// The fleet, and which findings pass.
 struct JudgingOptions {
   FleetOptions fleet;
   Strings allowed;
+  Strings denied;
+  Strings accepted;
+  std::string rules;
+  std::string baseline;
+  bool strict = false;
   bool trust_guards = false;
 
   void declare(CommandLine& line);
   // Empty if no fleet is given. Reports the fleet's own warnings.
   std::vector<fleet::Pool> pools() const;
-  audit::Guards guards() const {
-    return trust_guards ? audit::Guards::trusted : audit::Guards::doubted;
-  }
-};
-
-// Which findings pass, for the commands that judge each pool.
-struct PolicyOptions : JudgingOptions {
-  Strings denied;
-  Strings accepted;
-  std::string baseline;
-
-  void declare_policy(CommandLine& line);
   // The baseline is left for the caller to read.
-  audit::CheckPolicy policy() const;
+  audit::CheckPolicy policy(const std::vector<fleet::Pool>& pools) const;
 };
 
 // Each value may be a list with commas. Throws Error.

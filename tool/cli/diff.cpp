@@ -5,7 +5,7 @@
 #include "audit/read/input_diagnostics.h"
 #include "cli/audit_options.h"
 #include "cli/commands.h"
-#include "util/terminal.h"
+#include "cli/report_options.h"
 
 namespace cubinet::cli {
 
@@ -14,17 +14,24 @@ Exit run_diff(CommandLine& line) {
   std::string new_path;
   JudgingOptions judging;
   InputOptions input;
+  ReportOptions reports;
   line.text("OLD", "", old_path, "The earlier binary, archive or folder", Need::required);
   line.text("NEW", "", new_path, "The later one", Need::required);
   judging.declare(line);
   input.declare(line);
-  line.offer_json();
+  reports.declare(line);
   line.parse(
       "cubinet diff attn-1.3.0.whl attn-1.4.0.whl\ncubinet diff old.so new.so --fleet fleet.toml "
       "--allow jit");
 
-  const std::set<Verdict> allowed = parse_verdicts(judging.allowed, "--allow");
+  reports.require_one_printed(line);
+  if (old_path == audit::standard_input && new_path == old_path)
+    misuse("only one release can come from standard input", "save the other to a file");
   std::vector<fleet::Pool> pools = judging.pools();
+  audit::CheckPolicy policy = judging.policy(pools);
+  if (!parse_verdicts(judging.allowed, "--allow").contains(Verdict::jit))
+    policy.allowed.erase(Verdict::jit);
+  if (policy.tracks_baseline) policy.baseline = audit::Baseline::read(judging.baseline);
   if (pools.empty()) pools = audit::pool_for_each_generation();
   // Every generation, so that both sides list the same kernels whichever pools they serve.
   std::vector<Device> devices = audit::devices_of(audit::pool_for_each_generation());
@@ -34,14 +41,11 @@ Exit run_diff(CommandLine& line) {
   audit::require_cuda_code(before);
   const audit::Inventory after = audit::read_inventory({new_path}, options);
   audit::require_cuda_code(after);
+  reports.refuse_to_overwrite({old_path, new_path}, {&before, &after}, judging);
 
-  const audit::DiffResult result = audit::diff(before, after, pools, allowed, judging.guards());
-  if (line.wants_json())
-    print_json(audit::diff_json(result));
-  else
-    print(audit::diff_text(result, wants_colour(Stream::output)));
-  for (const Diagnostic& diagnostic : result.diagnostics)
-    if (audit::is_fatal(diagnostic.code)) report(diagnostic);
+  const audit::DiffResult result = audit::diff(before, after, pools, policy);
+  reports.write(audit::diff_report(result, reports.length()), line);
+  if (line.wants_json()) print_json(audit::diff_json(result));
   return result.status;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 struct PlaceArguments {
   Strings inputs;
-  PolicyOptions judging;
+  JudgingOptions judging;
   InputOptions input;
   std::string memory;
   audit::PlaceOptions output;
@@ -30,8 +30,8 @@ struct PlaceArguments {
     line.choice("--format", output.format, names, join(helps, ", "));
   }
 
-  audit::CheckPolicy read_policy() const {
-    audit::CheckPolicy policy = judging.policy();
+  audit::CheckPolicy read_policy(const fleet::Fleet& fleet) const {
+    audit::CheckPolicy policy = judging.policy(fleet.pools);
     for (const Verdict verdict : {Verdict::unknown, Verdict::fails})
       if (policy.allowed.contains(verdict))
         misuse(fmt::format("a job is never placed where the verdict is `{}`", verdict),
@@ -54,7 +54,7 @@ Exit run_place(CommandLine& line) {
   PlaceArguments options;
   line.list("FILE", "", options.inputs, "A binary, an archive of any kind, or a folder",
             Need::required);
-  options.judging.declare_policy(line);
+  options.judging.declare(line);
   line.text("--memory", "SIZE", options.memory, "What the job needs of one GPU, such as 30GiB");
   options.input.declare(line);
   options.declare_format(line);
@@ -69,9 +69,9 @@ Exit run_place(CommandLine& line) {
   if (options.output.prefer && options.output.format != "slurm")
     misuse("`--prefer` needs `--format slurm`",
            "a node affinity, the table and JSON have preferences without it");
-  const audit::CheckPolicy policy = options.read_policy();
   const std::optional<uint64_t> memory = options.read_memory();
   const fleet::Fleet fleet = options.judging.fleet.require();
+  const audit::CheckPolicy policy = options.read_policy(fleet);
   const audit::Inventory inventory = audit::read_inventory(
       options.inputs,
       options.input.resolve(audit::Detail::verdicts, audit::devices_to_place(fleet.pools)));

@@ -41,6 +41,29 @@ bool is_architecture_list(const std::vector<std::string>& content) {
 
 }  // namespace
 
+Device with_compat(Device device, Version cuda) {
+  if (!device.driver.stated() || cuda <= device.driver.cuda ||
+      judge_driver_has_gpu(device).fit == Fit::no)
+    return device;
+  // The package comes from a later branch, which may have dropped the GPU.
+  if (const std::optional<int> branch = first_branch_with(cuda)) {
+    device.driver = Driver::from_branch(*branch);
+    if (judge_driver_has_gpu(device).fit == Fit::no) return device;
+  }
+  device.driver = Driver::from_cuda(cuda);
+  return device;
+}
+
+std::string Pool::cpu() const {
+  if (!stated_cpu.empty()) return stated_cpu;
+  return find_product(gpu).value_or(Product()).has_arm_cpu ? "aarch64" : "";
+}
+
+ProductLine Pool::product_line() const {
+  const std::optional<Product> product = find_product(gpu);
+  return product ? product->line : line_of_capability(sm);
+}
+
 Fleet read_fleet(const fs::path& path) { return parse_fleet(read_file(path), path.string()); }
 
 Fleet parse_fleet(std::string_view bytes, const std::string& file_name) {

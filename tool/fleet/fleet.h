@@ -5,12 +5,19 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 
 #include "core/manifest.h"
+#include "fleet/products.h"
 #include "util/diagnostic.h"
 #include "util/files.h"
 
 namespace cubinet::fleet {
+
+// The device under a forward-compatibility package for that CUDA level. The package replaces the
+// driver's libraries and not its kernel module, which must still know the GPU.
+Device with_compat(Device device, Version cuda);
 
 struct Pool {
   std::string name;  // unique in its fleet
@@ -19,17 +26,24 @@ struct Pool {
   Suffix suffix = Suffix::none;  // the kind of target that the pool asks for
   Driver driver;
   std::string driver_text;  // as written, or empty
+  Version cuda_compat;      // the CUDA level of a forward-compatibility package, if it has one
+  std::string stated_cpu;   // `x86-64`, `aarch64` or `ppc64le`, or empty
   std::optional<uint64_t> memory_mib;
   std::optional<double> cost;               // of one GPU, in any unit
   std::vector<std::string> slurm_features;  // each of its nodes has them all
-  std::string location;                     // `fleet.toml:3:7`, or empty
+  // Those that Karpenter knows before it starts a node, each with the values that the pool has.
+  std::map<std::string, std::set<std::string>> karpenter_labels;
+  std::string location;  // `fleet.toml:3:7`, or empty
 
   // Only a Kubernetes node list gives these.
   std::vector<std::string> nodes;
   uint32_t replicas = 1;      // jobs that share one GPU, and so its memory
   bool lacks_labels = false;  // for the compute capability or the driver
 
-  Device device() const { return {.sm = sm, .driver = driver}; }
+  Device device() const { return with_compat({.sm = sm, .driver = driver}, cuda_compat); }
+  // As stated, or as the product implies; empty if it may be any.
+  std::string cpu() const;
+  ProductLine product_line() const;
   Target target() const { return {ImageKind::cubin, sm, suffix}; }
   PlannedPool for_manifest() const { return {name, sm, driver_text}; }
 };

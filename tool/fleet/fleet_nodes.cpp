@@ -115,6 +115,13 @@ class Node {
 std::optional<Pool> pool_of(const Node& node) {
   Pool pool{.name = node.text(label::product), .location = node.location, .nodes = {node.name}};
   if (pool.name.empty()) pool.name = node.text(gke_product);
+  for (const char* key : label::karpenter_gpus) {
+    if (node.text(key).empty()) continue;
+    pool.karpenter_labels[key] = {node.text(key)};
+    if (pool.name.empty()) pool.name = node.text(key);
+  }
+  if (const std::string name = node.text(label::node_pool); !name.empty())
+    pool.karpenter_labels[label::node_pool] = {name};
   const auto product = find_product(pool.name);
   const auto major = node.number(label::compute_major);
   const auto minor = node.number(label::compute_minor);
@@ -129,6 +136,7 @@ std::optional<Pool> pool_of(const Node& node) {
 
   if (const std::string driver = node.driver(); !driver.empty())
     set_driver(pool, driver, node.location);
+  if (!node.text(label::cpu).empty()) set_cpu(pool, node.text(label::cpu), node.location);
   pool.lacks_labels = !major || !minor || !pool.driver.stated();
   if (const auto memory = node.number(label::memory); memory > 0U) pool.memory_mib = memory;
   pool.replicas = std::max(node.number(label::replicas).value_or(1), 1U);
@@ -138,7 +146,7 @@ std::optional<Pool> pool_of(const Node& node) {
 // Pools are not merged to their least memory, as the CSV's are: a scheduler sees each node's own.
 auto traits_of(const Pool& pool) {
   return std::tie(pool.name, pool.sm, pool.driver_text, pool.memory_mib, pool.replicas,
-                  pool.lacks_labels);
+                  pool.lacks_labels, pool.stated_cpu);
 }
 
 class NodeReader {
@@ -189,10 +197,13 @@ class NodeReader {
  private:
   void add(const Pool& pool) {
     const auto same = std::ranges::find(pools_, traits_of(pool), traits_of);
-    if (same == pools_.end())
+    if (same == pools_.end()) {
       pools_.push_back(pool);
-    else
-      same->nodes.push_back(pool.nodes[0]);
+      return;
+    }
+    same->nodes.push_back(pool.nodes[0]);
+    for (const auto& [key, values] : pool.karpenter_labels)
+      same->karpenter_labels[key].insert(values.begin(), values.end());
   }
 
   Diagnostic doubt(const Pool& pool) const {

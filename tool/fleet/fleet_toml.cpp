@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -25,16 +26,31 @@ double read_cost(const TomlValue& value) {
   return cost;
 }
 
+void read_labels(const TomlValue& table, Pool& pool) {
+  const auto is_plain = [](const std::string& text) {
+    return std::ranges::all_of(text, [](char c) { return is_alphanumeric(c, "-_./"); });
+  };
+  for (const TomlValue& label : table.entries()) {
+    if (label.key.empty() || !is_plain(label.key) || !is_plain(label.string()))
+      label.must_be("a Kubernetes label, of letters, digits and `-_./`");
+    pool.karpenter_labels[label.key] = {label.string()};
+  }
+}
+
 Pool read_pool(const TomlValue& table, Mistakes& mistakes) {
   Pool pool{.name = table.key, .location = table.key_location};
   using Value = const TomlValue&;
-  read_table(table, "[pools." + table.key + "]",
-             {{"gpu", [&](Value v) { set_gpu(pool, v.string_or_number(), v.location); }, true},
-              {"driver", [&](Value v) { set_driver(pool, v.string_or_number(), v.location); }},
-              {"memory", [&](Value v) { pool.memory_mib = read_memory_mib(v); }},
-              {"cost", [&](Value v) { pool.cost = read_cost(v); }},
-              {"slurm_features", [&](Value v) { pool.slurm_features = v.strings(); }}},
-             mistakes);
+  read_table(
+      table, "[pools." + table.key + "]",
+      {{"gpu", [&](Value v) { set_gpu(pool, v.string_or_number(), v.location); }, true},
+       {"driver", [&](Value v) { set_driver(pool, v.string_or_number(), v.location); }},
+       {"cuda_compat", [&](Value v) { set_cuda_compat(pool, v.string_or_number(), v.location); }},
+       {"cpu", [&](Value v) { set_cpu(pool, v.string(), v.location); }},
+       {"memory", [&](Value v) { pool.memory_mib = read_memory_mib(v); }},
+       {"cost", [&](Value v) { pool.cost = read_cost(v); }},
+       {"slurm_features", [&](Value v) { pool.slurm_features = v.strings(); }},
+       {"karpenter_labels", [&](Value v) { read_labels(v, pool); }}},
+      mistakes);
   return pool;
 }
 

@@ -1,4 +1,5 @@
-// The labels that NVIDIA's GPU feature discovery gives a Kubernetes node.
+// The labels that a Kubernetes node gets from NVIDIA's GPU feature discovery, the kubelet and
+// Karpenter.
 #pragma once
 
 namespace cubinet::fleet::label {
@@ -17,5 +18,15 @@ inline constexpr char branch[] = "nvidia.com/cuda.driver-version.major";
 inline constexpr char old_branch[] = "nvidia.com/cuda.driver.major";
 inline constexpr char old_driver_minor[] = "nvidia.com/cuda.driver.minor";
 inline constexpr char old_driver_revision[] = "nvidia.com/cuda.driver.rev";
+
+inline constexpr char cpu[] = "kubernetes.io/arch";
+inline constexpr char system[] = "kubernetes.io/os";
+
+inline constexpr char node_pool[] = "karpenter.sh/nodepool";
+inline constexpr char aws_gpu[] = "karpenter.k8s.aws/instance-gpu-name";
+inline constexpr char aws_memory[] = "karpenter.k8s.aws/instance-gpu-memory";
+// On AWS, under EKS Auto Mode, and on Azure.
+inline constexpr const char* karpenter_gpus[] = {aws_gpu, "eks.amazonaws.com/instance-gpu-name",
+                                                 "karpenter.azure.com/sku-gpu-name"};
 
 }  // namespace cubinet::fleet::label

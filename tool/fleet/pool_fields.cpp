@@ -5,6 +5,7 @@
 #include "core/gpu.h"
 #include "fleet/codes.h"
 #include "fleet/products.h"
+#include "util/codes.h"
 #include "util/mistakes.h"
 #include "util/text.h"
 
@@ -120,6 +121,41 @@ void set_driver(Pool& pool, std::string_view text, const std::string& location) 
     diagnostic.notes.push_back("it looks like a CUDA version, which came with " +
                                describe_driver_for(*cuda));
   throw Error(diagnostic);
+}
+
+void set_cpu(Pool& pool, std::string_view text, const std::string& location) {
+  const std::string name = lowercase(trim(text));
+  if (is_one_of(name, {"x86-64", "x86_64", "amd64", "x64"}))
+    pool.stated_cpu = "x86-64";
+  else if (is_one_of(name, {"aarch64", "arm64", "sbsa"}))
+    pool.stated_cpu = "aarch64";
+  else if (is_one_of(name, {"ppc64le", "ppc64el"}))
+    pool.stated_cpu = "ppc64le";
+  else
+    throw Error({.code = code::bad_value,
+                 .problem = fmt::format("`{}` is not a CPU architecture that CUDA runs on", text),
+                 .location = location,
+                 .helps = {"write `x86_64`, `aarch64` or `ppc64le`, as `uname -m` does"}});
+}
+
+void set_cuda_compat(Pool& pool, std::string_view text, const std::string& location) {
+  const auto refuse = [&](std::string problem, std::string help) {
+    throw Error({.code = code::bad_driver,
+                 .problem = std::move(problem),
+                 .location = location,
+                 .helps = {std::move(help)}});
+  };
+  const Version cuda = parse_version(trim(text)).value_or(Version());
+  if (cuda.major < 10 || cuda.major >= 100)
+    refuse(fmt::format("`{}` is not a CUDA version", text),
+           "give that of the forward-compatibility package: `13.0` for cuda-compat-13-0");
+  if (!pool.driver.stated())
+    refuse(fmt::format("pool `{}` has `cuda_compat` but no `driver`", pool.name),
+           "give the version of the driver that is installed under the package");
+  if (pool.product_line() == ProductLine::geforce)
+    refuse(fmt::format("forward compatibility does not work on the {}", pool.gpu),
+           "remove `cuda_compat`: NVIDIA offers it for data-center GPUs, and not for GeForce");
+  pool.cuda_compat = cuda;
 }
 
 std::optional<uint64_t> parse_memory_mib(std::string_view text) {

@@ -22,6 +22,10 @@ void set_gpu(Pool& pool, std::string_view text, const std::string& location);
 // Without the letter of `R580` or `v580.65.06`.
 std::string_view driver_number(std::string_view text);
 void set_driver(Pool& pool, std::string_view text, const std::string& location);
+// As `uname -m`, Kubernetes or Debian spells it.
+void set_cpu(Pool& pool, std::string_view text, const std::string& location);
+// A CUDA version. Call once the GPU and the driver are set.
+void set_cuda_compat(Pool& pool, std::string_view text, const std::string& location);
 
 inline constexpr uint64_t mebibyte = 1 << 20;
 // A GPU's memory. A bare 80 is more likely to mean GiB than MiB, and is not guessed at.

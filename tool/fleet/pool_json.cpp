@@ -10,6 +10,8 @@ Json pool_json(const Pool& pool, const Json& more) {
             {"sm", pool.sm},
             {"target", to_string(pool.target())},
             {"driver", or_null(pool.driver_text)},
+            {"cpu", or_null(pool.cpu())},
+            {"cuda_compat", pool.cuda_compat.known() ? Json(to_string(pool.cuda_compat)) : Json()},
             {"memory_mib", or_null(pool.memory_mib)}};
   json.update(more);
   return json;

@@ -1,9 +1,10 @@
 #include "fleet/products.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 
-#include "core/target.h"
+#include "core/gpu.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -32,13 +33,30 @@ bool is_packaging(std::string word) {
   return is_one_of(word, {"sxm", "pcie", "nvl", "gb", "g", "hbm", "hbme", "mega", "gpu"});
 }
 
+// From the table's full name.
+ProductLine line_of(std::string_view name, int sm) {
+  const Generation* generation = find_generation(sm);
+  if ((generation && generation->tegra) || name.ends_with("GB10")) return ProductLine::integrated;
+  if (contains(name, "GeForce") || contains(name, "TITAN")) return ProductLine::geforce;
+  const bool is_small_turing = name.starts_with("NVIDIA T") && !name.ends_with("T4G");
+  const bool is_workstation = contains(name, "Quadro") || contains(name, "RTX") || is_small_turing;
+  return is_workstation && !contains(name, "Server") ? ProductLine::workstation
+                                                     : ProductLine::data_center;
+}
+
 struct Spelling {
   std::string_view name;
+  std::string_view full_name;
   int sm;
   Words words;
   std::string key;  // the words run together, since people leave out spaces
 
-  Product product() const { return {std::string(name), sm}; }
+  Product product() const {
+    const ProductLine line = line_of(full_name, sm);
+    const bool has_grace = contains(full_name, " GH") || contains(full_name, " GB");
+    return {std::string(name), sm, line,
+            line == ProductLine::integrated || has_grace || full_name.ends_with("T4G")};
+  }
 };
 
 // Of the names of a product that differ only in what does not count, keeps the shortest.
@@ -47,7 +65,7 @@ void add_spellings(std::vector<Spelling>& all, std::string_view row) {
   const auto capability = fields.size() < 3 ? std::nullopt : parse_version(fields.end()[-2]);
   if (row.starts_with('#') || !capability) return;
   for (const std::string_view name : std::span(fields).first(fields.size() - 2)) {
-    Spelling spelling{name, capability->major * 10 + capability->minor, words_of(name)};
+    Spelling spelling{name, fields[0], capability->major * 10 + capability->minor, words_of(name)};
     spelling.key = join(spelling.words, "");
     if (all.empty() || all.back().key != spelling.key)
       all.push_back(std::move(spelling));
@@ -106,6 +124,13 @@ std::vector<Product> products_meant_by(std::string_view typed) {
 std::optional<Product> find_product(std::string_view typed) {
   const std::vector<Product> products = products_meant_by(typed);
   return products.size() == 1 ? std::optional(products[0]) : std::nullopt;
+}
+
+ProductLine line_of_capability(int sm) {
+  std::set<ProductLine> found;
+  for (const Spelling& spelling : spellings())
+    if (spelling.sm == sm) found.insert(spelling.product().line);
+  return found.size() == 1 ? *found.begin() : ProductLine::unknown;
 }
 
 std::vector<std::string> products_near(std::string_view typed) {

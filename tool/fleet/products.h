@@ -12,12 +12,20 @@
 
 namespace cubinet::fleet {
 
+// What decides NVML's brand, and whether a forward-compatibility driver works.
+enum class ProductLine { unknown, data_center, workstation, geforce, integrated };
+
 struct Product {
   std::string name;
   int sm = 0;
+  ProductLine line = ProductLine::unknown;
+  bool has_arm_cpu = false;  // it is sold with no other
 };
 
 std::optional<Product> find_product(std::string_view typed);
+
+// That of every product with this compute capability, if they agree.
+ProductLine line_of_capability(int sm);
 
 // The products that an ambiguous name could mean, one for each compute capability.
 std::vector<Product> products_meant_by(std::string_view typed);

@@ -1,6 +1,6 @@
 cubinet_add_component(formats
-  SOURCES ar.cpp bytes.cpp cubin.cpp demangle.cpp elf.cpp fatbin.cpp ptx.cpp ptx_lines.cpp
-          line_table.cpp ptx_outline.cpp tile_ir.cpp
+  SOURCES ar.cpp bytes.cpp cubin.cpp demangle.cpp elf.cpp elf_dynamic.cpp fatbin.cpp
+          line_table.cpp pe.cpp ptx.cpp ptx_lines.cpp ptx_outline.cpp tile_ir.cpp
   USES cubinet_util
   PRIVATE PkgConfig::lz4 PkgConfig::zstd)
 

@@ -80,6 +80,7 @@ class Elf {
 
   const std::vector<ElfSection>& sections() const { return sections_; }
   const std::vector<ElfSegment>& segments() const { return segments_; }
+  const ElfSection& section_at(uint64_t index) const;
   const ElfSection* find_section(std::string_view name) const;
 
   // The table of that type (SHT_SYMTAB or SHT_DYNSYM) by index, or nothing.
@@ -88,7 +89,6 @@ class Elf {
  private:
   void read_sections();
   void read_segments();
-  const ElfSection& section_at(uint64_t index) const;
 
   Bytes claim(uint64_t offset, uint64_t size, const char* what);
   Bytes claim_table(uint64_t offset, uint64_t rows, uint64_t row_size, const char* what);

@@ -24,9 +24,10 @@ constexpr uint64_t lz4 = 0x2000;
 constexpr uint64_t zstd = 0x8000;
 constexpr uint64_t arch = 0x100000;
 constexpr uint64_t family = 0x200000;
-// Word size, producer, host system, LTO-IR's mark and that of cubins from sm_100 on.
-constexpr uint64_t harmless = 0x1 | 0x4 | 0x8 | 0x10 | 0x20 | 0x40 | 0x10000 | 0x1000000;
-constexpr uint64_t known = debug | lz4 | zstd | arch | family | harmless;
+constexpr uint64_t yields = 0x1000000;  // nvcc sets it on cubins from sm_100 on
+// Word size, producer, host system and LTO-IR's mark.
+constexpr uint64_t harmless = 0x1 | 0x4 | 0x8 | 0x10 | 0x20 | 0x40 | 0x10000;
+constexpr uint64_t known = debug | lz4 | zstd | arch | family | yields | harmless;
 }  // namespace flag
 
 std::optional<ImageKind> kind_of(uint16_t number) {
@@ -104,6 +105,7 @@ FatbinEntry read_entry_header(Bytes header) {
   if (kind == ImageKind::tile) entry.traits.toolkit = {header.u8(27), header.u8(26)};
   if (kind == ImageKind::cubin) entry.cubin_abi = header.u16(24);
   entry.debug = (flags & flag::debug) != 0;
+  entry.yields = (flags & flag::yields) != 0;
   if (header.has(header.u32(32), header.u32(36)))
     entry.identifier = header.slice(header.u32(32), header.u32(36)).text();
   entry.expanded_size = header.u64(8);

@@ -33,6 +33,7 @@ struct FatbinEntry {
   ImageTraits traits;
   int cubin_abi = 0;  // 7 or 8 today
   bool debug = false;
+  bool yields = false;          // to an otherwise equal entry, when the driver chooses
   std::string_view identifier;  // usually the source file
   Bytes bytes;                  // header and payload
   Bytes stored;                 // the image, compressed or not

@@ -26,6 +26,10 @@ ImageTraits read_ptx_traits(std::string_view text);
 // The functions that have a body, in file order.
 std::vector<PtxFunction> read_ptx_functions(std::string_view text);
 
+// The module whose `.version` is at that place in other data, with its opening comments. It ends
+// with the text, or where the next module starts. Empty unless it is whole and has a kernel.
+std::string_view ptx_module_at(std::string_view data, size_t version);
+
 // Takes the next word, string or punctuation mark from the front of `text`, skipping
 // space and comments. Dots and `::` stay within a word. Empty at the end.
 std::string_view take_ptx_token(std::string_view& text);

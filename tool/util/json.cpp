@@ -19,6 +19,14 @@ Json parse_json(std::string_view text) try {
   throw std::invalid_argument(std::string(text_after(error.what(), "] ")));
 }
 
+Json parse_shallow_json(std::string_view text) {
+  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    return depth < 8;
+  };
+  Json json = Json::parse(text, shallow, false);
+  return json.is_discarded() ? Json() : json;
+}
+
 Json to_json(const Diagnostic& diagnostic) {
   Json json = {{"code", to_string(diagnostic.code)},
                {"severity", to_string(diagnostic.severity)},

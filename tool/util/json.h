@@ -13,6 +13,9 @@ using Json = nlohmann::ordered_json;
 // Throws std::invalid_argument with a clause that says what is wrong.
 Json parse_json(std::string_view text);
 
+// For other programs' metadata. Gives null for anything but JSON, and drops what is nested deeply.
+Json parse_shallow_json(std::string_view text);
+
 Json to_json(const Diagnostic& diagnostic);
 Json to_json(const std::vector<Diagnostic>& diagnostics);
 

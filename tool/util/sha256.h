@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-struct evp_md_ctx_st;
+struct SHA256state_st;  // NOLINT(readability-identifier-naming): OpenSSL's
 
 namespace cubinet::inline util {
 
@@ -20,7 +20,7 @@ class Sha256 {
   std::string hex() const;
 
  private:
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+  std::unique_ptr<SHA256state_st, void (*)(SHA256state_st*)> state_;
 };
 
 }  // namespace cubinet::inline util

@@ -74,6 +74,17 @@ bool search(std::string_view text, std::string_view needle) {
   return memmem(text.data(), text.size(), needle.data(), needle.size()) != nullptr;
 }
 
+void for_each_match(std::string_view text, size_t from, size_t to, std::string_view needle,
+                    const std::function<void(size_t)>& visit) {
+  const size_t end = std::min(text.size(), to + needle.size() - 1);
+  for (size_t at = from; at < end; ++at) {
+    const void* found = memmem(&text[at], end - at, needle.data(), needle.size());
+    if (!found) return;
+    at = static_cast<const char*>(found) - text.data();
+    visit(at);
+  }
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   for (size_t at = 0; at < text.size();) {

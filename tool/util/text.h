@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,6 +32,9 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 bool is_in(std::string_view list, std::string_view word);
 // Much quicker than `contains` on megabytes of text.
 bool search(std::string_view text, std::string_view needle);
+// Visits each place in `[from, to)` where the needle starts, as quickly.
+void for_each_match(std::string_view text, size_t from, size_t to, std::string_view needle,
+                    const std::function<void(size_t)>& visit);
 // Splits at any of the separators and drops empty pieces.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 // Keeps blank lines, and drops each line's LF or CRLF.

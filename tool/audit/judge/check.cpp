@@ -1,18 +1,16 @@
 #include "audit/judge/check.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <map>
 
 #include "audit/codes.h"
+#include "audit/judge/acceptance.h"
 #include "audit/judge/exports.h"
-#include "audit/judge/stable_names.h"
+#include "audit/judge/remarks.h"
 #include "audit/judge/wording.h"
 #include "audit/read/input_diagnostics.h"
 #include "core/gpu.h"
 #include "fleet/codes.h"
-#include "formats/demangle.h"
 #include "util/append.h"
 #include "util/hash.h"
 #include "util/jobs.h"
@@ -29,8 +27,8 @@ std::optional<Code> code_of(const Choice& choice) {
     return choice.judgement.reason == Reason::compression_unknown ? std::nullopt
                                                                   : std::optional(code::undecided);
   }
-  if (is_drivers_fault(choice)) return code::driver_obstacle;
-  return choice.guarded ? code::other_generation : code::no_usable_image;
+  if (choice.guarded) return code::other_generation;
+  return is_drivers_fault(choice) ? code::driver_obstacle : code::no_usable_image;
 }
 
 std::map<Code, std::vector<AffectedKernel>> kernels_by_code(const FileVerdict& file) {
@@ -49,31 +47,46 @@ std::map<Code, std::vector<AffectedKernel>> kernels_by_code(const FileVerdict& f
   return by_code;
 }
 
-bool is_guarded(Code code) { return code == code::other_generation || code == code::guarded_stubs; }
-
 // What `--allow` must name to let such a finding pass.
-Verdict verdict_to_allow(Code code, Verdict pools_verdict) {
+Verdict verdict_to_allow(Code code, const FileVerdict& file) {
   if (code == code::needs_jit) return Verdict::jit;
   if (code == code::undecided) return Verdict::unknown;
   if (code == code::stub_kernels || code == code::guarded_stubs) return Verdict::stub;
-  return pools_verdict == Verdict::fails ? Verdict::fails : Verdict::partial;
+  return file.verdict == Verdict::fails && !is_guarded(code) ? Verdict::fails : Verdict::partial;
 }
 
-bool matches(const FoundKernel& kernel, const std::vector<std::string>& globs) {
-  const std::string name = formats::qualified_name(kernel.symbol);
-  for (const std::string& form : {name, name.substr(0, name.find('<')), kernel.symbol})
-    for (const std::string& glob : globs)
-      if (fnmatch(glob.c_str(), form.c_str(), 0) == 0) return true;
-  return false;
+// Of the kernels' findings and the host's, those that the other does not make pointless.
+std::vector<Finding> findings_about(const FoundFile& file, const FileVerdict& judged) {
+  auto by_code = kernels_by_code(judged);
+  const bool host_fails =
+      std::ranges::count(judged.obstacles, Verdict::fails, &HostObstacle::verdict) != 0;
+  const bool runs_nothing = std::ranges::none_of(judged.choices, is_usable);
+  const bool has_no_image =
+      by_code.contains(code::no_usable_image) && (judged.view == View::consumer || runs_nothing);
+  if (host_fails) by_code.erase(code::needs_jit);
+  if (host_fails && judged.view == View::consumer)
+    std::erase_if(by_code, [](const auto& each) { return each.first != code::no_usable_image; });
+  const bool driver_is_blamed = by_code.contains(code::driver_obstacle) && runs_nothing;
+
+  std::vector<Finding> findings;
+  for (auto& [code, kernels] : by_code)
+    findings.push_back({code, verdict_to_allow(code, judged), &file, {}, std::move(kernels)});
+  for (const HostObstacle& obstacle : judged.obstacles)
+    if (obstacle.code != code::driver_obstacle || !(driver_is_blamed || has_no_image))
+      findings.push_back({obstacle.code, obstacle.verdict, &file, {}, {}, &obstacle});
+  return findings;
 }
 
 // Pools share a finding if it is about the same kernels, and reads the same for each.
 // Guarded code is of little interest, and all of a file's shares one.
-Digest identity_of(const Finding& finding, const Device& device) {
-  std::vector<uintptr_t> words{static_cast<uintptr_t>(finding.code),
-                               reinterpret_cast<uintptr_t>(finding.file),
-                               static_cast<uintptr_t>(*finding.verdict)};
-  if (finding.code == code::driver_obstacle) words.push_back(device.driver.branch);
+Digest identity_of(const Finding& finding, const FileVerdict& judged) {
+  std::vector<uintptr_t> words{
+      static_cast<uintptr_t>(finding.code), reinterpret_cast<uintptr_t>(finding.file),
+      static_cast<uintptr_t>(*finding.verdict), static_cast<uintptr_t>(finding.fails_check)};
+  if (finding.obstacle) words.push_back(digest_of(finding.obstacle->clause).low);
+  if (finding.code == code::driver_obstacle && !finding.obstacle)
+    words.insert(words.end(), {static_cast<uintptr_t>(judged.device.driver.branch),
+                               digest_of(to_string(judged.device.driver.cuda)).low});
   for (const AffectedKernel& affected : finding.kernels) {
     if (is_guarded(finding.code)) break;
     words.push_back(reinterpret_cast<uintptr_t>(affected.choice->module));
@@ -96,18 +109,22 @@ void share(Finding& shared, const Finding& same) {
       shared.kernels.push_back(affected);
 }
 
+// Less is graver. What no driver would mend comes first, and one's own code before a package's. Of
+// packages, that which the user chose is more likely to be large, and is no CUDA library.
+auto gravity_of(const Finding& finding) {
+  const FoundFile* file = finding.file;
+  const bool theirs = file != nullptr && file->is_third_party();
+  return std::tuple(finding.diagnostic.severity, !is_fatal(finding.code), file == nullptr,
+                    is_guarded(finding.code),
+                    -static_cast<int>(finding.verdict.value_or(Verdict{})), theirs,
+                    finding.code == code::driver_obstacle,
+                    theirs && file->host.provides.has_value(), theirs ? ~file->size : 0);
+}
+
 class Checker {
  public:
   Checker(const Inventory& inventory, const CheckPolicy& policy)
-      : inventory_(inventory), policy_(policy) {
-    // A baseline that was written for more files may know this one by a longer name.
-    for (auto& [file, names] : stable_names(inventory)) {
-      for (std::string& name : names) name = printable(name);
-      const auto known = std::ranges::find_if(
-          names, [&](const std::string& name) { return policy.baseline.mentions(name); });
-      baseline_names_[file] = known == names.end() ? names[0] : *known;
-    }
-  }
+      : inventory_(inventory), policy_(policy), acceptance_(inventory, policy) {}
 
   CheckResult run(const std::vector<fleet::Pool>& pools) {
     result_.inventory = &inventory_;
@@ -115,141 +132,107 @@ class Checker {
     result_.post_link = policy_.post_link;
     result_.file_names = short_names(inventory_);
     result_.pools.resize(pools.size());
-    const std::vector<Device> devices = devices_of(pools);
     parallel_for(pools.size(), [&](size_t i) {
-      result_.pools[i] = {pools[i], judge_inventory(inventory_, devices[i], policy_.guards)};
+      result_.pools[i] = {pools[i], judge_inventory(inventory_, pools[i], policy_)};
     });
 
-    for (size_t file = 0; file < inventory_.files.size(); ++file) {
-      add_flaws(inventory_.files[file]);
+    for (const FoundFile& file : inventory_.files) {
+      add_flaws(file);
       for (size_t pool = 0; pool < pools.size(); ++pool) add_findings(file, pool);
     }
     for (Finding& finding : result_.findings)
-      if (!finding.kernels.empty()) describe_finding(finding, result_);
+      if (finding.obstacle || !finding.kernels.empty()) describe_finding(finding, result_);
     add_warnings();
-    std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) {
-      return std::tuple(finding.diagnostic.severity, !finding.file, is_guarded(finding.code),
-                        !finding.kernels.empty());
-    });
+    std::ranges::stable_sort(result_.findings, {}, gravity_of);
+    result_.accepted = acceptance_.used();
+    result_.to_accept = acceptance_.take_new_baseline();
     result_.status = status();
     return std::move(result_);
   }
 
  private:
-  // Records the entry for a new baseline, and says whether the present one has it.
-  bool accepts(const Baseline::Scope& scope, const std::string& entry) {
-    const bool is_new = !result_.to_accept.contains(scope, entry);
-    result_.to_accept.add(scope, entry);
-    const bool accepted = policy_.baseline.contains(scope, entry);
-    if (accepted && is_new) ++result_.accepted;
-    return accepted;
-  }
-
-  void add(Finding finding) {
-    for (const size_t pool : finding.pools) result_.pools[pool].passes &= !finding.fails_check;
-    result_.findings.push_back(std::move(finding));
-  }
-
   void add_flaws(const FoundFile& file) {
     for (const Flaw& flaw : file.flaws) {
       Finding finding{flaw.code, Verdict::unknown, &file};
-      const bool excusable = flaw.code == code::unknown_format;
-      finding.fails_check = !excusable || !policy_.allowed.contains(Verdict::unknown);
-      if (excusable && finding.fails_check &&
-          accepts({to_string(flaw.code), baseline_names_.at(&file)}, "(the file)"))
+      std::vector<size_t> failing;
+      for (size_t pool = 0; pool < result_.pools.size(); ++pool) {
+        finding.pools.push_back(pool);
+        if (flaw.code != code::unknown_format ||
+            (result_.judged(file, pool).counts() &&
+             !policy_.allows(Verdict::unknown, file, result_.pools[pool].pool)))
+          failing.push_back(pool);
+      }
+      finding.fails_check = !failing.empty();
+      if (flaw.code == code::unknown_format && finding.fails_check &&
+          acceptance_.accepts_unknown_format(file))
         continue;
-      for (size_t pool = 0; pool < result_.pools.size(); ++pool) finding.pools.push_back(pool);
       finding.diagnostic = diagnose(file, flaw);
-      if (!finding.fails_check) finding.diagnostic.severity = Severity::warning;
-      add(std::move(finding));
-    }
-  }
-
-  void drop_accepted(Finding& finding, const fleet::Pool& pool) {
-    Baseline::Scope scope{to_string(finding.code), baseline_names_.at(finding.file),
-                          fmt::format("sm_{}", pool.sm)};
-    if (finding.code == code::driver_obstacle) scope.gpu += fmt::format("@{}", pool.driver.branch);
-    std::erase_if(finding.kernels, [&](const AffectedKernel& affected) {
-      return accepts(scope, affected.kernel ? Baseline::kernel_entry(affected.kernel->symbol)
-                                            : "(modules whose kernels cannot be read)");
-    });
-  }
-
-  void add_findings(size_t file, size_t pool) {
-    PoolResult& result = result_.pools[pool];
-    for (auto& [code, kernels] : kernels_by_code(result.judged.files[file])) {
-      Finding finding{code,
-                      verdict_to_allow(code, result.judged.verdict),
-                      &inventory_.files[file],
-                      {pool},
-                      std::move(kernels)};
-      const bool trusted = is_guarded(code) && policy_.guards == Guards::trusted;
-      const bool needs_native =
-          code == code::needs_jit && policy_.native_sms.contains(result.pool.sm);
-      finding.fails_check =
-          needs_native || (!trusted && !policy_.allowed.contains(*finding.verdict));
-      if (finding.fails_check && !policy_.accepted_kernels.empty())
-        std::erase_if(finding.kernels, [&](const AffectedKernel& affected) {
-          return affected.kernel && matches(*affected.kernel, policy_.accepted_kernels);
-        });
-      if (finding.fails_check && policy_.tracks_baseline) drop_accepted(finding, result.pool);
-      if (finding.kernels.empty()) continue;
-      result.passes &= !finding.fails_check;
-      // With no fleet, the table says all there is to say about generations that are plainly left
-      // out.
-      const bool is_partly_built =
-          code == code::no_usable_image && finding.verdict != Verdict::fails;
-      if (policy_.no_fleet && code != code::stub_kernels && !is_partly_built) continue;
-      const auto [known, is_new] =
-          by_identity_.emplace(identity_of(finding, result.judged.device), result_.findings.size());
-      if (is_new)
-        add(std::move(finding));
+      if (finding.fails_check)
+        finding.pools = failing;
       else
-        share(result_.findings[known->second], finding);
+        finding.diagnostic.severity = Severity::warning;
+      for (const size_t pool : failing) result_.pools[pool].passes = false;
+      result_.findings.push_back(std::move(finding));
     }
+  }
+
+  void add_findings(const FoundFile& file, size_t pool) {
+    const FileVerdict& judged = result_.judged(file, pool);
+    if (!judged.counts()) return;
+    for (Finding& finding : findings_about(file, judged)) {
+      finding.pools = {pool};
+      hold_against_policy(std::move(finding), judged, result_.pools[pool]);
+    }
+  }
+
+  void hold_against_policy(Finding finding, const FileVerdict& judged, PoolResult& result) {
+    const Code code = finding.code;
+    const bool trusted = is_guarded(code) && judged.view == View::consumer;
+    const bool needs_native =
+        code == code::needs_jit && policy_.native_sms.contains(result.pool.sm);
+    finding.fails_check =
+        needs_native || (!trusted && !policy_.allows(*finding.verdict, *finding.file, result.pool));
+    if (finding.fails_check && acceptance_.take_accepted(finding, judged.view, result)) {
+      result.has_accepted = true;
+      return;
+    }
+    result.passes &= !finding.fails_check;
+    // With no fleet, the table says all there is to say about generations that are plainly left
+    // out.
+    const bool is_news = code == code::stub_kernels || code == code::missing_library ||
+                         code == code::image_requirement ||
+                         (code == code::no_usable_image && finding.verdict != Verdict::fails);
+    if (policy_.no_fleet && !is_news) return;
+    const auto [known, is_new] =
+        by_identity_.emplace(identity_of(finding, judged), result_.findings.size());
+    if (is_new)
+      result_.findings.push_back(std::move(finding));
+    else
+      share(result_.findings[known->second], finding);
   }
 
   void add_remark(Diagnostic diagnostic, const FoundFile* file = nullptr) {
-    add({.code = diagnostic.code, .file = file, .diagnostic = std::move(diagnostic)});
-  }
-
-  void warn_of_idle_pools() {
-    std::vector<std::string> idle;
-    for (const PoolResult& pool : result_.pools)
-      if (pool.judged.has_nothing_to_launch()) idle.push_back(pool.pool.name);
-    if (idle.empty()) return;
-    add_remark(
-        as_warning({.code = code::no_cuda_code,
-                    .problem = "there is nothing to launch on " + list_in_words(idle, 8),
-                    .notes = {"each module has no kernels, or leaves the GPU out on purpose"}}));
+    result_.findings.push_back(
+        {.code = diagnostic.code, .file = file, .diagnostic = std::move(diagnostic)});
   }
 
   void add_warnings() {
-    warn_of_idle_pools();
     for (const ExportConflict& conflict : find_export_conflicts(inventory_)) {
-      const Baseline::Scope scope{to_string(code::exported_twice),
-                                  baseline_names_.at(conflict.files[0])};
-      const auto accepted = std::ranges::count_if(conflict.symbols, [&](std::string_view symbol) {
-        return policy_.tracks_baseline && accepts(scope, Baseline::kernel_entry(symbol));
-      });
-      if (std::cmp_less(accepted, conflict.symbols.size()))
+      // A consumer cannot mend it, and a package's alternatives all export the same.
+      const auto is_consumed = [&](const FoundFile* file) {
+        return policy_.view_of(*file) == View::consumer;
+      };
+      if (!std::ranges::all_of(conflict.files, is_consumed) && !acceptance_.accepts(conflict))
         add_remark(diagnose(conflict), conflict.files[0]);
     }
-    for (const Diagnostic& remark : remarks_on_inputs(inventory_)) add_remark(remark);
-    if (const size_t stale = policy_.baseline.size() - result_.accepted; stale != 0)
+    std::ranges::move(remarks_on(result_, policy_), std::back_inserter(result_.findings));
+    if (const size_t stale = policy_.baseline.size() - acceptance_.used(); stale != 0)
       add_remark(
           as_note({.code = code::stale_baseline,
                    .problem = fmt::format("the baseline has {} that nothing here needs",
                                           count_of(stale, "line")),
                    .helps = {"if they are fixed, keep them so: `--write-baseline` drops them"}}));
-    const auto is_foreign = [](const FoundFile& file) {
-      return std::ranges::any_of(file.modules, [](const FoundModule& m) { return !m.manifest; });
-    };
-    if (std::ranges::any_of(inventory_.files, is_foreign))
-      add_remark(as_note(
-          {.code = code::audit_scope,
-           .problem = "the driver makes the final choice within a fatbin, and code compiled at "
-                      "run time (NVRTC, Triton) is out of sight"}));
+    if (const auto note = note_on_scope(result_)) add_remark(*note);
   }
 
   Exit status() const {
@@ -261,12 +244,14 @@ class Checker {
 
   const Inventory& inventory_;
   const CheckPolicy& policy_;
-  std::map<const FoundFile*, std::string> baseline_names_;
+  Acceptance acceptance_;
   CheckResult result_;
   std::map<Digest, size_t> by_identity_;
 };
 
 }  // namespace
+
+bool is_guarded(Code code) { return code == code::other_generation || code == code::guarded_stubs; }
 
 std::vector<fleet::Pool> pool_for_each_generation() {
   std::vector<fleet::Pool> pools;
@@ -277,6 +262,13 @@ std::vector<fleet::Pool> pool_for_each_generation() {
                      .sm = generation.sm});
   }
   return pools;
+}
+
+fleet::Pool with_any_driver(fleet::Pool pool) {
+  pool.driver = {};
+  pool.driver_text.clear();
+  pool.cuda_compat = {};
+  return pool;
 }
 
 std::vector<Device> devices_of(const std::vector<fleet::Pool>& pools) {

@@ -10,23 +10,11 @@
 #include <string>
 #include <vector>
 
-#include "audit/judge/baseline.h"
+#include "audit/judge/policy.h"
 #include "audit/judge/verdict.h"
 #include "fleet/fleet.h"
 
 namespace cubinet::audit {
-
-struct CheckPolicy {
-  std::set<Verdict> allowed{Verdict::native, Verdict::jit};
-  std::set<int> native_sms;  // GPUs on which `jit` does not pass all the same
-  Guards guards = Guards::doubted;
-  std::vector<std::string> accepted_kernels;  // globs, for a C++ name or a symbol
-  Baseline baseline;
-  bool tracks_baseline = false;  // one is given or is to be written; naming each kernel takes time
-  bool post_link = false;        // a build step, which has no baseline to suggest
-  // The pools are every known generation, and it is enough that one of them passes.
-  bool no_fleet = false;
-};
 
 // One kernel of a finding, or a whole module whose kernels are not known.
 struct AffectedKernel {
@@ -39,8 +27,9 @@ struct Finding {
   Code code = code::internal;
   std::optional<Verdict> verdict;  // none for a warning that counts against no pool
   const FoundFile* file = nullptr;
-  std::vector<size_t> pools;            // all that have this same finding
-  std::vector<AffectedKernel> kernels;  // as the first of the pools to have each has it
+  std::vector<size_t> pools;               // all that have this same finding
+  std::vector<AffectedKernel> kernels;     // as the first of the pools to have each has it
+  const HostObstacle* obstacle = nullptr;  // for one that is not about kernels
   bool fails_check = false;
   Diagnostic diagnostic;
 };
@@ -49,6 +38,8 @@ struct PoolResult {
   fleet::Pool pool;
   DeviceVerdict judged;
   bool passes = true;
+  bool has_accepted = false;            // some finding, or part of one
+  std::set<std::string_view> accepted;  // the kernels of those
 };
 
 // Points into the inventory, and into itself: it can be moved but not copied.
@@ -65,10 +56,20 @@ struct CheckResult {
   size_t accepted = 0;            // entries of the baseline that were used
   Baseline to_accept;             // the baseline under which this check would pass
   Exit status = Exit::fine;
+
+  size_t index_of(const FoundFile& file) const { return &file - inventory->files.data(); }
+  const FileVerdict& judged(const FoundFile& file, size_t pool) const {
+    return pools[pool].judged.files[index_of(file)];
+  }
 };
+
+// Whether findings with this code are about gaps that look guarded.
+bool is_guarded(Code code);
 
 // One pool for each known generation, with no driver.
 std::vector<fleet::Pool> pool_for_each_generation();
+// The pool with a driver that is new enough for anything.
+fleet::Pool with_any_driver(fleet::Pool pool);
 // What ReadOptions needs for these pools.
 std::vector<Device> devices_of(const std::vector<fleet::Pool>& pools);
 

@@ -21,9 +21,12 @@
 #include <unordered_map>
 
 #include "audit/codes.h"
+#include "audit/judge/groups.h"
+#include "audit/judge/losses.h"
 #include "audit/judge/pairing.h"
 #include "audit/judge/wording.h"
 #include "audit/read/input_diagnostics.h"
+#include "util/append.h"
 #include "util/hash.h"
 #include "util/jobs.h"
 #include "util/text.h"
@@ -37,6 +40,7 @@ struct VerdictRange {
   Verdict worst = Verdict::native;
   std::string_view symbol;
   const FoundFile* file = nullptr;  // where it fares worst
+  bool is_excusable = false;        // there, it is a third party's guarded gap
 };
 
 // One release's kernels, each under a key that the other release would give it too.
@@ -63,16 +67,24 @@ class Release {
   std::map<Digest, VerdictRange> ranges(const DeviceVerdict& judged) const {
     std::map<Digest, VerdictRange> ranges;
     for (size_t file = 0; file < judged.files.size(); ++file) {
-      for (const Choice& choice : judged.files[file].choices) {
+      const FileVerdict& own = judged.files[file];
+      if (!own.excuse.empty()) continue;
+      const bool is_consumed =
+          own.view == View::consumer && inventory_.files[file].is_third_party();
+      Verdict at_best = Verdict::native;
+      for (const HostObstacle& obstacle : own.obstacles)
+        at_best = std::max(at_best, obstacle.verdict);
+      for (const Choice& choice : own.choices) {
         auto stub = choice.stubs.begin();
         for (const uint32_t kernel : choice.kernels) {
           const bool is_stub = stub != choice.stubs.end() && stub->kernel == kernel;
-          if (is_stub) ++stub;
-          const Verdict verdict = is_stub ? Verdict::stub : choice.verdict;
+          const bool is_guarded = is_stub ? (stub++)->guarded : choice.guarded;
+          const Verdict verdict = std::max(at_best, is_stub ? Verdict::stub : choice.verdict);
           VerdictRange& range = ranges[keys_.at(choice.module)[kernel]];
-          if (verdict >= range.worst) range.file = &inventory_.files[file];
-          range = {std::min(range.best, verdict), std::max(range.worst, verdict),
-                   choice.module->kernels[kernel].symbol, range.file};
+          range.best = std::min(range.best, verdict);
+          if (verdict >= range.worst)
+            range = {range.best, verdict, choice.module->kernels[kernel].symbol,
+                     &inventory_.files[file], is_consumed && is_guarded && own.obstacles.empty()};
         }
       }
     }
@@ -101,109 +113,148 @@ void compare_kernel(const VerdictRange& was, const VerdictRange& is, const Pairi
   const bool never_worked = was.best >= Verdict::stub;
   const bool has_same_range = keeps_its_best && after == was.worst;
   if (after <= was.best || has_same_range || never_worked) return;
-  if (is.file) change.troubled_files.insert(pairing.name(*is.file));
+  if (is.is_excusable) {
+    // The kernels of a CUDA library are its own affair.
+    if (!is.file->host.provides) change.now_guarded.push_back(is.symbol);
+    return;
+  }
+  if (is.file) {
+    change.troubled_files.insert(is.file);
+    change.troubled_names.insert(pairing.name(*is.file));
+  }
   if (after == Verdict::jit)
     change.now_jit.push_back(is.symbol);
   else
     (after == Verdict::stub ? change.new_stubs : change.lost).push_back(is.symbol);
 }
 
-PoolChange compare_pool(const Release& before, const Release& after, const Pairing& pairing,
-                        const fleet::Pool& pool, Guards guards) {
-  const Device device = with_newest_driver(pool.device());
-  const DeviceVerdict was = judge_inventory(before.inventory(), device, guards);
-  const DeviceVerdict is = judge_inventory(after.inventory(), device, guards);
-  const auto outcome = [](const DeviceVerdict& judged) {
-    return judged.has_nothing_to_launch() ? Verdict::fails : judged.verdict;
-  };
-  PoolChange change{pool, outcome(was), outcome(is), was.least_cuda, is.least_cuda};
+using Ranges = std::map<Digest, VerdictRange>;
 
-  // A new kernel that is a stub is a loss only where something ran, and the stubs count.
-  const bool new_stubs_count = change.before != Verdict::fails && change.after == Verdict::stub;
-  const auto old_ranges = before.ranges(was);
-  for (const auto& [key, range] : after.ranges(is)) {
-    if (const auto old = old_ranges.find(key); old != old_ranges.end())
-      compare_kernel(old->second, range, pairing, change);
-    else if (range.best == Verdict::stub && new_stubs_count)
-      change.new_stubs.push_back(range.symbol);
-  }
-  return change;
-}
+// The files of one package in each release; or, with no group, all of them.
+struct Scope {
+  std::optional<FileGroup> before;
+  std::optional<FileGroup> after;
+};
 
-// Gathers the pools that have lost the same thing.
-class Losses {
+// Compares the two releases on one pool, for any scope.
+class PoolComparison {
  public:
-  explicit Losses(const std::set<Verdict>& allowed) : allowed_(allowed) {}
+  PoolComparison(const Release& before, const Release& after, const Pairing& pairing,
+                 const DeviceVerdict& was, const PoolResult& is)
+      : before_(before.inventory()),
+        after_(after.inventory()),
+        pairing_(pairing),
+        was_(was),
+        is_(is),
+        old_ranges_(before.ranges(was)),
+        new_ranges_(after.ranges(is.judged)) {}
 
-  void add(const PoolChange& change) {
-    const std::string& name = change.pool.name;
-    const bool worse = change.after > change.before;
-    const auto note = [&](Code code, Verdict verdict, const std::string& what,
-                          const std::vector<std::string_view>& kernels) {
-      Affected& affected =
-          losses_[{code, verdict, what, kernels.empty() ? "" : name_kernels(kernels)}];
-      affected.pools.push_back(name);
-      if (!kernels.empty())
-        affected.files.insert(change.troubled_files.begin(), change.troubled_files.end());
-    };
+  PoolChange compare(const Scope& scope) const {
+    const auto [before, cuda_before] = outcome(scope.before, before_, was_);
+    const auto [after, cuda_after] = outcome(scope.after, after_, is_.judged);
+    PoolChange change{is_.pool, before, after, cuda_before, cuda_after};
+    change.is_accepted = is_.has_accepted && is_.passes;
+    const std::vector<const FoundFile*> listed =
+        scope.after ? scope.after->files : all_files(after_);
+    const std::set<const FoundFile*> files(listed.begin(), listed.end());
 
-    const bool is_unknown = change.after == Verdict::unknown;
-    if (worse && change.after == Verdict::fails)
-      note(code::coverage_lost, Verdict::fails, "nothing runs any more", {});
-    else if (!change.lost.empty())
-      note(code::coverage_lost, is_unknown ? Verdict::unknown : Verdict::partial,
-           count_of(change.lost.size(), "kernel") +
-               (is_unknown ? " may no longer run" : " can no longer run"),
-           change.lost);
-    else if (worse && (is_unknown || change.after == Verdict::partial))
-      note(code::coverage_lost, change.after,
-           fmt::format("the verdict falls from {} to {}", change.before, change.after), {});
-
-    if (!change.now_jit.empty())
-      note(code::native_became_jit, Verdict::jit,
-           count_of(change.now_jit.size(), "kernel") + " went from machine code to JIT",
-           change.now_jit);
-    else if (worse && change.after == Verdict::jit)
-      note(code::native_became_jit, Verdict::jit, "new kernels need JIT", {});
-    if (!change.new_stubs.empty())
-      note(code::new_stubs, Verdict::stub, count_of(change.new_stubs.size(), "new stub kernel"),
-           change.new_stubs);
-    else if (worse && change.after == Verdict::stub)
-      note(code::new_stubs, Verdict::stub, "new stub kernels", {});
-    if (change.compares_drivers() && change.cuda_after > change.cuda_before)
-      note(code::newer_driver_needed, Verdict::fails,
-           fmt::format("the least driver rises from {} to {}", driver_name(change.cuda_before),
-                       driver_name(change.cuda_after)),
-           {});
-  }
-
-  void report(DiffResult& result) const {
-    for (const auto& [loss, affected] : losses_) {
-      const auto& [code, verdict, what, kernels] = loss;
-      const bool allowed = allowed_.contains(verdict);
-      Diagnostic diagnostic{
-          .code = code,
-          .problem = fmt::format("on {}, {}", list_in_words(affected.pools), what),
-          .severity = allowed ? Severity::warning : Severity::error};
-      if (!kernels.empty()) diagnostic.notes = {"kernels: " + kernels};
-      if (!affected.files.empty())
-        diagnostic.notes.push_back(
-            "coverage is lost in " +
-            list_in_words({affected.files.begin(), affected.files.end()}, 5));
-      result.diagnostics.push_back(std::move(diagnostic));
-      if (!allowed) result.status = std::max(result.status, Exit::finding);
+    // A new kernel that is a stub is a loss only where something ran, and the stubs count.
+    const bool new_stubs_count = before != Verdict::fails && after == Verdict::stub;
+    for (const auto& [key, range] : new_ranges_) {
+      if ((scope.after && !files.contains(range.file)) || is_.accepted.contains(range.symbol))
+        continue;
+      if (const auto old = old_ranges_.find(key); old != old_ranges_.end())
+        compare_kernel(old->second, range, pairing_, change);
+      else if (range.best == Verdict::stub && new_stubs_count && !range.is_excusable)
+        change.new_stubs.push_back(range.symbol);
     }
+    for (const FoundFile* file : listed) note_if_fallen(*file, change);
+    return change;
   }
 
  private:
-  struct Affected {
-    std::vector<std::string> pools;
-    std::set<std::string> files;
-  };
+  // What is new takes the place of nothing, so it is held to what the old release did as a whole.
+  static std::pair<Verdict, Version> outcome(const std::optional<FileGroup>& group,
+                                             const Inventory& inventory,
+                                             const DeviceVerdict& judged) {
+    if (!group || group->files.empty())
+      return {judged.has_nothing_to_launch() ? Verdict::fails : judged.verdict, judged.least_cuda};
+    const GroupVerdict own = judge_group(*group, inventory, judged);
+    return {own.verdict, own.verdict == Verdict::fails ? Version() : own.least_cuda};
+  }
 
-  const std::set<Verdict>& allowed_;
-  std::map<std::tuple<Code, Verdict, std::string, std::string>, Affected> losses_;
+  void note_if_fallen(const FoundFile& file, PoolChange& change) const {
+    const FileVerdict& is = is_.judged.files[&file - after_.files.data()];
+    const FoundFile* old = pairing_.counterpart(file);
+    const Verdict was = old ? was_.files[old - before_.files.data()].verdict : Verdict::native;
+    if (!is.counts() || is.verdict <= was) return;
+    change.troubled_files.insert(&file);
+    change.has_dead_file |= is.verdict == Verdict::fails;
+  }
+
+  const Inventory& before_;
+  const Inventory& after_;
+  const Pairing& pairing_;
+  const DeviceVerdict& was_;
+  const PoolResult& is_;
+  Ranges old_ranges_;
+  Ranges new_ranges_;
 };
+
+// The whole comes first. Packages change their names, so the old side is found through the files.
+std::vector<Scope> scopes_of(const Inventory& before, const Inventory& after,
+                             const Pairing& pairing) {
+  std::vector<Scope> scopes(1);
+  if (!after.is_environment()) return scopes;
+  for (FileGroup& group : group_by_package(after)) {
+    FileGroup old;
+    for (const FoundFile& file : before.files) {
+      const FoundFile* counterpart = pairing.counterpart(file);
+      const bool has_same_name = file.package != nullptr && group.package != nullptr &&
+                                 file.package->name == group.package->name;
+      if (has_same_name || std::ranges::count(group.files, counterpart) != 0) {
+        old.files.push_back(&file);
+        if (has_same_name || !old.package) old.package = file.package.get();
+      }
+    }
+    scopes.push_back({std::move(old), std::move(group)});
+  }
+  return scopes;
+}
+
+bool loses_gpu(const PoolChange& change) {
+  return !change.lost.empty() || (change.after > change.before && change.after > Verdict::jit &&
+                                  change.after != Verdict::stub);
+}
+
+// One change for each scope.
+std::vector<PoolChange> compare_pool(const Release& before, const Release& after,
+                                     const Pairing& pairing, const std::vector<Scope>& scopes,
+                                     const PoolResult& is, const CheckPolicy& policy) {
+  const DeviceVerdict was = judge_inventory(before.inventory(), is.pool, policy);
+  const auto compare_all = [&](const PoolResult& result) {
+    const PoolComparison comparison(before, after, pairing, was, result);
+    return transformed(scopes, [&](const Scope& scope) { return comparison.compare(scope); });
+  };
+  std::vector<PoolChange> changes = compare_all(is);
+  if (!is.pool.driver.stated() || std::ranges::none_of(changes, loses_gpu)) return changes;
+
+  const fleet::Pool upgraded = with_any_driver(is.pool);
+  const std::vector<PoolChange> with_newest =
+      compare_all({upgraded, judge_inventory(after.inventory(), upgraded, policy)});
+  for (size_t i = 0; i < changes.size(); ++i)
+    if (loses_gpu(changes[i]) && !loses_gpu(with_newest[i]) &&
+        with_newest[i].cuda_after > is.judged.device.driver.cuda)
+      changes[i].cuda_that_would_do = with_newest[i].cuda_after;
+  return changes;
+}
+
+bool allows_everywhere(const CheckPolicy& policy, Verdict verdict, const FoundFile& file,
+                       const DiffResult& result) {
+  return std::ranges::all_of(result.pools, [&](const PoolChange& change) {
+    return policy.allows(verdict, file, change.pool);
+  });
+}
 
 void compare_sizes(const Inventory& before, const Inventory& after, const Pairing& pairing,
                    DiffResult& result) {
@@ -216,7 +267,8 @@ void compare_sizes(const Inventory& before, const Inventory& after, const Pairin
       result.total.*side += total.stored_size;
     }
     for (const FoundFile& file : inventory->files)
-      files[pairing.name(file)].*side += file.device_code_size();
+      files[after.is_environment() && file.package ? file.package->name : pairing.name(file)].*
+          side += file.device_code_size();
   }
   result.total.name = "all";
   for (const auto& [key, size] : targets)
@@ -228,17 +280,19 @@ void compare_sizes(const Inventory& before, const Inventory& after, const Pairin
 
 // What cannot be read in the new release may hide a loss, unless the old one had it too.
 void report_flaws(const Inventory& before, const Inventory& after, const Pairing& pairing,
-                  const std::set<Verdict>& allowed, DiffResult& result) {
+                  const CheckPolicy& policy, DiffResult& result) {
   std::set<std::pair<std::string, Code>> old_flaws;
   for (const Inventory* inventory : {&before, &after}) {
     for (const FoundFile& file : inventory->files) {
       for (const Flaw& flaw : file.flaws) {
         const std::pair key(pairing.name(file), flaw.code);
         if (inventory == &before) old_flaws.insert(key);
-        Diagnostic& diagnostic = result.diagnostics.emplace_back(diagnose(file, flaw));
+        Diagnostic& diagnostic =
+            result.findings.emplace_back(DiffFinding{diagnose(file, flaw), &file}).diagnostic;
         if (flaw.is_fatal())
           result.status = Exit::bad_input;
-        else if (old_flaws.contains(key) || allowed.contains(Verdict::unknown))
+        else if (old_flaws.contains(key) ||
+                 allows_everywhere(policy, Verdict::unknown, file, result))
           diagnostic.severity = Severity::warning;
         else
           result.status = std::max(result.status, Exit::finding);
@@ -247,19 +301,23 @@ void report_flaws(const Inventory& before, const Inventory& after, const Pairing
   }
 }
 
-void report_vanished(const Pairing& pairing, bool allowed, DiffResult& result) {
+void report_vanished(const Pairing& pairing, const CheckPolicy& policy, DiffResult& result) {
   for (const FoundFile* file : pairing.vanished()) {
+    // A third party's files come and go with its dependencies.
+    const bool allowed = (file->is_third_party() && policy.view_of(*file) == View::consumer) ||
+                         allows_everywhere(policy, Verdict::fails, *file, result);
     std::vector<std::string_view> symbols;
     for (const FoundModule& module : file->modules)
       for (const FoundKernel& kernel : module.kernels) symbols.emplace_back(kernel.symbol);
-    result.diagnostics.push_back(
-        {.code = code::coverage_lost,
-         .problem = fmt::format("`{}` is gone or has no kernels left, and no file takes its place",
-                                pairing.name(*file)),
-         .location = file->path(),
-         .notes = {"kernels: " + name_kernels(symbols)},
-         .helps = {"if that is meant, leave it out with `--exclude GLOB`"},
-         .severity = allowed ? Severity::warning : Severity::error});
+    Diagnostic diagnostic{
+        .code = code::coverage_lost,
+        .problem = fmt::format("`{}` is gone or has no kernels left, and no file takes its place",
+                               pairing.name(*file)),
+        .location = file->path(),
+        .notes = {"kernels: " + name_kernels(symbols)},
+        .helps = {"if that is meant, leave it out with `--exclude GLOB`"},
+        .severity = allowed ? Severity::warning : Severity::error};
+    result.findings.push_back({std::move(diagnostic), file});
     if (!allowed) result.status = std::max(result.status, Exit::finding);
   }
 }
@@ -277,24 +335,43 @@ bool PoolChange::changed() const {
 }
 
 DiffResult diff(const Inventory& before, const Inventory& after,
-                const std::vector<fleet::Pool>& pools, const std::set<Verdict>& allowed,
-                Guards guards) {
+                const std::vector<fleet::Pool>& pools, const CheckPolicy& policy) {
   const Pairing pairing(before, after);
   const Release old_release(before, pairing);
   const Release new_release(after, pairing);
-  DiffResult result{.pools = std::vector<PoolChange>(pools.size()),
+  CheckPolicy as_check = policy;
+  as_check.allowed.insert(Verdict::jit);
+  const CheckResult checked = check(after, pools, as_check);
+  const std::vector<Scope> scopes = scopes_of(before, after, pairing);
+  std::vector<std::vector<PoolChange>> by_pool(pools.size());
+  parallel_for(pools.size(), [&](size_t i) {
+    by_pool[i] = compare_pool(old_release, new_release, pairing, scopes, checked.pools[i], policy);
+  });
+
+  std::vector<PackageChange> changes;
+  for (size_t i = 0; i < scopes.size(); ++i) {
+    const auto& [old, group] = scopes[i];
+    const std::vector<const FoundFile*> files = group ? group->files : all_files(after);
+    changes.push_back({group ? group->name : "",
+                       old && old->package ? old->package->version : "",
+                       {files.begin(), files.end()},
+                       transformed(by_pool, [&](const auto& each) { return each[i]; })});
+  }
+  DiffResult result{.before = &before,
+                    .after = &after,
+                    .pools = changes[0].pools,
+                    .packages = {changes.begin() + 1, changes.end()},
                     .kernels_added = new_release.count_not_in(old_release),
                     .kernels_removed = old_release.count_not_in(new_release)};
-  parallel_for(pools.size(), [&](size_t i) {
-    result.pools[i] = compare_pool(old_release, new_release, pairing, pools[i], guards);
-  });
   compare_sizes(before, after, pairing, result);
-  report_flaws(before, after, pairing, allowed, result);
-  if (const auto warning = warn_of_empty_libraries(after)) result.diagnostics.push_back(*warning);
-  report_vanished(pairing, allowed.contains(Verdict::fails), result);
-  Losses losses(allowed);
-  for (const PoolChange& change : result.pools) losses.add(change);
-  losses.report(result);
+  report_flaws(before, after, pairing, policy, result);
+  report_vanished(pairing, policy, result);
+  report_losses(result.packages.empty() ? changes : result.packages, policy, result);
+  if (const auto warning = warn_of_empty_libraries(after)) result.findings.push_back({*warning});
+  for (const Diagnostic& warning : warn_of_idle_rules(policy, after))
+    result.findings.push_back({warning});
+  std::ranges::stable_sort(result.findings, {},
+                           [](const DiffFinding& finding) { return finding.diagnostic.severity; });
   return result;
 }
 

@@ -23,10 +23,29 @@ struct PoolChange {
   std::vector<std::string_view> now_jit;
   std::vector<std::string_view> new_stubs;
   std::vector<std::string_view> gained;
-  std::set<std::string> troubled_files;  // those with kernels of the first three sorts
+  std::vector<std::string_view> now_guarded;  // lost by a third party, in a gap that looks guarded
+  std::set<std::string> troubled_names;       // of the files with kernels of the first three sorts
+  std::set<const FoundFile*> troubled_files;  // those, and any whose verdict has fallen
+  bool has_dead_file = false;                 // one of them now fails
+  // If the pool's driver is all that stands in the way: the CUDA level that it would need.
+  Version cuda_that_would_do;
+  bool is_accepted = false;  // with the baseline and `--accept`, the new release passes
 
   bool compares_drivers() const;
   bool changed() const;
+};
+
+struct PackageChange {
+  std::string name;         // as in the new release; empty if this is the whole of it
+  std::string old_version;  // empty for a package that is new, or a file in none
+  std::set<const FoundFile*> files;
+  std::vector<PoolChange> pools;
+};
+
+struct DiffFinding {
+  Diagnostic diagnostic;  // each loss is an error, unless its verdict is allowed
+  const FoundFile* file = nullptr;
+  std::vector<std::string> pools;
 };
 
 struct SizeChange {
@@ -35,20 +54,23 @@ struct SizeChange {
   uint64_t after = 0;
 };
 
-// Points into the new inventory.
+// Points into both inventories.
 struct DiffResult {
+  const Inventory* before = nullptr;
+  const Inventory* after = nullptr;
   std::vector<PoolChange> pools;
-  std::vector<SizeChange> targets;  // every one
-  std::vector<SizeChange> files;    // those that changed, if either side has several
+  std::vector<PackageChange> packages;  // of an environment
+  std::vector<SizeChange> targets;      // every one
+  std::vector<SizeChange> files;        // those that changed, if either side has several
   SizeChange total;
   size_t kernels_added = 0;
   size_t kernels_removed = 0;
-  std::vector<Diagnostic> diagnostics;  // each loss is an error, unless its verdict is allowed
+  std::vector<DiffFinding> findings;  // errors first
   Exit status = Exit::fine;
 };
 
+// `jit` is a loss unless the policy allows it.
 DiffResult diff(const Inventory& before, const Inventory& after,
-                const std::vector<fleet::Pool>& pools, const std::set<Verdict>& allowed,
-                Guards guards);
+                const std::vector<fleet::Pool>& pools, const CheckPolicy& policy);
 
 }  // namespace cubinet::audit

@@ -15,10 +15,7 @@ bool is_one_named_file(const Inventory& inventory) {
   return inventory.files.size() == 1 && inventory.files[0].named;
 }
 
-bool may_have_kernels(const FoundFile* file) {
-  return file != nullptr &&
-         (!file->flaws.empty() || !std::ranges::all_of(file->modules, &FoundModule::lacks_kernels));
-}
+bool may_have_kernels(const FoundFile* file) { return file != nullptr && file->may_have_kernels(); }
 
 }  // namespace
 

@@ -23,6 +23,8 @@ class Pairing {
 
   // A file and its counterpart have the same name.
   const std::string& name(const FoundFile& file) const { return files_.at(&file).name; }
+  // Null if the other release has none.
+  const FoundFile* counterpart(const FoundFile& file) const { return files_.at(&file).counterpart; }
   // The same in both releases. Kernels that stay in their file are compared within it,
   // and all others as if they shared one.
   Digest key(const FoundFile& file, const FoundKernel& kernel) const;

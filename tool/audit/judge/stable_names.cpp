@@ -128,7 +128,13 @@ StableNames stable_names(const Inventory& inventory) {
   std::map<std::string, std::vector<const FoundFile*>> groups;
   for (const FoundFile& file : inventory.files) groups[stable_file_name(file)].push_back(&file);
   StableNames names;
-  for (const auto& [name, namesakes] : groups) name_apart(namesakes, names);
+  for (auto& [name, namesakes] : groups) {
+    name_apart(namesakes, names);
+    // Baselines know the files with device code by names that ignore all others.
+    std::erase_if(namesakes, std::not_fn(&FoundFile::may_have_device_code));
+    for (const FoundFile* file : namesakes) names.erase(file);
+    name_apart(namesakes, names);
+  }
   return names;
 }
 

@@ -53,6 +53,19 @@ bool has_working_variant(const FoundKernel& kernel, const FoundModule& module,
          });
 }
 
+// From Hopper on, a name stands for one generation and not for all that follow.
+bool is_meant_for(const FoundKernel& kernel, int sm) {
+  return kernel.named_sm <= sm && (kernel.named_sm < 90 || kernel.named_sm / 10 == sm / 10);
+}
+
+bool is_from_older_target(const Stub& stub, const FoundImage& chosen, int sm) {
+  if (chosen.source_sm / 10 >= sm / 10) return false;
+  if (!stub.with_body) return always_fails(stub.body) && !stub.is_blanked_out && !stub.guarded;
+  const int with_body = stub.with_body->source_sm;
+  return stub.with_body->traits.target.suffix == Suffix::none && with_body > chosen.source_sm &&
+         with_body <= sm;
+}
+
 bool spans_generations(const FoundModule& module) {
   return std::ranges::any_of(module.images, [&](const FoundImage& image) {
     return image.traits.target.sm / 10 != module.images[0].traits.target.sm / 10;
@@ -97,12 +110,17 @@ std::vector<Stub> StubFinder::find(const FoundModule& module, const FoundImage& 
       if (!stub.with_body) stub.with_body = other;
       only_specific &= other->traits.target.suffix != Suffix::none;
     }
-    if (!stub.with_body && !always_fails(stub.body)) continue;
+    const FoundKernel& found = module.kernels[kernel];
+    const bool lacks_named_target = stub.body == Body::prints && stub.with_body == nullptr &&
+                                    is_meant_for(found, sm_) && found.named_sm > chosen.source_sm;
+    if (!stub.with_body && !always_fails(stub.body) && !found.only_on_host && !lacks_named_target)
+      continue;
     // Projects blank out the instantiations that they never launch, on every target alike.
-    stub.is_blanked_out = stub.with_body == nullptr && module.kernels[kernel].is_template &&
-                          (working_families_.contains(module.kernels[kernel].family) ||
-                           has_working_variant(module.kernels[kernel], module, chosen));
-    stub.guarded = is_guarded(module, stub, only_specific);
+    stub.is_blanked_out =
+        always_fails(stub.body) && stub.with_body == nullptr && found.is_template &&
+        (working_families_.contains(found.family) || has_working_variant(found, module, chosen));
+    stub.guarded = !found.only_on_host && is_guarded(module, stub, only_specific);
+    stub.is_from_older_target = lacks_named_target || is_from_older_target(stub, chosen, sm_);
     stubs.push_back(stub);
   }
   return stubs;

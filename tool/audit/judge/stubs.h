@@ -11,7 +11,7 @@
 //
 // "Guarded" means that host code probably launches something else on this GPU. That is a guess
 // from names and targets, and it is safe because it hides nothing: a guarded stub is reported
-// under a code of its own, and fails the check unless the user passes `--trust-guards`.
+// under a code of its own, and fails the check of one's own code. guards.h has the consumer's view.
 #pragma once
 
 #include <string_view>
@@ -31,6 +31,8 @@ struct Stub {
   // An instantiation that fails in every image, while others of its template, or of a variant of
   // it, work.
   bool is_blanked_out = false;
+  // It seems meant for this GPU, which gets the code for an older one: an accident in any view.
+  bool is_from_older_target = false;
 };
 
 // For one file on one GPU.

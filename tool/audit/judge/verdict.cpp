@@ -5,19 +5,27 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "audit/judge/container.h"
 #include "audit/judge/declarations.h"
+#include "audit/judge/excuses.h"
+#include "audit/judge/guards.h"
 #include "audit/judge/per_pool.h"
+#include "audit/read/setup_files.h"
 #include "core/gpu.h"
 #include "core/selection.h"
 #include "util/append.h"
+#include "util/text.h"
 
 namespace cubinet::audit {
 namespace {
+
+bool exists(const Target& target) { return suffix_exists(target.sm, target.suffix); }
 
 // What a later link makes of an image, or a newer driver of a new kind, is out of sight.
 Judgement judge_image(const FoundImage& image, const FoundModule& module, const Device& device) {
   if (!image.known_kind) return {Fit::unknown, Reason::compression_unknown};
   const Target& target = image.traits.target;
+  if (!exists(target)) return {Fit::no, Reason::other_architecture};
   if (module.link_input || (target.kind == ImageKind::lto && meets(device.sm, target)))
     return worse({Fit::unknown, Reason::not_loadable}, judge_driver_has_gpu(device));
   return judge(image.traits, device);
@@ -37,14 +45,37 @@ bool is_better(const Choice& a, const Choice& b, const Device& device) {
   return is_preferred(first.target, second.target);
 }
 
-Choice choose_in_fatbin(const FoundModule& module, const Device& device) {
+// CUDA_FORCE_PTX_JIT makes the driver ignore cubins.
+enum class Loading { ordinary, ptx_only };
+
+// The driver's order among images that suit the GPU, with `later` after `earlier` in their fatbin.
+bool outranks(const FoundImage& later, const FoundImage& earlier) {
+  if (later.traits.target != earlier.traits.target)
+    return is_preferred(later.traits.target, earlier.traits.target);
+  return later.yields != earlier.yields ? earlier.yields : later.needs_jit();
+}
+
+// The driver picks by target alone, and tries nothing else if it cannot load what it picked.
+Choice choose_in_fatbin(const FoundModule& module, const Device& device,
+                        Loading loading = Loading::ordinary) {
   Choice best{.module = &module, .judgement = {Fit::no, Reason::not_loadable}};
+  Choice picked;
   for (const FoundImage& image : module.images) {
+    if (loading == Loading::ptx_only && image.is(ImageKind::cubin)) continue;
     const Judgement judgement = judge_image(image, module, device);
     const Choice choice{&module, &image, judgement,
                         verdict_of(image.traits.target.kind, judgement.fit)};
     if (!best.image || is_better(choice, best, device)) best = choice;
+    // A driver that does not know an entry's form passes over it.
+    const bool is_candidate = image.known_kind && !image.traits.concatenated &&
+                              image.traits.compression != Compression::unknown &&
+                              exists(image.traits.target) &&
+                              judge_target(image.traits.target, device).fit == Fit::yes;
+    if (is_candidate && (!picked.image || outranks(image, *picked.image))) picked = choice;
   }
+  if (picked.image) best = picked;
+  if (!best.image && !module.images.empty())
+    best.launch_obstacle = "CUDA_FORCE_PTX_JIT is set, and the module has no PTX";
   best.kernels.resize(module.kernels.size());
   std::iota(best.kernels.begin(), best.kernels.end(), 0);
   return best;
@@ -100,9 +131,7 @@ class BundleChooser {
   std::unordered_map<const Image*, const FoundImage*> found_;
 };
 
-bool is_usable(const Choice& choice) { return choice.verdict <= Verdict::jit; }
-
-std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) {
+std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device, Loading loading) {
   // With no device link beside it, relocatable code is all that the file has.
   const bool was_linked = !std::ranges::all_of(file.modules, &FoundModule::link_input);
   std::vector<Choice> choices;
@@ -110,7 +139,7 @@ std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) 
     if (module.lacks_kernels() || (module.link_input && was_linked)) continue;
     if (module.declared && is_declared_gap(*module.declared, device.sm)) continue;
     if (!module.manifest)
-      choices.push_back(choose_in_fatbin(module, device));
+      choices.push_back(choose_in_fatbin(module, device, loading));
     else if (!is_declared_gap(*module.manifest, device.sm))
       std::ranges::move(BundleChooser(module, device).choose(), std::back_inserter(choices));
   }
@@ -126,41 +155,50 @@ std::vector<Choice> choose_in_file(const FoundFile& file, const Device& device) 
   return choices;
 }
 
-// Blackwell is one generation with three major versions, and Ada shares Ampere's.
-bool are_one_generation(int a, int b) {
-  const Generation* first = find_generation(a);
-  const Generation* second = find_generation(b);
-  return a / 10 == b / 10 || (first != nullptr && second != nullptr && first->name == second->name);
-}
-
-// Host code can only steer a GPU away from a module if it has somewhere else to send it.
-void mark_guarded(const FoundFile& file, std::vector<Choice>& choices, bool any_file_serves) {
-  const bool file_serves = std::ranges::any_of(choices, is_usable);
-  const bool loaded_by_hand = file.kind == FileKind::cubin || file.kind == FileKind::fatbin ||
-                              file.kind == FileKind::ptx || file.kind == FileKind::tile_ir ||
-                              file.kind == FileKind::other;
-  for (Choice& choice : choices) {
-    const std::vector<FoundImage>& images = choice.module->images;
-    if (choice.verdict != Verdict::fails || is_drivers_fault(choice) || images.empty() ||
-        choice.module->manifest || is_planned(*choice.module, file))
-      continue;
-    const bool one_generation = std::ranges::all_of(images, [&](const FoundImage& image) {
-      return are_one_generation(image.traits.target.sm, images[0].traits.target.sm);
-    });
-    const bool all_specific = std::ranges::all_of(
-        images, [](const FoundImage& image) { return image.traits.target.suffix != Suffix::none; });
-    const bool has_alternative = file_serves || (loaded_by_hand && any_file_serves);
-    choice.guarded = (one_generation && has_alternative) || (all_specific && any_file_serves);
-  }
-}
-
-void add_file(VerdictSum& sum, const FoundFile& file, const std::vector<Choice>& choices,
-              Guards guards) {
-  const auto counts = [&](const auto& gap) { return guards == Guards::doubted || !gap.guarded; };
+void add_code(VerdictSum& sum, const FoundFile& file, const FileVerdict& judged) {
+  const auto counts = [&](const auto& gap) { return judged.view == View::strict || !gap.guarded; };
   if (!file.flaws.empty()) sum.add_unreadable();
-  for (const Choice& choice : choices)
+  for (const Choice& choice : judged.choices)
     if (counts(choice))
       sum.add(std::ranges::any_of(choice.stubs, counts) ? Verdict::stub : choice.verdict);
+}
+
+bool is_part_of_driver(const FoundFile& file, const ImageSettings& image) {
+  return image.compat && folder_of('/' + file.location.path) == folder_of(image.compat->path);
+}
+
+Version least_cuda_of(const FoundFile& file, const FileVerdict& judged, const Inventory& inventory,
+                      const fleet::Pool& pool) {
+  if (file.kind == FileKind::image)
+    return least_cuda_required(inventory.images.at(file.location.image), pool);
+  Version least{file.host.cuda_major, 0};
+  for (const Choice& choice : judged.choices)
+    if (is_usable(choice) && !choice.is_fallback)
+      least = std::max(least, least_cuda(choice.image->traits, pool.sm));
+  return least;
+}
+
+FileVerdict judge_file(const FoundFile& file, const Inventory& inventory, const fleet::Pool& pool,
+                       const CheckPolicy& policy, const std::string& cpu) {
+  FileVerdict judged{.view = policy.view_of(file), .device = with_newest_driver(pool.device())};
+  Loading loading = Loading::ordinary;
+  if (const auto image = inventory.images.find(file.location.image);
+      image != inventory.images.end()) {
+    if (is_part_of_driver(file, image->second)) return {.passed_over = true};
+    judged.device = device_in(image->second, pool, judged.device);
+    if (forces_jit(image->second)) loading = Loading::ptx_only;
+  }
+  judged.choices = choose_in_file(file, judged.device, loading);
+  const bool serves = mark_guarded(file, judged.view, pool.sm, judged.choices);
+  judged.obstacles = find_host_obstacles(file, inventory, pool, judged.device, cpu);
+  judged.least_cuda = least_cuda_of(file, judged, inventory, pool);
+
+  VerdictSum sum;
+  add_code(sum, file, judged);
+  judged.verdict = serves ? sum.total() : Verdict::fails;
+  for (const HostObstacle& obstacle : judged.obstacles)
+    judged.verdict = std::max(judged.verdict, obstacle.verdict);
+  return judged;
 }
 
 }  // namespace
@@ -171,8 +209,10 @@ bool is_drivers_fault(const Choice& choice) {
 }
 
 std::vector<std::string> explain(const Choice& choice, const Device& device) {
-  if (!choice.image) return {"no image is left in the module, as after nvprune"};
   if (!choice.launch_obstacle.empty()) return {choice.launch_obstacle};
+  if (!choice.image) return {"no image is left in the module, as after nvprune"};
+  if (choice.image->known_kind && !exists(choice.image->traits.target))
+    return {fmt::format("no GPU is {}", choice.image->traits.target)};
   if (choice.module->link_input)
     return {"the code is relocatable, and no device link was made of it"};
   if (!choice.image->known_kind) return {"an image is of a kind that this release does not know"};
@@ -206,36 +246,42 @@ Device with_newest_driver(Device device) {
 }
 
 bool DeviceVerdict::has_nothing_to_launch() const {
-  return verdict == Verdict::native &&
-         std::ranges::all_of(files, [](const FileVerdict& file) { return file.choices.empty(); });
+  return verdict == Verdict::native && std::ranges::all_of(files, [](const FileVerdict& file) {
+           return file.choices.empty() || !file.counts();
+         });
 }
 
-DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device, Guards guards) {
-  DeviceVerdict result{.device = device};
-  bool any_file_serves = false;
-  const std::set<const FoundFile*> passed_over = files_passed_over(inventory, device);
-  for (const FoundFile& file : inventory.files) {
-    result.files.push_back({.passed_over = passed_over.contains(&file)});
-    if (!result.files.back().passed_over)
-      result.files.back().choices = choose_in_file(file, device);
-    any_file_serves |= std::ranges::any_of(result.files.back().choices, is_usable);
-  }
+DeviceVerdict judge_inventory(const Inventory& inventory, const fleet::Pool& pool,
+                              const CheckPolicy& policy) {
+  DeviceVerdict result{.device = with_newest_driver(pool.device())};
+  const std::string cpu = policy.post_link ? "" : pool.cpu();
+  const std::set<const FoundFile*> passed_over = files_passed_over(inventory, result.device);
+  for (const FoundFile& file : inventory.files)
+    result.files.push_back(passed_over.contains(&file)
+                               ? FileVerdict{.passed_over = true}
+                               : judge_file(file, inventory, pool, policy, cpu));
+  find_excuses(inventory, pool, policy, result.files);
 
-  VerdictSum overall;
+  VerdictSum sum;
+  bool is_lost = false;
+  bool has_usable_code = false;
   for (size_t i = 0; i < inventory.files.size(); ++i) {
     const FoundFile& file = inventory.files[i];
-    std::vector<Choice>& choices = result.files[i].choices;
-    mark_guarded(file, choices, any_file_serves);
-    VerdictSum own;
-    add_file(own, file, choices, guards);
-    add_file(overall, file, choices, guards);
-    result.files[i].verdict = own.total();
-    for (const Choice& choice : choices)
-      if (is_usable(choice))
-        result.least_cuda =
-            std::max(result.least_cuda, least_cuda(choice.image->traits, device.sm));
+    const FileVerdict& judged = result.files[i];
+    if (!judged.counts()) continue;
+    if (judged.verdict == Verdict::fails) {
+      sum.add(Verdict::fails);
+      // An environment is installed for its packages, and an image runs whole or not at all.
+      is_lost |= file.kind == FileKind::image || file.is_third_party();
+      continue;
+    }
+    add_code(sum, file, judged);
+    if (judged.verdict == Verdict::unknown) sum.add_unreadable();
+    has_usable_code |= std::ranges::any_of(judged.choices, is_usable);
+    result.least_cuda = std::max(result.least_cuda, judged.least_cuda);
   }
-  result.verdict = overall.total();
+  result.verdict = is_lost ? Verdict::fails : sum.total();
+  if (!has_usable_code || is_lost) result.least_cuda = {};
   return result;
 }
 
@@ -258,7 +304,8 @@ void ModuleCounts::add(const FileVerdict& file) {
 
 ModuleCounts count_modules(const DeviceVerdict& judged) {
   ModuleCounts counts;
-  for (const FileVerdict& file : judged.files) counts.add(file);
+  for (const FileVerdict& file : judged.files)
+    if (file.counts()) counts.add(file);
   return counts;
 }
 

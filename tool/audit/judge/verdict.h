@@ -1,4 +1,4 @@
-// Judges an inventory for one kind of device: module by module, then by file and in all.
+// Judges an inventory for one pool: module by module, then by file and in all.
 //
 // runtime/core says whether an image fits and which is preferred. This adds what only
 // the kernels can show: stubs, and modules that have nothing to launch. The results
@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "audit/judge/host.h"
+#include "audit/judge/policy.h"
 #include "audit/judge/stubs.h"
 #include "audit/read/inventory.h"
 #include "core/verdict.h"
@@ -23,11 +25,13 @@ struct Choice {
   Verdict verdict = Verdict::fails;  // native, jit, unknown or fails; stubs are apart
   std::vector<uint32_t> kernels;
   std::vector<Stub> stubs;
-  // It fails, but is built for one generation alone, in code that serves this one otherwise.
-  bool guarded = false;
-  std::string launch_obstacle;  // as a clause, if a kernel's launch needs are not met
+  bool guarded = false;  // it fails, and host code probably knows better than to launch it
+  // It is PTX in a file that mostly has machine code, so an older driver would make it such a gap.
+  bool is_fallback = false;
+  std::string launch_obstacle;  // as a clause, if it is not the images that are at fault
 };
 
+inline bool is_usable(const Choice& choice) { return choice.verdict <= Verdict::jit; }
 // Whether the GPU would do, with another driver.
 bool is_drivers_fault(const Choice& choice);
 // Why the choice is not simply usable, as clauses.
@@ -36,7 +40,15 @@ std::vector<std::string> explain(const Choice& choice, const Device& device);
 struct FileVerdict {
   Verdict verdict = Verdict::native;
   std::vector<Choice> choices;  // none for a module without kernels or a declared gap
-  bool passed_over = false;     // a per-pool file, where another serves the device better
+  // A per-pool file where another serves the device better, or part of an image's own driver.
+  bool passed_over = false;
+  View view = View::strict;
+  Device device;  // which an image's forward-compatibility driver may have changed
+  Version least_cuda;
+  std::vector<HostObstacle> obstacles;
+  std::string excuse;  // why a verdict that is not `native` counts against nothing, as a clause
+
+  bool counts() const { return !passed_over && excuse.empty(); }
 };
 
 struct DeviceVerdict {
@@ -49,14 +61,11 @@ struct DeviceVerdict {
   bool has_nothing_to_launch() const;
 };
 
-// Whether guarded modules and stubs count against the device.
-enum class Guards { doubted, trusted };
-
 // An unstated driver is any that is new enough, but a dropped GPU has a last one.
 Device with_newest_driver(Device device);
 
-DeviceVerdict judge_inventory(const Inventory& inventory, const Device& device,
-                              Guards guards = Guards::doubted);
+DeviceVerdict judge_inventory(const Inventory& inventory, const fleet::Pool& pool,
+                              const CheckPolicy& policy);
 
 // How a pool's modules fare.
 struct ModuleCounts {

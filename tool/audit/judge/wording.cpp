@@ -79,12 +79,22 @@ class Describer {
     out_.location = finding_.file->path();
     if (!finding_.fails_check || result_.no_fleet)
       out_.severity = finding_.code == code::needs_jit ? Severity::note : Severity::warning;
-    if (finding_.code == code::needs_jit) {
+    if (finding_.obstacle)
+      describe_obstacle(*finding_.obstacle);
+    else if (finding_.code == code::needs_jit)
       describe_jit();
-      return;
-    }
-    if (!symbols_.empty()) out_.notes.push_back("kernels: " + name_kernels(symbols_));
-    note_origins();
+    else
+      describe_kernels();
+    out_.problem.insert(0, label_of(*finding_.file));
+  }
+
+ private:
+  void describe_kernels() {
+    const bool is_whole_release =
+        is_theirs() && choices_.size() == choices_in_file() && finding_.verdict == Verdict::fails;
+    if (!symbols_.empty() && !is_whole_release)
+      out_.notes.push_back("kernels: " + name_kernels(symbols_));
+    if (!is_theirs()) note_origins();
     if (finding_.code == code::no_usable_image)
       describe_missing();
     else if (finding_.code == code::other_generation)
@@ -97,24 +107,53 @@ class Describer {
       describe_stubs();
   }
 
- private:
-  size_t file_index() const { return finding_.file - result_.inventory->files.data(); }
-  std::string file() const { return "`" + result_.file_names[file_index()] + "`"; }
-  const FileVerdict& judged_for(size_t pool) const {
-    return result_.pools[pool].judged.files[file_index()];
+  std::string file() const {
+    return "`" + result_.file_names[result_.index_of(*finding_.file)] + "`";
+  }
+  const FileVerdict& judged_for(size_t pool) const { return result_.judged(*finding_.file, pool); }
+  const FileVerdict& judged() const { return judged_for(finding_.pools[0]); }
+  std::string pools() const { return name_pools(finding_.pools, result_); }
+
+  // Whether the reader cannot rebuild the file.
+  bool is_theirs() const {
+    const auto& package = finding_.file->package;
+    return package && (!package->is_own() || judged().view == View::consumer);
   }
 
-  std::string pools() const {
-    if (finding_.pools.size() == 1 && !result_.no_fleet) return describe(first_.pool);
-    std::vector<std::string> names;
-    for (const size_t pool : finding_.pools) {
-      const std::string& name = result_.pools[pool].pool.name;
-      names.push_back(result_.no_fleet ? name : "`" + name + "`");
+  std::string another_build(const std::string& which) const {
+    return fmt::format("install a build of {} {}", finding_.file->package->name, which);
+  }
+
+  std::string older_toolkit() const {
+    const int major = judged().device.driver.cuda.major;
+    return is_theirs() ? another_build(fmt::format("for CUDA {}", major))
+                       : fmt::format("rebuild with a CUDA {} toolkit", major);
+  }
+
+  void advise_driver(Version needed) {
+    if (const Driver last = with_newest_driver({first_.pool.sm}).driver;
+        !last.stated() || last.cuda >= needed)
+      out_.helps.push_back(fmt::format("move the {} to {} or later",
+                                       finding_.pools.size() == 1 ? "pool" : "pools",
+                                       describe_driver_for(needed)));
+  }
+
+  void describe_obstacle(const HostObstacle& obstacle) {
+    const bool is_everywhere = finding_.pools.size() == result_.pools.size() &&
+                               (result_.no_fleet || result_.pools.size() > 2);
+    out_.problem = fmt::format("{} {} run on {}: {}", file(),
+                               obstacle.verdict == Verdict::fails ? "cannot" : "may not",
+                               is_everywhere ? "any pool" : pools(), obstacle.clause);
+    out_.notes = obstacle.notes;
+    if (!obstacle.cuda.known()) {
+      out_.helps = {obstacle.help};
+      return;
     }
-    return (result_.no_fleet ? "" : "pools ") + list_in_words(names, 8);
+    advise_driver(obstacle.cuda);
+    out_.helps.push_back("or " + older_toolkit());
   }
 
-  size_t choices_in_file() const { return judged_for(finding_.pools[0]).choices.size(); }
+  size_t choices_in_file() const { return judged().choices.size(); }
 
   // "`libattn.so`", or "3 of the 40 modules in `libattn.so`".
   std::string share() const {
@@ -152,20 +191,26 @@ class Describer {
     for (const size_t pool : finding_.pools) {
       for (const Choice& choice : judged_for(pool).choices)
         if (choice.verdict == choices_[0]->verdict && modules.contains(choice.module))
-          for (const std::string& clause : explain(choice, result_.pools[pool].judged.device))
+          for (const std::string& clause : explain(choice, judged_for(pool).device))
             causes.add(clause);
     }
-    for (const auto& [clause, count] : causes.most_common()) out_.notes.push_back(clause);
+    for (const auto& [clause, count] : causes.most_common()) {
+      out_.notes.push_back(clause);
+      if (is_theirs()) break;  // the others would help only with a rebuild
+    }
   }
 
   std::string add_targets() const {
-    if (in_bundle()) return "add the GPU to the bundle's fleet, and build it again";
+    if (in_bundle() && !is_theirs()) return "add the GPU to the bundle's fleet, and build it again";
     if (first_.pool.sm < formats::oldest_tile_sm && std::ranges::all_of(choices_, is_tile_code))
       return fmt::format(
           "keep tile kernels off this pool: they need compute capability {} or later",
           capability_name(formats::oldest_tile_sm));
     std::set<int> sms;
     for (const size_t pool : finding_.pools) sms.insert(result_.pools[pool].pool.sm);
+    if (is_theirs())
+      return another_build("that supports compute capability " +
+                           list_in_words(transformed(sms, capability_name)));
     const auto real = [](int sm) { return fmt::format("{}-real", sm); };
     return fmt::format(
         "rebuild with `{}` added to CUDA_ARCHITECTURES (`{}` to TORCH_CUDA_ARCH_LIST)",
@@ -173,12 +218,15 @@ class Describer {
   }
 
   void describe_missing() {
+    if (choices_.size() != choices_in_file() && judged().view == View::consumer &&
+        finding_.verdict == Verdict::fails && std::ranges::any_of(judged().choices, is_usable))
+      out_.notes.emplace_back("too little of the file runs for these gaps to look deliberate");
     out_.problem = choices_.size() == choices_in_file()
                        ? fmt::format("{} has no image that runs on {}", file(), pools())
                        : fmt::format("no image runs on {} for {}", pools(), share());
     note_target_lists();
     note_causes();
-    if (std::ranges::any_of(finding_.file->modules, &FoundModule::link_input))
+    if (!is_theirs() && std::ranges::any_of(finding_.file->modules, &FoundModule::link_input))
       out_.notes.emplace_back(
           "images in `__nv_relfatbin` were input to the device link, and do not count");
     out_.helps.push_back(add_targets());
@@ -212,7 +260,7 @@ class Describer {
   }
 
   void describe_driver() {
-    const Device& device = first_.judged.device;
+    const Device& device = judged().device;
     out_.problem =
         fmt::format("{} keeps {} from running {}", describe(device.driver), pools(), share());
     note_causes();
@@ -227,15 +275,12 @@ class Describer {
           fmt::format("keep this pool on driver {}", find_generation(device.sm)->last_branch));
       return;
     }
-    if (const Driver last = with_newest_driver({device.sm}).driver;
-        !last.stated() || last.cuda >= needed)
-      out_.helps.push_back("move the pool to " + describe_driver_for(needed) + " or later");
+    advise_driver(needed);
     if (reasons.contains(Reason::toolkit_too_new))
-      out_.helps.push_back(
-          fmt::format("or rebuild with a CUDA {} toolkit", device.driver.cuda.major));
+      out_.helps.push_back("or " + older_toolkit());
     else if (reasons.contains(Reason::ptx_too_new))
       out_.helps.push_back("or " + add_targets());
-    if (reasons.contains(Reason::compression_too_new))
+    if (reasons.contains(Reason::compression_too_new) && !is_theirs())
       out_.helps.emplace_back("or rebuild with `--compress-mode=speed`, which every driver reads");
   }
 
@@ -290,6 +335,19 @@ class Describer {
             "`--trust-guards`");
       return;
     }
+    if (is_theirs()) {
+      out_.helps.push_back(
+          lacks_own_target ? add_targets() : "if nothing uses them here, allow `stub` in a policy");
+      return;
+    }
+    if (std::ranges::all_of(finding_.kernels,
+                            [](auto& each) { return each.kernel->only_on_host; })) {
+      out_.notes.emplace_back("host code registers or launches them all the same");
+      out_.helps.emplace_back(
+          "look for a `__CUDA_ARCH__` test around the kernel or its launch, or for a pruned "
+          "target");
+      return;
+    }
     if (lacks_own_target)
       out_.helps.push_back("`__CUDA_ARCH__` was that of an older GPU: " + add_targets());
     out_.helps.emplace_back("look for a `__CUDA_ARCH__` test around the body");
@@ -340,6 +398,7 @@ std::string name_kernels(const std::vector<std::string_view>& symbols) {
   for (const std::string_view symbol : symbols) {
     std::string name = symbols.size() <= few ? formats::qualified_name(symbol) : "";
     if (name.empty() || name.size() > longest) name = formats::brief_name(symbol);
+    if (name.size() > longest) name = name.substr(0, longest - 3) + "...";
     names.add("`" + name + "`");
   }
   return names.summary();
@@ -348,6 +407,20 @@ std::string name_kernels(const std::vector<std::string_view>& symbols) {
 std::string driver_name(Version cuda) {
   const auto branch = first_branch_with(cuda);
   return branch ? std::to_string(*branch) : "CUDA " + to_string(cuda);
+}
+
+std::string label_of(const FoundFile& file) {
+  return file.package ? file.package->label() + ": " : "";
+}
+
+std::string name_pools(const std::vector<size_t>& pools, const CheckResult& result) {
+  if (pools.size() == 1 && !result.no_fleet) return describe(result.pools[pools[0]].pool);
+  std::vector<std::string> names;
+  for (const size_t pool : pools) {
+    const std::string& name = result.pools[pool].pool.name;
+    names.push_back(result.no_fleet ? name : "`" + name + "`");
+  }
+  return (result.no_fleet ? "" : "pools ") + list_in_words(names, 8);
 }
 
 void describe_finding(Finding& finding, const CheckResult& result) {

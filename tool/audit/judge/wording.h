@@ -17,7 +17,12 @@ std::string name_kernels(const std::vector<std::string_view>& symbols);
 // `550`, or `CUDA 13.9` if no known branch has that level.
 std::string driver_name(Version cuda);
 
-// Fills in the diagnostic of a finding that has kernels.
+// "torch 2.8.0: ", to put before a file's name; or nothing.
+std::string label_of(const FoundFile& file);
+// "pool `t4` (T4, sm_75)", or "pools `t4` and `l4`"
+std::string name_pools(const std::vector<size_t>& pools, const CheckResult& result);
+
+// Fills in the diagnostic of a finding that has kernels or an obstacle.
 void describe_finding(Finding& finding, const CheckResult& result);
 
 }  // namespace cubinet::audit

@@ -2,14 +2,14 @@
 //
 // It names properties and not nodes, so it stays true as nodes come and go. An A100 pool whose
 // code needs driver 525 becomes: compute.major In [8], compute.minor In [0], driver Gt 524. The
-// same properties decide whether a pool is eligible, so it admits no pool that is not.
+// same properties decide whether a pool is eligible, and a pool for which they do not is left out.
 
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "audit/codes.h"
-#include "audit/place/schedulers.h"
+#include "audit/place/affinity.h"
 #include "fleet/node_labels.h"
 #include "util/append.h"
 #include "util/text.h"
@@ -17,39 +17,9 @@
 namespace cubinet::audit {
 namespace {
 
-struct LabelTest {
-  std::string key;
-  std::string op;  // `In`, `NotIn`, `Gt`, `Lt` or `DoesNotExist`
-  std::vector<std::string> values;
-
-  bool operator==(const LabelTest&) const = default;
-};
-
-// Matches the nodes that pass all its tests.
-struct NodeTerm {
-  std::vector<LabelTest> tests;
-  std::vector<std::string> pools;
-  size_t weight = 0;  // of a preference
-};
-
-struct NodeAffinity {
-  std::vector<NodeTerm> required;   // a node must match one
-  std::vector<NodeTerm> preferred;  // a node matches at most one, as the scheduler adds weights
-};
-
-using Tests = std::vector<LabelTest>;
 using Pools = std::vector<const PlacedPool*>;
 
 constexpr size_t greatest_weight = 100;
-
-LabelTest compare(const char* key, const char* op, uint64_t value) {
-  return {key, op, {std::to_string(value)}};
-}
-
-Tests operator+(Tests tests, const Tests& more) {
-  append(tests, more);
-  return tests;
-}
 
 Tests gpu_tests(int sm) {
   return {compare(fleet::label::compute_major, "In", sm / 10),
@@ -93,12 +63,9 @@ std::vector<NodeTerm> in_both_spellings(const std::vector<NodeTerm>& terms) {
 std::vector<NodeTerm> required_terms(const Pools& pools, const Placement& placement) {
   std::vector<NodeTerm> terms;
   for (const PlacedPool* placed : pools) {
-    for (const Tests& memory : memory_tests(placed->pool, placement)) {
-      const Tests tests = gpu_tests(placed->pool.sm) + driver_tests(*placed->branches) + memory;
-      auto term = std::ranges::find(terms, tests, &NodeTerm::tests);
-      if (term == terms.end()) term = terms.insert(term, {tests});
-      term->pools.push_back(placed->pool.name);
-    }
+    const Tests tests = gpu_tests(placed->pool.sm) + driver_tests(*placed->branches);
+    for (const Tests& memory : memory_tests(placed->pool, placement))
+      require(terms, tests + memory + host_tests(*placed, placement), placed->pool.name);
   }
   return terms;
 }
@@ -184,7 +151,16 @@ class Preferences {
   std::multimap<size_t, NodeTerm> terms_;
 };
 
-std::optional<Diagnostic> why_left_out(const PlacedPool& placed) {
+// Forward compatibility, a brand or a policy can make a difference that no label shows.
+const PlacedPool* find_lookalike(const PlacedPool& placed, const Placement& placement) {
+  for (const PlacedPool& other : placement.pools)
+    if (!other.runs_the_code && other.pool.sm == placed.pool.sm &&
+        placed.branches->contains(other.pool.driver.branch) && !is_told_apart_by_cpu(placed, other))
+      return &other;
+  return nullptr;
+}
+
+std::optional<Diagnostic> why_unselectable(const PlacedPool& placed, const Placement& placement) {
   Diagnostic warning =
       as_warning({.code = code::pool_left_out,
                   .problem = "the node affinity leaves out " + describe(placed.pool),
@@ -195,6 +171,9 @@ std::optional<Diagnostic> why_left_out(const PlacedPool& placed) {
   } else if (!placed.branches) {
     warning.notes = {"it states no driver, and which driver branches run the code is not known"};
     warning.helps = {"state its `driver`"};
+  } else if (const PlacedPool* other = find_lookalike(placed, placement)) {
+    warning.notes = {describe(other->pool) + " is not eligible, and has the same labels"};
+    warning.helps = {"select its nodes by a label of your own"};
   } else {
     return std::nullopt;
   }
@@ -215,67 +194,13 @@ std::optional<Diagnostic> doubt_memory(const fleet::Pool& pool, std::optional<ui
        .helps = {"state `memory` as nvidia-smi reports it, or ask for less"}});
 }
 
-Json test_json(const LabelTest& test) {
-  Json json = {{"key", test.key}, {"operator", test.op}};
-  if (!test.values.empty()) json["values"] = test.values;
-  return json;
-}
-
-Json to_json(const NodeTerm& term) {
-  return {{"matchExpressions", transformed(term.tests, test_json)}};
-}
-
-// As JSON in ASCII, so that nothing in a name can end a string or a comment.
-std::string quoted_list(std::vector<std::string> texts) {
-  for (std::string& text : texts) text = std::string(trim(to_text(text)));
-  return replace_all(join(texts, ", "), "\x7f", "\\u007f");
-}
-
-std::string yaml_of(const Tests& tests, size_t indent) {
-  std::string yaml;
-  for (const LabelTest& test : tests)
-    yaml += fmt::format("{:{}}- {{key: {}, operator: {}{}}}\n", "", indent, test.key, test.op,
-                        test.values.empty() ? "" : ", values: [" + quoted_list(test.values) + ']');
-  return yaml;
-}
-
-Json to_json(const NodeAffinity& affinity) {
-  Json json;
-  for (const NodeTerm& term : affinity.required)
-    json["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"].push_back(
-        to_json(term));
-  for (const NodeTerm& term : affinity.preferred)
-    json["preferredDuringSchedulingIgnoredDuringExecution"].push_back(
-        {{"weight", term.weight}, {"preference", to_json(term)}});
-  return {{"nodeAffinity", json}};
-}
-
-std::string to_yaml(const NodeAffinity& affinity) {
-  std::string yaml =
-      "affinity:\n"
-      "  nodeAffinity:\n"
-      "    requiredDuringSchedulingIgnoredDuringExecution:\n"
-      "      nodeSelectorTerms:\n";
-  for (const NodeTerm& term : affinity.required)
-    yaml += fmt::format("        - matchExpressions:  # {}\n{}", quoted_list(term.pools),
-                        yaml_of(term.tests, 12));
-  if (!affinity.preferred.empty()) yaml += "    preferredDuringSchedulingIgnoredDuringExecution:\n";
-  for (const NodeTerm& term : affinity.preferred)
-    yaml += fmt::format(
-        "      - weight: {}  # {}\n"
-        "        preference:\n"
-        "          matchExpressions:\n{}",
-        term.weight, quoted_list(term.pools), yaml_of(term.tests, 12));
-  return yaml;
-}
-
 }  // namespace
 
 Constraint kubernetes_affinity(const Placement& placement, const PlaceOptions& /*options*/) {
   Constraint result;
   Pools pools;
   for (const PlacedPool* placed : placement.eligible_by_rank()) {
-    auto warning = why_left_out(*placed);
+    auto warning = why_unselectable(*placed, placement);
     if (!warning) {
       pools.push_back(placed);
       warning = doubt_memory(placed->pool, placement.memory_mib);
@@ -288,11 +213,10 @@ Constraint kubernetes_affinity(const Placement& placement, const PlaceOptions& /
                                   .helps = {"see why each is left out, above"}});
     return result;
   }
-  const NodeAffinity affinity{in_both_spellings(required_terms(pools, placement)),
-                              in_both_spellings(Preferences(pools).heaviest_first())};
-  result.text = to_yaml(affinity);
+  write_affinity({in_both_spellings(required_terms(pools, placement)),
+                  in_both_spellings(Preferences(pools).heaviest_first())},
+                 result);
   result.summary = "`--format kubernetes` prints the node affinity";
-  result.json["affinity"] = to_json(affinity);
   return result;
 }
 

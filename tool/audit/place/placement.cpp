@@ -14,14 +14,6 @@
 namespace cubinet::audit {
 namespace {
 
-std::vector<fleet::Pool> with_any_driver(const std::vector<fleet::Pool>& pools) {
-  std::vector<fleet::Pool> gpus;
-  for (const fleet::Pool& pool : pools)
-    if (std::ranges::count(gpus, pool.sm, &fleet::Pool::sm) == 0)
-      gpus.push_back({.name = pool.name, .gpu = pool.gpu, .sm = pool.sm});
-  return gpus;
-}
-
 // No policy or baseline sends a job where nothing is known to run.
 bool runs_on(const PoolResult& result) {
   return result.passes && result.judged.verdict != Verdict::unknown &&
@@ -36,6 +28,33 @@ std::string code_obstacle(const CheckResult& audit, size_t pool) {
     if (finding.fails_check && std::ranges::count(finding.pools, pool) != 0)
       return fmt::format("{} [{}]", finding.diagnostic.problem, finding.code);
   return fmt::format("its verdict is `{}`", result.judged.verdict);
+}
+
+// A pool that states no CPU may have nodes of any kind, of which only some suit the job.
+std::set<std::string> cpus_for(fleet::Pool pool, const Inventory& inventory,
+                               const CheckPolicy& policy) {
+  std::set<std::string> cpus;
+  for (const FoundFile& file : inventory.files)
+    if (!file.machine.empty()) cpus.insert(file.machine);
+  if (!cpus.empty() && !pool.cpu().empty()) return {pool.cpu()};
+  if (cpus.size() <= 1) return cpus;
+  std::set<std::string> suitable;
+  for (const std::string& cpu : cpus) {
+    pool.stated_cpu = cpu;
+    if (runs_on(check(inventory, {pool}, policy).pools[0])) suitable.insert(cpu);
+  }
+  return suitable;
+}
+
+bool has_host_code(const Inventory& inventory) {
+  return std::ranges::any_of(inventory.files, [](auto& file) { return !file.machine.empty(); });
+}
+
+bool is_for_windows(const Inventory& inventory) {
+  return has_host_code(inventory) &&
+         std::ranges::all_of(inventory.files, [](const FoundFile& file) {
+           return file.machine.empty() || file.host.is_windows;
+         });
 }
 
 uint64_t share_of_memory(const fleet::Pool& pool) {
@@ -62,7 +81,9 @@ std::optional<BranchRange> branches_for(const fleet::Pool& pool, const PoolResul
   if (const Driver& last = newest.judged.device.driver; last.stated()) range.last = last.branch;
   // As when an image does not say which toolkit built it, which only a stated driver minds.
   const auto contradicts = [&](const PoolResult& other) {
-    return other.pool.sm == pool.sm && range.contains(other.pool.driver.branch) && !runs_on(other);
+    const bool has_other_cpu = !other.pool.cpu().empty() && other.pool.cpu() != pool.cpu();
+    return other.pool.sm == pool.sm && range.contains(other.pool.driver.branch) && !has_other_cpu &&
+           !runs_on(other);
   };
   const bool holds =
       (own == 0 || range.contains(own)) && std::ranges::none_of(audit.pools, contradicts);
@@ -124,7 +145,7 @@ std::vector<const PlacedPool*> Placement::eligible_by_rank() const {
 
 std::vector<Device> devices_to_place(const std::vector<fleet::Pool>& pools) {
   std::vector<Device> devices = devices_of(pools);
-  append(devices, devices_of(with_any_driver(pools)));
+  append(devices, devices_of(transformed(pools, with_any_driver)));
   return devices;
 }
 
@@ -132,17 +153,20 @@ Placement place(const Inventory& inventory, const std::vector<fleet::Pool>& pool
                 const CheckPolicy& policy, std::optional<uint64_t> memory_mib) {
   refuse_damaged_inputs(inventory);
   const CheckResult audit = check(inventory, pools, policy);
-  const CheckResult newest = check(inventory, with_any_driver(pools), policy);
+  const CheckResult newest = check(inventory, transformed(pools, with_any_driver), policy);
 
-  Placement placement{.memory_mib = memory_mib};
+  Placement placement{.memory_mib = memory_mib, .needs_windows = is_for_windows(inventory)};
   for (size_t i = 0; i < pools.size(); ++i) {
     const fleet::Pool& pool = pools[i];
     PlacedPool placed{pool, audit.pools[i].judged.verdict, code_obstacle(audit, i)};
+    if (placed.eligible()) placed.cpus = cpus_for(pool, inventory, policy);
+    if (placed.eligible() && placed.cpus.empty() && has_host_code(inventory))
+      placed.obstacle = "no one CPU architecture runs all of the files";
+    placed.runs_the_code = placed.eligible();
     if (placed.eligible() && memory_mib) placed.obstacle = memory_obstacle(pool, *memory_mib);
     if (placed.eligible()) {
-      const auto sm_of = [](const PoolResult& result) { return result.pool.sm; };
       placed.least_cuda = audit.pools[i].judged.least_cuda;
-      placed.branches = branches_for(pool, *std::ranges::find(newest.pools, pool.sm, sm_of), audit);
+      placed.branches = branches_for(pool, newest.pools[i], audit);
     }
     placement.pools.push_back(std::move(placed));
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,12 @@ struct BranchRange {
 struct PlacedPool {
   fleet::Pool pool;
   Verdict verdict = Verdict::fails;
-  std::string obstacle;  // why it is not eligible; empty if it is
+  std::string obstacle;        // why it is not eligible; empty if it is
+  bool runs_the_code = false;  // whatever its memory
 
   // For an eligible pool:
-  size_t rank = 0;  // from 1, the most preferred; pools that are as good share one
+  std::set<std::string> cpus;  // that its nodes may have; empty if the job has no host code
+  size_t rank = 0;             // from 1, the most preferred; pools that are as good share one
   Version least_cuda;
   // With these its GPU gets the same images. Empty if the pool states no driver, and
   // the evidence does not say which would do.
@@ -36,6 +39,7 @@ struct PlacedPool {
 struct Placement {
   std::vector<PlacedPool> pools;  // in the fleet's order
   std::optional<uint64_t> memory_mib;
+  bool needs_windows = false;
   std::vector<Diagnostic> diagnostics;
 
   std::vector<const PlacedPool*> eligible_by_rank() const;

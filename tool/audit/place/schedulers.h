@@ -43,11 +43,13 @@ struct Scheduler {
 };
 
 Constraint kubernetes_affinity(const Placement& placement, const PlaceOptions& options);
+Constraint karpenter_affinity(const Placement& placement, const PlaceOptions& options);
 Constraint slurm_constraint(const Placement& placement, const PlaceOptions& options);
 
 inline std::vector<Scheduler> schedulers() {
   return {
       {"Kubernetes", {{"kubernetes", "a pod's affinity"}}, kubernetes_affinity},
+      {"Karpenter", {{"karpenter", "one that Karpenter starts nodes for"}}, karpenter_affinity},
       {"Slurm",
        {{"slurm", "sbatch's options"}, {"constraint", "its bare constraint"}},
        slurm_constraint},

@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <clocale>
 #include <exception>
+#include <utility>
 #define ZLIB_CONST
 #include <zlib.h>
 
 namespace cubinet::audit {
 namespace {
+
+constexpr uint64_t tar_block_size = 512;
 
 // libarchive's gzip filter does not check the CRC, so damage could pass unseen.
 class GzipStream : public ByteStream, NonCopyable {
@@ -81,6 +84,7 @@ class Reader {
   }
 
   archive* handle() const { return archive_.get(); }
+  uint64_t bytes_taken() const { return position_; }
 
   // Null at the end.
   archive_entry* next_entry() {
@@ -101,7 +105,8 @@ class Reader {
 
   // Returns to the source what libarchive has taken beyond the end of the archive.
   void unread_rest() {
-    const uint64_t rest = position_ - archive_filter_bytes(handle(), -1);
+    const uint64_t rest =
+        position_ - std::min<uint64_t>(position_, archive_filter_bytes(handle(), -1));
     source_->unread(last_chunk_.substr(last_chunk_.size() - std::min(rest, last_chunk_.size())));
   }
 
@@ -126,9 +131,17 @@ class Reader {
     throw formats::FormatError(message ? message : "its archive data is bad");
   }
 
+  // A writer that leaves out the end mark may also leave out the padding of the last member.
+  std::string_view padding() const {
+    static constexpr char zeros[tar_block_size] = {};
+    const bool is_tar = (archive_format(handle()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+    return {zeros, is_tar ? formats::align_up(position_, tar_block_size) - position_ : 0};
+  }
+
   std::string_view next_chunk() {
     if (source_) {
       const std::string_view chunk = source_->next();
+      if (chunk.empty() && std::exchange(may_pad_, false)) return padding();
       if (!chunk.empty()) last_chunk_ = chunk;
       position_ += chunk.size();
       return chunk;
@@ -164,6 +177,7 @@ class Reader {
 
   ByteStream* source_ = nullptr;
   std::string_view last_chunk_;
+  bool may_pad_ = true;
   formats::Bytes whole_;
   PageSweeper sweeper_{{}};
   uint64_t position_ = 0;
@@ -223,7 +237,7 @@ std::string plain_name(const char* spelled) {
 Member name_member(archive_entry* entry) {
   const Utf8Locale locale;
   return {plain_name(archive_entry_pathname(entry)), plain_name(archive_entry_hardlink(entry)),
-          plain_name(archive_entry_symlink(entry))};
+          archive_entry_symlink(entry) ? archive_entry_symlink(entry) : ""};
 }
 
 void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
@@ -249,16 +263,16 @@ void visit_entries(Reader& reader, bool expands, ExpansionBudget& budget,
   }
 }
 
-void visit_one_archive(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
+bool visit_one_archive(ByteStream& archive, ExpansionBudget& budget, const MemberVisitor& visit) {
   Reader reader(Format::sequential_archive, archive);
   visit_entries(reader, false, budget, visit);
   // libarchive takes a cut between two members for the end.
   const bool is_tar =
       (archive_format(reader.handle()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
-  if (is_tar &&
-      archive_filter_bytes(reader.handle(), 0) == archive_read_header_position(reader.handle()))
-    throw formats::FormatError("the tar archive stops without its end mark");
+  const auto end = static_cast<uint64_t>(archive_read_header_position(reader.handle()));
+  if (is_tar && end + tar_block_size > reader.bytes_taken()) return false;
   reader.unread_rest();
+  return true;
 }
 
 // Only the last directory in a file is read, so `cat a.zip b.zip` would hide `a.zip`.
@@ -282,15 +296,16 @@ std::unique_ptr<ByteStream> decompress(ByteStream& source, Format format, Expans
   return std::make_unique<FilterStream>(source, budget);
 }
 
-void for_each_sequential_member(ByteStream& archive, ExpansionBudget& budget,
+bool for_each_sequential_member(ByteStream& archive, ExpansionBudget& budget,
                                 const MemberVisitor& visit) {
   while (skip_padding(archive)) {
     if (sniff(archive.peek()) != Format::sequential_archive) {
       archive.drain();
       throw formats::UnknownFormat("data of another kind follows the end of the archive");
     }
-    visit_one_archive(archive, budget, visit);
+    if (!visit_one_archive(archive, budget, visit)) return false;
   }
+  return true;
 }
 
 void for_each_indexed_member(Contents archive, ExpansionBudget& budget,

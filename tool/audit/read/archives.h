@@ -1,7 +1,7 @@
 // Opens compressed files and archives, through libarchive.
 //
 // Nothing is written under a member's name and no other program is started. An
-// archive that ends early or fails a checksum throws FormatError. Tar archives that
+// archive that ends within a member or fails a checksum throws FormatError. Tar archives that
 // follow one another are read as one; other data beside an archive throws UnknownFormat.
 #pragma once
 
@@ -26,7 +26,8 @@ struct Member {
 
 // Folders are left out.
 using MemberVisitor = std::function<void(const Member&)>;
-void for_each_sequential_member(ByteStream& archive, ExpansionBudget& budget,
+// Returns false if a tar archive stops between two members, without its end mark.
+bool for_each_sequential_member(ByteStream& archive, ExpansionBudget& budget,
                                 const MemberVisitor& visit);
 void for_each_indexed_member(Contents archive, ExpansionBudget& budget, const MemberVisitor& visit);
 

@@ -1,12 +1,11 @@
 #include "audit/read/host_side.h"
 
-#include <elf.h>
-
 #include <algorithm>
-#include <cstring>
+#include <unordered_map>
 #include <unordered_set>
 
-#include "formats/elf.h"
+#include "audit/read/absent_kernels.h"
+#include "formats/elf_dynamic.h"
 
 namespace cubinet::audit {
 namespace {
@@ -14,27 +13,28 @@ namespace {
 using Names = std::unordered_set<std::string_view>;
 
 void mark_exported_kernels(LocatedFile& file) {
-  const formats::Elf library(file.shared_library);
-  std::unordered_set<std::string_view> exported;
-  for (const formats::ElfSymbol& symbol : library.symbols(SHT_DYNSYM))
-    if (symbol.section && symbol.binding != STB_LOCAL &&
-        ELF64_ST_VISIBILITY(symbol.other) == STV_DEFAULT)
-      exported.insert(symbol.name);
+  std::unordered_multimap<std::string_view, FoundKernel*> kernels;
   for (LocatedModule& module : file.modules)
-    for (FoundKernel& kernel : module.found.kernels)
-      kernel.exported = exported.contains(kernel.symbol);
+    for (FoundKernel& kernel : module.found.kernels) kernels.emplace(kernel.symbol, &kernel);
+  const formats::Bytes bytes = file.shared_library.bytes;
+  PageSweeper sweeper(file.shared_library);
+  for_each_export(formats::Elf(bytes), formats::Exports::replaceable, [&](std::string_view name) {
+    const auto [first, last] = kernels.equal_range(name);
+    for (auto each = first; each != last; ++each) each->second->exported = true;
+    sweeper.reach(bytes.offset_of(name));
+  });
 }
 
 // Host code registers each kernel by its symbol, as a string.
-Names mangled_strings(const formats::Elf& host) {
+Names mangled_strings(Contents host) {
   Names names;
-  for (const formats::ElfSection& section : host.sections()) {
+  const formats::Elf elf(host.bytes);
+  for (const formats::ElfSection& section : elf.sections()) {
     if (!section.name.starts_with(".rodata") && !section.name.starts_with(".lrodata")) continue;
-    std::string_view rest = section.bytes.view();
-    while (const void* found = memmem(rest.data(), rest.size(), "_Z", 2)) {
-      rest.remove_prefix(static_cast<const char*>(found) - rest.data());
-      rest.remove_prefix(names.insert(formats::Bytes(rest).text()).first->size());
-    }
+    size_t end = 0;
+    sweep_for(host.part(section.bytes), "_Z", [&](size_t at) {
+      if (at >= end) end = at + names.insert(section.bytes.from(at).text()).first->size();
+    });
   }
   return names;
 }
@@ -56,7 +56,7 @@ void mark_unregistered_kernels(LocatedFile& file) {
   for (LocatedModule& module : file.modules) {
     if (module.host.bytes.empty() || !images_differ(module.found)) continue;
     if (std::exchange(host, module.host.bytes.view().data()) != module.host.bytes.view().data())
-      registered = mangled_strings(formats::Elf(module.host.bytes));
+      registered = mangled_strings(module.host);
     // A module of which the host names nothing is loaded by other means.
     if (std::ranges::none_of(module.found.kernels, is_registered)) continue;
     for (FoundKernel& kernel : module.found.kernels)
@@ -68,8 +68,9 @@ void mark_unregistered_kernels(LocatedFile& file) {
 }  // namespace
 
 void read_host_side(LocatedFile& file) {
-  if (!file.shared_library.empty()) mark_exported_kernels(file);
+  if (!file.shared_library.bytes.empty()) mark_exported_kernels(file);
   mark_unregistered_kernels(file);
+  add_kernels_only_on_host(file);
 }
 
 }  // namespace cubinet::audit

@@ -5,7 +5,8 @@
 
 namespace cubinet::audit {
 
-// Sets `exported` and `unregistered` on each kernel. Throws FormatError.
+// Sets `exported` and `unregistered` on each kernel, and adds those that are `only_on_host`. Throws
+// FormatError.
 void read_host_side(LocatedFile& file);
 
 }  // namespace cubinet::audit

@@ -11,7 +11,8 @@
 namespace cubinet::audit {
 namespace {
 
-bool is_unbuilt_bundle(const FoundFile& file) {
+// Host code alone has none, and nor has a bundle of which no module was built.
+bool lacks_code(const FoundFile& file) {
   return file.flaws.empty() && std::ranges::all_of(file.modules, [](const FoundModule& module) {
            return module.manifest && module.manifest->optional && module.images.empty();
          });
@@ -78,14 +79,17 @@ std::vector<Diagnostic> remarks_on_inputs(const Inventory& inventory) {
 }
 
 void require_cuda_code(const Inventory& inventory) {
-  if (!std::ranges::all_of(inventory.files, is_unbuilt_bundle)) return;
-  if (!inventory.files.empty())
+  if (inventory.is_environment() || !std::ranges::all_of(inventory.files, lacks_code)) return;
+  const auto bundle = std::ranges::find_if(inventory.files, &FoundFile::may_have_device_code);
+  if (bundle != inventory.files.end())
     throw Error({.code = code::no_cuda_code,
-                 .problem = fmt::format("found no CUDA code in `{}`", inventory.files[0].path()),
+                 .problem = fmt::format("found no CUDA code in `{}`", bundle->path()),
                  .notes = {"every module of the bundle is optional, and none was built"},
                  .helps = {"build it for a fleet with a GPU that one of its modules serves"}});
+  std::vector<std::string> inputs = inventory.inputs_without_code;
+  append(inputs, transformed(inventory.files, &FoundFile::path));
   throw Error({.code = code::no_cuda_code,
-               .problem = no_code_in(inventory.inputs_without_code),
+               .problem = no_code_in(inputs),
                .notes = {"looked for fatbins, cubins, PTX and bundles, within archives too"},
                .helps = {"give the library or package that holds the kernels; a program that "
                          "only calls CUDA libraries has none of its own"}});

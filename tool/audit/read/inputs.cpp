@@ -1,6 +1,7 @@
 #include "audit/read/inputs.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -8,9 +9,12 @@
 #include <deque>
 #include <map>
 #include <numeric>
-#include <set>
+#include <span>
 
 #include "audit/codes.h"
+#include "audit/read/image_settings.h"
+#include "audit/read/linking.h"
+#include "audit/read/packages.h"
 #include "audit/read/walk.h"
 #include "util/interrupt.h"
 #include "util/jobs.h"
@@ -22,11 +26,14 @@ struct Job {
   fs::path path;
   uint64_t size = 0;
   bool named = false;  // by the user, rather than found in a folder
-  FileContents found;
+  FileContents contents;
 };
 
 FileContents unreadable(const fs::path& path, std::string clause) {
-  return {.files = {{.trail = {path.string()}, .flaws = {{code::cannot_read, std::move(clause)}}}}};
+  FileContents contents;
+  contents.found.files.push_back(
+      {.trail = {path.string()}, .flaws = {{code::cannot_read, std::move(clause)}}});
+  return contents;
 }
 
 // Lists the files of the inputs, each once however many links lead to it.
@@ -36,14 +43,19 @@ class Lister {
 
   // Returns false if the input has been listed already.
   bool add_input(const fs::path& input) {
+    const bool is_stream = input == standard_input;
+    if (is_stream && isatty(STDIN_FILENO) != 0)
+      misuse("standard input is a terminal", "pipe an archive or a binary into `-`");
     struct stat status{};
-    if (stat(input.c_str(), &status) != 0) throw_read_error(input, errno);
-    if (!is_new(status)) return false;
-    if (!S_ISDIR(status.st_mode)) {
+    if ((is_stream ? fstat(STDIN_FILENO, &status) : stat(input.c_str(), &status)) != 0)
+      throw_read_error(input, errno);
+    if (!is_new(status, input)) return false;
+    if (is_stream || !S_ISDIR(status.st_mode)) {
       jobs.push_back({input, static_cast<uint64_t>(status.st_size), true});
       return true;
     }
     const auto first = static_cast<ptrdiff_t>(jobs.size());
+    input_ = input;
     root_ = fs::canonical(input);
     add_folder(input);
     // Links come last, so that a file is known by its own name.
@@ -56,8 +68,20 @@ class Lister {
   std::vector<Job> jobs;
 
  private:
-  bool is_new(const struct stat& status) {
-    return seen_.emplace(status.st_dev, status.st_ino).second;
+  bool is_new(const struct stat& status, const fs::path& path) {
+    return seen_.try_emplace({status.st_dev, status.st_ino}, path).second;
+  }
+
+  // Package records and search paths may use any of a file's names.
+  void add_link(const fs::path& path, const fs::path& target) {
+    jobs.push_back({.path = path});
+    jobs.back().contents.found.setup.push_back({.trail = {path.string()}, .text = target});
+  }
+
+  void add_other_name(const fs::path& path, const struct stat& status) {
+    const fs::path first =
+        fs::path(seen_.at({status.st_dev, status.st_ino})).lexically_relative(input_);
+    if (!first.empty() && *first.begin() != "..") add_link(path, "/" / first);
   }
 
   void add_folder(const fs::path& folder) {
@@ -67,7 +91,7 @@ class Lister {
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
          entry.increment(error))
       is_link[entry->path()] = entry->is_symlink(error);
-    if (error) jobs.push_back({.path = folder, .found = unreadable(folder, error.message())});
+    if (error) jobs.push_back({.path = folder, .contents = unreadable(folder, error.message())});
     for (const auto& [path, link] : is_link) {
       if (link)
         links_.push_back(path);
@@ -80,15 +104,22 @@ class Lister {
     if (matches_any(path.string(), options_.excluded)) return;
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) {
-      if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR)  // a link to nothing
-        jobs.push_back({.path = path, .found = unreadable(path, std::strerror(errno))});
+      const int cause = errno;
+      std::error_code not_a_link;
+      // In an unpacked image, it may lead somewhere from that image's root.
+      if (const fs::path target = fs::read_symlink(path, not_a_link); !not_a_link)
+        add_link(path, target);
+      if (cause != ENOENT && cause != ELOOP && cause != ENOTDIR)  // a link to nothing
+        jobs.push_back({.path = path, .contents = unreadable(path, std::strerror(cause))});
       else if (is_named_like_library(path.native()))
-        jobs.push_back(
-            {.path = path, .found = {{empty_library({path.string()}, "is a link to nothing")}}});
+        jobs.push_back({.path = path,
+                        .contents = {{{empty_library({path.string()}, "is a link to nothing")}}}});
+    } else if (!is_new(status, path)) {
+      add_other_name(path, status);
     } else if (S_ISDIR(status.st_mode)) {
-      if (is_new(status) && !is_above_root(path)) add_folder(path);
+      if (!is_above_root(path)) add_folder(path);
     } else if (S_ISREG(status.st_mode) &&
-               (status.st_size != 0 || is_named_like_library(path.native())) && is_new(status)) {
+               (status.st_size != 0 || is_named_like_library(path.native()))) {
       jobs.push_back({path, static_cast<uint64_t>(status.st_size)});
     }
   }
@@ -100,20 +131,22 @@ class Lister {
   }
 
   const ReadOptions& options_;
+  fs::path input_;
   fs::path root_;
-  std::set<std::pair<dev_t, ino_t>> seen_;
+  std::map<std::pair<dev_t, ino_t>, std::string> seen_;  // to the first path
   std::deque<fs::path> links_;
 };
 
 void run(Job& job, const ReadOptions& options, ThrottledProgress& progress) {
-  if (!job.found.files.empty()) return;
+  if (!job.contents.found.files.empty() || !job.contents.found.setup.empty()) return;
   try {
-    job.found = walk(job.path, options, progress);
-    for (FoundFile& file : job.found.files) file.named = job.named && file.trail.size() == 1;
+    job.contents = walk(job.path, options, progress);
+    for (FoundFile& file : job.contents.found.files)
+      file.named = job.named && file.trail.size() == 1;
   } catch (const Error& error) {
     const Diagnostic& cause = error.diagnostics().front();
     if (job.named || cause.code != code::cannot_read) throw;
-    job.found = unreadable(job.path, cause.problem);
+    job.contents = unreadable(job.path, cause.problem);
   }
 }
 
@@ -129,10 +162,34 @@ void run_all(std::vector<Job>& jobs, const ReadOptions& options) {
 
 // A misspelt or outdated glob must not shrink a check in silence.
 void require_match(const std::string& glob, const Inventory& inventory) {
-  if (std::ranges::none_of(inventory.files,
-                           [&](const FoundFile& file) { return matches_any(file.path(), {glob}); }))
+  if (std::ranges::none_of(inventory.files, [&](const FoundFile& file) {
+        return file.may_have_device_code() && matches_any(file.path(), {glob});
+      }))
     throw_error(code::no_cuda_code, "`--only " + glob + "` matches no file with CUDA code",
                 "`inspect` without it lists the files");
+}
+
+// Moves what the jobs of one input have found to `all`.
+void gather(const std::string& input, std::span<Job> jobs, Found& all) {
+  const bool is_folder = jobs.empty() || !jobs[0].named;
+  const std::string prefix = is_folder ? (fs::path(input) / "").string() : "";
+  ContainerImage image(all, {input}, prefix);  // a folder can be an OCI layout
+  const auto take = [&](auto& from, auto& to) {
+    for (auto& file : from) {
+      const std::string& path = file.trail[0];
+      const std::string root = is_folder ? prefix : std::string(folder_of(path));
+      if (file.trail.size() == 1 && file.location.image.empty())
+        file.location = {root, path.substr(root.size())};
+      to.push_back(std::move(file));
+    }
+  };
+  for (Job& job : jobs) {
+    if (is_folder && job.path.native().starts_with(prefix))
+      image.add(job.path.native().substr(prefix.size()), std::move(job.contents.summary));
+    take(job.contents.found.files, all.files);
+    take(job.contents.found.setup, all.setup);
+  }
+  if (is_folder) image.apply_layers(all);
 }
 
 }  // namespace
@@ -145,27 +202,31 @@ Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptio
   run_all(lister.jobs, options);
 
   Inventory inventory;
-  size_t next = 0;
+  std::vector<SetupFile> setup;
+  size_t first = 0;
   for (const auto& [input, end] : ends) {
-    const size_t first = inventory.files.size();
-    const std::string prefix = (fs::path(input) / "").string();
-    ContainerImage image;  // a folder can be an OCI layout
-    for (; next < end; ++next) {
-      Job& job = lister.jobs[next];
-      if (job.path.native().starts_with(prefix))
-        image.add(job.path.native().substr(prefix.size()), std::move(job.found.summary));
-      std::ranges::move(job.found.files, std::back_inserter(inventory.files));
+    Found found;
+    gather(input, std::span(lister.jobs).subspan(first, end - first), found);
+    first = end;
+    assign_packages(found.files, found.setup, Links(found.setup));
+    bool has_code = false;
+    for (FoundFile& file : found.files) {
+      has_code |= !is_empty_library(file);
+      (is_empty_library(file) ? inventory.empty_libraries : inventory.files)
+          .push_back(std::move(file));
     }
-    apply_layers(image, inventory.files, first, 0, prefix);
-    const auto empty =
-        std::ranges::stable_partition(inventory.files.begin() + static_cast<ptrdiff_t>(first),
-                                      inventory.files.end(), std::not_fn(is_empty_library));
-    std::ranges::move(empty, std::back_inserter(inventory.empty_libraries));
-    inventory.files.erase(empty.begin(), empty.end());
-    if (inventory.files.size() == first) inventory.inputs_without_code.push_back(input);
+    if (has_code)
+      std::ranges::move(found.setup, std::back_inserter(setup));
+    else
+      inventory.inputs_without_code.push_back(name_of_input(input));
   }
   if (!inventory.has_fatal_flaw())
     for (const std::string& glob : options.only) require_match(glob, inventory);
+  if (options.detail == Detail::verdicts) {
+    const Links links(setup);
+    add_image_settings(inventory, setup, links);
+    resolve_libraries(inventory, setup, links, options);
+  }
   return inventory;
 }
 

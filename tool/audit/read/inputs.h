@@ -25,6 +25,12 @@ enum class Detail {
   resources,  // everything, with each kernel's registers and memory
 };
 
+// As an input's name.
+inline constexpr std::string_view standard_input = "-";
+inline std::string name_of_input(const std::string& input) {
+  return input == standard_input ? "(standard input)" : input;
+}
+
 // Archives within archives, with each layer of compression counted too.
 inline constexpr int deepest_nesting = 16;
 // An input file may expand to this much, plus so many times its own size.

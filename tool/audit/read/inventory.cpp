@@ -80,7 +80,8 @@ std::string_view to_string(FileKind kind) {
                                         "PTX",
                                         "Tile IR",
                                         "bundle",
-                                        "data"};
+                                        "data",
+                                        "container image"};
   return names[static_cast<size_t>(kind)];
 }
 
@@ -96,6 +97,10 @@ uint64_t FoundFile::device_code_size() const {
   return total;
 }
 
+bool FoundFile::may_have_kernels() const {
+  return !flaws.empty() || !std::ranges::all_of(modules, &FoundModule::lacks_kernels);
+}
+
 bool is_fatal(Code code) {
   return code == code::damaged_input || code == code::cannot_read ||
          code == code::input_too_large || code == code::partial_bundle;
@@ -105,6 +110,14 @@ bool Inventory::has_fatal_flaw() const {
   return std::ranges::any_of(files, [](const FoundFile& file) {
     return std::ranges::any_of(file.flaws, &Flaw::is_fatal);
   });
+}
+
+bool Inventory::may_have_device_code() const {
+  return std::ranges::any_of(files, &FoundFile::may_have_device_code);
+}
+
+bool Inventory::is_environment() const {
+  return std::ranges::any_of(files, &FoundFile::is_third_party);
 }
 
 std::vector<const FoundFile*> all_files(const Inventory& inventory) {

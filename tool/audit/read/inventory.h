@@ -6,9 +6,11 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "audit/code/body.h"
+#include "audit/read/surroundings.h"
 #include "core/manifest.h"
 #include "util/diagnostic.h"
 
@@ -25,6 +27,7 @@ struct FoundKernel {
   bool exported = false;  // its host side is in a shared library's dynamic symbol table
   // An instantiation that only some target's compilation made: no host code can name it.
   bool unregistered = false;
+  bool only_on_host = false;  // host code registers or launches it, and no image has it
 };
 
 // A kernel as one image has it.
@@ -40,6 +43,7 @@ struct FoundImage {
   // In an outline, the toolkit is that of one image of the same sort in the same file.
   ImageTraits traits;
   bool stored_with_others = false;  // by `--concat`; its stored size is then its share of theirs
+  bool yields = false;              // to an otherwise equal image of its fatbin
   uint64_t stored_size = 0;
   uint64_t expanded_size = 0;
   uint32_t variant = 0;  // in a bundle
@@ -72,6 +76,8 @@ struct FoundModule {
   std::optional<Module> declared;
 
   uint64_t stored_size() const;
+  // Whether host code hands it to the CUDA runtime at start, rather than keeping it as data.
+  bool is_registered() const { return section == ".nv_fatbin" || section == ".nv_fatb"; }
   // Whether it is of a compact bundle. Its images' stored sizes are then those of their frames.
   bool is_compact() const;
   // Sorted and distinct: `sm_80`, `sm_90a`, `compute_90`.
@@ -80,7 +86,18 @@ struct FoundModule {
   bool lacks_kernels() const;
 };
 
-enum class FileKind { program, object, static_archive, fatbin, cubin, ptx, tile_ir, bundle, other };
+enum class FileKind {
+  program,
+  object,
+  static_archive,
+  fatbin,
+  cubin,
+  ptx,
+  tile_ir,
+  bundle,
+  other,
+  image
+};
 std::string_view to_string(FileKind kind);
 
 // Whether an input is damaged, unreadable, too large or a shard, rather than merely of an unknown
@@ -104,21 +121,33 @@ struct FoundFile {
   std::vector<Flaw> flaws;
   bool named = false;  // by the user, rather than found in a folder or archive
   std::optional<Manifest> one_pool_manifest;  // of a bundle file for a single pool
+  Location location;
+  std::shared_ptr<const Package> package;  // null if it is in none
+  HostNeeds host;                          // under Detail::verdicts
 
   // `dist/attn.whl!attn/libattn.so`
   std::string path() const;
   // `libattn.so`
   std::string base_name() const;
   uint64_t device_code_size() const;
+  // If not, it is here because its host code uses CUDA, or because it is a container image.
+  bool may_have_device_code() const { return !modules.empty() || !flaws.empty(); }
+  bool may_have_kernels() const;
+  // Whether it is of a package that is somebody else's release.
+  bool is_third_party() const { return package && !package->is_own(); }
 };
 
 struct Inventory {
-  std::vector<FoundFile> files;  // only those with CUDA code or a flaw
+  std::vector<FoundFile> files;                 // only those that concern CUDA, or have a flaw
+  std::map<std::string, ImageSettings> images;  // by their roots
   std::vector<std::string> inputs_without_code;
   // Named like libraries, but empty or links to nothing. The one flaw of each says which.
   std::vector<FoundFile> empty_libraries;
 
   bool has_fatal_flaw() const;
+  bool may_have_device_code() const;
+  // Whether some file is a third party's.
+  bool is_environment() const;
 };
 
 // All the images of one target.

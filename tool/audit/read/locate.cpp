@@ -6,6 +6,7 @@
 
 #include "audit/codes.h"
 #include "audit/read/bundles.h"
+#include "audit/read/host_needs.h"
 #include "audit/read/note_targets.h"
 #include "formats/cubin.h"
 #include "formats/ptx.h"
@@ -29,14 +30,10 @@ bool is_followed_by_an_entry(formats::Bytes bytes) {
          bytes.u8(formats::fatbin_header_size + 1) < 0x10;
 }
 
-// Python's installers leave small launchers in every environment.
-bool is_windows_program_without_cuda(formats::Bytes bytes) {
-  constexpr uint16_t library_flag = 0x2000;
-  const uint64_t header = bytes.has(0x3c, 4) ? bytes.u32(0x3c) : 0;
-  const bool has_header = bytes.holds({"PE\0\0", 4}, header) && bytes.has(header, 24);
-  if (!has_header || (bytes.u16(header + 22) & library_flag) != 0) return false;
-  return find_embedded_code(bytes.view()) == npos && !contains(bytes.view(), ".nv_fatb") &&
-         !contains(bytes.view(), "nvcuda");
+std::string machine_name(const formats::Pe& pe) {
+  if (pe.machine() == formats::Pe::x86_64) return "x86-64";
+  if (pe.machine() == formats::Pe::arm64) return "aarch64";
+  return pe.machine() == formats::Pe::x86 ? "x86" : fmt::format("machine {}", pe.machine());
 }
 
 void refuse_if_it_registers_kernels(formats::Bytes names) {
@@ -80,7 +77,7 @@ class Locator {
     const bool linked = elf.type() != ET_REL;
     file_.found.machine = machine_name(elf.machine());
     if (member_.empty()) file_.found.kind = linked ? FileKind::program : FileKind::object;
-    if (member_.empty() && elf.type() == ET_DYN) file_.shared_library = whole_.bytes;
+    if (member_.empty() && elf.type() == ET_DYN) file_.shared_library = whole_;
 
     uint64_t bytes_in_sections = 0;
     for (const formats::ElfSection& section : elf.sections()) {
@@ -93,10 +90,11 @@ class Locator {
     for (const formats::ElfSection& section : elf.sections()) read_section(section, linked);
     section_ = {};
     if (elf.sections().empty())
-      search(whole_.bytes.from(1));
+      search(whole_.bytes.from(1), Holds::host_data);
     else
       read_appended(whole_.bytes.from(elf.extent()));
     check_complete(elf);
+    if (linked) read_host_needs(elf);
     attach_declarations(elf, notes, modules_);
     for (const EmbeddedBundle& bundle : bundles_) {
       if (bundle.frames)
@@ -104,6 +102,30 @@ class Locator {
       else
         adopt_embedded_bundle(bundle.head, modules_, file_);
     }
+  }
+
+  void read_pe() {
+    if (!formats::is_pe(whole_.bytes))
+      throw formats::UnknownFormat("it starts as a Windows binary does, but has no PE header");
+    const formats::Pe pe(whole_.bytes);
+    file_.found.kind = FileKind::program;
+    file_.found.machine = machine_name(pe);
+    file_.found.host.is_windows = true;
+    for (const formats::PeSection& section : pe.sections()) {
+      section_ = section.name;
+      link_input_ = section.name == "__nv_rel";
+      if (link_input_ || section.name == ".nv_fatb")
+        read_fatbins(section.bytes);
+      else
+        search(section.bytes, section.executable ? Holds::anything : Holds::host_data);
+    }
+    section_ = {};
+    link_input_ = false;
+    // Each of pip's launchers ends in a small zip archive, with its script.
+    constexpr uint64_t largest_script = 1 << 16;
+    if (const formats::Bytes rest = whole_.bytes.from(pe.extent()); rest.size() > largest_script)
+      read_appended(rest);
+    read_host_needs(pe);
   }
 
   void read_fatbins(formats::Bytes bytes) {
@@ -116,12 +138,16 @@ class Locator {
     }
   }
 
-  void search(formats::Bytes bytes) {
+  // Elsewhere, text that looks like PTX is a source file's example, and names prove nothing.
+  enum class Holds { anything, host_data };
+
+  void search(formats::Bytes bytes, Holds holds = Holds::anything) {
     constexpr size_t window = size_t{1} << 20;
     PageSweeper sweeper(whole_.part(bytes));
     for (size_t at = 0; at < bytes.size(); sweeper.reach(at)) {
       const size_t end = at + window + formats::fatbin_signature.size();
       const size_t found = find_embedded_code(bytes.view().substr(0, end), at);
+      if (holds == Holds::host_data) read_strings(bytes.view(), at, std::min(found, at + window));
       at = found == npos ? at + window : found + add_embedded(bytes.from(found));
     }
   }
@@ -136,6 +162,24 @@ class Locator {
   }
 
  private:
+  void read_strings(std::string_view data, size_t from, size_t to) {
+    constexpr std::string_view directive = ".version ";
+    if (file_.reads_host_needs) host_needs_.read_data(data, from, to);
+    for_each_match(data, from, to, directive, [&](size_t at) {
+      if (const std::string_view text = formats::ptx_module_at(data, at); !text.empty())
+        add_bare(text, formats::read_ptx_traits(text));
+    });
+  }
+
+  // A bad dynamic section is no concern of ours in a file that has nothing to do with CUDA.
+  template <typename Binary>
+  void read_host_needs(const Binary& binary) try {
+    if (file_.reads_host_needs)
+      file_.found.host = host_needs_.finish(binary, file_.found.base_name());
+  } catch (const formats::FormatError&) {
+    if (!modules_.empty()) throw;
+  }
+
   void read_section(const formats::ElfSection& section, bool linked) {
     section_ = section.name;
     link_input_ = linked && section.name == "__nv_relfatbin";
@@ -144,7 +188,8 @@ class Locator {
       read_fatbins(section.bytes);
       for (size_t i = first; i < modules_.size(); ++i) modules_[i].host = whole_;
     } else if (section.type == SHT_PROGBITS && !section.name.starts_with(".debug")) {
-      search(section.bytes);
+      const bool is_data = (section.flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
+      search(section.bytes, is_data ? Holds::host_data : Holds::anything);
     }
     link_input_ = false;
   }
@@ -240,6 +285,7 @@ class Locator {
   ExpansionBudget& budget_;
   const std::string& member_;
   std::vector<EmbeddedBundle> bundles_;
+  HostNeedsReader host_needs_;
   std::string_view section_;
   bool link_input_ = false;
   uint64_t padding_ = 0;  // zeros between fatbins
@@ -265,6 +311,7 @@ FoundImage image_of(const formats::FatbinEntry& entry) {
           .kind_number = entry.kind_number,
           .traits = entry.traits,
           .stored_with_others = entry.part.has_value(),
+          .yields = entry.yields,
           .stored_size = entry.stored_size(),
           .expanded_size = entry.expanded_size};
 }
@@ -298,8 +345,8 @@ void locate_modules(Contents contents, Format format, LocatedFile& file, Expansi
       locate_bundle(contents, file, budget);
       break;
     case Format::windows:
-      if (is_windows_program_without_cuda(bytes)) break;
-      throw formats::UnknownFormat("it is a Windows binary, and only ELF files are read");
+      locator.read_pe();
+      break;
     case Format::unsupported_archive:
       throw formats::UnknownFormat(
           fmt::format("it is {}, which this release cannot open", unsupported_archive_name(bytes)));

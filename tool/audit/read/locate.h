@@ -2,7 +2,7 @@
 // bundle, whose headers are inside its frames.
 //
 // `.nv_fatbin` must hold fatbins and nothing else. Every other section is searched,
-// since libraries that load kernels by hand keep them in ordinary data.
+// since libraries that load kernels by hand keep them in ordinary data, PTX as plain text.
 #pragma once
 
 #include <list>
@@ -29,7 +29,8 @@ struct LocatedFile {
   FoundFile found;  // without its modules
   std::vector<LocatedModule> modules;
   std::vector<std::string> manifests;  // the JSON of its bundles
-  formats::Bytes shared_library;       // the whole file, if it is one
+  Contents shared_library;             // the whole file, if it is one
+  bool reads_host_needs = false;
   bool registers_tile_code = false;
   std::list<Spool> expansions;  // the fatbins of its compact bundles
 

@@ -10,6 +10,7 @@
 
 #include "audit/codes.h"
 #include "audit/read/bundles.h"
+#include "audit/read/expander.h"
 #include "audit/read/host_side.h"
 #include "core/gpu.h"
 #include "formats/ptx.h"
@@ -28,28 +29,6 @@ bool can_open(const FoundImage& image) {
   return (image.is(ImageKind::cubin) || image.needs_jit()) &&
          image.traits.compression != Compression::unknown;
 }
-
-// Each image lasts until the next is asked for. A thread may use only one of these at a time.
-class Expander {
- public:
-  explicit Expander(ExpansionBudget& budget) : budget_(budget) {}
-
-  formats::Bytes image_of(const formats::FatbinEntry& entry) {
-    // Fresh memory costs more than the expansion itself, so each thread keeps its own.
-    thread_local std::string buffer;
-    if (entry.stored.view().data() != expanded_from_) {
-      budget_.spend(std::min(entry.payload_size(), formats::max_image_size));
-      payload_ = formats::expand_payload(entry, buffer);
-      expanded_from_ = entry.part ? entry.stored.view().data() : nullptr;
-    }
-    return formats::image_in_payload(entry, payload_);
-  }
-
- private:
-  ExpansionBudget& budget_;
-  formats::Bytes payload_;
-  const char* expanded_from_ = nullptr;  // if other images share the payload
-};
 
 // What only the cubin itself can say.
 void take_from_cubin(const ImageTraits& traits, FoundImage& image) {

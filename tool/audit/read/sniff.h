@@ -22,6 +22,7 @@ enum class Format {
   ptx,
   tile_ir,
   bundle,
+  windows,
   // Archives.
   ar,
   sequential_archive,  // tar and cpio: read from start to end
@@ -29,7 +30,6 @@ enum class Format {
   gzip,
   compressed,  // any other filter around one stream
   // Formats that can hold device code where we cannot see it.
-  windows,
   bitcode,
   unsupported_archive,
   other,

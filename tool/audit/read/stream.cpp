@@ -23,7 +23,7 @@ bool is_all_zero(std::string_view bytes) {
 
 void ExpansionBudget::require(uint64_t bytes) const {
   if (bytes > limit_ || spent_ > limit_ - bytes)
-    throw LimitExceeded("it expands to more than the limit of " + format_bytes(limit_));
+    throw LimitExceeded("it expands to more than the limit of " + format_bytes(limit_.load()));
 }
 
 void ExpansionBudget::spend(uint64_t bytes) {
@@ -40,6 +40,7 @@ void Contents::release() const {
 }
 
 void PageSweeper::reach(uint64_t offset) {
+  offset = std::min(offset, contents_.bytes.size());
   released_ = std::min(released_, offset);
   if (offset < released_ + sweep_interval) return;
   throw_if_interrupted();
@@ -49,6 +50,13 @@ void PageSweeper::reach(uint64_t offset) {
 void PageSweeper::release_up_to(uint64_t offset) {
   contents_.part(contents_.bytes.view().substr(released_, offset - released_)).release();
   released_ = std::min(offset, contents_.bytes.size());
+}
+
+void sweep_for(Contents contents, std::string_view needle,
+               const std::function<void(size_t)>& visit) {
+  PageSweeper sweeper(contents);
+  for (size_t at = 0; at < contents.bytes.size(); sweeper.reach(at += sweep_interval))
+    for_each_match(contents.bytes.view(), at, at + sweep_interval, needle, visit);
 }
 
 std::string_view ByteStream::peek() {

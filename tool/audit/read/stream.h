@@ -27,9 +27,10 @@ class ExpansionBudget {
 
   void require(uint64_t bytes) const;
   void spend(uint64_t bytes);
+  void raise(uint64_t bytes) { limit_ += bytes; }
 
  private:
-  uint64_t limit_;
+  std::atomic<uint64_t> limit_;
   std::atomic<uint64_t> spent_ = 0;
 };
 
@@ -56,6 +57,10 @@ class PageSweeper : NonCopyable {
   Contents contents_;
   uint64_t released_ = 0;
 };
+
+// Visits each place where the needle starts, and releases the pages behind.
+void sweep_for(Contents contents, std::string_view needle,
+               const std::function<void(size_t)>& visit);
 
 class ByteStream {
  public:

@@ -17,6 +17,7 @@
 #include "formats/ar.h"
 #include "formats/cubin.h"
 #include "util/interrupt.h"
+#include "util/sha256.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -29,10 +30,10 @@ uint64_t limit_for(const fs::path& path, const ReadOptions& options) {
                                           (not_a_file ? 0 : size * expansion_factor));
 }
 
-MemberSummary summary_of_text(std::string_view head) {
-  const std::string_view text = trim(head);
-  const bool is_json =
-      head.size() < ByteStream::chunk_size && (text.starts_with('{') || text.starts_with('['));
+MemberSummary summary_of_text(std::string_view text) {
+  constexpr size_t largest = size_t{4} << 20;
+  const std::string_view start = trim(text.substr(0, ByteStream::chunk_size));
+  const bool is_json = text.size() <= largest && (start.starts_with('{') || start.starts_with('['));
   return {.json = std::string(is_json ? text : "")};
 }
 
@@ -45,7 +46,9 @@ bool has_device_signature(std::string_view bytes) {
   return false;
 }
 
-std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+Location location_of(const std::vector<std::string>& trail) {
+  return {join({trail.begin(), trail.end() - 1}, "!"), trail.back()};
+}
 
 class Walker {
  public:
@@ -53,27 +56,30 @@ class Walker {
       : path_(path), options_(options), progress_(progress), budget_(limit_for(path, options)) {}
 
   FileContents run() {
+    const std::string name = name_of_input(path_);
     MemberSummary summary;
     try {
-      within(path_.string(), nullptr, [&] {
-        summary = fs::is_regular_file(path_) ? visit(Contents{MappedFile(path_).bytes(), true})
-                                             : visit_pipe();
+      within(name, nullptr, [&] {
+        summary = path_ != standard_input && fs::is_regular_file(path_)
+                      ? visit(Contents{MappedFile(path_).bytes(), true})
+                      : visit_pipe();
       });
     } catch (const LimitExceeded& error) {
-      files_.push_back(
-          {.trail = {path_.string()}, .flaws = {{code::input_too_large, error.what()}}});
+      found_.files.push_back({.trail = {name}, .flaws = {{code::input_too_large, error.what()}}});
     }
-    return {std::move(files_), std::move(summary)};
+    return {std::move(found_), std::move(summary)};
   }
 
  private:
   MemberSummary visit_pipe() {
-    const Descriptor pipe(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+    const Descriptor pipe(path_ == standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                  : open(path_.c_str(), O_RDONLY | O_CLOEXEC));
     if (!pipe) throw_read_error(path_, errno);
     FunctionStream stream([&](char* buffer, size_t size) {
       const ssize_t count = read(pipe.get(), buffer, size);
       throw_if_interrupted();
       if (count < 0) throw_read_error(path_, errno);
+      if (!options_.expansion_limit) budget_.raise(count * expansion_factor);
       return static_cast<size_t>(count);
     });
     return visit(stream);
@@ -98,13 +104,24 @@ class Walker {
     } catch (const formats::FormatError& error) {
       trail_.resize(level + 1);
       if (source && source->failed()) throw;  // the fault is in the archive around the member
-      files_.push_back({.trail = trail_, .flaws = {{code_of(error), error.what()}}});
+      add({.trail = trail_, .flaws = {{code_of(error), error.what()}}});
     }
     trail_.resize(level);
     depth_ = depth;
   }
 
+  void add(FoundFile file) {
+    file.location = location_of(file.trail);
+    found_.files.push_back(std::move(file));
+  }
+
+  void add(SetupFile::Kind kind, std::string text) {
+    found_.setup.push_back({trail_, location_of(trail_), kind, std::move(text)});
+  }
+
   MemberSummary visit(Contents contents) {
+    if (const auto kind = kind_of_setup_file(trail_))
+      add(*kind, text_of_setup_file(*kind, contents.bytes));
     const std::string_view head = contents.bytes.view().substr(0, ByteStream::chunk_size);
     const Format format = sniff(head);
     if (format == Format::gzip || format == Format::compressed ||
@@ -116,17 +133,36 @@ class Walker {
         sweeper.reach(at += count);
         return count;
       });
-      return visit(stream);
+      return visit_blob(stream);
     }
     if (format == Format::indexed_archive)
-      return visit_members(
-          [&](const auto& each) { for_each_indexed_member(contents, budget_, each); });
+      return visit_members([&](const auto& each) {
+        for_each_indexed_member(contents, budget_, each);
+        return true;
+      });
     if (format == Format::other) notice_cut(head);
     if (format == Format::ar)
       visit_ar(contents);
     else
       visit_leaf(contents, format);
-    return summary_of_text(head);
+    return may_be_part_of_image(trail_.back()) ? summary_of_text(contents.bytes.view())
+                                               : MemberSummary();
+  }
+
+  // A stream passes by once, so a possible layer is hashed before it is known to need that.
+  MemberSummary visit_blob(ByteStream& source) {
+    if (!may_be_part_of_image(trail_.back())) return visit(source);
+    Sha256 hash;
+    std::string_view chunk;
+    FunctionStream stream([&](char* buffer, size_t size) {
+      if (chunk.empty()) hash.add(chunk = source.next());
+      const size_t count = chunk.copy(buffer, size);
+      chunk.remove_prefix(count);
+      return count;
+    });
+    MemberSummary summary = visit(stream);
+    if (summary.lacks_end_mark) summary.sha256 = hash.hex();
+    return summary;
   }
 
   MemberSummary visit(ByteStream& stream) {
@@ -137,12 +173,14 @@ class Walker {
     }
     if (format == Format::sequential_archive)
       return visit_members(
-          [&](const auto& each) { for_each_sequential_member(stream, budget_, each); });
-    if (format != Format::other) return visit(Spool(stream).contents());
-    MemberSummary summary = summary_of_text(stream.peek());
+          [&](const auto& each) { return for_each_sequential_member(stream, budget_, each); });
+    const bool may_describe_image =
+        may_be_part_of_image(trail_.back()) && !summary_of_text(stream.peek()).json.empty();
+    if (format != Format::other || may_describe_image || kind_of_setup_file(trail_))
+      return visit(Spool(stream).contents());
     notice_cut(stream.peek());
     visit_unknown(stream);
-    return summary;
+    return {};
   }
 
   bool is_chosen() const {
@@ -158,7 +196,7 @@ class Walker {
     if (head.starts_with(elf_magic) || (is_library && !head.empty() && elf_magic.starts_with(head)))
       throw formats::FormatError("it stops within its ELF header");
     if (is_library)
-      files_.push_back(empty_library(
+      found_.files.push_back(empty_library(
           trail_, head.empty() ? "is empty" : "has only " + count_of(head.size(), "byte")));
   }
 
@@ -172,7 +210,7 @@ class Walker {
       const size_t itself = target == last_part_of(link.name) ? 1 : 0;
       if (uses[target] > itself) continue;
       within(link.name, nullptr, [&] {
-        files_.push_back(empty_library(trail_, "is a link to nothing in its archive"));
+        found_.files.push_back(empty_library(trail_, "is a link to nothing in its archive"));
       });
     }
   }
@@ -191,23 +229,29 @@ class Walker {
     }
   }
 
-  MemberSummary visit_members(const std::function<void(const MemberVisitor&)>& for_each_member) {
+  MemberSummary visit_members(const std::function<bool(const MemberVisitor&)>& for_each_member) {
     descend();
-    const size_t first = files_.size();
     MemberSummary summary;
-    ContainerImage image;
+    ContainerImage image(found_, trail_);
     std::vector<Member> links;
-    for_each_member([&](const Member& member) {
+    summary.lacks_end_mark = !for_each_member([&](const Member& member) {
       summary.names.insert(member.name);
       if (!member.hard_link.empty()) summary.hard_links.emplace(member.hard_link, member.name);
+      if (!member.hard_link.empty() || !member.symbolic_link.empty())
+        within(member.name, nullptr, [&] {
+          add(SetupFile::Kind::link,
+              member.hard_link.empty() ? member.symbolic_link : '/' + member.hard_link);
+        });
       if (!member.symbolic_link.empty() && is_named_like_library(member.name))
         links.push_back(member);
       if (member.contents)
         within(member.name, member.contents,
-               [&] { image.add(member.name, visit(*member.contents)); });
+               [&] { image.add(member.name, visit_blob(*member.contents)); });
     });
     notice_dangling(links, summary);
-    apply_layers(image, files_, first, trail_.size());
+    image.apply_layers(found_);
+    if (summary.lacks_end_mark)
+      add({.trail = trail_, .flaws = {{code::damaged_input, std::string(no_end_mark)}}});
     return summary;
   }
 
@@ -245,13 +289,14 @@ class Walker {
   void visit_leaf(Contents contents, Format format) {
     // What cannot be opened may hold a chosen file.
     if (format != Format::unsupported_archive && !is_chosen()) return;
-    LocatedFile file{.found = {.size = contents.bytes.size()}};
+    LocatedFile file{.found = {.trail = trail_, .size = contents.bytes.size()},
+                     .reads_host_needs = options_.detail == Detail::verdicts};
     locate_modules(contents, format, file, budget_);
     finish(file);
   }
 
   void finish(LocatedFile& file) {
-    if (file.modules.empty() && file.found.flaws.empty()) return;
+    if (file.modules.empty() && file.found.flaws.empty() && !file.found.host.uses_cuda()) return;
     file.found.trail = trail_;
     open_images(file, options_, budget_, [&](size_t done) {
       tick(fmt::format(": module {} of {}", done, file.modules.size()));
@@ -260,7 +305,7 @@ class Walker {
     file.found.modules.reserve(file.modules.size());
     for (LocatedModule& module : file.modules)
       file.found.modules.push_back(std::move(module.found));
-    files_.push_back(std::move(file.found));
+    add(std::move(file.found));
   }
 
   void tick(std::string_view detail = {}) {
@@ -273,7 +318,7 @@ class Walker {
   ExpansionBudget budget_;
   std::vector<std::string> trail_;
   int depth_ = 0;
-  std::vector<FoundFile> files_;
+  Found found_;
 };
 
 }  // namespace
@@ -306,18 +351,6 @@ FoundFile empty_library(std::vector<std::string> trail, std::string clause) {
 
 bool is_empty_library(const FoundFile& file) {
   return !file.flaws.empty() && file.flaws[0].code == code::no_cuda_code;
-}
-
-void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t first, size_t level,
-                  const std::string& prefix) {
-  if (first == files.size() || !image.read_manifests()) return;
-  const auto is_hidden = [&](const FoundFile& file) {
-    if (file.trail.size() < level + 2) return false;
-    const std::string layer = file.trail[level].substr(prefix.size());
-    return image.is_layer(layer) && image.hides(layer, file.trail[level + 1]);
-  };
-  files.erase(std::remove_if(files.begin() + static_cast<ptrdiff_t>(first), files.end(), is_hidden),
-              files.end());
 }
 
 FileContents walk(const fs::path& path, const ReadOptions& options, ThrottledProgress& progress) {

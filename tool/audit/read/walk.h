@@ -34,13 +34,8 @@ bool is_named_like_library(std::string_view path);
 FoundFile empty_library(std::vector<std::string> trail, std::string clause);
 bool is_empty_library(const FoundFile& file);
 
-// Drops the files that later layers hide. Layers are named by `prefix` and the rest of
-// `trail[level]`.
-void apply_layers(ContainerImage& image, std::vector<FoundFile>& files, size_t first, size_t level,
-                  const std::string& prefix = {});
-
 struct FileContents {
-  std::vector<FoundFile> files;
+  Found found;            // the locations of the file itself are left to the caller
   MemberSummary summary;  // since the file may be a layer in a folder that holds a container image
 };
 

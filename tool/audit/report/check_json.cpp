@@ -1,13 +1,10 @@
-
-#include <cctype>
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "audit/judge/stable_names.h"
+#include "audit/judge/groups.h"
 #include "audit/report/results.h"
 #include "fleet/pool_json.h"
 #include "util/append.h"
-#include "util/hash.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -54,15 +51,17 @@ Json file_json(const FoundFile& file, const FileVerdict& judged) {
             {"counts", to_json(counts)},
             {"chosen", chosen}};
   if (judged.passed_over) json["passed_over"] = true;
+  if (judged.view == View::consumer) json["view"] = "consumer";
+  if (!judged.excuse.empty()) json["excuse"] = judged.excuse;
   if (!choices.empty()) json["choices"] = std::move(choices);
   return json;
 }
 
 Json judged_pool_json(const PoolResult& result, const Inventory& inventory) {
-  const auto& [pool, judged, passes] = result;
-  Json json = fleet::pool_json(pool, {{"verdict", to_string(judged.verdict)},
-                                      {"passes", passes},
-                                      {"counts", to_json(count_modules(judged))}});
+  const DeviceVerdict& judged = result.judged;
+  Json json = fleet::pool_json(result.pool, {{"verdict", to_string(judged.verdict)},
+                                             {"passes", result.passes},
+                                             {"counts", to_json(count_modules(judged))}});
   add_least_driver(json, judged.least_cuda);
   for (size_t i = 0; i < inventory.files.size(); ++i)
     json["files"].push_back(file_json(inventory.files[i], judged.files[i]));
@@ -75,9 +74,10 @@ std::vector<std::string> pool_names(const Finding& finding, const CheckResult& r
 
 Json finding_json(const Finding& finding, const CheckResult& result, Length length) {
   Json json = to_json(finding.diagnostic);
+  if (finding.file && finding.file->package) json["package"] = finding.file->package->label();
+  if (!finding.pools.empty()) json["pools"] = pool_names(finding, result);
   if (!finding.verdict) return json;
   json["verdict"] = to_string(*finding.verdict);
-  json["pools"] = pool_names(finding, result);
   Json kernels = Json::array();
   size_t count = 0;
   for (const AffectedKernel& affected : finding.kernels) {
@@ -90,24 +90,38 @@ Json finding_json(const Finding& finding, const CheckResult& result, Length leng
   return json;
 }
 
-std::string uri_of(std::string_view path) {
-  std::string uri = path.starts_with('/') ? "file://" : "";
-  for (const char c : path)
-    uri += is_alphanumeric(c, "/-._~") ? std::string(1, c)
-                                       : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  return uri;
+Json needed_json(const NeededLibrary& needed, const Inventory& inventory) {
+  constexpr std::string_view states[] = {"on_search_path", "elsewhere",   "outside",
+                                         "missing",        "other_major", "too_old"};
+  Json json{{"name", needed.name}, {"state", states[static_cast<size_t>(needed.state)]}};
+  if (!needed.provider) return json;
+  const FoundFile& provider = inventory.files[*needed.provider];
+  json["path"] = provider.path();
+  json["package"] = or_null(provider.package ? provider.package->label() : "");
+  return json;
 }
 
-// In a SARIF message, square brackets make a link and braces a placeholder.
-std::string sarif_text(const Diagnostic& diagnostic) {
-  std::string text = printable(diagnostic.problem);
-  if (!diagnostic.location.empty()) text += "\nin " + printable(diagnostic.location);
-  for (const std::string& note : diagnostic.notes) text += "\nnote: " + printable(note);
-  for (const std::string& help : diagnostic.helps) text += "\nhelp: " + printable(help);
-  for (const auto& [from, to] :
-       {std::pair("\\", "\\\\"), {"[", "\\["}, {"]", "\\]"}, {"{", "{{"}, {"}", "}}"}})
-    text = replace_all(text, from, to);
-  return text;
+Json host_json(const FoundFile& file, const Inventory& inventory) {
+  const HostNeeds& host = file.host;
+  return {{"path", file.path()},
+          {"package", or_null(file.package ? file.package->label() : "")},
+          {"cpu", or_null(file.machine)},
+          {"cuda_major", host.cuda_major == 0 ? Json() : Json(host.cuda_major)},
+          {"compiles_with", or_null(host.compiler)},
+          {"libraries",
+           transformed(host.libraries, [&](auto& each) { return needed_json(each, inventory); })}};
+}
+
+Json package_json(const FileGroup& group, const CheckResult& result) {
+  constexpr std::string_view sources[] = {"installed", "cached", "local", "only", "packed"};
+  Json verdicts = Json::object();
+  for (const PoolResult& pool : result.pools)
+    verdicts[pool.pool.name] =
+        to_string(judge_group(group, *result.inventory, pool.judged).verdict);
+  return {{"name", group.package->name},
+          {"version", group.package->version},
+          {"source", sources[static_cast<size_t>(group.package->source)]},
+          {"verdicts", std::move(verdicts)}};
 }
 
 }  // namespace
@@ -121,51 +135,19 @@ void add_least_driver(Json& json, Version cuda) {
 Json check_json(const CheckResult& result, Length length) {
   Json json{{"passes", result.status == Exit::fine},
             {"pools", Json::array()},
+            {"packages", Json::array()},
+            {"files", Json::array()},
             {"diagnostics", Json::array()},
             {"accepted", result.accepted}};
   for (const PoolResult& pool : result.pools)
     json["pools"].push_back(judged_pool_json(pool, *result.inventory));
+  for (const FileGroup& group : group_by_package(*result.inventory))
+    if (group.package) json["packages"].push_back(package_json(group, result));
+  for (const FoundFile& file : result.inventory->files)
+    json["files"].push_back(host_json(file, *result.inventory));
   for (const Finding& finding : result.findings)
     json["diagnostics"].push_back(finding_json(finding, result, length));
   return json;
-}
-
-Json check_sarif(const CheckResult& result, std::string_view tool_version) {
-  const StableNames names = stable_names(*result.inventory);
-  std::set<std::string> codes;
-  Json results = Json::array();
-  Json notifications = Json::array();
-  for (const Finding& finding : result.findings) {
-    Json entry{{"level", to_string(finding.diagnostic.severity)},
-               {"message", {{"text", sarif_text(finding.diagnostic)}}}};
-    if (!finding.file) {
-      notifications.push_back(std::move(entry));
-      continue;
-    }
-    const std::string code = to_string(finding.code);
-    codes.insert(code);
-    entry["ruleId"] = code;
-    entry["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] =
-        uri_of(finding.file->trail[0]);
-    entry["partialFingerprints"]["finding/v1"] = Hasher()
-                                                     .add(code)
-                                                     .add(names.at(finding.file)[0])
-                                                     .add(pool_names(finding, result))
-                                                     .finish()
-                                                     .hex();
-    results.push_back(std::move(entry));
-  }
-
-  Json run;
-  run["tool"]["driver"] = {
-      {"name", "cubinet"}, {"version", tool_version}, {"rules", Json::array()}};
-  for (const std::string& code : codes) run["tool"]["driver"]["rules"].push_back({{"id", code}});
-  run["invocations"][0] = {{"executionSuccessful", result.status != Exit::bad_input},
-                           {"toolExecutionNotifications", std::move(notifications)}};
-  run["results"] = std::move(results);
-  return {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-          {"version", "2.1.0"},
-          {"runs", Json::array({run})}};
 }
 
 }  // namespace cubinet::audit

@@ -13,7 +13,7 @@ namespace {
 std::set<Version> cuda_levels(const Module& module, const fleet::Pool& pool) {
   constexpr int first_with_runtime = 12;
   const Version newest = newest_known_cuda();
-  std::set<Version> levels{{newest.major, newest.minor + 1}, pool.driver.cuda};
+  std::set<Version> levels{{newest.major, newest.minor + 1}, pool.driver.cuda, pool.cuda_compat};
   for (const CudaRelease& release : known_releases()) levels.insert(release.cuda);
   for (const Image* image : images_of(module))
     levels.insert({least_cuda(image->traits, pool.sm), image->traits.toolkit});
@@ -22,6 +22,7 @@ std::set<Version> cuda_levels(const Module& module, const fleet::Pool& pool) {
 }
 
 bool may_have(const fleet::Pool& pool, Version level) {
+  if (level == pool.cuda_compat) return true;
   if (pool.driver.stated()) return pool.driver.cuda <= level && level <= pool.driver.cuda_limit;
   const std::optional<int> branch = first_branch_with(level);
   const Driver driver = branch ? Driver::from_branch(*branch) : Driver::from_cuda(level);

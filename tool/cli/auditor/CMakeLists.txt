@@ -17,4 +17,4 @@ target_link_options(cubinet-audit PRIVATE -static LINKER:--gc-sections LINKER:--
 target_link_libraries(cubinet-audit PRIVATE
   -Wl,--start-group ${components} ${archive_STATIC_LIBRARIES} ${lz4_STATIC_LIBRARIES}
   ${xxhash_STATIC_LIBRARIES} ${zlib_STATIC_LIBRARIES} ${zstd_STATIC_LIBRARIES} -Wl,--end-group
-  csv Threads::Threads)
+  crypto csv Threads::Threads)

@@ -254,6 +254,10 @@ const std::vector<LogPattern>& log_patterns() {
       cuda_error("illegal memory access", 700),
       cuda_error("forward compatibility was attempted", 804),
       // PyTorch
+      {"is for sm{}, but was built for sm{}", code::stub_kernels,
+       "a kernel for sm{0} was compiled for sm_{1}, where it only prints this message",
+       "install or make a build with machine code for this GPU; `cubinet check FILE --gpu NAME` "
+       "lists the kernels like it"},
       {.phrase = "is not compatible with the current pytorch", .cause = no_image},
       {.phrase = "pytorch no longer supports this gpu", .cause = no_image},
       {.phrase = "cuda capability supported by this version of pytorch is", .cause = no_image},

@@ -16,8 +16,8 @@ CompressionChoice choose_compression(const std::vector<Pool>& pools,
   for (const Pool& pool : pools)
     if (judge(toolkit.traits(pool.target(), Compression::zstd), pool.device()) !=
         judge(toolkit.traits(pool.target(), Compression::lz4), pool.device()))
-      return {Compression::lz4,
-              fmt::format("pool `{}` has {}, too old for zstd", pool.name, describe(pool.driver))};
+      return {Compression::lz4, fmt::format("pool `{}` has {}, too old for zstd", pool.name,
+                                            describe(pool.device().driver))};
 
   const auto unstated =
       std::ranges::find_if(pools, [](const Pool& pool) { return !pool.driver.stated(); });

@@ -167,17 +167,18 @@ std::optional<PlannedTarget> Planner::serve_old_driver(const Target& refused, co
     add(as_note({code::target_changed,
                  fmt::format("{} has {}, too old for CUDA {}'s machine code, so it will run {} PTX "
                              "if that can be lowered far enough",
-                             describe(pool), describe(pool.driver), toolkit_.version, ptx),
+                             describe(pool), describe(pool.device().driver), toolkit_.version, ptx),
                  pool.location}));
     return PlannedTarget{.target = ptx, .reason = "lowered for a driver older than the toolkit"};
   }
-  Diagnostic error{.code = code::driver_too_old,
-                   .problem = fmt::format("{} has {}, which cannot load code from CUDA {}",
-                                          describe(pool), describe(pool.driver), toolkit_.version),
-                   .location = pool.location,
-                   .notes = {explain_for(refused, pool)},
-                   .helps = {fmt::format("upgrade the driver, or build with a {}.x toolkit",
-                                         pool.driver.cuda.major)}};
+  Diagnostic error{
+      .code = code::driver_too_old,
+      .problem = fmt::format("{} has {}, which cannot load code from CUDA {}", describe(pool),
+                             describe(pool.device().driver), toolkit_.version),
+      .location = pool.location,
+      .notes = {explain_for(refused, pool)},
+      .helps = {fmt::format("upgrade the driver, or build with a {}.x toolkit",
+                            pool.device().driver.cuda.major)}};
   if (lowering_would_serve)
     error.helps.emplace_back(
         "in a bundle, `--lower-ptx --allow-jit` lets the pool run PTX, which its driver compiles");
