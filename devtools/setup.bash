@@ -11,6 +11,7 @@ packaging_packages=(dpkg-dev file libacl1-dev libbz2-dev liblzma-dev libxml2-dev
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev binutils clang clang-22 fish git lld
   meson bzip2 patch xz-utils zip zstd)
 test_packages+=(curl jq libcpp-httplib-dev libyaml-cpp-dev shellcheck unzip) # for the pipelines
+test_packages+=(chromium skopeo) # for the audit's page, and its images
 test_packages+=(bubblewrap openssl) # for sccache-dist, and for nginx with TLS
 default_toolkit=13.0
 test_toolkits=(12.0 12.4 12.9 13.0 13.2)

@@ -1,6 +1,6 @@
 include(samples.cmake)
 
-add_library(audit_fixture STATIC fixture.cpp)
+add_library(audit_fixture STATIC environment.cpp fixture.cpp)
 target_link_libraries(audit_fixture PUBLIC cubinet_formats cubinet_testing)
 target_compile_definitions(audit_fixture PUBLIC
   "CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\""
@@ -12,4 +12,5 @@ cubinet_add_test(audit_unit_test unit
   SOURCES baseline_test.cpp damage_test.cpp formats_test.cpp LIBRARIES audit_fixture cubinet_audit)
 
 add_subdirectory(commands)
+add_subdirectory(environments)
 add_subdirectory(place)

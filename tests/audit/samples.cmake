@@ -96,4 +96,30 @@ sample(bodies_debug.fatbin 12.9 61-real,80,120-real FROM "${kernels}/bodies.cu" 
 sample(bodies_relocatable.fatbin 13.0 80-real,90-real FROM "${kernels}/bodies.cu"
   FLAGS -fatbin -rdc=true)
 
+# module(<name> <kernels> <architectures>): an object with that many instantiations of <name>.
+macro(module name count architectures)
+  sample(${name}.o 12.9 ${architectures} FROM "${kernels}/family.cu"
+    FLAGS -c -DNAME=${name} -DCOUNT=${count})
+endmacro()
+module(general 4 75-real,80-real,90-real)
+module(relic 12 50-real,60-real)
+module(for_hopper 4 90a-real)
+module(for_ampere 1 80-real)
+module(for_orin 1 87-real)
+module(helper 1 80)
+module(skips_a100 20 75-real,86-real,90-real)
+module(from_ampere 20 80-real,90-real)
+
+sample(hidden_75.o 13.0 75-real FROM "${kernels}/hidden.cu" FLAGS -c --extended-lambda)
+sample(hidden_80.o 13.0 75-real,80-real FROM "${kernels}/hidden.cu" FLAGS -c --extended-lambda -O3)
+sample(hidden_debug.o 12.9 80-real FROM "${kernels}/hidden.cu" FLAGS -c --extended-lambda -G)
+sample(excuses.o 13.0 75 FROM "${kernels}/excuses.cu" FLAGS -c)
+set(variant 13.0 75,80-real,86-real,89 FROM "${kernels}/variant.cu" FLAGS -fatbin --no-compress)
+sample(variant_a.fatbin ${variant})
+sample(variant_b.fatbin ${variant} -DTRAPS)
+foreach(toolkit IN ITEMS 12.0 12.9 13.0 13.5)
+  sample(runtime_${toolkit}.lib ${toolkit} 80-real FROM "${kernels}/allocate.cu"
+    FLAGS -shared -Xlinker -s "-L${CUBINET_TEST_PARTS}/cuda-${toolkit}/nvidia/cu13/lib")
+endforeach()
+
 add_custom_target(audit_samples DEPENDS ${samples})

@@ -34,6 +34,13 @@ TEST(LogPatterns, ARowsTextsTakeThePhrasesParts) {
   EXPECT_THAT(cause.helps, ElementsAre(HasSubstr("install libcudart.so.12,")));
 }
 
+TEST(LogPatterns, AKernelsOwnExcuseIsAStub) {
+  EXPECT_THAT(diagnose::explain_text("FATAL: kernel `k` is for sm80-sm100, but was built for sm75")
+                  .at(0)
+                  .problem,
+              HasSubstr("for sm80-sm100 was compiled for sm_75"));
+}
+
 TEST(LogPatterns, ANumberYieldsToOneOfCudasMessagesOnItsLine) {
   EXPECT_THAT(diagnose::explain_text("CUDA error 8: invalid device function").at(0).notes.back(),
               HasSubstr("cudaErrorInvalidDeviceFunction"));

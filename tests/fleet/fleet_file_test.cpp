@@ -209,6 +209,38 @@ TEST(FleetFile, ALaterSchemaAsksForAnUpgradeBeforeAnyUnknownKey) {
   EXPECT_THAT(refusal("schema = 'one'\n" + std::string(toml)), HasSubstr("must be 1"));
 }
 
+fleet::Pool pool_with(const std::string& keys) {
+  return fleet::parse_fleet("[pools.p]\n" + keys, "f").pools.at(0);
+}
+
+TEST(FleetFile, TheCpuIsStatedOrImpliedByTheProduct) {
+  EXPECT_EQ(pool_with("gpu = 'H100'\ncpu = 'AMD64'").cpu(), "x86-64");
+  EXPECT_EQ(pool_with("gpu = 'H100'\ncpu = 'arm64'").cpu(), "aarch64");
+  for (const std::string gpu : {"GH200", "GB200", "DGX Spark", "Jetson AGX Orin", "T4G"})
+    EXPECT_EQ(pool_with("gpu = '" + gpu + "'").cpu(), "aarch64") << gpu;
+  for (const std::string gpu : {"H200", "B200", "A100 80GB PCIe", "T4", "sm_90"})
+    EXPECT_EQ(pool_with("gpu = '" + gpu + "'").cpu(), "") << gpu;
+  EXPECT_THAT(refusal("[pools.p]\ngpu = 'H100'\ncpu = 'grace'"), HasSubstr("`aarch64`"));
+}
+
+TEST(FleetFile, ForwardCompatibilityOnlyRaisesTheLevelOfAStatedDriver) {
+  const auto driver = [](const std::string& gpu, const std::string& compat) {
+    return describe(
+        pool_with(fmt::format("gpu = '{}'\ndriver = 550\ncuda_compat = {}", gpu, compat))
+            .device()
+            .driver);
+  };
+  EXPECT_EQ(driver("A100", "13.0"), "a CUDA 13.0 driver");
+  EXPECT_EQ(driver("A100", "'14.1'"), "a CUDA 14.1 driver");
+  EXPECT_EQ(driver("A100", "12.2"), "driver 550 (CUDA 12.4)");
+  EXPECT_EQ(driver("V100", "13.2"), "driver 595 (CUDA 13.2)") << "which has dropped it";
+  for (const auto& [keys, message] :
+       {std::pair("gpu = 'A100'\ncuda_compat = 13.0", "no `driver`"),
+        {"gpu = 'A100'\ndriver = 535\ncuda_compat = 580.65", "not a CUDA version"},
+        {"gpu = 'RTX 4090'\ndriver = 535\ncuda_compat = 13.0", "GeForce"}})
+    EXPECT_THAT(refusal(std::string("[pools.p]\n") + keys), HasSubstr(message));
+}
+
 TEST(FleetFile, MisspeltCsvColumnIsWarnedOfAndOthersAreNot) {
   EXPECT_EQ(fleet::parse_fleet("name, compute_cpa\nL4, 8.9\n", "f").diagnostics.size(), 1);
   EXPECT_TRUE(fleet::parse_fleet(

@@ -1,4 +1,4 @@
-// ELF files, fatbins, cubins, PTX and Tile IR.
+// ELF files, DLLs, fatbins, cubins, PTX and Tile IR.
 #include "formats/ar.h"
 #include "formats/cubin.h"
 #include "formats/fatbin.h"
@@ -9,6 +9,7 @@
 namespace cubinet::fuzz {
 
 bool elf(std::string_view input) {
+  if (input.starts_with("MZ")) return audit(input, audit::Format::windows);
   const Exact sealed(seal_embedded_heads(std::string(input)));
   return audit(sealed.view(), formats::is_ar(input) ? audit::Format::ar : audit::Format::elf);
 }

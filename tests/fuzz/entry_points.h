@@ -18,7 +18,7 @@ inline constexpr size_t expansion_limit = 16'000'000;
 inline constexpr std::string_view splicer_marker = "\n=next file=\n";
 
 // These return whether the parser accepted the input.
-bool elf(std::string_view input);  // and static archives
+bool elf(std::string_view input);  // and static archives, and DLLs
 bool fatbin(std::string_view input);
 bool cubin(std::string_view input);
 bool ptx(std::string_view input);

@@ -86,10 +86,17 @@ class SeedMaker {
   }
 
   void elf_files() const {
-    for (const char* name :
-         {"plain.o", "lto.o", "relocatable.o", "lookalikes.o", "tiles.o", "same-major.so"})
+    for (const char* name : {"plain.o", "lto.o", "relocatable.o", "lookalikes.o", "tiles.o",
+                             "hidden_75.o", "same-major.so"})
       add("elf", name, read_file(sample(name)));
     add_output("elf", "objects.a", {"ar", "rcsD", "objects.a", sample("plain.o"), sample("lto.o")});
+    write_file(scratch_ / "dll.s", fmt::format(".section .nv_fatb,\"dr\"\n.incbin \"{}\"\n"
+                                               ".data\n.quad __imp_cudaMalloc\n.incbin \"{}\"\n",
+                                               sample("plain.fatbin"), sample("plain.ptx")));
+    write_file(scratch_ / "cudart.def", "LIBRARY cudart64_12.dll\nEXPORTS\ncudaMalloc\n");
+    must_run({"clang", "--target=x86_64-pc-windows-msvc", "-c", "dll.s", "-o", "dll.obj"});
+    must_run({"lld-link", "/def:cudart.def", "/out:cudart.lib", "/machine:x64"});
+    add_output("elf", "dll.dll", {"lld-link", "/dll", "/noentry", "dll.obj", "cudart.lib"});
 
     for (const Storage storage : {Storage::standard, Storage::compact}) {
       const formats::BundleFile bundle(make_bundle("plain", storage));

@@ -132,6 +132,28 @@ TEST_F(Packages, ThePyTorchExampleHitsInItsSecondIsolatedBuild) {
               ExitsWith(0));
 }
 
+TEST_F(Packages, RealPyTorchPassesWhereItRunsAndADeadExtensionBesideItComesFirst) {
+  install_wheel();
+  ASSERT_THAT(in_environment({"pip", "install", "--no-compile", "torch"}), ExitsWith(0));
+  const auto check = [&](const std::string& driver) {
+    const Outcome outcome =
+        in_environment({"cubinet", "check", "env", "--gpu=T4@" + driver, "--gpu=A100@" + driver,
+                        "--gpu=L4@580", "--gpu=H100@580", "--gpu=B200@580", "--gpu=RTX 5090@580"});
+    EXPECT_LE(lines(outcome.out).size(), 60) << outcome.out;
+    for (const std::string_view line : lines(outcome.out)) EXPECT_LE(line.size(), 120) << line;
+    return outcome;
+  };
+  EXPECT_THAT(check("580"), ExitsWith(0));
+
+  must_run({nvcc("13.0"), "-shared", "-Xcompiler=-fPIC", "-gencode=arch=compute_90a,code=sm_90a",
+            source_path("tests/data/verdicts/plain.cu"), "-o", "env/lib/dead.so"});
+  const Outcome outcome = check("535");
+  EXPECT_THAT(outcome, ExitsWith(1));
+  EXPECT_THAT(text_after(outcome.out, "error["), HasSubstr("`dead.so` has no image"));
+  EXPECT_THAT(outcome.out,
+              HasSubstr("torch 2.11.0: `libtorch_cuda.so` cannot run on pools `T4` and"));
+}
+
 TEST_F(Packages, AGitUrlInstallsEvenWhereTheSystemCannotBuildIt) {
   make_environment();
   must_run({"sh", "-ec", R"(

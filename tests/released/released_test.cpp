@@ -1,7 +1,7 @@
 // What users stored with a release, and linked against, works with every later one.
 //
 // format-1/ was made from the sources in it, with CUDA 13.0. Never remake or edit those
-// files: a new format gets a new folder.
+// files: a new format gets a new folder. environment-1/ has the files that concern packages.
 
 #include "harness/workspace.h"
 #include "util/text.h"
@@ -52,6 +52,19 @@ TEST_F(Released, ABaselineAcceptsWhatItDid) {
   EXPECT_THAT(cubinet(check), ExitsWith(1));
   check.insert(check.end(), {"--baseline", frozen("baseline.json")});
   EXPECT_THAT(cubinet(check), ExitsWith(0));
+}
+
+TEST_F(Released, APolicyAndABaselineForPackagesPassWhatTheyDid) {
+  const fs::path folder = source_path("tests/released/environment-1");
+  write("env/ops/ops.cubinet", read_file(frozen("standard.cubinet")));
+  write("env/ops-1.0.dist-info/RECORD", "ops/ops.cubinet,,\n");
+  write("env/numpy-2.0.dist-info/RECORD", "numpy/__init__.py,,\n");
+  const auto check = [&](const std::string& option) {
+    return cubinet({"check", "env", "--fleet", folder / "fleet.toml", option});
+  };
+  EXPECT_THAT(check("--all"), ExitsWith(1));
+  EXPECT_THAT(check("--policy=" + (folder / "policy.toml").string()), ExitsWith(0));
+  EXPECT_THAT(check("--baseline=" + (folder / "baseline.json").string()), ExitsWith(0));
 }
 
 TEST_F(Released, AConfigurationPlansTheSameTargets) {

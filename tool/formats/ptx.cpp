@@ -87,6 +87,15 @@ PtxFunction take_function(std::string_view& text, bool is_kernel) {
 
 bool is_text(char c) { return is_space(c) || (static_cast<unsigned char>(c) >= ' ' && c != 0x7f); }
 
+// As printf and string templates have them. A register's name goes on, or is a declaration's.
+bool has_placeholder(std::string_view text) {
+  for (size_t at = 0; (at = text.find('%', at)) < text.size() - 2; ++at)
+    if (contains("sdiu", text.substr(at + 1, 1)) && !is_in_word(text[at + 2]) &&
+        text[at + 2] != '<')
+      return true;
+  return search(text, "${") || search(text, "{{");
+}
+
 // nvcc's opening comment names the toolkit.
 size_t start_of_comments(std::string_view data, size_t version) {
   constexpr size_t longest = 1024;
@@ -110,6 +119,7 @@ std::string_view ptx_module_at(std::string_view data, size_t version) try {
   const size_t last_brace = contains(text, "\n}") ? text.rfind("\n}") + 1 : text.rfind('}');
   text = text.substr(0, last_brace + 1);
   read_ptx_traits(text);
+  if (has_placeholder(text)) return {};
   if (std::ranges::none_of(read_ptx_functions(text), &PtxFunction::is_kernel)) return {};
   const size_t start = start_of_comments(data, version);
   return data.substr(start, version - start + text.size());

@@ -45,7 +45,8 @@ inline std::string did_you_mean(const std::vector<std::string>& names) {
 
 // What to do about a key that is none of these.
 inline std::string suggest_key(std::string_view typed, const std::vector<std::string>& keys) {
-  const std::vector<std::string> near = suggestions(typed, keys);
+  std::vector<std::string> near = suggestions(typed, keys);
+  if (!near.empty() && lowercase(near[0]) == lowercase(typed)) near.resize(1);
   return near.empty() ? "use " + list_alternatives(keys) : did_you_mean(near);
 }
 

@@ -125,7 +125,8 @@ TEST_F(Check, AllowAndDenyMoveTheExitStatusAndHideNothingElse) {
   EXPECT_THAT(check({sample("empty-body.so"), "--gpu", "A100", "--allow", "stub"}), ExitsWith(0));
   const Arguments both{sample("empty-body.so"), sample("higher-minor.so"), "--gpu", "A100",
                        "--allow"};
-  for (const auto& [allowed, status] : {std::pair("stub", 1), {"stub,partial", 0}, {"stubs", 2}}) {
+  for (const auto& [allowed, status] :
+       {std::pair("stub", 1), {"stub,partial", 1}, {"stub,fails", 0}, {"stubs", 2}}) {
     Arguments arguments = both;
     arguments.emplace_back(allowed);
     EXPECT_THAT(check(arguments), ExitsWith(status));

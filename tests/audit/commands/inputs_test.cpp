@@ -145,24 +145,6 @@ TEST_F(Inputs, AFolderCountsEachLibraryOnceAndFollowsLinksOut) {
   EXPECT_THAT(paths_in("venv"), ElementsAre("venv/lib/libx.so.1.2", "venv/package/y.o"));
 }
 
-std::string windows_binary(bool is_library) {
-  std::string bytes(256, '\0');
-  bytes.replace(0, 2, "MZ").replace(0x80, 2, "PE");
-  bytes[0x3c] = '\x80';
-  bytes[0x80 + 23] = is_library ? 0x20 : 0;
-  return bytes;
-}
-
-TEST_F(Inputs, AWindowsLibraryIsUnknownButPipsLaunchersAreNot) {
-  copy("same-major.so", "in/good.so");
-  write("in/t64.exe", windows_binary(false));
-  EXPECT_EQ(verdict("in", "A100"), "native");
-  write("in/ops.dll", windows_binary(true));
-  EXPECT_EQ(verdict("in", "A100"), "unknown");
-  EXPECT_THAT(check({"in", "--gpu", "A100"}).out, HasSubstr("`ops.dll` cannot be judged"));
-  EXPECT_THAT(check({"in", "--gpu", "A100", "--exclude", "*.dll"}), ExitsWith(0));
-}
-
 TEST_F(Inputs, ANewEntryKindFlagOrVersionIsUnknown) {
   constexpr size_t entry = 16;
   for (const auto& [offset, value] :

@@ -17,5 +17,5 @@ target_link_libraries(place_fixture PUBLIC cubinet_testing)
 add_dependencies(place_fixture cubinet place_samples)
 
 cubinet_add_test(place_test cli
-  SOURCES affinity_test.cpp place_test.cpp
+  SOURCES affinity_test.cpp hosts_test.cpp place_test.cpp
   LIBRARIES place_fixture)

@@ -56,7 +56,8 @@ Verdict verdict_to_allow(Code code, const FileVerdict& file) {
 }
 
 // Of the kernels' findings and the host's, those that the other does not make pointless.
-std::vector<Finding> findings_about(const FoundFile& file, const FileVerdict& judged) {
+std::vector<Finding> findings_about(const FoundFile& file, const FileVerdict& judged,
+                                    const CheckPolicy& policy) {
   auto by_code = kernels_by_code(judged);
   const bool host_fails =
       std::ranges::count(judged.obstacles, Verdict::fails, &HostObstacle::verdict) != 0;
@@ -67,12 +68,15 @@ std::vector<Finding> findings_about(const FoundFile& file, const FileVerdict& ju
   if (host_fails && judged.view == View::consumer)
     std::erase_if(by_code, [](const auto& each) { return each.first != code::no_usable_image; });
   const bool driver_is_blamed = by_code.contains(code::driver_obstacle) && runs_nothing;
+  // `--accept` may take those findings away, and says nothing about host code.
+  const bool is_told_by_kernels =
+      (driver_is_blamed || has_no_image) && policy.accepted_kernels.empty();
 
   std::vector<Finding> findings;
   for (auto& [code, kernels] : by_code)
     findings.push_back({code, verdict_to_allow(code, judged), &file, {}, std::move(kernels)});
   for (const HostObstacle& obstacle : judged.obstacles)
-    if (obstacle.code != code::driver_obstacle || !(driver_is_blamed || has_no_image))
+    if (obstacle.code != code::driver_obstacle || !is_told_by_kernels)
       findings.push_back({obstacle.code, obstacle.verdict, &file, {}, {}, &obstacle});
   return findings;
 }
@@ -179,7 +183,7 @@ class Checker {
   void add_findings(const FoundFile& file, size_t pool) {
     const FileVerdict& judged = result_.judged(file, pool);
     if (!judged.counts()) return;
-    for (Finding& finding : findings_about(file, judged)) {
+    for (Finding& finding : findings_about(file, judged, policy_)) {
       finding.pools = {pool};
       hold_against_policy(std::move(finding), judged, result_.pools[pool]);
     }

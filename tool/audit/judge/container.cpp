@@ -30,12 +30,12 @@ std::string_view possible_brands(ProductLine line) {
 std::vector<Machine> machines_of(const fleet::Pool& pool) {
   const bool is_stated = pool.driver.stated();
   const std::string driver = is_stated ? pool.driver_text : "9999";
+  const std::string newest = contains(driver, ".") ? driver : driver + ".999";
   const std::string arch = capability_name(pool.sm);
   std::vector<Machine> machines;
   for (const std::string_view brand : split(possible_brands(pool.product_line()), " ")) {
     machines.push_back({is_stated ? to_string(pool.driver.cuda) : "99", driver, arch, brand});
-    if (is_stated)
-      machines.push_back({to_string(pool.driver.cuda_limit), driver + ".999", arch, brand});
+    if (is_stated) machines.push_back({to_string(pool.driver.cuda_limit), newest, arch, brand});
   }
   return machines;
 }

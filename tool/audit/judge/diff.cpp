@@ -301,11 +301,21 @@ void report_flaws(const Inventory& before, const Inventory& after, const Pairing
   }
 }
 
+// CUDA libraries come and go with a package's dependencies, and its own files with its releases.
+// But a package that has no kernels left has become a build for the CPU, or is gone.
+bool may_go(const FoundFile& file, const Inventory& after) {
+  const auto takes_over = [&](const FoundFile& other) {
+    return other.package && other.package->name == file.package->name && other.may_have_kernels();
+  };
+  return file.is_third_party() &&
+         (file.host.provides || std::ranges::any_of(after.files, takes_over));
+}
+
 void report_vanished(const Pairing& pairing, const CheckPolicy& policy, DiffResult& result) {
   for (const FoundFile* file : pairing.vanished()) {
-    // A third party's files come and go with its dependencies.
-    const bool allowed = (file->is_third_party() && policy.view_of(*file) == View::consumer) ||
-                         allows_everywhere(policy, Verdict::fails, *file, result);
+    const bool allowed =
+        (policy.view_of(*file) == View::consumer && may_go(*file, *result.after)) ||
+        allows_everywhere(policy, Verdict::fails, *file, result);
     std::vector<std::string_view> symbols;
     for (const FoundModule& module : file->modules)
       for (const FoundKernel& kernel : module.kernels) symbols.emplace_back(kernel.symbol);

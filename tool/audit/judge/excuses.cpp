@@ -50,6 +50,17 @@ bool is_only(Code code, const FileVerdict& judged) {
   return judged.obstacles.size() == 1 && judged.obstacles[0].code == code;
 }
 
+bool are_builds_of_one_file(const FoundFile& a, const FoundFile& b) {
+  if (stable_file_name(a) != stable_file_name(b)) return false;
+  std::set<std::string> kernels;
+  for (const FoundModule& module : a.modules)
+    for (const FoundKernel& kernel : module.kernels) kernels.insert(stable_symbol(kernel.symbol));
+  const size_t all = kernels.size();
+  for (const FoundModule& module : b.modules)
+    for (const FoundKernel& kernel : module.kernels) kernels.erase(stable_symbol(kernel.symbol));
+  return kernels.size() * 2 <= all;
+}
+
 bool has_code_for_gpu(const FileVerdict& judged) {
   const auto is_missing = [](const Choice& choice) {
     return choice.verdict == Verdict::fails && !choice.guarded && !is_drivers_fault(choice);
@@ -77,7 +88,7 @@ class ExcuseFinder {
     for (size_t i = 0; i < judged.size(); ++i) {
       const FoundFile& file = inventory.files[i];
       if (judged[i].passed_over) continue;
-      if (!file.machine.empty() && file.machine == cpu) add_for_this_cpu(file);
+      if (!file.machine.empty() && file.machine == cpu) for_this_cpu_.push_back(&file);
       if (!file.machine.empty() && !file.host.is_windows) for_linux_.insert(file.package.get());
       has_other_kernels_ =
           has_other_kernels_ || (file.may_have_kernels() && find_optional_library(file) == nullptr);
@@ -121,23 +132,20 @@ class ExcuseFinder {
     return file.location.image.substr(0, file.location.image.rfind('#'));
   }
 
-  void add_for_this_cpu(const FoundFile& file) {
-    for_this_cpu_.insert("file " + stable_file_name(file));
-    if (file.package) for_this_cpu_.insert("package " + file.package->name);
-    if (file.kind == FileKind::image)
-      images_for_this_cpu_.emplace(platforms_of(file), file.location.image);
-  }
-
   // As in a folder of wheels, or an image with several platforms.
   bool has_build_for_this_cpu(const FoundFile& file) const {
-    if (const auto image = images_for_this_cpu_.find(platforms_of(file));
-        image != images_for_this_cpu_.end() && image->second != file.location.image)
-      return true;
-    if (file.kind == FileKind::image) return false;
-    const bool is_a_release = file.package && (!file.package->is_own() ||
-                                               file.package->source == Package::Source::packed);
-    return for_this_cpu_.contains("file " + stable_file_name(file)) ||
-           (is_a_release && for_this_cpu_.contains("package " + file.package->name));
+    return std::ranges::any_of(for_this_cpu_, [&](const FoundFile* other) {
+      if (other->kind == FileKind::image && other->location.image != file.location.image)
+        return platforms_of(*other) == platforms_of(file);
+      if (file.kind == FileKind::image) return false;
+      const bool has_same_package = file.package && other->package
+                                        ? file.package->name == other->package->name
+                                        : file.package == other->package;
+      const bool is_other_wheel = file.package != other->package && has_same_package &&
+                                  file.package->source == Package::Source::packed &&
+                                  other->package->source == Package::Source::packed;
+      return is_other_wheel || (has_same_package && are_builds_of_one_file(file, *other));
+    });
   }
 
   // For what an installed package has, and no process loads in its ordinary use.
@@ -170,8 +178,7 @@ class ExcuseFinder {
 
   const fleet::Pool& pool_;
   const CheckPolicy& policy_;
-  std::set<std::string> for_this_cpu_;
-  std::map<std::string, std::string> images_for_this_cpu_;  // by the archive that they are in
+  std::vector<const FoundFile*> for_this_cpu_;
   std::set<const Package*> for_linux_;
   std::set<std::string> running_libraries_;
   std::map<std::pair<const Package*, std::string>, std::vector<Build>> best_builds_;

@@ -135,15 +135,12 @@ void add_outside_libraries(const CheckResult& result, std::vector<Finding>& rema
   std::set<std::string> users;
   for (const FoundFile& file : result.inventory->files) {
     if (!counts_somewhere(file, result) || find_optional_library(file) != nullptr) continue;
-    const bool is_installed = result.inventory->is_environment() || !file.location.image.empty();
+    const bool is_installed = result.inventory->is_environment() || !file.location.image.empty() ||
+                              file.host.is_on_whole_system;
     for (const NeededLibrary& needed : file.host.libraries) {
-      const bool is_out_of_reach = needed.state == NeededLibrary::State::elsewhere &&
-                                   file.host.is_executable && !file.location.image.empty();
       const bool is_plugin = needed.library.series == CudaLibrary::Series::add_on &&
                              file.is_third_party() && !file.may_have_kernels();
-      if (!is_installed || is_plugin ||
-          (needed.state != NeededLibrary::State::outside && !is_out_of_reach))
-        continue;
+      if (!is_installed || is_plugin || needed.state != NeededLibrary::State::outside) continue;
       libraries.insert('`' + needed.name + '`');
       users.insert(file.package ? file.package->label() : quoted_name(file, result));
     }

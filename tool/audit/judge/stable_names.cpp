@@ -126,7 +126,18 @@ std::string stable_file_name(const FoundFile& file) {
 
 StableNames stable_names(const Inventory& inventory) {
   std::map<std::string, std::vector<const FoundFile*>> groups;
-  for (const FoundFile& file : inventory.files) groups[stable_file_name(file)].push_back(&file);
+  std::map<std::string, const FoundFile*> in_images;
+  std::vector<std::pair<const FoundFile*, const FoundFile*>> copies;
+  for (const FoundFile& file : inventory.files) {
+    // Images that share a layer each have a copy of its files.
+    const FoundFile* first = file.location.image.empty()
+                                 ? &file
+                                 : in_images.try_emplace(file.path(), &file).first->second;
+    if (first->location.image != file.location.image)
+      copies.emplace_back(&file, first);
+    else
+      groups[stable_file_name(file)].push_back(&file);
+  }
   StableNames names;
   for (auto& [name, namesakes] : groups) {
     name_apart(namesakes, names);
@@ -135,6 +146,7 @@ StableNames stable_names(const Inventory& inventory) {
     for (const FoundFile* file : namesakes) names.erase(file);
     name_apart(namesakes, names);
   }
+  for (const auto& [copy, first] : copies) names.emplace(copy, names.at(first));
   return names;
 }
 

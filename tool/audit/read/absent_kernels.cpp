@@ -26,34 +26,56 @@ bool lists_every_kernel(const LocatedModule& located) {
                                         std::ranges::any_of(module.images, &FoundImage::opened));
 }
 
-// A kernel returns nothing, which only a template's name spells out. A variable has no parameters.
-bool may_be_kernel(std::string_view symbol) {
+// Variables are registered too, and have no parameters.
+bool is_void_template(std::string_view symbol) {
+  if (!formats::brief_name(symbol).ends_with('>')) return false;
   const std::string name = formats::demangle(symbol);
-  return name.ends_with(')') &&
-         (name.starts_with("void ") || !formats::brief_name(symbol).ends_with('>'));
+  return name.starts_with("void ") && name.ends_with(')');
 }
 
-// The names that one source registers follow one another. Other mangled names, as for dlsym, have
-// no kernel for a neighbour, and no stub through which the host would launch them.
-void add_registered(Contents section, const Names& kernels, const Names& stubs,
-                    std::set<std::string>& absent) {
-  const std::string_view strings = section.bytes.view();
-  std::vector<std::string_view> run;
+void for_each_string_with(Contents strings, std::string_view part,
+                          const std::function<void(std::string_view)>& visit) {
   size_t end = 0;
-  const auto finish_run = [&] {
-    const auto is_kernel = [&](std::string_view name) { return kernels.contains(name); };
-    const bool has_kernel = std::ranges::any_of(run, is_kernel);
-    for (const std::string_view name : run)
-      if (!is_kernel(name) && (stubs.contains(name) || (has_kernel && may_be_kernel(name))))
-        absent.emplace(name);
-    run.clear();
-  };
-  sweep_for(section, "_Z", [&](size_t at) {
-    if (at != 0 && strings[at - 1] != '\0') return;
-    if (strings.find_first_not_of('\0', end) != at) finish_run();
-    end = at + run.emplace_back(formats::Bytes(strings.substr(at)).text()).size();
+  sweep_for(strings, part, [&](size_t at) {
+    if (at < end) return;
+    const size_t start = strings.bytes.view().rfind('\0', at) + 1;
+    const std::string_view text = strings.bytes.from(start).text();
+    end = start + text.size();
+    visit(text);
   });
-  finish_run();
+}
+
+void for_each_symbol_with(const formats::Elf& elf, Contents whole, std::string_view part,
+                          const std::function<void(std::string_view)>& visit) {
+  for (const formats::ElfSection& table : elf.sections())
+    if (table.type == SHT_SYMTAB || table.type == SHT_DYNSYM)
+      for_each_string_with(whole.part(elf.section_at(table.link).bytes), part, visit);
+}
+
+// A mangled name may as well be for dlsym, or for another file's module. It is a kernel's if the
+// host has the stub that launches it. A template's stub may be inlined, but the host then has a
+// function of that name, or the images have another instantiation.
+void add_registered(const formats::Elf& host, Contents whole, const Names& kernels,
+                    const Names& stubs, std::set<std::string>& absent) {
+  Names templates;
+  for (const formats::ElfSection& section : host.sections()) {
+    if (!section.name.starts_with(".rodata")) continue;
+    for_each_string_with(whole.part(section.bytes), "_Z", [&](std::string_view name) {
+      if (!name.starts_with("_Z") || kernels.contains(name)) return;
+      if (stubs.contains(name))
+        absent.emplace(name);
+      else if (is_void_template(name))
+        templates.insert(name);
+    });
+  }
+  if (templates.empty()) return;
+  std::set<std::string> families;
+  for (const std::string_view kernel : kernels) families.insert(formats::brief_name(kernel));
+  for (const std::string_view name : templates)
+    if (families.contains(formats::brief_name(name))) absent.emplace(name);
+  for_each_symbol_with(host, whole, "_Z", [&](std::string_view symbol) {
+    if (templates.contains(symbol)) absent.emplace(symbol);
+  });
 }
 
 // `_Z27__wrapper__device_stub_gemmIfEvRPT_` gives `_Z4gemmIfEvRPT_`, which has the kernel's name.
@@ -109,44 +131,35 @@ void add_absent(std::span<LocatedModule> modules) {
   const auto first = std::ranges::find_if(modules, [](auto& m) { return !m.host.bytes.empty(); });
   if (first == modules.end() || !std::ranges::all_of(modules, lists_every_kernel)) return;
   const formats::Elf host(first->host.bytes);
-  if (host.find_section("__nv_module_id") && host.type() != ET_REL) return;  // a device link
   Names kernels;
   for (const LocatedModule& module : modules)
     for (const FoundKernel& kernel : module.found.kernels) kernels.insert(kernel.symbol);
 
   Names stubs;
   Wrappers wrappers;
-  const auto add_symbol = [&](std::string_view symbol) {
+  for_each_symbol_with(host, first->host, "__device_stub_", [&](std::string_view symbol) {
     if (const std::string name = unwrapped(symbol); !name.empty())
       wrappers[formats::brief_name(name)].insert(name);
     else
       stubs.insert(kernel_of_stub(symbol));
-  };
-  for (const formats::ElfSection& table : host.sections()) {
-    if (table.type != SHT_SYMTAB) continue;
-    const formats::Bytes names = host.section_at(table.link).bytes;
-    size_t end = 0;
-    sweep_for(first->host.part(names), "__device_stub_", [&](size_t at) {
-      if (at < end) return;
-      const size_t start = names.view().rfind('\0', at) + 1;
-      const std::string_view symbol = names.from(start).text();
-      end = start + symbol.size();
-      add_symbol(symbol);
-    });
-  }
+  });
 
   std::set<std::string> absent;
-  for (const formats::ElfSection& section : host.sections())
-    if (section.name.starts_with(".rodata"))
-      add_registered(first->host.part(section.bytes), kernels, stubs, absent);
+  add_registered(host, first->host, kernels, stubs, absent);
   add_launched(wrappers, kernels, absent);
+  // nvcc's link adds a module of its own, which has other targets and no kernels.
+  auto owner = std::find_if(first, modules.end(), [](const LocatedModule& module) {
+    return !module.host.bytes.empty() && !module.found.kernels.empty();
+  });
+  if (owner == modules.end()) owner = first;
   for (const std::string& symbol : absent)
-    first->found.kernels.emplace_back(symbol).only_on_host = true;
+    owner->found.kernels.emplace_back(symbol).only_on_host = true;
 }
 
 }  // namespace
 
 void add_kernels_only_on_host(LocatedFile& file) {
+  if (file.lacks_fatbins) return;
   for (auto first = file.modules.begin(); first != file.modules.end();) {
     const auto last = std::find_if(first, file.modules.end(), [&](const LocatedModule& module) {
       return module.found.member != first->found.member;

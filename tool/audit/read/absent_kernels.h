@@ -14,7 +14,7 @@
 
 namespace cubinet::audit {
 
-// Adds them to the first module that their host code registers. Call once the images are open.
+// Adds them to a module that their host code registers. Call once the images are open.
 // Throws FormatError.
 void add_kernels_only_on_host(LocatedFile& file);
 

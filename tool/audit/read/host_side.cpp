@@ -65,10 +65,26 @@ void mark_unregistered_kernels(LocatedFile& file) {
   }
 }
 
+// nvcc makes a device link even if there is nothing to link. That has no kernels, and with
+// `-arch=compute_80` no image either, which elsewhere means that nvprune has taken them.
+void drop_idle_device_link(LocatedFile& file) {
+  const auto shows_the_link = [](const FoundModule& module) {
+    return module.link_input || (module.is_registered() && module.lacks_kernels());
+  };
+  if (!file.has_device_link || file.lacks_fatbins ||
+      std::ranges::any_of(file.modules, shows_the_link, &LocatedModule::found))
+    return;
+  const auto link = std::ranges::find_if(file.modules, [](const LocatedModule& module) {
+    return module.found.is_registered() && module.found.images.empty();
+  });
+  if (link != file.modules.end()) file.modules.erase(link);
+}
+
 }  // namespace
 
 void read_host_side(LocatedFile& file) {
   if (!file.shared_library.bytes.empty()) mark_exported_kernels(file);
+  drop_idle_device_link(file);
   mark_unregistered_kernels(file);
   add_kernels_only_on_host(file);
 }

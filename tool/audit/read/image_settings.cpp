@@ -19,7 +19,7 @@ std::string machine_of(const Json& config) {
   const Json& name = member(config, "architecture");
   if (name == "amd64") return "x86-64";
   if (name == "arm64") return "aarch64";
-  return name == "ppc64le" ? "ppc64le" : "";
+  return name.is_string() && name != "unknown" ? name.get<std::string>() : "";
 }
 
 std::map<std::string, std::string> environment_of(const Json& config) {

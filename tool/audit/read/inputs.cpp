@@ -9,6 +9,7 @@
 #include <deque>
 #include <map>
 #include <numeric>
+#include <set>
 #include <span>
 
 #include "audit/codes.h"
@@ -39,7 +40,12 @@ FileContents unreadable(const fs::path& path, std::string clause) {
 // Lists the files of the inputs, each once however many links lead to it.
 class Lister {
  public:
-  explicit Lister(const ReadOptions& options) : options_(options) {}
+  // A file that is named is judged as such, even if it is in a folder that is named before it.
+  Lister(const std::vector<std::string>& inputs, const ReadOptions& options) : options_(options) {
+    for (const std::string& input : inputs)
+      if (struct stat status{}; stat(input.c_str(), &status) == 0 && S_ISREG(status.st_mode))
+        named_.emplace(status.st_dev, status.st_ino);
+  }
 
   // Returns false if the input has been listed already.
   bool add_input(const fs::path& input) {
@@ -66,16 +72,21 @@ class Lister {
   }
 
   std::vector<Job> jobs;
+  std::set<std::string> folders_with_named_files;
 
  private:
   bool is_new(const struct stat& status, const fs::path& path) {
     return seen_.try_emplace({status.st_dev, status.st_ino}, path).second;
   }
 
+  void add_setup_file(const fs::path& path, SetupFile::Kind kind, std::string text) {
+    jobs.push_back({.path = path});
+    jobs.back().contents.found.setup.push_back({{path.string()}, {}, kind, std::move(text)});
+  }
+
   // Package records and search paths may use any of a file's names.
   void add_link(const fs::path& path, const fs::path& target) {
-    jobs.push_back({.path = path});
-    jobs.back().contents.found.setup.push_back({.trail = {path.string()}, .text = target});
+    add_setup_file(path, SetupFile::Kind::link, target);
   }
 
   void add_other_name(const fs::path& path, const struct stat& status) {
@@ -101,7 +112,11 @@ class Lister {
   }
 
   void add_entry(const fs::path& path) {
-    if (matches_any(path.string(), options_.excluded)) return;
+    if (is_excluded({path.string()}, options_)) {
+      if (fs::is_directory(status_of(path)) || parse_cuda_library(path.filename().native()))
+        add_setup_file(path, SetupFile::Kind::excluded, {});
+      return;
+    }
     struct stat status{};
     if (stat(path.c_str(), &status) != 0) {
       const int cause = errno;
@@ -114,6 +129,8 @@ class Lister {
       else if (is_named_like_library(path.native()))
         jobs.push_back({.path = path,
                         .contents = {{{empty_library({path.string()}, "is a link to nothing")}}}});
+    } else if (named_.contains({status.st_dev, status.st_ino})) {
+      folders_with_named_files.insert(input_);
     } else if (!is_new(status, path)) {
       add_other_name(path, status);
     } else if (S_ISDIR(status.st_mode)) {
@@ -134,6 +151,7 @@ class Lister {
   fs::path input_;
   fs::path root_;
   std::map<std::pair<dev_t, ino_t>, std::string> seen_;  // to the first path
+  std::set<std::pair<dev_t, ino_t>> named_;
   std::deque<fs::path> links_;
 };
 
@@ -170,7 +188,7 @@ void require_match(const std::string& glob, const Inventory& inventory) {
 }
 
 // Moves what the jobs of one input have found to `all`.
-void gather(const std::string& input, std::span<Job> jobs, Found& all) {
+void gather(const std::string& input, std::span<Job> jobs, const ReadOptions& options, Found& all) {
   const bool is_folder = jobs.empty() || !jobs[0].named;
   const std::string prefix = is_folder ? (fs::path(input) / "").string() : "";
   ContainerImage image(all, {input}, prefix);  // a folder can be an OCI layout
@@ -189,13 +207,13 @@ void gather(const std::string& input, std::span<Job> jobs, Found& all) {
     take(job.contents.found.files, all.files);
     take(job.contents.found.setup, all.setup);
   }
-  if (is_folder) image.apply_layers(all);
+  if (is_folder) image.apply_layers(all, options.detail == Detail::verdicts);
 }
 
 }  // namespace
 
 Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptions& options) {
-  Lister lister(options);
+  Lister lister(inputs, options);
   std::vector<std::pair<std::string, size_t>> ends;
   for (const std::string& input : inputs)
     if (lister.add_input(input)) ends.emplace_back(input, lister.jobs.size());
@@ -206,9 +224,9 @@ Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptio
   size_t first = 0;
   for (const auto& [input, end] : ends) {
     Found found;
-    gather(input, std::span(lister.jobs).subspan(first, end - first), found);
+    gather(input, std::span(lister.jobs).subspan(first, end - first), options, found);
     first = end;
-    assign_packages(found.files, found.setup, Links(found.setup));
+    assign_packages(name_of_input(input), found.files, found.setup, Links(found.setup));
     bool has_code = false;
     for (FoundFile& file : found.files) {
       has_code |= !is_empty_library(file);
@@ -217,7 +235,7 @@ Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptio
     }
     if (has_code)
       std::ranges::move(found.setup, std::back_inserter(setup));
-    else
+    else if (!lister.folders_with_named_files.contains(input))
       inventory.inputs_without_code.push_back(name_of_input(input));
   }
   if (!inventory.has_fatal_flaw())
@@ -225,7 +243,7 @@ Inventory read_inventory(const std::vector<std::string>& inputs, const ReadOptio
   if (options.detail == Detail::verdicts) {
     const Links links(setup);
     add_image_settings(inventory, setup, links);
-    resolve_libraries(inventory, setup, links, options);
+    resolve_libraries(inventory, setup, links, !options.only.empty());
   }
   return inventory;
 }

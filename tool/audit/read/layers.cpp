@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <span>
 
+#include "audit/codes.h"
 #include "util/sha256.h"
 #include "util/text.h"
 
@@ -23,14 +25,6 @@ bool covers(const std::unordered_set<std::string>& names, const std::string& pat
   }
 }
 
-template <typename Item, typename Predicate>
-void keep_if(std::vector<Item>& items, size_t first, Predicate stays) {
-  auto kept = items.begin() + static_cast<ptrdiff_t>(first);
-  for (auto item = kept; item != items.end(); ++item)
-    if (stays(*item)) std::iter_swap(kept++, item);
-  items.erase(kept, items.end());
-}
-
 }  // namespace
 
 bool may_be_part_of_image(std::string_view name) {
@@ -41,6 +35,7 @@ bool may_be_part_of_image(std::string_view name) {
 }
 
 void ContainerImage::add(const std::string& member, MemberSummary summary) {
+  if (std::ranges::count(member, '/') <= 2) present_.insert(member);
   const bool may_describe_image = member.starts_with("blobs/") || !contains(member, "/");
   if (!summary.names.empty() || summary.lacks_end_mark ||
       (may_describe_image && !summary.json.empty()))
@@ -112,34 +107,64 @@ std::string ContainerImage::root_of(const Stack& stack) const {
   return fmt::format("{}#{}", join(trail_, "!"), &stack - stacks_.data());
 }
 
-// A file that several images share counts as the first one's.
-bool ContainerImage::place(const std::vector<std::string>& trail, Location& location) const {
-  if (trail.size() < level() + 2) return true;
+std::vector<Location> ContainerImage::locations_of(const std::vector<std::string>& trail,
+                                                   const Location& found) const {
+  if (trail.size() < level() + 2) return {found};
   const std::string layer = trail[level()].substr(prefix_.size());
   bool is_in_layer = false;
+  std::vector<Location> locations;
   for (const Stack& stack : stacks_) {
     if (!members_.contains(layer) || std::ranges::count(stack.layers, layer) == 0) continue;
     is_in_layer = true;
     if (hides(stack, layer, trail[level() + 1])) continue;
+    Location& location = locations.emplace_back(found);
     if (location.image.empty()) location.image = root_of(stack);
     if (trail.size() == level() + 2) location.root = root_of(stack);
-    return true;
   }
-  return !is_in_layer;
+  return is_in_layer ? locations : std::vector{found};
 }
 
-void ContainerImage::apply_layers(Found& found) {
+template <typename File>
+void ContainerImage::place(std::vector<File>& files, size_t first, bool copies_shared_files) const {
+  std::vector<File> unplaced(std::move_iterator(files.begin() + static_cast<ptrdiff_t>(first)),
+                             std::move_iterator(files.end()));
+  files.resize(first);
+  for (File& file : unplaced) {
+    std::vector<Location> locations = locations_of(file.trail, file.location);
+    if (locations.empty()) continue;
+    if (!copies_shared_files) locations.resize(1);
+    for (const Location& location : std::span(locations).first(locations.size() - 1))
+      files.emplace_back(file).location = location;
+    files.emplace_back(std::move(file)).location = locations.back();
+  }
+}
+
+// Without its configuration, it is another platform's image, which was not saved.
+void ContainerImage::notice_missing_layers(const Stack& stack, Found& found) const {
+  const std::string of_nothing = Sha256().hex();
+  for (const std::string& layer : stack.layers)
+    if (present_.contains(stack.config) && !present_.contains(layer) &&
+        !contains(layer, of_nothing))
+      found.files.push_back(
+          {.trail = trail_,
+           .flaws = {{code::damaged_input, "its layer `" + layer + "` is missing or empty"}}});
+}
+
+void ContainerImage::apply_layers(Found& found, bool copies_shared_files) {
   if (first_file_ == found.files.size()) return;
   read_manifests();
   if (stacks_.empty()) return;
-  keep_if(found.files, first_file_, [&](FoundFile& file) {
-    const bool only_lacks_end_mark = file.trail.size() == level() + 1 && !file.flaws.empty() &&
-                                     file.flaws[0].clause == no_end_mark;
-    if (only_lacks_end_mark) return !is_whole(file.trail.back().substr(prefix_.size()));
-    return place(file.trail, file.location);
-  });
-  keep_if(found.setup, first_setup_file_,
-          [&](SetupFile& file) { return place(file.trail, file.location); });
+  const auto is_whole_layer = [&](const FoundFile& file) {
+    return file.trail.size() == level() + 1 && !file.flaws.empty() &&
+           file.flaws[0].clause == no_end_mark &&
+           is_whole(file.trail.back().substr(prefix_.size()));
+  };
+  found.files.erase(std::remove_if(found.files.begin() + static_cast<ptrdiff_t>(first_file_),
+                                   found.files.end(), is_whole_layer),
+                    found.files.end());
+  place(found.files, first_file_, copies_shared_files);
+  place(found.setup, first_setup_file_, copies_shared_files);
+  for (const Stack& stack : stacks_) notice_missing_layers(stack, found);
   for (const Stack& stack : stacks_)
     if (const auto config = members_.find(stack.config); config != members_.end())
       found.setup.push_back({trail_,

@@ -46,11 +46,13 @@ class ContainerImage {
         trail_(std::move(trail)),
         prefix_(std::move(prefix)) {}
 
-  // Takes every member of an archive or folder, and keeps those that an image would have.
+  // Takes every member of an archive or folder that is not empty, and keeps those that an image
+  // would have.
   void add(const std::string& member, MemberSummary summary);
   // If this is an image: among what has been found since, drops the files that later layers hide,
-  // and puts the others in one root.
-  void apply_layers(Found& found);
+  // and puts the others in one root. Images that are saved together may share a file. It is the
+  // first one's, unless each is to have a copy.
+  void apply_layers(Found& found, bool copies_shared_files);
 
  private:
   struct Stack {
@@ -64,8 +66,12 @@ class ContainerImage {
   bool is_whole(const std::string& layer) const;
   bool hides(const Stack& stack, const std::string& layer, const std::string& name) const;
   std::string root_of(const Stack& stack) const;
-  // Returns whether the file stays.
-  bool place(const std::vector<std::string>& trail, Location& location) const;
+  // One for each image that has the file.
+  std::vector<Location> locations_of(const std::vector<std::string>& trail,
+                                     const Location& found) const;
+  template <typename File>
+  void place(std::vector<File>& files, size_t first, bool copies_shared_files) const;
+  void notice_missing_layers(const Stack& stack, Found& found) const;
   size_t level() const { return prefix_.empty() ? trail_.size() : 0; }
 
   size_t first_file_;
@@ -73,6 +79,7 @@ class ContainerImage {
   std::vector<std::string> trail_;
   std::string prefix_;
   std::map<std::string, MemberSummary> members_;
+  std::unordered_set<std::string> present_;  // every member near the top
   std::vector<Stack> stacks_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "audit/read/walk.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -35,14 +34,15 @@ std::vector<std::string> symbols_lacking(const NeededLibrary& needed, const Foun
 class Resolver {
  public:
   Resolver(Inventory& inventory, const std::vector<SetupFile>& setup, const Links& links,
-           const ReadOptions& options)
-      : inventory_(inventory), links_(links), options_(options) {
+           bool is_read_in_part)
+      : inventory_(inventory), links_(links), is_read_in_part_(is_read_in_part) {
     for (size_t i = 0; i < inventory.files.size(); ++i)
       if (can_be_loaded(inventory.files[i]))
         by_stem_[inventory.files[i].host.provides->stem].push_back(i);
     for (const SetupFile& file : setup) {
       if (file.kind == SetupFile::Kind::linker_folders) add_configured_folders(file);
       const auto& [root, path, image] = file.location;
+      if (file.kind == SetupFile::Kind::excluded) add_excluded(file.location);
       if (file.kind == SetupFile::Kind::link && parse_cuda_library(last_part_of(path)))
         other_names_.emplace(last_part_of(path), root, links.resolve(root, path));
       const std::string_view folder = folder_of(path);
@@ -54,6 +54,7 @@ class Resolver {
 
   void resolve(FoundFile& file) const {
     if (file.host.libraries.empty()) return;
+    file.host.is_on_whole_system = whole_systems_.contains(file.location.root);
     const std::vector<std::string> folders = search_path(file);
     for (NeededLibrary& needed : file.host.libraries) resolve(needed, file, folders);
   }
@@ -64,6 +65,13 @@ class Resolver {
       if (const std::string_view folder = trim(line.substr(0, line.find('#')));
           folder.starts_with('/'))
         (configured_[file.location.root] += folder) += ':';
+  }
+
+  void add_excluded(const Location& location) {
+    if (const auto library = parse_cuda_library(last_part_of(location.path)))
+      excluded_.emplace(library->stem, library->major);
+    else
+      with_excluded_folders_.insert(location.root);
   }
 
   std::vector<std::string> search_path(const FoundFile& file) const {
@@ -85,22 +93,32 @@ class Resolver {
   std::vector<size_t> versions_of(const NeededLibrary& needed, const FoundFile& file) const {
     const auto found = by_stem_.find(needed.library.stem);
     std::vector<size_t> versions = found == by_stem_.end() ? std::vector<size_t>() : found->second;
-    std::erase_if(versions, [&](size_t i) {
-      const FoundFile& other = inventory_.files[i];
-      return other.machine != file.machine || other.host.is_windows != file.host.is_windows ||
-             // Images that are saved together share layers.
-             image_file(other) != image_file(file);
+    const std::string& root = file.location.root;
+    const auto keep_if = [&](const auto& is_kept) {
+      std::erase_if(versions, [&](size_t i) { return !is_kept(inventory_.files[i]); });
+    };
+    keep_if([&](const FoundFile& other) {
+      return other.machine == file.machine && other.host.is_windows == file.host.is_windows &&
+             other.location.image == file.location.image;
     });
+    const bool has_its_own = std::ranges::any_of(versions, [&](size_t i) {
+      const FoundFile& other = inventory_.files[i];
+      return other.location.root == root && !other.host.provides->vendored;
+    });
+    if (has_its_own || file.host.is_on_whole_system)
+      keep_if([&](const FoundFile& other) { return other.location.root == root; });
     return versions;
-  }
-
-  static std::string_view image_file(const FoundFile& file) {
-    return std::string_view(file.location.image).substr(0, file.location.image.rfind('#'));
   }
 
   bool has_name(const FoundFile& provider, const std::string& name) const {
     const std::string& root = provider.location.root;
-    return provider.base_name() == name ||
+    // The link under its soname may be left to ldconfig, or to the installer.
+    const std::string own = provider.base_name();
+    const bool is_full_name =
+        provider.host.soname == name && own.starts_with(name) &&
+        own.find_first_not_of("0123456789.", name.size()) == std::string::npos;
+    return own == name || is_full_name ||
+           (provider.host.is_windows && provider.host.soname == name) ||
            other_names_.contains({name, root, links_.resolve(root, provider.location.path)});
   }
 
@@ -124,11 +142,20 @@ class Resolver {
     std::set<std::tuple<size_t, size_t, size_t>> candidates;
     for (const size_t i : versions) {
       const FoundFile& other = inventory_.files[i];
-      if (other.host.soname == needed.name || has_name(other, needed.name))
+      if (has_name(other, needed.name))
         candidates.emplace(rank_of(other, needed, file, folders),
                            symbols_lacking(needed, other).size(), i);
     }
-    if (!candidates.empty()) {
+    const bool is_whole_system = file.host.is_on_whole_system;
+    const auto other = std::ranges::find_if(versions, [&](size_t i) {
+      const CudaLibrary& provided = *inventory_.files[i].host.provides;
+      return !provided.vendored && provided.major != needed.library.major;
+    });
+    // Nothing is loaded before a program, though a script may set its search path.
+    const bool is_out_of_reach = file.host.is_executable && is_whole_system &&
+                                 !candidates.empty() &&
+                                 std::get<0>(*candidates.begin()) == folders.size();
+    if (!candidates.empty() && !is_out_of_reach) {
       const auto [rank, lacking, provider] = *candidates.begin();
       needed.provider = provider;
       needed.symbols = symbols_lacking(needed, inventory_.files[provider]);
@@ -138,27 +165,25 @@ class Resolver {
     }
 
     needed.symbols.clear();
-    if (!options_.only.empty() || matches_any(needed.name, options_.excluded)) return;
-    const auto other = std::ranges::find_if(versions, [&](size_t i) {
-      const CudaLibrary& provided = *inventory_.files[i].host.provides;
-      return !provided.vendored && provided.major != needed.library.major;
-    });
+    if (is_read_in_part_ || excluded_.contains({needed.library.stem, needed.library.major})) return;
     if (other != versions.end()) {
       needed.provider = *other;
       needed.state = State::other_major;
-    } else if (whole_systems_.contains(file.location.root) && options_.excluded.empty() &&
-               !file.host.is_windows) {
+    } else if (is_whole_system && !is_out_of_reach && !file.host.is_windows &&
+               !with_excluded_folders_.contains(file.location.root)) {
       needed.state = State::missing;
     }
   }
 
   Inventory& inventory_;
   const Links& links_;
-  const ReadOptions& options_;
+  bool is_read_in_part_;
   std::map<std::string, std::vector<size_t>> by_stem_;
   std::set<std::tuple<std::string, std::string, std::string>> other_names_;  // with root and target
   std::map<std::string, std::string> configured_;                            // by root
-  std::set<std::string> whole_systems_;                                      // roots
+  std::set<std::pair<std::string, int>> excluded_;
+  std::set<std::string> with_excluded_folders_;  // roots
+  std::set<std::string> whole_systems_;          // roots
 };
 
 // Returns whether that is news.
@@ -197,8 +222,8 @@ void find_own_major(FoundFile& file) {
 }  // namespace
 
 void resolve_libraries(Inventory& inventory, const std::vector<SetupFile>& setup,
-                       const Links& links, const ReadOptions& options) {
-  const Resolver resolver(inventory, setup, links, options);
+                       const Links& links, bool is_read_in_part) {
+  const Resolver resolver(inventory, setup, links, is_read_in_part);
   for (FoundFile& file : inventory.files) {
     resolver.resolve(file);
     find_own_major(file);

@@ -43,11 +43,12 @@ void refuse_if_it_registers_kernels(formats::Bytes names) {
 }
 
 // Each wrapper that host code registers points to a fatbin.
-size_t count_wrappers(formats::Bytes section) {
+size_t count_wrappers(formats::Bytes section, std::optional<uint32_t> version = std::nullopt) {
   constexpr uint32_t magic = 0x466243b1;
   size_t count = 0;
   for (uint64_t at = 0; section.has(at, 8); at += 8)
-    if (section.u32(at) == magic) ++count;
+    if (section.u32(at) == magic && section.u32(at + 4) == version.value_or(section.u32(at + 4)))
+      ++count;
   return count;
 }
 
@@ -213,9 +214,13 @@ class Locator {
       file_.registers_tile_code |= is_for_tiles;
       if (is_for_tiles || section.name == ".nvFatBinSegment")
         registered += count_wrappers(section.bytes);
+      constexpr uint32_t device_linked = 2;
+      if (section.name == ".nvFatBinSegment" && count_wrappers(section.bytes, device_linked) != 0)
+        file_.has_device_link = true;
       if (modules_.empty() && section.name.starts_with(".gnu.lto_.symtab"))
         refuse_if_it_registers_kernels(section.bytes);
     }
+    file_.lacks_fatbins |= registered > modules_.size();
     // Fewer fatbins alone may mean that `__nv_relfatbin` was stripped, which is harmless.
     const bool has_hole = padding_ >= formats::fatbin_header_size || modules_.empty();
     if (registered > modules_.size() && has_hole)

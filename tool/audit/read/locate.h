@@ -32,6 +32,8 @@ struct LocatedFile {
   Contents shared_library;             // the whole file, if it is one
   bool reads_host_needs = false;
   bool registers_tile_code = false;
+  bool lacks_fatbins = false;  // that it registers, as when `__nv_relfatbin` has been stripped
+  bool has_device_link = false;
   std::list<Spool> expansions;  // the fatbins of its compact bundles
 
   void add_flaw(Code code, const std::string& clause);

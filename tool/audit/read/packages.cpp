@@ -1,10 +1,10 @@
 #include "audit/read/packages.h"
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "util/append.h"
 #include "util/json.h"
 #include "util/text.h"
 
@@ -25,7 +25,10 @@ std::string text_at(const Json& json, const char* key) {
   return json.contains(key) && json[key].is_string() ? json[key].get<std::string>() : "";
 }
 
-bool is_local(const Json& record) { return text_at(record, "url").starts_with("file:"); }
+// What is built from a repository is no more a release than what is built from a folder.
+bool is_local(const Json& record) {
+  return text_at(record, "url").starts_with("file:") || record.contains("vcs_info");
+}
 
 // `a/` for `a/b/c`, with two levels.
 std::string above(std::string_view path, int levels) {
@@ -36,6 +39,10 @@ std::string above(std::string_view path, int levels) {
 // How the paths of the files in the archive around this one start, or in one further out.
 std::string archive_around(const SetupFile& file, ptrdiff_t levels) {
   return join({file.trail.begin(), file.trail.end() - levels}, "!") + '!';
+}
+
+std::vector<std::vector<std::string>> targets_of(const FoundFile& file) {
+  return transformed(file.modules, &FoundModule::target_names);
 }
 
 // The files of one `NAME-VERSION.dist-info` folder.
@@ -61,8 +68,9 @@ struct DistInfo {
 
 class PackageFinder {
  public:
-  PackageFinder(std::span<FoundFile> files, std::span<const SetupFile> setup, const Links& links)
-      : files_(files), setup_(setup), links_(links) {
+  PackageFinder(std::string input, std::span<FoundFile> files, std::span<const SetupFile> setup,
+                const Links& links)
+      : input_(std::move(input)), files_(files), setup_(setup), links_(links) {
     for (FoundFile& file : files)
       for (const std::string& part : file.trail) by_name_.emplace(last_part_of(part), &file);
     for (const SetupFile& file : setup) {
@@ -120,18 +128,20 @@ class PackageFinder {
   // A `.conda` file keeps its metadata in an archive of its own, and conda's cache unpacks both.
   void add_conda_archive(const SetupFile& index) {
     const Json json = parse_shallow_json(index.text);
-    if (!json.contains("build")) return;
+    if (!json.contains("build") || text_at(json, "name").empty()) return;
     const std::string path = join(index.trail, "!");
     const bool is_apart = index.trail.size() > 2 && index.trail.end()[-2].starts_with("info-");
     add_packed({text_at(json, "name"), text_at(json, "version")},
                is_apart ? archive_around(index, 2) : path.substr(0, path.rfind("info/")));
+    conda_archives_.insert(packed_.back().second.get());
   }
 
   std::shared_ptr<Package> add_installed(Package package, const SetupFile& record) {
     const bool comes_with_python = is_one_of(package.name, {"pip", "setuptools", "wheel"}) ||
                                    contains(record.location.path, "_vendor/");
-    if (!comes_with_python) names_.insert(lowercase(package.name));
-    return installed_.emplace_back(std::make_shared<Package>(std::move(package)));
+    const bool is_dpkg = record.kind == Kind::dpkg_list;
+    if (!comes_with_python) names_[is_dpkg].insert(lowercase(package.name));
+    return installed_[is_dpkg].emplace_back(std::make_shared<Package>(std::move(package)));
   }
 
   void claim(const std::shared_ptr<Package>& package, const std::string& root,
@@ -195,38 +205,58 @@ class PackageFinder {
       claim(package, info.any->location.root, site, path, is_condas);
   }
 
-  void settle_sources() {
-    if (names_.size() <= 1) {
-      for (const auto& package : installed_)
-        if (package->source == Source::installed) package->source = Source::only;
-      return;
-    }
-    for (const auto& [prefix, package] : packed_) {
-      const auto is_same = [&, &package = package](const std::shared_ptr<Package>& other) {
-        return other->source == Source::installed && other->label() == package->label();
-      };
-      const bool is_in_cache = std::ranges::any_of(
-          std::array{"/pkgs/", "/.cache/", "var/cache/"},
-          [&, &prefix = prefix](const char* folder) { return contains(prefix, folder); });
-      if (is_in_cache || std::ranges::any_of(installed_, is_same)) package->source = Source::cached;
-    }
+  bool is_in_cache(const std::string& prefix, const Package& package) const {
+    const std::string inside =
+        '/' + replace_all(prefix.substr(std::min(prefix.size(), input_.size())), "!", "/");
+    return contains(inside, "/.cache/") || contains(inside, "/var/cache/") ||
+           (contains(inside, "/pkgs/") && conda_archives_.contains(&package));
   }
 
+  // A name and a version are not enough: a new build has them too.
+  bool is_installed_already(const Package& package) const {
+    const auto is_copy = [&](const FoundFile& file, const FoundFile& other) {
+      return other.package != nullptr && other.package->source == Source::installed &&
+             other.package->label() == package.label() && other.size == file.size &&
+             other.base_name() == file.base_name() && targets_of(other) == targets_of(file);
+    };
+    return std::ranges::all_of(files_, [&](const FoundFile& file) {
+      return file.package.get() != &package ||
+             std::ranges::any_of(files_, std::bind_front(is_copy, std::cref(file)));
+    });
+  }
+
+  // The system's packages say nothing about whose the only Python package is.
+  void settle_sources() {
+    bool is_environment = false;
+    for (const auto& [is_dpkg, packages] : installed_) {
+      is_environment |= names_[is_dpkg].size() > 1;
+      for (const auto& package : packages)
+        if (package->source == Source::installed && names_[is_dpkg].size() <= 1)
+          package->source = Source::only;
+    }
+    for (const auto& [prefix, package] : packed_)
+      if (is_environment && (is_in_cache(prefix, *package) || is_installed_already(*package)))
+        package->source = Source::cached;
+  }
+
+  std::string input_;
   std::span<FoundFile> files_;
   std::span<const SetupFile> setup_;
   const Links& links_;
   std::multimap<std::string_view, FoundFile*> by_name_;
   std::map<std::pair<std::string_view, std::string>, DistInfo> dist_infos_;  // by root and folder
   std::vector<std::pair<std::string, std::shared_ptr<Package>>> packed_;     // by start of path
-  std::vector<std::shared_ptr<Package>> installed_;
-  std::set<std::string> names_;  // of those
+  std::set<const Package*> conda_archives_;
+  // Both by whether they are dpkg's.
+  std::map<bool, std::vector<std::shared_ptr<Package>>> installed_;
+  std::map<bool, std::set<std::string>> names_;
 };
 
 }  // namespace
 
-void assign_packages(std::span<FoundFile> files, std::span<const SetupFile> setup,
-                     const Links& links) {
-  if (!files.empty()) PackageFinder(files, setup, links).run();
+void assign_packages(const std::string& input, std::span<FoundFile> files,
+                     std::span<const SetupFile> setup, const Links& links) {
+  if (!files.empty()) PackageFinder(input, files, setup, links).run();
 }
 
 }  // namespace cubinet::audit

@@ -12,7 +12,7 @@
 namespace cubinet::audit {
 
 // For the files of one input.
-void assign_packages(std::span<FoundFile> files, std::span<const SetupFile> setup,
-                     const Links& links);
+void assign_packages(const std::string& input, std::span<FoundFile> files,
+                     std::span<const SetupFile> setup, const Links& links);
 
 }  // namespace cubinet::audit

@@ -14,7 +14,8 @@ namespace cubinet::audit {
 
 struct SetupFile {
   enum class Kind {
-    link,  // symbolic or hard; its text is the target
+    link,      // symbolic or hard; its text is the target
+    excluded,  // a CUDA library or a folder that is not read, but is there
     wheel_metadata,
     wheel_record,
     wheel_installer,

@@ -74,6 +74,7 @@ struct HostNeeds {
   // process, and how, as a clause.
   int cuda_major = 0;
   std::string cuda_evidence;
+  bool is_on_whole_system = false;  // one with its own dynamic linker
 
   bool uses_cuda() const {
     return !libraries.empty() || static_runtime != 0 || !compiler.empty() || provides;

@@ -100,7 +100,10 @@ class Walker {
     trail_.push_back(member);
     try {
       tick();
-      if (options_.excluded.empty() || !matches_any(join(trail_, "!"), options_.excluded)) read();
+      if (!is_excluded(trail_, options_))
+        read();
+      else if (parse_cuda_library(last_part_of(member)))
+        add(SetupFile::Kind::excluded, {});
     } catch (const formats::FormatError& error) {
       trail_.resize(level + 1);
       if (source && source->failed()) throw;  // the fault is in the archive around the member
@@ -244,12 +247,17 @@ class Walker {
         });
       if (!member.symbolic_link.empty() && is_named_like_library(member.name))
         links.push_back(member);
+      MemberSummary own;
+      bool is_empty = false;
       if (member.contents)
-        within(member.name, member.contents,
-               [&] { image.add(member.name, visit_blob(*member.contents)); });
+        within(member.name, member.contents, [&] {
+          is_empty = member.contents->peek().empty();
+          own = visit_blob(*member.contents);
+        });
+      if (!is_empty) image.add(member.name, std::move(own));
     });
     notice_dangling(links, summary);
-    image.apply_layers(found_);
+    image.apply_layers(found_, options_.detail == Detail::verdicts);
     if (summary.lacks_end_mark)
       add({.trail = trail_, .flaws = {{code::damaged_input, std::string(no_end_mark)}}});
     return summary;
@@ -334,6 +342,13 @@ bool matches_any(const std::string& path, const std::vector<std::string>& globs)
   return std::ranges::any_of(globs, [&](const std::string& glob) {
     return fnmatch(glob.c_str(), path.c_str(), 0) == 0 || fnmatch(glob.c_str(), last_part, 0) == 0;
   });
+}
+
+bool is_excluded(const std::vector<std::string>& trail, const ReadOptions& options) {
+  if (options.excluded.empty() || !matches_any(join(trail, "!"), options.excluded)) return false;
+  const bool describes_image =
+      may_be_part_of_image(trail.back()) && trail.back().ends_with(".json");
+  return !describes_image && !kind_of_setup_file(trail);
 }
 
 bool is_named_like_library(std::string_view path) {

@@ -28,6 +28,9 @@ class ThrottledProgress {
 // By the whole path, or its last part.
 bool matches_any(const std::string& path, const std::vector<std::string>& globs);
 
+// What describes other files is read all the same, or `--exclude '*.json'` would change verdicts.
+bool is_excluded(const std::vector<std::string>& trail, const ReadOptions& options);
+
 // A file with nothing in it can only be known by its name.
 bool is_named_like_library(std::string_view path);
 // These travel with the other files until a container's layers have been applied.
