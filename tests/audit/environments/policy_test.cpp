@@ -112,6 +112,15 @@ TEST_F(EnvironmentDiff, APackageMayDropAFileButNotAllItsKernels) {
   EXPECT_THAT(under("", {"diff", "old", "env"}), ExitsWith(1));
 }
 
+TEST_F(EnvironmentDiff, APackageThatIsExcusedIsNotShownAsRunning) {
+  link("old/nvidia/libcusparseLt.so.0", {"from_ampere"});
+  install("sparse", "0.7", {"nvidia/libcusparseLt.so.0"}, "old");
+  link("env/nvidia/libcusparseLt.so.0", {"from_ampere"});
+  install("sparse", "0.8", {"nvidia/libcusparseLt.so.0"});
+  EXPECT_THAT(under("", {"diff", "old", "env"}).out,
+              testing::ContainsRegex(R"(sparse 0.8 \(was 0.7\) +not counted +native)"));
+}
+
 TEST_F(EnvironmentDiff, TellsALostGpuFromANewerDriver) {
   copy("newer-major-toolkit.so", "env/torch/_C.so");
   const Outcome outcome = cubinet({"diff", "old", "env", "--gpu=T4@535", "--gpu=A100@535",

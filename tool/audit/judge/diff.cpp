@@ -21,7 +21,6 @@
 #include <unordered_map>
 
 #include "audit/codes.h"
-#include "audit/judge/groups.h"
 #include "audit/judge/losses.h"
 #include "audit/judge/pairing.h"
 #include "audit/judge/wording.h"
@@ -154,6 +153,7 @@ class PoolComparison {
     const auto [after, cuda_after] = outcome(scope.after, after_, is_.judged);
     PoolChange change{is_.pool, before, after, cuda_before, cuda_after};
     change.is_accepted = is_.has_accepted && is_.passes;
+    if (scope.after) change.package = judge_group(*scope.after, after_, is_.judged);
     const std::vector<const FoundFile*> listed =
         scope.after ? scope.after->files : all_files(after_);
     const std::set<const FoundFile*> files(listed.begin(), listed.end());

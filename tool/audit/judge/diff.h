@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "audit/judge/check.h"
+#include "audit/judge/groups.h"
 
 namespace cubinet::audit {
 
@@ -29,7 +30,8 @@ struct PoolChange {
   bool has_dead_file = false;                 // one of them now fails
   // If the pool's driver is all that stands in the way: the CUDA level that it would need.
   Version cuda_that_would_do;
-  bool is_accepted = false;  // with the baseline and `--accept`, the new release passes
+  bool is_accepted = false;             // with the baseline and `--accept`, the new release passes
+  std::optional<GroupVerdict> package;  // in the new release, if the change is one package's
 
   bool compares_drivers() const;
   bool changed() const;

@@ -23,7 +23,8 @@ constexpr OptionalLibrary optional_libraries[] = {
     {"kernels that it loads on request", "*/flashinfer_cubin/* */flashinfer/data/*"},
     {"the GPUs that it is built for",
      "*/vllm/_flashmla* */vllm/_flashkda_C.* */vllm/_deepselect_C.* _vllm_fa[23]_C.* "
-     "*/sgl_kernel/flash_ops.* */sgl_kernel/flashmla_ops.* */flashinfer_jit_cache/*",
+     "*/sgl_kernel/flash_ops.* */sgl_kernel/flashmla_ops.* */flashinfer_jit_cache/* "
+     "*/paddle/libs/libflashattn*",
      true},
 };
 

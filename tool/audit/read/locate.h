@@ -21,7 +21,7 @@ struct LocatedModule {
   FoundModule found;
   std::vector<formats::FatbinEntry> entries;  // one for each image; made up for a bare image
   std::vector<formats::Bytes> fatbins;  // one; or one for each image of a bundle; none if bare
-  bool mapped = false;
+  const MappedFile* mapped = nullptr;
   Contents host;  // the ELF file whose host code registers it, if any
 };
 

@@ -1,7 +1,6 @@
 #include "audit/read/stream.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,14 +28,6 @@ void ExpansionBudget::require(uint64_t bytes) const {
 void ExpansionBudget::spend(uint64_t bytes) {
   require(bytes);
   spent_ += bytes;
-}
-
-void Contents::release() const {
-  if (!mapped || bytes.empty()) return;
-  static const auto page_size = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  const char* start = bytes.view().data();
-  const uintptr_t into_page = reinterpret_cast<uintptr_t>(start) % page_size;
-  madvise(const_cast<char*>(start - into_page), into_page + bytes.size(), MADV_DONTNEED);
 }
 
 void PageSweeper::reach(uint64_t offset) {

@@ -36,11 +36,14 @@ class ExpansionBudget {
 
 struct Contents {
   formats::Bytes bytes;
-  bool mapped = false;
+  const MappedFile* mapped = nullptr;  // the file that they are part of
 
+  static Contents of(const MappedFile& file) { return {file.bytes(), &file}; }
   Contents part(formats::Bytes slice) const { return {slice, mapped}; }
   // Takes the pages out of this process's memory; they come back if read again.
-  void release() const;
+  void release() const {
+    if (mapped != nullptr && !bytes.empty()) mapped->release(bytes.view());
+  }
 };
 
 // Releases the pages behind a reader that mostly moves forward.
@@ -110,7 +113,7 @@ class Spool {
  public:
   explicit Spool(ByteStream& stream, std::string start = {});
 
-  Contents contents() const { return file_ ? Contents{file_->bytes(), true} : Contents{memory_}; }
+  Contents contents() const { return file_ ? Contents::of(*file_) : Contents{memory_}; }
 
  private:
   std::string memory_;

@@ -61,7 +61,7 @@ class Walker {
     try {
       within(name, nullptr, [&] {
         summary = path_ != standard_input && fs::is_regular_file(path_)
-                      ? visit(Contents{MappedFile(path_).bytes(), true})
+                      ? visit(Contents::of(MappedFile(path_)))
                       : visit_pipe();
       });
     } catch (const LimitExceeded& error) {
@@ -280,7 +280,7 @@ class Walker {
       Contents contents = archive.part(member.bytes);
       if (thin) {
         if (!outside_names.insert(member.name).second) continue;
-        contents = {outside.emplace_back(fs::canonical(path_).parent_path() / name).bytes(), true};
+        contents = Contents::of(outside.emplace_back(fs::canonical(path_).parent_path() / name));
       } else {
         sweeper.reach(archive.bytes.offset_of(member.bytes));
       }
