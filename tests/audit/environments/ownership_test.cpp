@@ -147,7 +147,7 @@ TEST_F(Ownership, DpkgsListsAreFollowedThroughLinksAndLayers) {
 TEST_F(Ownership, DamagedMetadataLeavesAFileStrict) {
   install_library("vision", {"general", "for_hopper"});
   write("env/vision-1.0.dist-info/RECORD", std::string("\"\0\xff", 3));
-  write("env/conda-meta/a.json", "{\"name\": 3, \"files\": {");
+  write("env/conda-meta/a.json", R"({"name": 3, "files": {)");
   write("env/conda-meta/b.json", R"({"name": "b", "files": [4, null], "url": []})");
   EXPECT_EQ(status("env"), 1);
 }

@@ -118,7 +118,7 @@ TEST_F(EnvironmentDiff, APackageThatIsExcusedIsNotShownAsRunning) {
   link("env/nvidia/libcusparseLt.so.0", {"from_ampere"});
   install("sparse", "0.8", {"nvidia/libcusparseLt.so.0"});
   EXPECT_THAT(under("", {"diff", "old", "env"}).out,
-              testing::ContainsRegex(R"(sparse 0.8 \(was 0.7\) +not counted +native)"));
+              testing::ContainsRegex(R"(sparse 0.8 \(was 0.7\) +excused +native)"));
 }
 
 TEST_F(EnvironmentDiff, TellsALostGpuFromANewerDriver) {

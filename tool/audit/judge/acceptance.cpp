@@ -48,12 +48,11 @@ Acceptance::Acceptance(const Inventory& inventory, const CheckPolicy& policy) : 
 }
 
 bool Acceptance::has(const Baseline::Scope& scope, const std::string& entry) {
-  for (const std::string& code : {scope.code, with_other_guess(scope.code)}) {
-    if (!policy_.baseline.contains({code, scope.file, scope.gpu}, entry)) continue;
-    used_.add({code, scope.file, scope.gpu}, entry);
-    return true;
-  }
-  return false;
+  Baseline::Scope listed = scope;
+  if (!policy_.baseline.contains(listed, entry)) listed.code = with_other_guess(scope.code);
+  if (!policy_.baseline.contains(listed, entry)) return false;
+  used_.add(listed, entry);
+  return true;
 }
 
 bool Acceptance::record(const Baseline::Scope& scope, const std::string& entry) {

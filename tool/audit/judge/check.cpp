@@ -73,6 +73,7 @@ std::vector<Finding> findings_about(const FoundFile& file, const FileVerdict& ju
       (driver_is_blamed || has_no_image) && policy.accepted_kernels.empty();
 
   std::vector<Finding> findings;
+  findings.reserve(by_code.size() + judged.obstacles.size());
   for (auto& [code, kernels] : by_code)
     findings.push_back({code, verdict_to_allow(code, judged), &file, {}, std::move(kernels)});
   for (const HostObstacle& obstacle : judged.obstacles)

@@ -31,7 +31,7 @@ std::vector<FileGroup> group_by_package(const Inventory& inventory) {
   for (size_t i = 0; i < inventory.files.size(); ++i) {
     const FoundFile& file = inventory.files[i];
     const Package* package = file.package.get();
-    if (!package || index_of.try_emplace(package, groups.size()).second)
+    if (package == nullptr || index_of.try_emplace(package, groups.size()).second)
       groups.push_back({package ? package->label() : names[i], package});
     groups[package ? index_of.at(package) : groups.size() - 1].files.push_back(&file);
   }

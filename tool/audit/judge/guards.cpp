@@ -43,7 +43,7 @@ bool is_for_newer_gpus(const FoundModule& module, int sm) {
 // Whether a Tegra's cubin runs on other GPUs is not known, but nobody ships one for them.
 bool is_for_tegra(const Choice& choice, int sm) {
   const Generation* generation = find_generation(sm);
-  return choice.judgement.reason == Reason::tegra && !(generation && generation->tegra);
+  return choice.judgement.reason == Reason::tegra && (generation == nullptr || !generation->tegra);
 }
 
 bool may_be_guessed_at(const Choice& choice, const FoundFile& file) {
@@ -148,7 +148,8 @@ bool mark_guarded(const FoundFile& file, View view, int sm, std::vector<Choice>&
   for (Choice& choice : choices) {
     if (!may_be_guessed_at(choice, file)) continue;
     for (Stub& stub : choice.stubs) stub.guarded = serves && !stub.is_from_older_target;
-    choice.is_fallback = serves && ptx_is_a_fallback && choice.image && choice.image->needs_jit();
+    choice.is_fallback =
+        serves && ptx_is_a_fallback && choice.image != nullptr && choice.image->needs_jit();
     if (choice.verdict != Verdict::fails) continue;
     has_gap = true;
     choice.guarded = serves && (!is_drivers_fault(choice) || choice.is_fallback);

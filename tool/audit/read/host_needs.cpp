@@ -47,8 +47,8 @@ void HostNeedsReader::read_data(std::string_view data, size_t from, size_t to) {
     const auto library = parse_cuda_library(formats::Bytes(data.substr(at, 32)).text());
     nvrtc_majors_.insert(library ? library->major : 0);
   });
-  const auto notice = [&](std::string_view text, bool& seen) {
-    if (!seen) for_each_match(data, from, to, text, [&](size_t /*at*/) { seen = true; });
+  const auto notice = [&](std::string_view name, bool& seen) {
+    if (!seen) for_each_match(data, from, to, name, [&](size_t /*at*/) { seen = true; });
   };
   notice("nvrtcCompileProgram\0"sv, names_nvrtc_);
   notice("nvJitLinkComplete", names_linker_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "util/append.h"
 #include "util/text.h"
@@ -18,7 +19,7 @@ constexpr std::string_view default_folders =
 // A toolkit's link stubs have the real libraries' sonames.
 bool can_be_loaded(const FoundFile& file) {
   return file.host.provides && !contains('/' + file.location.path, "/stubs/") &&
-         !(file.package && file.package->source == Package::Source::cached);
+         (!file.package || file.package->source != Package::Source::cached);
 }
 
 std::vector<std::string> symbols_lacking(const NeededLibrary& needed, const FoundFile& provider) {

@@ -59,7 +59,7 @@ Grid pool_grid(const DiffResult& result) {
 
 Table::Cell cell_for(const PoolChange& change, bool is_new) {
   if (change.after == Verdict::native && change.package && !change.package->has_kernels)
-    return {change.package->left_out ? "not counted" : "no kernels"};
+    return {change.package->left_out ? "excused" : "-"};
   if (change.before == change.after || (is_new && change.after < change.before))
     return {to_string(change.after)};
   const bool needs_driver = change.cuda_that_would_do.known();

@@ -45,29 +45,35 @@ struct Family {
   Version cuda;  // of a driver that would run it, if the driver is the cause
 };
 
+using Missed = std::vector<std::pair<const FoundKernel*, Version>>;  // as in `Family`
+
+Missed missed_with_no_working_sibling(const FileGroup& group, const CheckResult& result,
+                                      size_t pool) {
+  std::unordered_set<std::string_view> working;
+  Missed missed;
+  for (const FoundFile* file : group.files) {
+    const FileVerdict& judged = result.judged(*file, pool);
+    // The kernels of a CUDA library are its own affair, and their names tell a user nothing.
+    if (!judged.counts() || judged.verdict == Verdict::fails || file->host.provides) continue;
+    for (const Choice& choice : judged.choices) {
+      const int sm = judged.device.sm;
+      for (const FoundKernel* kernel : missed_kernels(choice, sm))
+        missed.emplace_back(
+            kernel, is_drivers_fault(choice) ? least_cuda(choice.image->traits, sm) : Version());
+      if (!is_usable(choice)) continue;
+      for (const KernelCopy& copy : choice.image->kernels)
+        if (copy.body >= Body::unclear) working.insert(choice.module->kernels[copy.kernel].family);
+    }
+  }
+  std::erase_if(missed, [&](const auto& each) { return working.contains(each.first->family); });
+  return missed;
+}
+
 std::map<std::string_view, Family> absent_families(const FileGroup& group,
                                                    const CheckResult& result) {
   std::map<std::string_view, Family> families;
   for (size_t pool = 0; pool < result.pools.size(); ++pool) {
-    std::unordered_set<std::string_view> working;
-    std::vector<std::pair<const FoundKernel*, Version>> missed;
-    for (const FoundFile* file : group.files) {
-      const FileVerdict& judged = result.judged(*file, pool);
-      // The kernels of a CUDA library are its own affair, and their names tell a user nothing.
-      if (!judged.counts() || judged.verdict == Verdict::fails || file->host.provides) continue;
-      for (const Choice& choice : judged.choices) {
-        const int sm = judged.device.sm;
-        for (const FoundKernel* kernel : missed_kernels(choice, sm))
-          missed.emplace_back(
-              kernel, is_drivers_fault(choice) ? least_cuda(choice.image->traits, sm) : Version());
-        if (!is_usable(choice)) continue;
-        for (const KernelCopy& copy : choice.image->kernels)
-          if (copy.body >= Body::unclear)
-            working.insert(choice.module->kernels[copy.kernel].family);
-      }
-    }
-    for (const auto& [kernel, cuda] : missed) {
-      if (working.contains(kernel->family)) continue;
+    for (const auto& [kernel, cuda] : missed_with_no_working_sibling(group, result, pool)) {
       Family& family = families.try_emplace(kernel->family, Family{kernel}).first->second;
       ++family.kernels;
       family.cuda = std::max(family.cuda, cuda);

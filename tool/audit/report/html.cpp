@@ -31,8 +31,12 @@ std::string prose(std::string_view text) {
   if (std::ranges::count(plain, '`') % 2 != 0) return plain;
   std::string html;
   bool is_open = false;
-  for (const char c : plain)
-    html += c != '`' ? std::string(1, c) : (is_open = !is_open) ? "<code>" : "</code>";
+  for (const char c : plain) {
+    if (c != '`')
+      html += c;
+    else
+      html += (is_open = !is_open) ? "<code>" : "</code>";
+  }
   return html;
 }
 
@@ -84,7 +88,7 @@ std::string entry_html(const Entry& entry, size_t number, Length length) {
   constexpr Style styles[] = {Style::bad, Style::doubtful, Style::plain};
   const Diagnostic& finding = entry.diagnostic;
   std::string html = fmt::format(
-      "<details><summary><span class=\"{}\">{} {}</span>{}</summary><div id=\"finding-{}\">",
+      R"(<details><summary><span class="{}">{} {}</span>{}</summary><div id="finding-{}">)",
       class_of(styles[static_cast<size_t>(finding.severity)]), finding.severity, finding.code,
       prose(finding.problem), number);
   if (!finding.location.empty())
@@ -157,7 +161,7 @@ std::string sizes_html(const std::vector<SizeBar>& bars) {
   std::string html = "<h2>Where the bytes go</h2>\n" + legend_html(bars) +
                      "<div class=\"wide\"><table class=\"sizes\">\n";
   for (const SizeBar& bar : bars) {
-    html += fmt::format("<tr><td>{}</td><td class=\"number\">{}</td><td><svg role=\"img\">",
+    html += fmt::format(R"(<tr><td>{}</td><td class="number">{}</td><td><svg role="img">)",
                         escaped(bar.name), format_bytes(bar.size));
     double x = 0;
     for (const auto& [name, size] : parts_of(bar)) {

@@ -1,6 +1,7 @@
 // A report as text. That of an environment is cut down step by step until it fits one screen.
 
 #include <algorithm>
+#include <utility>
 
 #include "audit/report/abridged.h"
 #include "util/text.h"
