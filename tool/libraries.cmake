@@ -19,5 +19,7 @@ foreach(name IN ITEMS bz2 lzma iconv)
   find_library(${name}_library ${name} REQUIRED NO_CACHE)
   target_link_libraries(PkgConfig::archive INTERFACE "${${name}_library}")
 endforeach()
+# CMake keeps files in order after libarchive.a, but would let the files of a target go before it.
 target_link_libraries(PkgConfig::archive INTERFACE
-  PkgConfig::crypto PkgConfig::lz4 PkgConfig::zlib PkgConfig::zstd)
+  ${crypto_LINK_LIBRARIES} ${lz4_LINK_LIBRARIES} ${zlib_LINK_LIBRARIES} ${zstd_LINK_LIBRARIES}
+  PkgConfig::crypto)

@@ -137,8 +137,9 @@ TEST_F(Packages, RealPyTorchPassesWhereItRunsAndADeadExtensionBesideItComesFirst
   ASSERT_THAT(in_environment({"pip", "install", "--no-compile", "torch"}), ExitsWith(0));
   const auto check = [&](const std::string& driver) {
     const Outcome outcome =
-        in_environment({"cubinet", "check", "env", "--gpu=T4@" + driver, "--gpu=A100@" + driver,
-                        "--gpu=L4@580", "--gpu=H100@580", "--gpu=B200@580", "--gpu=RTX 5090@580"});
+        in_environment({"cubinet", "check", "env", "--gpu=A100@" + driver, "--gpu=L4@" + driver,
+                        "--gpu=H100@580", "--gpu=B200@580", "--gpu=RTX 5090@580"});
+    EXPECT_THAT(outcome.out, testing::Not(testing::ContainsRegex("of cubinet|cubinet [0-9]")));
     EXPECT_LE(lines(outcome.out).size(), 60) << outcome.out;
     for (const std::string_view line : lines(outcome.out)) EXPECT_LE(line.size(), 120) << line;
     return outcome;
@@ -151,7 +152,11 @@ TEST_F(Packages, RealPyTorchPassesWhereItRunsAndADeadExtensionBesideItComesFirst
   EXPECT_THAT(outcome, ExitsWith(1));
   EXPECT_THAT(text_after(outcome.out, "error["), HasSubstr("`dead.so` has no image"));
   EXPECT_THAT(outcome.out,
-              HasSubstr("torch 2.11.0: `libtorch_cuda.so` cannot run on pools `T4` and"));
+              HasSubstr("torch 2.11.0: `libtorch_cuda.so` cannot run on pools `A100` and"));
+
+  // This release's linear algebra starts at sm_80.
+  EXPECT_THAT(in_environment({"cubinet", "check", "env", "--gpu=T4@580"}).out,
+              HasSubstr("`libtorch_cuda_linalg.so` has no image that runs on"));
 }
 
 TEST_F(Packages, AGitUrlInstallsEvenWhereTheSystemCannotBuildIt) {

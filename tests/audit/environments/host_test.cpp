@@ -33,6 +33,11 @@ class Host : public Environments {
   }
 };
 
+TEST_F(Host, CubinetIsNotTakenForTheRuntimeThatItLooksFor) {
+  for (const std::string program : {"bin/cubinet", "bin/cubinet-audit"})
+    EXPECT_THAT(check({built_path(program), "--gpu=T4@535"}).err, HasSubstr("found no CUDA code"));
+}
+
 TEST_F(Host, AStrippedStaticRuntimeNeedsTheDriverOfItsMajorVersion) {
   for (const auto& [toolkit, on_535] : {std::pair("12.0", "native"),
                                         {"12.9", "native"},

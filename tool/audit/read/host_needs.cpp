@@ -12,14 +12,18 @@ namespace {
 
 using namespace std::string_view_literals;
 
+// cubinet may be installed in the environment that it checks, and must not find these signs in
+// itself. So each is written with a bar in it.
+std::string sign(std::string_view written) { return replace_all(std::string(written), "|", ""); }
+
 // The static runtime states its version nowhere, and is often stripped. But it keeps the names of
 // its errors and calls as strings, and each major version has added some.
 constexpr std::string_view runtime_message =
-    "CUDA driver version is insufficient for CUDA runtime version\0"sv;
+    "CUDA driver version is |insufficient for CUDA runtime version\0"sv;
 constexpr std::pair<int, std::string_view> first_names[] = {
-    {13, "cudaDeviceGetHostAtomicCapabilities\0"sv},
-    {12, "cudaErrorCdpVersionMismatch\0"sv},
-    {11, "cudaErrorUnsupportedPtxVersion\0"sv}};
+    {13, "cuda|DeviceGetHostAtomicCapabilities\0"sv},
+    {12, "cuda|ErrorCdpVersionMismatch\0"sv},
+    {11, "cuda|ErrorUnsupportedPtxVersion\0"sv}};
 
 int runtime_around(std::string_view data, size_t message) {
   constexpr size_t reach = size_t{4} << 20;
@@ -28,7 +32,7 @@ int runtime_around(std::string_view data, size_t message) {
   // A mere copy of the messages does not call the driver.
   if (!search(near, "cuDriverGetVersion\0"sv)) return 0;
   for (const auto& [major, name] : first_names)
-    if (search(near, name)) return major;
+    if (search(near, sign(name))) return major;
   return 0;
 }
 
@@ -39,7 +43,7 @@ bool is_compiler(const CudaLibrary& library) {
 }  // namespace
 
 void HostNeedsReader::read_data(std::string_view data, size_t from, size_t to) {
-  for_each_match(data, from, to, runtime_message, [&](size_t at) {
+  for_each_match(data, from, to, sign(runtime_message), [&](size_t at) {
     if (needs_.static_runtime == 0 && tries_left_-- > 0)
       needs_.static_runtime = runtime_around(data, at);
   });
@@ -48,11 +52,11 @@ void HostNeedsReader::read_data(std::string_view data, size_t from, size_t to) {
     nvrtc_majors_.insert(library ? library->major : 0);
   });
   const auto notice = [&](std::string_view name, bool& seen) {
-    if (!seen) for_each_match(data, from, to, name, [&](size_t /*at*/) { seen = true; });
+    if (!seen) for_each_match(data, from, to, sign(name), [&](size_t /*at*/) { seen = true; });
   };
-  notice("nvrtcCompileProgram\0"sv, names_nvrtc_);
-  notice("nvJitLinkComplete", names_linker_);
-  notice("nvptx64-nvidia-cuda\0"sv, has_llvm_);
+  notice("nvrtc|CompileProgram\0"sv, names_nvrtc_);
+  notice("nvJitLink|Complete", names_linker_);
+  notice("nvptx64|-nvidia-cuda\0"sv, has_llvm_);
   notice("ptxas", names_ptxas_);
 }
 
