@@ -58,6 +58,9 @@ struct CheckResult {
   Exit status = Exit::fine;
 
   size_t index_of(const FoundFile& file) const { return &file - inventory->files.data(); }
+  std::string quoted_name(const FoundFile& file) const {
+    return '`' + file_names[index_of(file)] + '`';
+  }
   const FileVerdict& judged(const FoundFile& file, size_t pool) const {
     return pools[pool].judged.files[index_of(file)];
   }

@@ -17,10 +17,6 @@ namespace {
 
 constexpr size_t names_shown = 4;
 
-std::string quoted_name(const FoundFile& file, const CheckResult& result) {
-  return '`' + result.file_names[result.index_of(file)] + '`';
-}
-
 bool counts_somewhere(const FoundFile& file, const CheckResult& result) {
   return std::ranges::any_of(result.pools, [&](const PoolResult& pool) {
     return pool.judged.files[result.index_of(file)].counts();
@@ -60,7 +56,7 @@ void add_excused_files(const CheckResult& result, std::vector<Finding>& remarks)
   }
   for (const auto& [group, files] : groups) {
     const auto& [label, excuse, pools] = group;
-    const auto names = transformed(files, [&](auto* file) { return quoted_name(*file, result); });
+    const auto names = transformed(files, [&](auto* file) { return result.quoted_name(*file); });
     Diagnostic warning = as_warning(
         {.code = code::excused_file,
          .problem = fmt::format("{}{} {} not run on {}", label, list_in_words(names, names_shown),
@@ -93,7 +89,7 @@ void add_kernels_that_only_print(const FoundFile& file, const CheckResult& resul
       as_warning(
           {.code = code::only_prints,
            .problem = fmt::format("{}{} has {} that can only print, in every image", label_of(file),
-                                  quoted_name(file, result), count_of(symbols.size(), "kernel")),
+                                  result.quoted_name(file), count_of(symbols.size(), "kernel")),
            .location = file.path(),
            .notes = {"kernels: " + name_kernels(symbols)},
            .helps = {"if that is an error message, add the target that it asks for"}}),
@@ -142,7 +138,7 @@ void add_outside_libraries(const CheckResult& result, std::vector<Finding>& rema
                              file.is_third_party() && !file.may_have_kernels();
       if (!is_installed || is_plugin || needed.state != NeededLibrary::State::outside) continue;
       libraries.insert('`' + needed.name + '`');
-      users.insert(file.package ? file.package->label() : quoted_name(file, result));
+      users.insert(file.package ? file.package->label() : result.quoted_name(file));
     }
   }
   if (libraries.empty()) return;
@@ -192,7 +188,7 @@ std::optional<Diagnostic> note_on_scope(const CheckResult& result) {
   std::set<const Package*> named;
   for (const FoundFile* file : compiling)
     if (!file->is_third_party() || named.insert(file->package.get()).second)
-      names.push_back(fmt::format("{}{} with {}", quoted_name(*file, result),
+      names.push_back(fmt::format("{}{} with {}", result.quoted_name(*file),
                                   file->package ? " of " + file->package->name : "",
                                   file->host.compiler));
   if (!names.empty()) note.notes.push_back("compiled by " + list_in_words(names, 3));

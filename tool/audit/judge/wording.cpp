@@ -107,9 +107,7 @@ class Describer {
       describe_stubs();
   }
 
-  std::string file() const {
-    return "`" + result_.file_names[result_.index_of(*finding_.file)] + "`";
-  }
+  std::string file() const { return result_.quoted_name(*finding_.file); }
   const FileVerdict& judged_for(size_t pool) const { return result_.judged(*finding_.file, pool); }
   const FileVerdict& judged() const { return judged_for(finding_.pools[0]); }
   std::string pools() const { return name_pools(finding_.pools, result_); }

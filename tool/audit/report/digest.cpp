@@ -41,9 +41,7 @@ struct Group {
 
   void add(const FoundFile& file, const CheckResult& result) {
     const bool is_other_package = file.is_third_party() && file.package != first->file->package;
-    const std::string name = is_other_package
-                                 ? file.package->label()
-                                 : '`' + result.file_names[result.index_of(file)] + '`';
+    const std::string name = is_other_package ? file.package->label() : result.quoted_name(file);
     if (&file != first->file && (!is_other_package || std::ranges::count(others, name) == 0))
       others.insert(is_other_package ? others.begin() + packages++ : others.end(), name);
   }
