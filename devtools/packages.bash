@@ -11,12 +11,16 @@ need_portable_toolchain() {
   need_part portable "gxx_impl_$platform=12" "sysroot_$platform=2.28" pkgconf llvmdev=22 \
     cli11=2.3 fmt=9 nlohmann_json=3.11 rapidjson tomlplusplus=3.3 libcurl libarchive bzip2 \
     libiconv liblzma-static libopenssl-static lz4-c-static xxhash zlib zstd-static
-  [[ ! -d $folder/licenses ]] || return 0
+  [[ ! -d $folder/licenses/minizip ]] || return 0
 
   # conda-forge has no libcsv. Debian's calls only realloc, free and fputc, so any glibc suits it.
   need_debian_part libcsv libcsv-dev
   cp "$parts"/libcsv/usr/include/csv.h "$folder/include"
   cp "$parts"/libcsv/usr/lib/*/libcsv.a "$folder/lib"
+  # Nor has it zlib's minizip, which adds only a few more of the oldest functions.
+  need_debian_part minizip libminizip-dev
+  cp -r "$parts"/minizip/usr/include/minizip "$folder/include"
+  cp "$parts"/minizip/usr/lib/*/libminizip.a "$folder/lib"
   # The compiler would give every program a search path into its own folder.
   sed -i 's| %{!static:-rpath [^}]*}||' "$folder"/lib/gcc/*/*/specs
   collect_licenses "$folder"
@@ -25,13 +29,15 @@ need_portable_toolchain() {
 # Of what is linked in. conda keeps each package's licence beside its download.
 collect_licenses() {
   local name download aside=$1/licenses.unfinished
-  mkdir -p "$aside/libcsv"
+  mkdir -p "$aside"/{libcsv,minizip}
   cp "$parts"/libcsv/usr/share/doc/libcsv-dev/copyright "$aside/libcsv"
+  cp "$parts"/minizip/usr/share/doc/libminizip-dev/copyright "$aside/minizip"
   for name in bzip2 cli11 fmt libarchive libiconv liblzma llvmdev lz4-c nlohmann_json openssl \
     rapidjson tomlplusplus xxhash zlib zstd; do
     download=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$1/conda-meta/$name"-[0-9]*.json)
     cp -rT "$download/info/licenses" "$aside/$name"
   done
+  rm -rf "$1/licenses"
   mv "$aside" "$1/licenses"
 }
 

@@ -4,14 +4,15 @@
 parts=$(realpath -m "${CUBINET_TEST_PARTS:-$HOME/.cache/cubinet-dev}")
 
 build_packages=(g++ gcc cmake ninja-build make pkg-config libarchive-dev libcli11-dev libcsv-dev
-  libcurl4-openssl-dev libfmt-dev liblz4-dev libssl-dev libtomlplusplus-dev libxxhash-dev libzstd-dev
-  llvm-dev nlohmann-json3-dev rapidjson-dev zlib1g-dev)
+  libcurl4-openssl-dev libfmt-dev liblz4-dev libminizip-dev libssl-dev libtomlplusplus-dev
+  libxxhash-dev libzstd-dev llvm-dev nlohmann-json3-dev rapidjson-dev zlib1g-dev)
 scanner_packages=(libclang-22-dev libclang-cpp22-dev libclang-common-22-dev llvm-22-dev)
 packaging_packages=(dpkg-dev file libacl1-dev libbz2-dev liblzma-dev libxml2-dev nettle-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev binutils clang clang-22 fish git lld
   meson bzip2 patch xz-utils zip zstd)
 test_packages+=(curl jq libcpp-httplib-dev libyaml-cpp-dev shellcheck unzip) # for the pipelines
 test_packages+=(chromium skopeo) # for the audit's page, and its images
+test_packages+=(libc6-dev-arm64-cross mold patchelf qemu-user) # for pruned binaries
 test_packages+=(bubblewrap openssl) # for sccache-dist, and for nginx with TLS
 default_toolkit=13.0
 test_toolkits=(12.0 12.4 12.9 13.0 13.2)

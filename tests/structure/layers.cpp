@@ -17,9 +17,9 @@ constexpr std::string_view layers[] = {"util",   "formats", "toolkit",  "fleet",
 
 // The same within a folder, for the subfolders that have an order.
 constexpr std::string_view sublayers[] = {
-    "tool/bundle/typed/", "tool/bundle/manifest/", "tool/bundle/build/",
-    "tool/bundle/ship/",  "tool/audit/code/",      "tool/audit/read/",
-    "tool/audit/judge/",  "tool/audit/report/",    "tool/audit/place/"};
+    "tool/bundle/typed/", "tool/bundle/manifest/", "tool/bundle/build/", "tool/bundle/ship/",
+    "tool/audit/code/",   "tool/audit/read/",      "tool/audit/judge/",  "tool/audit/report/",
+    "tool/audit/place/",  "tool/audit/rewrite/",   "tool/audit/prune/"};
 
 // The folder of tool/ that a path from the root is in; empty for any other path.
 std::string_view folder_of(std::string_view path) {

@@ -23,10 +23,15 @@ cubinet_add_component(bundle_build
 set_source_files_properties(build/shard_description.cpp PROPERTIES
   COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}")
 
+# Shared with the audit.
+cubinet_add_component(bundle_needs
+  SOURCES ship/needed_images.cpp
+  USES cubinet_fleet)
+
 cubinet_add_component(bundle_ship
   SOURCES ship/agreement.cpp ship/archive_writer.cpp ship/bundle_pruning.cpp ship/consumer_files.cpp
-          ship/contents.cpp ship/embedding.cpp ship/merge.cpp ship/needed_images.cpp ship/pack.cpp
+          ship/contents.cpp ship/embedding.cpp ship/merge.cpp ship/pack.cpp
           ship/package_manifest.cpp ship/package_reader.cpp ship/seal.cpp ship/shard_sets.cpp
           ship/unpacking.cpp ship/verify.cpp
-  USES cubinet_fleet cubinet_formats_bundle cubinet_sha256
+  USES cubinet_bundle_needs cubinet_formats_bundle cubinet_sha256
   PRIVATE cubinet_bundle_manifest PkgConfig::archive)

@@ -10,7 +10,8 @@ set_target_properties(cubinet_commands PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${reading} PROPERTIES UNITY_GROUP reading)
 set_source_files_properties(${making} PROPERTIES UNITY_GROUP making)
 target_link_libraries(cubinet_commands PUBLIC
-  cubinet_audit_place cubinet_bundle_build cubinet_bundle_ship cubinet_compile_run
+  cubinet_audit_place cubinet_audit_prune cubinet_bundle_build cubinet_bundle_ship
+  cubinet_compile_run
   cubinet_diagnose_logs cubinet_diagnose_machine cubinet_fleet_cmake CLI11::CLI11)
 target_compile_definitions(cubinet_commands PRIVATE CUBINET_VERSION="${PROJECT_VERSION}")
 cmake_path(APPEND CMAKE_INSTALL_PREFIX "${CUBINET_PACKAGE_DIR}/cmake/cubinet"

@@ -127,7 +127,7 @@ void CommandLine::refuse(std::string problem, const Strings& near) const {
 std::string CommandLine::help(const std::string& example, bool is_error) const {
   const size_t width =
       std::min<size_t>(terminal_width(is_error ? Stream::error : Stream::output), 100);
-  return command_ ? command_help(program_, *command_, options_, example, width)
+  return command_ ? command_help(program_, *command_, remark_, options_, example, width)
                   : program_help(program_, width);
 }
 

@@ -72,6 +72,8 @@ class CommandLine {
   void after_dashes(const std::string& placeholder, Strings& target) {
     list("--", placeholder, target, "");
   }
+  // A paragraph for the help, after the command's summary.
+  void add_remark(std::string text) { remark_ = std::move(text); }
   // Under `--json`, an Error is printed as JSON too.
   void offer_json() { flag("--json", json_, "Print the result as one JSON object"); }
 
@@ -91,6 +93,7 @@ class CommandLine {
   bool completes_;
   const Command* command_ = nullptr;
   std::vector<Option> options_;
+  std::string remark_;
   bool json_ = false;
 };
 

@@ -56,7 +56,7 @@ inline constexpr Command place_command{
 inline constexpr Command plan_command{"plan", run_plan,
                                       "Show what to compile for a fleet, and why"};
 inline constexpr Command prune_command{"prune", run_prune,
-                                       "Keep only the images of a bundle that a fleet needs"};
+                                       "Keep only the device code that a fleet needs"};
 inline constexpr Command run_command{"run", run_run,
                                      "Run any build with a fleet's targets and the cache"};
 inline constexpr Command trace_command{"trace", run_trace,

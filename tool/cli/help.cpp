@@ -81,7 +81,7 @@ std::string program_help(const Program& program, size_t width) {
          example_section(program, program.example);
 }
 
-std::string command_help(const Program& program, const Command& command,
+std::string command_help(const Program& program, const Command& command, const std::string& remark,
                          const std::vector<Option>& options, const std::string& example,
                          size_t width) {
   std::string synopsis = fmt::format("Usage: {} {} [OPTIONS]", program.name, command.name);
@@ -97,9 +97,9 @@ std::string command_help(const Program& program, const Command& command,
     if (option.is_positional())
       synopsis += option.need == Need::required ? ' ' + label : " [" + label + ']';
   }
-  return paragraph(command.summary, width) + '\n' + paragraph(synopsis + ending, width) +
-         section("Arguments", arguments, width) + section("Options", named, width) +
-         example_section(program, example);
+  return paragraph(command.summary, width) + (remark.empty() ? "" : paragraph(remark, width)) +
+         '\n' + paragraph(synopsis + ending, width) + section("Arguments", arguments, width) +
+         section("Options", named, width) + example_section(program, example);
 }
 
 }  // namespace cubinet::cli

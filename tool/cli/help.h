@@ -6,7 +6,7 @@
 namespace cubinet::cli {
 
 std::string program_help(const Program& program, size_t width);
-std::string command_help(const Program& program, const Command& command,
+std::string command_help(const Program& program, const Command& command, const std::string& remark,
                          const std::vector<Option>& options, const std::string& example,
                          size_t width);
 

@@ -1,6 +1,6 @@
 cubinet_add_component(formats
   SOURCES ar.cpp bytes.cpp cubin.cpp demangle.cpp elf.cpp elf_dynamic.cpp fatbin.cpp
-          line_table.cpp pe.cpp ptx.cpp ptx_lines.cpp ptx_outline.cpp tile_ir.cpp
+          line_table.cpp pe.cpp ptx.cpp ptx_lines.cpp ptx_outline.cpp rope.cpp tile_ir.cpp
   USES cubinet_util
   PRIVATE PkgConfig::lz4 PkgConfig::zstd)
 
@@ -10,6 +10,12 @@ cubinet_add_component(formats_bundle
           "${PROJECT_SOURCE_DIR}/runtime/decoder/decode.cpp"
   USES cubinet_formats
   PRIVATE PkgConfig::lz4 PkgConfig::zstd)
+
+cubinet_add_component(formats_zip
+  SOURCES zip.cpp
+  USES cubinet_formats
+  PRIVATE "${CUBINET_MINIZIP_LIBRARY}" PkgConfig::zlib)
+target_include_directories(cubinet_formats_zip SYSTEM PRIVATE "${CUBINET_MINIZIP_INCLUDE}")
 
 # Apart, so that only the programs that compile link LLVM.
 include(bitcode/find_llvm.cmake)

@@ -108,6 +108,9 @@ FatbinEntry read_entry_header(Bytes header) {
   entry.yields = (flags & flag::yields) != 0;
   if (header.has(header.u32(32), header.u32(36)))
     entry.identifier = header.slice(header.u32(32), header.u32(36)).text();
+  if (const uint32_t at = header.u32(20); kind == ImageKind::ptx && at != 0 && header.has(at, 8) &&
+                                          header.has(header.u32(at), header.u32(at + 4)))
+    entry.options = header.slice(header.u32(at), header.u32(at + 4)).text();
   entry.expanded_size = header.u64(8);
   return entry;
 }
@@ -184,13 +187,6 @@ void add_parts(const FatbinEntry& whole, std::vector<FatbinEntry>& entries) {
   if (!headers.empty()) throw FormatError("a concatenated entry has more images than it counts");
 }
 
-std::string fatbin_header(uint64_t size_of_entries) {
-  std::string header(fatbin_signature);
-  header.resize(fatbin_header_size);
-  store_little_endian(&header[8], size_of_entries);
-  return header;
-}
-
 }  // namespace
 
 bool is_fatbin(Bytes bytes) { return bytes.holds(fatbin_signature.substr(0, 4)); }
@@ -257,6 +253,42 @@ Bytes expand(const FatbinEntry& entry, std::string& buffer) {
 std::string expand(const FatbinEntry& entry) {
   std::string buffer;
   return std::string(expand(entry, buffer).view());
+}
+
+std::string fatbin_header(uint64_t size_of_entries) {
+  std::string header(fatbin_signature);
+  header.resize(fatbin_header_size);
+  store_little_endian(&header[8], size_of_entries);
+  return header;
+}
+
+std::optional<std::string> recompressed(const FatbinEntry& entry) {
+  // On PyTorch's cubins, level 19 saves a tenth more than this, and takes thirty times as long.
+  constexpr int level = 9;
+  const ImageTraits& traits = entry.traits;
+  const Bytes old = entry.bytes.slice(0, entry.bytes.u32(4));
+  const bool is_ordinary =
+      entry.known_kind && !entry.part && old.has(56, 8) && traits.target.kind <= ImageKind::ptx;
+  if (!is_ordinary || traits.compression > Compression::lz4) return std::nullopt;
+
+  std::string buffer;
+  const std::string_view image = expand_payload(entry, buffer).view();
+  if (image.size() > max_image_size) return std::nullopt;
+  std::string bytes(old.view());
+  bytes.resize(old.size() + ZSTD_compressBound(image.size()));
+  const size_t size = ZSTD_compress(&bytes[old.size()], bytes.size() - old.size(), image.data(),
+                                    image.size(), level);
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  bytes.resize(old.size() + size);
+  bytes.resize(old.size() + align_up(size, 8));
+  if (bytes.size() >= entry.bytes.size()) return std::nullopt;
+
+  store_little_endian<uint64_t>(&bytes[8], bytes.size() - old.size());
+  store_little_endian<uint32_t>(&bytes[16], size);
+  store_little_endian<uint64_t>(&bytes[40], (old.u64(40) & ~flag::lz4) | flag::zstd);
+  store_little_endian<uint64_t>(&bytes[56], image.size());
+  bytes.shrink_to_fit();
+  return bytes;
 }
 
 std::string fatbin_of(const FatbinEntry& entry) {

@@ -35,6 +35,7 @@ struct FatbinEntry {
   bool debug = false;
   bool yields = false;          // to an otherwise equal entry, when the driver chooses
   std::string_view identifier;  // usually the source file
+  std::string_view options;     // of PTX: what the driver is to pass to ptxas
   Bytes bytes;                  // header and payload
   Bytes stored;                 // the image, compressed or not
   uint64_t expanded_size = 0;
@@ -77,5 +78,10 @@ Bytes image_in_payload(const FatbinEntry& entry, Bytes payload);
 std::string plain_fatbin(const FatbinEntry& entry, std::string_view image);
 // A fatbin with that entry alone, as it is.
 std::string fatbin_of(const FatbinEntry& entry);
+// What comes before a container's entries.
+std::string fatbin_header(uint64_t size_of_entries);
+// The entry's bytes, with its image compressed by zstd. Nothing if that would not be smaller, or if
+// it is not an ordinary cubin or PTX.
+std::optional<std::string> recompressed(const FatbinEntry& entry);
 
 }  // namespace cubinet::formats

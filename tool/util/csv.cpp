@@ -43,4 +43,11 @@ std::vector<std::string> split_csv(std::string_view line, char separator) {
   return cells;
 }
 
+std::string csv_cell(std::string_view text) {
+  if (text.find_first_of(",\"\r\n") == std::string_view::npos) return std::string(text);
+  std::string cell(csv_write(nullptr, 0, text.data(), text.size()), '\0');
+  csv_write(cell.data(), cell.size(), text.data(), text.size());
+  return cell;
+}
+
 }  // namespace cubinet::inline util

@@ -1,6 +1,7 @@
 #include "util/files.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -197,13 +198,23 @@ void AtomicFile::write(std::string_view bytes) {
   if (!write_all(file_.get(), bytes)) throw_write_error(path_, errno);
 }
 
+void AtomicFile::close() {
+  if (temporary_.empty() || !file_) return;
+  if ((durability_ == Durability::durable && fdatasync(file_.get()) != 0) ||
+      ::close(file_.release()) != 0)
+    throw_write_error(path_, errno);
+}
+
 void AtomicFile::commit() {
   throw_if_interrupted();
   if (temporary_.empty()) return;
-  if ((durability_ == Durability::durable && fdatasync(file_.get()) != 0) ||
-      close(file_.release()) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0)
-    throw_write_error(path_, errno);
+  close();
+  if (rename(temporary_.c_str(), path_.c_str()) != 0) throw_write_error(path_, errno);
   temporary_.clear();
+}
+
+bool is_unfinished_output(const fs::path& path) {
+  return fnmatch(unfinished_outputs, path.filename().c_str(), 0) == 0;
 }
 
 void write_file(const fs::path& path, std::string_view bytes, AtomicFile::Durability durability) {

@@ -89,7 +89,13 @@ class AtomicFile : NonCopyable {
   ~AtomicFile();
 
   void write(std::string_view bytes);
+  // Ends the writing, so that the result can be checked before it appears. Optional.
+  void close();
   void commit();
+
+  const fs::path& path() const { return path_; }
+  // Where the bytes are until commit(); empty for a device or pipe.
+  const fs::path& temporary_path() const { return temporary_; }
 
  private:
   fs::path path_;
@@ -97,6 +103,10 @@ class AtomicFile : NonCopyable {
   Descriptor file_;
   Durability durability_;
 };
+
+// Whether it is named as our unfinished outputs are. A process that is killed leaves them behind.
+bool is_unfinished_output(const fs::path& path);
+inline constexpr const char* unfinished_outputs = ".cubinet-*.tmp";  // as a glob
 
 void write_file(const fs::path& path, std::string_view bytes,
                 AtomicFile::Durability durability = AtomicFile::Durability::durable);

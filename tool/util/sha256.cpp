@@ -2,6 +2,7 @@
 
 // The newer interface loads providers at run time, which the static auditor cannot do.
 #define OPENSSL_API_COMPAT 10101
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include "util/text.h"
@@ -17,13 +18,24 @@ Sha256& Sha256::add(std::string_view bytes) {
   return *this;
 }
 
-std::string Sha256::hex() const {
+std::array<unsigned char, Sha256::hex_size / 2> Sha256::digest() const {
   SHA256_CTX copy = *state_;
-  unsigned char digest[hex_size / 2];
-  SHA256_Final(digest, &copy);
+  std::array<unsigned char, hex_size / 2> bytes{};
+  SHA256_Final(bytes.data(), &copy);
+  return bytes;
+}
+
+std::string Sha256::hex() const {
   std::string text;
-  for (const unsigned char byte : digest) text += fmt::format("{:02x}", byte);
+  for (const unsigned char byte : digest()) text += fmt::format("{:02x}", byte);
   return text;
+}
+
+std::string Sha256::base64() const {
+  std::string text(hex_size, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), digest().data(), hex_size / 2);
+  text.resize(text.find('='));
+  return replace_all(replace_all(text, "+", "-"), "/", "_");
 }
 
 }  // namespace cubinet::inline util

@@ -10,6 +10,7 @@
 #include "audit/judge/excuses.h"
 #include "audit/judge/guards.h"
 #include "audit/judge/per_pool.h"
+#include "audit/judge/precedence.h"
 #include "audit/read/setup_files.h"
 #include "core/gpu.h"
 #include "core/selection.h"
@@ -45,35 +46,17 @@ bool is_better(const Choice& a, const Choice& b, const Device& device) {
   return is_preferred(first.target, second.target);
 }
 
-// CUDA_FORCE_PTX_JIT makes the driver ignore cubins.
-enum class Loading { ordinary, ptx_only };
-
-// The driver's order among images that suit the GPU, with `later` after `earlier` in their fatbin.
-bool outranks(const FoundImage& later, const FoundImage& earlier) {
-  if (later.traits.target != earlier.traits.target)
-    return is_preferred(later.traits.target, earlier.traits.target);
-  return later.yields != earlier.yields ? earlier.yields : later.needs_jit();
-}
-
-// The driver picks by target alone, and tries nothing else if it cannot load what it picked.
 Choice choose_in_fatbin(const FoundModule& module, const Device& device,
                         Loading loading = Loading::ordinary) {
   Choice best{.module = &module, .judgement = {Fit::no, Reason::not_loadable}};
-  Choice picked;
+  const FoundImage* picked = drivers_pick(module, device, loading);
   for (const FoundImage& image : module.images) {
     if (loading == Loading::ptx_only && image.is(ImageKind::cubin)) continue;
     const Judgement judgement = judge_image(image, module, device);
     const Choice choice{&module, &image, judgement,
                         verdict_of(image.traits.target.kind, judgement.fit)};
-    if (!best.image || is_better(choice, best, device)) best = choice;
-    // A driver that does not know an entry's form passes over it.
-    const bool is_candidate = image.known_kind && !image.traits.concatenated &&
-                              image.traits.compression != Compression::unknown &&
-                              exists(image.traits.target) &&
-                              judge_target(image.traits.target, device).fit == Fit::yes;
-    if (is_candidate && (!picked.image || outranks(image, *picked.image))) picked = choice;
+    if (picked ? &image == picked : !best.image || is_better(choice, best, device)) best = choice;
   }
-  if (picked.image) best = picked;
   if (!best.image && !module.images.empty())
     best.launch_obstacle = "CUDA_FORCE_PTX_JIT is set, and the module has no PTX";
   best.kernels.resize(module.kernels.size());

@@ -50,4 +50,15 @@ std::optional<CudaLibrary> parse_cuda_library(std::string_view name) {
   return library;
 }
 
+bool is_nvidia_library(std::string_view name) {
+  const std::string lower = lowercase(name);
+  if (!lower.starts_with("lib")) return parse_cuda_library(name).has_value();
+  const std::string stem =
+      lower.substr(3, std::min(lower.find_first_of(".-"), lower.find("_static")) - 3);
+  return series_of(stem) || stem.starts_with("nvinfer") || stem.starts_with("nvperf") ||
+         stem.starts_with("nvshmem") ||
+         is_in(" cuda cudadevrt nvidia nvoptix nvjpeg2k nvtiff custatevec cutensornet ", stem) ||
+         is_in(" cudensitymat cufftmp cublasmp cusolvermp cusolver_lapack ", stem);
+}
+
 }  // namespace cubinet::audit

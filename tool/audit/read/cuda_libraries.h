@@ -26,5 +26,7 @@ struct CudaLibrary {
 // Takes `libcudart.so.12`, `libcudart-5f3a9c01.so.12.4.127` or `cudart64_12.dll`. The driver's own
 // libraries are not among them: the machine provides those.
 std::optional<CudaLibrary> parse_cuda_library(std::string_view name);
+// Also takes names without a version, static libraries, and others of NVIDIA's with device code.
+bool is_nvidia_library(std::string_view name);
 
 }  // namespace cubinet::audit

@@ -9,6 +9,7 @@
 #include "audit/read/host_needs.h"
 #include "audit/read/note_targets.h"
 #include "formats/cubin.h"
+#include "formats/elf_dynamic.h"
 #include "formats/ptx.h"
 #include "formats/tile_ir.h"
 #include "util/text.h"
@@ -177,6 +178,8 @@ class Locator {
   void read_host_needs(const Binary& binary) try {
     if (file_.reads_host_needs)
       file_.found.host = host_needs_.finish(binary, file_.found.base_name());
+    else if constexpr (std::same_as<Binary, formats::Elf>)
+      file_.found.host.soname = formats::read_dynamic_section(binary).soname;
   } catch (const formats::FormatError&) {
     if (!modules_.empty()) throw;
   }
@@ -197,7 +200,7 @@ class Locator {
 
   // A packager may have added a payload, as in an AppImage or a self-extracting zip.
   void read_appended(formats::Bytes bytes) {
-    const Format format = sniff(bytes.view().substr(0, ByteStream::chunk_size));
+    const Format format = format_of(bytes);
     const bool is_packed = format == Format::indexed_archive || format == Format::gzip ||
                            format == Format::compressed || format == Format::unsupported_archive;
     if (is_packed)

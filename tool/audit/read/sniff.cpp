@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "audit/read/stream.h"
 #include "core/bundle.h"
 #include "formats/ar.h"
 #include "formats/cubin.h"
@@ -122,6 +123,10 @@ Format sniff(formats::Bytes head) {
     return payload->magic.starts_with("PK") ? payload->format : Format::unsupported_archive;
   if (head.holds("MZ") && contains(head.view().substr(0, 64), "\0"sv)) return Format::windows;
   return formats::is_ptx(head.view()) ? Format::ptx : Format::other;
+}
+
+Format format_of(formats::Bytes file) {
+  return sniff(file.view().substr(0, ByteStream::chunk_size));
 }
 
 std::string_view unsupported_archive_name(formats::Bytes head) {

@@ -36,6 +36,8 @@ enum class Format {
 };
 
 Format sniff(formats::Bytes head);
+// Of a whole file, as a stream's first chunk would show it.
+Format format_of(formats::Bytes file);
 // What such a file is: `a squashfs image`.
 std::string_view unsupported_archive_name(formats::Bytes head);
 

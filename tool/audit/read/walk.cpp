@@ -285,7 +285,7 @@ class Walker {
         sweeper.reach(archive.bytes.offset_of(member.bytes));
       }
       within(name, nullptr, [&] {
-        if (sniff(contents.bytes.view().substr(0, ByteStream::chunk_size)) != Format::elf)
+        if (format_of(contents.bytes) != Format::elf)
           visit(contents);
         else if (chosen)
           locate_modules(contents, Format::elf, file, budget_, name);

@@ -12,7 +12,8 @@ struct Ptxas {
   std::string source;  // that the PTX came from
 
   // The one output is the cubin. Messages call the input `fallback.ptx`.
-  compile::ActionResult assemble(std::string ptx, const Target& target) const;
+  compile::ActionResult assemble(std::string ptx, const Target& target,
+                                 const Arguments& options = {}) const;
 };
 
 // Whether ptxas has found fault with the text, as against failing for want of memory or space.

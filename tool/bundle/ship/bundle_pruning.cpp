@@ -10,7 +10,6 @@
 #include "core/verdict.h"
 #include "fleet/codes.h"
 #include "formats/bundle/writer.h"
-#include "util/append.h"
 #include "util/outputs.h"
 #include "util/text.h"
 
@@ -59,27 +58,6 @@ bool review(const Manifest& manifest, const fleet::Pool& pool,
   return is_served;
 }
 
-// An architecture list is taken literally, so it keeps the targets that it names.
-ImageSet asked_for(const Module& module, const PruneRequest& request) {
-  ImageSet images;
-  for (const Image* image : images_of(module)) {
-    const Target& target = image->traits.target;
-    const bool is_listed = std::ranges::count(request.fleet.targets, target) != 0;
-    if ((request.keep_ptx && target.kind == ImageKind::ptx) || (is_listed && !request.per_pool))
-      images.insert(image);
-  }
-  return images;
-}
-
-Manifest pruned_for(const Manifest& whole, const std::vector<fleet::Pool>& pools,
-                    const PruneRequest& request) {
-  Manifest manifest = whole;
-  manifest.pools = transformed(pools, &fleet::Pool::for_manifest);
-  for (Module& module : manifest.modules)
-    module = with_only(module, needed_images(module, pools, asked_for(module, request)));
-  return manifest;
-}
-
 // The user did not choose a per-pool file's name, so it may replace only an earlier one of its
 // kind.
 std::string objection_to_replacing(const fs::path& path, const std::string& bundle_name) try {
@@ -121,7 +99,7 @@ Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& requ
     if (request.per_pool)
       pruning.bundles.push_back(
           {request.output / (whole.name + '.' + namer.name(pool.name, "cubinet")),
-           pruned_for(whole, {pool}, request)});
+           pruned_for(whole, {.pools = {pool}}, request.keep_ptx)});
   }
   if (!any_is_served)
     throw as_finding({.code = code::nothing_kept,
@@ -129,7 +107,7 @@ Pruning prune_bundle(const formats::BundleFile& bundle, const PruneRequest& requ
                                              bundle.path()),
                       .helps = {"see what it was built for with `cubinet inspect`"}});
   if (!request.per_pool)
-    pruning.bundles.push_back({request.output, pruned_for(whole, request.fleet.pools, request)});
+    pruning.bundles.push_back({request.output, pruned_for(whole, request.fleet, request.keep_ptx)});
 
   KeptFiles kept{.inputs = {bundle.path(), request.fleet_file}};
   if (request.per_pool)

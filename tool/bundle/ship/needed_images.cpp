@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/selection.h"
+#include "util/append.h"
 #include "util/interrupt.h"
 
 namespace cubinet::bundle {
@@ -116,6 +117,24 @@ ImageSet needed_images(const Module& module, const std::vector<fleet::Pool>& poo
   }
   while (const Image* image = lost_image(module, questions, answers, kept)) kept.insert(image);
   return kept;
+}
+
+ImageSet kept_images(const Module& module, const fleet::Fleet& fleet, bool keep_ptx) {
+  ImageSet asked_for;
+  for (const Image* image : images_of(module)) {
+    const Target& target = image->traits.target;
+    const bool is_listed = std::ranges::count(fleet.targets, target) != 0;
+    if (is_listed || (keep_ptx && target.kind == ImageKind::ptx)) asked_for.insert(image);
+  }
+  return needed_images(module, fleet.pools, std::move(asked_for));
+}
+
+Manifest pruned_for(const Manifest& whole, const fleet::Fleet& fleet, bool keep_ptx) {
+  Manifest manifest = whole;
+  manifest.pools = transformed(fleet.pools, &fleet::Pool::for_manifest);
+  for (Module& module : manifest.modules)
+    module = with_only(module, kept_images(module, fleet, keep_ptx));
+  return manifest;
 }
 
 Module with_only(const Module& module, const ImageSet& kept) {

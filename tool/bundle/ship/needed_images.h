@@ -17,7 +17,12 @@ using ImageSet = std::set<const Image*>;
 ImageSet needed_images(const Module& module, const std::vector<fleet::Pool>& pools,
                        ImageSet kept = {});
 
+// Those, the targets that an architecture list names, and all PTX if it is asked for.
+ImageSet kept_images(const Module& module, const fleet::Fleet& fleet, bool keep_ptx);
+
 // The module with only those images, and without the variants that have none left.
 Module with_only(const Module& module, const ImageSet& kept);
+// The manifest with only its kept images, which still have their old places.
+Manifest pruned_for(const Manifest& whole, const fleet::Fleet& fleet, bool keep_ptx);
 
 }  // namespace cubinet::bundle

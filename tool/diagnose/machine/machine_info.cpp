@@ -6,6 +6,7 @@
 #include "diagnose/codes.h"
 #include "fleet/plan/plan.h"
 #include "fleet/products.h"
+#include "toolkit/installed.h"
 #include "util/text.h"
 
 namespace cubinet::diagnose {
@@ -106,7 +107,7 @@ MachineInfo examine_machine(const std::optional<fs::path>& nvcc, std::chrono::se
                       .kernel_module = kernel_module_version(),
                       .variables = variables_that_matter()};
   machine.toolkits = find_toolkits(nvcc, machine.diagnostics);
-  std::vector<fs::path> roots = toolkit_roots();
+  std::vector<fs::path> roots = toolkit::toolkit_roots();
   for (const InstalledToolkit& installed : machine.toolkits)
     roots.push_back(installed.toolkit.bin.parent_path());
   machine.copies = find_driver_copies(machine.driver.library, roots);

@@ -4,22 +4,12 @@
 #include <set>
 
 #include "diagnose/codes.h"
+#include "toolkit/installed.h"
 #include "toolkit/pip.h"
 #include "util/text.h"
 
 namespace cubinet::diagnose {
 namespace {
-
-std::vector<fs::path> every_nvcc() {
-  std::vector<fs::path> paths;
-  const std::string search_path = environment_variable("PATH").value_or("");
-  for (const std::string_view folder : split(search_path, ":"))
-    paths.push_back(fs::path(folder) / "nvcc");
-  for (const fs::path& root : toolkit_roots()) paths.push_back(root / "bin/nvcc");
-  for (const fs::path& root : toolkit::find_pip_toolkits()) paths.push_back(root / "bin/nvcc");
-  std::erase_if(paths, [](const fs::path& path) { return !find_program(path); });
-  return paths;
-}
 
 // nvcc's wheel asks for the others without a version, so pip gives it the newest.
 std::optional<Diagnostic> find_mixed_wheels(const toolkit::Toolkit& toolkit) {
@@ -41,17 +31,6 @@ std::optional<Diagnostic> find_mixed_wheels(const toolkit::Toolkit& toolkit) {
 
 }  // namespace
 
-std::vector<fs::path> toolkit_roots() {
-  std::vector<fs::path> roots;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT", "CONDA_PREFIX"})
-    if (const auto root = environment_variable(variable); root && !root->empty())
-      roots.emplace_back(*root);
-  for (const char* parent : {"/usr/local", "/opt"})
-    for (const fs::path& path : list_folder(parent))
-      if (path.filename().native().starts_with("cuda")) roots.push_back(path);
-  return roots;
-}
-
 std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
                                             std::vector<Diagnostic>& diagnostics) {
   std::vector<InstalledToolkit> toolkits;
@@ -72,7 +51,7 @@ std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
     toolkits.push_back({std::move(toolkit), std::move(host), is_default});
   };
 
-  const std::vector<fs::path> others = every_nvcc();
+  const std::vector<fs::path> others = toolkit::every_nvcc();
   try {
     add(nvcc, true);
   } catch (const Error& error) {

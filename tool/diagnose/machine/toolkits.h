@@ -14,9 +14,6 @@ struct InstalledToolkit {
   bool is_default = false;  // the one that cubinet would use
 };
 
-// Folders that may hold a toolkit, or only its libraries.
-std::vector<fs::path> toolkit_roots();
-
 // The default first. Adds what is wrong with any of them to `diagnostics`.
 std::vector<InstalledToolkit> find_toolkits(const std::optional<fs::path>& nvcc,
                                             std::vector<Diagnostic>& diagnostics);

@@ -39,26 +39,6 @@ std::string compress_manifest(const std::string& text) {
   return block;
 }
 
-std::string make_head(const Manifest& manifest, uint64_t payload_size) {
-  std::string head(format::magic);
-  head.resize(format::header_size);
-  const std::string text = manifest_json(manifest);
-  if (manifest.storage == Storage::compact && text.size() <= format::largest_fatbin) {
-    store_little_endian<uint64_t>(&head[format::text_size_at], text.size());
-    head += compress_manifest(text);
-  } else {
-    head += text;
-  }
-  head.append(padding_after(head.size()).size(), ' ');
-
-  store_little_endian<uint32_t>(&head[format::version_at], format::version);
-  store_little_endian<uint64_t>(&head[format::manifest_size_at], head.size() - format::header_size);
-  store_little_endian<uint64_t>(&head[format::payload_size_at], payload_size);
-  store_little_endian<uint64_t>(&head[format::checksum_at],
-                                checksum(std::string_view(head).substr(format::version_at)));
-  return head;
-}
-
 // The head comes first and describes every image, so each is read twice.
 void write_standard(AtomicFile& file, Manifest& manifest, const FatbinSource& source) {
   const std::vector<Image*> images = images_of(manifest);
@@ -94,6 +74,26 @@ void write_compact(AtomicFile& file, Manifest& manifest, const FatbinSource& sou
 }
 
 }  // namespace
+
+std::string make_head(const Manifest& manifest, uint64_t payload_size, size_t least_size) {
+  std::string head(format::magic);
+  head.resize(format::header_size);
+  const std::string text = manifest_json(manifest);
+  if (manifest.storage == Storage::compact && text.size() <= format::largest_fatbin) {
+    store_little_endian<uint64_t>(&head[format::text_size_at], text.size());
+    head += compress_manifest(text);
+  } else {
+    head += text;
+  }
+  head.resize(std::max(head.size() + padding_after(head.size()).size(), least_size), ' ');
+
+  store_little_endian<uint32_t>(&head[format::version_at], format::version);
+  store_little_endian<uint64_t>(&head[format::manifest_size_at], head.size() - format::header_size);
+  store_little_endian<uint64_t>(&head[format::payload_size_at], payload_size);
+  store_little_endian<uint64_t>(&head[format::checksum_at],
+                                checksum(std::string_view(head).substr(format::version_at)));
+  return head;
+}
 
 void write_bundle(const fs::path& path, Manifest manifest, const FatbinSource& source) {
   AtomicFile file(path);

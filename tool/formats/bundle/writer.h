@@ -20,4 +20,7 @@ void write_bundle(const fs::path& path, Manifest manifest, const FatbinSource& s
 void write_bundle(const fs::path& path, Manifest manifest,
                   const std::vector<std::string_view>& fatbins);
 
+// The head of a bundle whose images have their places, padded with spaces to at least that size.
+std::string make_head(const Manifest& manifest, uint64_t payload_size, size_t least_size = 0);
+
 }  // namespace cubinet::formats
