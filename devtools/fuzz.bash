@@ -2,7 +2,7 @@
 # ./dev fuzz
 : "${jobs:?}"
 
-parsers=(architectures bitcode slicer splicer plan ptx tileir cubin fatbin elf bundle)
+parsers=(architectures bitcode slicer splicer plan ptx tileir cubin fatbin elf bundle rewriter)
 
 # fuzz_parser SECONDS NAME: prints a line of figures, or the finding. The corpus is kept.
 fuzz_parser() {

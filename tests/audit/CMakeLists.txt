@@ -14,3 +14,4 @@ cubinet_add_test(audit_unit_test unit
 add_subdirectory(commands)
 add_subdirectory(environments)
 add_subdirectory(place)
+add_subdirectory(prune)

@@ -109,6 +109,7 @@ module(for_orin 1 87-real)
 module(helper 1 80)
 module(skips_a100 20 75-real,86-real,90-real)
 module(from_ampere 20 80-real,90-real)
+module(only_ptx 20 75-virtual)
 
 sample(hidden_75.o 13.0 75-real FROM "${kernels}/hidden.cu" FLAGS -c --extended-lambda)
 sample(hidden_80.o 13.0 75-real,80-real FROM "${kernels}/hidden.cu" FLAGS -c --extended-lambda -O3)

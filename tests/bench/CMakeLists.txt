@@ -1,5 +1,7 @@
+include_directories(..)
 add_subdirectory(audit)
 add_subdirectory(build)
 add_subdirectory(launch)
+add_subdirectory(prune)
 add_subdirectory(shipping)
 add_subdirectory(storage)

@@ -29,6 +29,8 @@ add_entry_points(binary_entry_points PARSERS elf fatbin cubin ptx tileir
   SOURCES auditing.cpp binaries.cpp sealing.cpp LIBRARIES cubinet_audit)
 add_entry_points(bundle_entry_point PARSERS bundle
   SOURCES bundle.cpp LIBRARIES binary_entry_points cubinet::runtime)
+add_entry_points(rewriter_entry_point PARSERS rewriter
+  SOURCES rewriter.cpp LIBRARIES binary_entry_points cubinet_audit_rewrite)
 add_entry_points(plan_entry_point PARSERS plan SOURCES plan.cpp LIBRARIES cubinet_compile)
 add_entry_points(slicer_entry_point PARSERS slicer SOURCES slicer.cpp LIBRARIES cubinet_compile_slice)
 add_entry_points(splicer_entry_point PARSERS splicer
@@ -52,5 +54,5 @@ add_custom_target(fuzz_seeds DEPENDS seeds.stamp)
 cubinet_add_test(property_test unit
   SOURCES findings_test.cpp property_test.cpp
   LIBRARIES bundle_entry_point fleet_entry_point plan_entry_point slicer_entry_point
-            bitcode_entry_point splicer_entry_point cubinet_testing)
+            bitcode_entry_point rewriter_entry_point splicer_entry_point cubinet_testing)
 cubinet_test_needs(property_test fuzz_seeds)

@@ -28,6 +28,7 @@ bool plan(std::string_view input);  // a command line, then what `nvcc --dryrun`
 bool slicer(std::string_view input);
 bool splicer(std::string_view input);        // of cubins
 bool bitcode(std::string_view input);        // and then the PTX that was made of it
+bool rewriter(std::string_view input);       // a binary, then a fatbin to stand for any new cubin
 bool architectures(std::string_view input);  // and fleet files
 
 inline void require(bool holds, const char* promise) {

@@ -120,6 +120,32 @@ class SeedMaker {
         {nvcc(), "-shared", "-cudart=shared", "-arch=sm_90", "declared.o", "-o", "declared.so"});
   }
 
+  // After elf_files(), whose outputs it takes.
+  void binaries_to_prune() const {
+    for (const char* name : {"objects.a", "standard.o", "standard.so", "compact.so", "declared.so"})
+      add("rewriter", name, read_file(scratch_ / name));
+    add("rewriter", "concat", read_file(sample("concat_ptx.fatbin")));
+    const std::string source = source_path("tests/data/verdicts/plain.cu");
+    must_run({nvcc("12.9"), "-fatbin", "-gencode=arch=compute_75,code=sm_90", source, "-o", "new"});
+    must_run({nvcc("12.9"), "-c", "-Xcompiler=-fPIC", "-arch=compute_75", source, "-o", "ptx.o"});
+    const std::vector<Arguments> links{
+        {"-shared", "-Wl,-z,noseparate-code,-z,pack-relative-relocs"},
+        {"-shared", "-fuse-ld=gold"},
+        {"-no-pie", "-fuse-ld=lld"},
+        {"-r"}};
+    for (const std::string& object : {sample("general.o").string(), std::string("ptx.o")}) {
+      for (Arguments command : links) {
+        const std::string name = fs::path(object).stem().string() + command.back();
+        command.insert(command.begin(),
+                       {"cc", object, "-Wl,--unresolved-symbols=ignore-all", "-o", "linked"});
+        must_run(command);
+        add("rewriter", name,
+            join({read_file(scratch_ / "linked"), read_file(scratch_ / "new")},
+                 fuzz::splicer_marker));
+      }
+    }
+  }
+
   void plans() const {
     const std::vector<Arguments> commands{
         {"-c", "a.cu", "-arch=sm_80", "-MD", "-MF", "a.d", "-MT", "a.o", "-O3", "-DA=a b"},
@@ -295,6 +321,7 @@ int main(int argc, char** argv) try {
   maker.images();
   maker.bundles();
   maker.elf_files();
+  maker.binaries_to_prune();
   maker.plans();
   maker.preprocessed_sources();
   maker.macro_dump();

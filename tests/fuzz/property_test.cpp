@@ -86,6 +86,7 @@ INSTANTIATE_TEST_SUITE_P(Parsers, Property,
                                          Parser{"slicer", fuzz::slicer},
                                          Parser{"splicer", fuzz::splicer},
                                          Parser{"bitcode", fuzz::bitcode},
+                                         Parser{"rewriter", fuzz::rewriter},
                                          Parser{"architectures", fuzz::architectures}));
 
 TEST(Sealing, LeavesASoundBundleAsItIs) {

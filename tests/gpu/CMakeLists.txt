@@ -34,6 +34,27 @@ endforeach()
 target_sources(simulated_gemm PRIVATE simulated/gemm_on_host.cpp)
 target_include_directories(simulated_gemm PRIVATE simulated "${example}")
 
+# An ordinary program, with cubins for the kit to prune, and with PTX that is assembled here.
+set(kit_sms 75 80 90)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND kit_sms 100 120)
+endif()
+list(TRANSFORM kit_sms REPLACE ".+" "-gencode=arch=compute_75,code=sm_\\0" OUTPUT_VARIABLE cubins)
+list(TRANSFORM kit_sms REPLACE ".+" "--gpu=sm_\\0" OUTPUT_VARIABLE pools)
+set(compile "${CUDAToolkit_NVCC_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/kernels/ordinary.cu"
+  -gencode=arch=compute_75,code=compute_75 -Xcompiler=-static-libstdc++,-static-libgcc)
+add_custom_command(OUTPUT ordinary assembled
+  COMMAND ${compile} ${cubins} -o ordinary
+  COMMAND ${compile} -o only_ptx
+  COMMAND cubinet prune only_ptx ${pools} --assemble --nvcc "${CUDAToolkit_NVCC_EXECUTABLE}"
+          -o assembled
+  DEPENDS kernels/ordinary.cu cubinet
+  VERBATIM)
+add_custom_target(kit_programs DEPENDS ordinary assembled)
+
+add_executable(kit_prune prune.cpp)
+cubinet_link_statically(kit_prune minizip cubinet_llvm_bitstream)
+
 set(folder "${PROJECT_BINARY_DIR}/gpu-kit")
 add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E rm -rf "${folder}"
@@ -42,14 +63,17 @@ add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_gemm>" "${folder}/gemm"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${ptx_bundle}" "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_kernels" "${folder}/kernels"
+  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_prune>" "${folder}/prune"
+  COMMAND "${CMAKE_COMMAND}" -E copy ordinary assembled "${CMAKE_CURRENT_SOURCE_DIR}/pruned.sh"
+          "${CMAKE_CURRENT_SOURCE_DIR}/torch_operations.py" "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E copy_directory "$<TARGET_PROPERTY:gpu-kit,PEELED>" "${folder}"
   COMMENT "Assembling ${folder}"
   VERBATIM)
-add_dependencies(gpu-kit kit_checks kit_gemm kit_ptx)
+add_dependencies(gpu-kit kit_checks kit_gemm kit_programs kit_prune kit_ptx)
 
 cubinet_add_test(kit_test runtime SOURCES kit_test.cpp LIBRARIES cubinet_testing)
 add_dependencies(kit_test
-  kit_checks kit_gemm kit_ptx simulated_checks simulated_gemm installed_files)
+  kit_checks kit_gemm kit_programs kit_prune kit_ptx simulated_checks simulated_gemm installed_files)
 target_compile_definitions(kit_test PRIVATE
   "CMAKE=\"${CMAKE_COMMAND}\""
   "PTX_BUNDLE=\"${ptx_bundle}\""

@@ -44,6 +44,36 @@ TEST_F(Kit, FailsEveryCheckOfResultsOnADriverThatComputesNothing) {
     EXPECT_THAT(outcome.out, HasSubstr(line));
 }
 
+// A stand-in for nvidia-smi names the GPU, and nothing can run on it.
+TEST_F(Kit, PrunesItsProgramAndAnyPyTorchAndFailsUnlessTheyRun) {
+  must_run({CMAKE, "--build", built_path(""), "--target", "gpu-kit"});
+  const auto script = [&](const char* name, const std::string& body) {
+    fs::permissions(write(name, "#!/bin/sh\n" + body), fs::perms::owner_all);
+  };
+  script("bin/nvidia-smi",
+         "echo name, compute_cap, driver_version; echo NVIDIA H100, 9.0, 580.65\n");
+  script("bin/python3", "exit 1\n");
+  Environment environment = real_driver_without_gpu();
+  environment["PATH"] = path("bin").string() + ':' + *environment_variable("PATH");
+  const std::string step = built_path("gpu-kit/pruned.sh");
+
+  const Outcome programs = run({step, "programs"}, environment);
+  EXPECT_THAT(programs, ExitsWith(1));
+  EXPECT_THAT(programs.out, AllOf(HasSubstr("shrunk, recompressed"), HasSubstr("FAIL  pruned"),
+                                  HasSubstr("FAIL  assembled"), Not(HasSubstr("pass"))));
+  EXPECT_THAT(must_run({oracle("cuobjdump"), "-lelf", "-lptx", built_path("gpu-kit/assembled")}),
+              AllOf(HasSubstr("sm_90.cubin"), Not(HasSubstr(".ptx"))));
+  EXPECT_THAT(must_run({step, "torch"}, environment), HasSubstr("skipped"));
+
+  // This one prints the size of the library that it would load, as its results.
+  write("site/torch/lib/libtorch_cuda.so", read_file(built_path("gpu-kit/ordinary")));
+  script("bin/python3", "site=${PYTHONPATH:-" + path("site").string() + R"(}
+    if [ "$2" = where ]; then echo "$site"; else wc -c <"$site/torch/lib/libtorch_cuda.so"; fi)");
+  const Outcome torch = run({step, "torch"}, environment);
+  EXPECT_THAT(torch, ExitsWith(1));
+  EXPECT_THAT(torch.out, AllOf(HasSubstr("shrunk"), HasSubstr("FAIL  torch: the results differ")));
+}
+
 using GemmExample = Workspace;
 
 TEST_F(GemmExample, BuildsAgainstTheInstalledPackageAndSaysThatNothingRan) {

@@ -28,6 +28,12 @@ echo "== The reference kernels: every variant that each GPU can run"
 echo "== The reference kernels: timings, beside cuBLAS and cuDNN if this machine has them"
 ./kernels time || status=1
 
+echo "== A pruned program, and one whose PTX was assembled"
+./pruned.sh programs || status=1
+
+echo "== A pruned copy of this machine's PyTorch"
+./pruned.sh torch || status=1
+
 if [ "$status" = 0 ]; then
   echo "All checks passed."
 else

@@ -37,9 +37,10 @@ cubinet_add_component(audit_place
   USES cubinet_audit)
 
 cubinet_add_component(audit_rewrite
-  SOURCES rewrite/code_scan.cpp rewrite/fitting.cpp rewrite/host_file.cpp rewrite/layout.cpp
-          rewrite/linked_writer.cpp rewrite/manifests.cpp rewrite/object_writer.cpp
-          rewrite/proof.cpp rewrite/references.cpp rewrite/relinker.cpp rewrite/rewrite.cpp
+  SOURCES rewrite/code_scan.cpp rewrite/fitting.cpp rewrite/hidden_stubs.cpp rewrite/host_file.cpp
+          rewrite/layout.cpp rewrite/linked_writer.cpp rewrite/manifests.cpp
+          rewrite/object_writer.cpp rewrite/proof.cpp rewrite/references.cpp rewrite/relinker.cpp
+          rewrite/rewrite.cpp
   USES cubinet_audit_judge)
 
 cubinet_add_component(audit_prune

@@ -1,31 +1,11 @@
 // Times `inspect` and `check` against cuobjdump's listing of the same library, and on
 // one and ten copies of its fatbins. Usage: audit_benchmark [LIBRARY]
-//
-// Commands take turns and each reports its median CPU time, so the ratios hold on a
-// machine that is doing other work.
-#include <fmt/core.h>
-
-#include <algorithm>
-
+#include "bench/cases.h"
 #include "formats/elf.h"
 #include "harness/workspace.h"
-#include "util/table.h"
-#include "util/text.h"
 
 namespace cubinet {
 namespace {
-
-constexpr size_t rounds = 3;
-
-struct Case {
-  std::string name;
-  Arguments command;
-  size_t compared_with;
-  std::vector<double> seconds;
-  uint64_t memory = 0;
-
-  double median() const { return seconds[seconds.size() / 2]; }
-};
 
 void write_copies(const fs::path& library, const fs::path& output, int copies) {
   const MappedFile file(library);
@@ -35,29 +15,6 @@ void write_copies(const fs::path& library, const fs::path& output, int copies) {
   AtomicFile out(output, AtomicFile::Durability::quick);
   for (int i = 0; i < copies; ++i) out.write(section->bytes.view());
   out.commit();
-}
-
-void measure(std::vector<Case>& cases) {
-  for (size_t round = 0; round <= rounds; ++round) {
-    for (Case& each : cases) {
-      const Outcome outcome = run({each.command});
-      if (outcome.status > 1) throw std::runtime_error(outcome.err);
-      if (round == 0) continue;  // fills the page cache
-      each.seconds.push_back(outcome.cpu_seconds);
-      each.memory = std::max(each.memory, outcome.peak_memory);
-    }
-  }
-  for (Case& each : cases) std::ranges::sort(each.seconds);
-}
-
-void report(const std::vector<Case>& cases) {
-  Table table({"command", "CPU seconds", "peak memory", "ratio", "to"});
-  for (const Case& each : cases) {
-    const Case& base = cases[each.compared_with];
-    table.add({each.name, fmt::format("{:.3f}", each.median()), format_bytes(each.memory),
-               fmt::format("{:.3f}", each.median() / base.median()), base.name});
-  }
-  print(table.render());
 }
 
 void benchmark(const std::string& library) {

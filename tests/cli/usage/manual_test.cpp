@@ -73,8 +73,10 @@ class Manual : public Workspace {
     must_run({nvcc("12.4"), "-c", "-gencode=arch=compute_80,code=sm_80",
               "-gencode=arch=compute_90,code=sm_90", "b.cu", "-o", "app"});
     fs::copy(path("app"), path("libops.so"));
+    write("attn.dist-info/RECORD", "libops.so,,\n");
     for (const char* wheel : {"attn-1.3.0.whl", "attn-1.4.0.whl", "dist/attn-1.4.0.whl"})
-      must_run({"zip", wheel, "libops.so"});
+      must_run({"zip", wheel, "libops.so", "attn.dist-info/RECORD"});
+    write(".venv/libops.so", read("libops.so"));
     ASSERT_THAT(shell("cubinet build cubinet.toml --header ops.cubinet.hpp"), ExitsWith(0));
   }
 

@@ -32,13 +32,6 @@ std::vector<const FoundImage*> images_to_compare(const FoundImage& chosen,
   return others;
 }
 
-// Whether one copy of a kernel does enough to show that another, `own`, is a stub.
-bool does_more(Body other, Body own) {
-  if (own == Body::prints) return other == Body::works;
-  if (own == Body::empty) return other == Body::prints || other >= Body::may_work;
-  return other >= Body::unclear || (own == Body::absent && other == Body::prints);
-}
-
 // `quantize_q8<T>` for `quantize_fp4<T>`: a template whose name differs in its last word.
 bool has_working_variant(const FoundKernel& kernel, const FoundModule& module,
                          const FoundImage& chosen) {
@@ -73,6 +66,12 @@ bool spans_generations(const FoundModule& module) {
 }
 
 }  // namespace
+
+bool does_more(Body other, Body own) {
+  if (own == Body::prints) return other == Body::works;
+  if (own == Body::empty) return other == Body::prints || other >= Body::may_work;
+  return other >= Body::unclear || (own == Body::absent && other == Body::prints);
+}
 
 void StubFinder::add_chosen(const FoundModule& module, const FoundImage& chosen) {
   for (const KernelCopy& copy : chosen.kernels) {

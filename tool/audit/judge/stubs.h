@@ -52,4 +52,7 @@ class StubFinder {
   std::unordered_map<std::string_view, int> working_families_;  // to the newest sm named
 };
 
+// Whether one copy of a kernel does enough to show that another, `own`, is a stub.
+bool does_more(Body other, Body own);
+
 }  // namespace cubinet::audit

@@ -96,6 +96,8 @@ Staged BinaryPruner::prune(const FoundFile& file, const fs::path& source,
 Staged BinaryPruner::rewrite_and_prove(const FoundFile& file, const MappedFile& input,
                                        const fs::path& destination) {
   Fitting fitting = fitting_;
+  // `check` takes an installed package's stubs to be deliberate.
+  fitting.finds_stubs = !file.is_third_party();
   if (assembler_)
     fitting.assemble = [&](const formats::FatbinEntry& ptx, int sm) {
       return assembler_->assemble(ptx, sm, file);

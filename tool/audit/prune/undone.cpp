@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "audit/codes.h"
 #include "bundle/codes.h"
+#include "formats/demangle.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
 namespace {
 
 constexpr size_t most_named = 5;
+constexpr size_t longest_name = 80;
 
 bool is_spared(const PrunedBinary& binary, const PruneRequest& request) {
   return is_nvidias(*binary.file) && !request.includes_nvidia;
@@ -55,6 +58,25 @@ void warn_of_jit(const PrunedOutput& output, const fleet::Fleet& fleet,
                    "alone"}}));
 }
 
+void warn_of_stubs(const PrunedBinary& binary, const fleet::Fleet& fleet,
+                   std::vector<Diagnostic>& remarks) {
+  std::set<std::string> gpus;
+  std::set<std::string> names;
+  for (const auto& [sm, symbol] : binary.tally.hidden_stubs) {
+    gpus.insert(describe(*std::ranges::find(fleet.pools, sm, &fleet::Pool::sm)));
+    names.insert('`' + formats::qualified_name(symbol).substr(0, longest_name) + '`');
+  }
+  if (!names.empty())
+    remarks.push_back(as_warning(
+        {.code = code::stub_kernels,
+         .problem = fmt::format(
+             "`{}` has kernels that do nothing on {}, which `check` may miss once it is pruned",
+             binary.file->base_name(), list_in_words({gpus.begin(), gpus.end()}, most_named)),
+         .location = binary.file->path(),
+         .notes = {"kernels: " + list_in_words({names.begin(), names.end()}, 3)},
+         .helps = {"run `cubinet check` on the input, which tells whether they look deliberate"}}));
+}
+
 }  // namespace
 
 bool is_worth_listing(const PrunedBinary& binary, const fleet::Fleet& fleet,
@@ -77,6 +99,7 @@ std::vector<Diagnostic> remarks_on(const PrunedOutput& output, const fleet::Flee
   bool has_change = false;
   for (const PrunedBinary& binary : output.binaries) {
     has_change |= binary.method != Method::unchanged;
+    warn_of_stubs(binary, fleet, remarks);
     if (!is_spared(binary, request)) continue;
     spared.add(*binary.file, fleet, request.keep_ptx);
     ++spared_files;

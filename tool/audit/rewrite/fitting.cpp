@@ -40,6 +40,7 @@ void Tally::add(const Tally& other) {
   recompressed += other.recompressed;
   assembled += other.assembled;
   new_cubins.insert(other.new_cubins.begin(), other.new_cubins.end());
+  hidden_stubs.insert(other.hidden_stubs.begin(), other.hidden_stubs.end());
 }
 
 std::vector<PtxToAssemble> ptx_to_assemble(const FoundModule& module, const fleet::Fleet& fleet) {
@@ -73,6 +74,8 @@ FittedFatbin fit_fatbin(const formats::Fatbin& fatbin, Reader reader, const Fitt
 
   const std::vector<bool> needed =
       needed_images(module_of(all), fitting.fleet, fitting.keep_ptx, reader != Reader::driver);
+  if (fitting.finds_stubs && reader != Reader::linker)
+    fitted.tally.hidden_stubs = find_hidden_stubs(all, needed, fitting.fleet);
   const bool recompresses = fitting.recompress && reader == Reader::driver;
   formats::Rope entries;
   for (size_t i = 0; i < all.entries.size(); ++i) {

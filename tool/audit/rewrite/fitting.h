@@ -5,6 +5,7 @@
 #include <set>
 
 #include "audit/read/inventory.h"
+#include "audit/rewrite/hidden_stubs.h"
 #include "fleet/fleet.h"
 #include "formats/fatbin.h"
 #include "formats/rope.h"
@@ -16,6 +17,7 @@ struct Fitting {
   fleet::Fleet fleet;
   bool keep_ptx = false;
   bool recompress = false;
+  bool finds_stubs = false;
   // Gives a fatbin with just the cubin for that GPU. Empty unless PTX is to be assembled. It is
   // called from several threads.
   std::function<std::string(const formats::FatbinEntry& ptx, int sm)> assemble;
@@ -29,6 +31,7 @@ struct Tally {
   size_t recompressed = 0;
   size_t assembled = 0;
   std::set<Digest> new_cubins;
+  std::set<HiddenStub> hidden_stubs;
 
   bool empty() const { return dropped + recompressed + assembled == 0; }
   void add(const Tally& other);
