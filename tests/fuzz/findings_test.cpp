@@ -2,7 +2,9 @@
 #include "audit/read/inputs.h"
 #include "compile/relocation.h"
 #include "core/expansion.h"
+#include "formats/elf.h"
 #include "formats/fatbin.h"
+#include "fuzz/entry_points.h"
 #include "harness/workspace.h"
 
 namespace cubinet::test {
@@ -38,6 +40,13 @@ TEST(Findings, EveryDetailOfAScanKeepsToTheExpansionLimit) {
        {audit::Detail::outline, audit::Detail::verdicts, audit::Detail::resources})
     EXPECT_TRUE(audit::read_inventory({input}, {.detail = detail, .expansion_limit = 100})
                     .has_fatal_flaw());
+}
+
+TEST(Findings, ALibraryWhoseFatbinsAreAllZerosIsLeftAsItIs) {
+  std::string library = read_file(built_path("tests/audit/samples/same-major.so"));
+  const formats::Bytes fatbins = formats::Elf(library).find_section(".nv_fatbin")->bytes;
+  library.replace(formats::Bytes(library).offset_of(fatbins), fatbins.size(), fatbins.size(), '\0');
+  EXPECT_TRUE(fuzz::rewriter(library));
 }
 
 TEST(Findings, AFileLineOfPtxWithoutAQuotedNameIsLeftAlone) {

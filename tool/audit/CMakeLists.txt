@@ -44,7 +44,8 @@ cubinet_add_component(audit_rewrite
   USES cubinet_audit_judge)
 
 cubinet_add_component(audit_prune
-  SOURCES prune/assembler.cpp prune/binaries.cpp prune/destinations.cpp prune/folder.cpp
-          prune/prune.cpp prune/prune_report.cpp prune/records.cpp prune/undone.cpp prune/wheel.cpp
+  SOURCES prune/assembler.cpp prune/binaries.cpp prune/destinations.cpp prune/exclusions.cpp
+          prune/folder.cpp prune/prune.cpp prune/prune_report.cpp prune/records.cpp prune/undone.cpp
+          prune/wheel.cpp
   USES cubinet_audit cubinet_audit_rewrite cubinet_bundle_build cubinet_sha256
   PRIVATE cubinet_formats_zip cubinet_readers PkgConfig::crypto)

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <vector>
 
 #include "formats/elf.h"
@@ -17,7 +16,7 @@ static_assert(std::endian::native == std::endian::little, "as the files are");
 template <typename Row>
 std::vector<Row> rows_of(Bytes table) {
   std::vector<Row> rows(table.size() / sizeof(Row));
-  if (!rows.empty()) std::memcpy(rows.data(), table.view().data(), rows.size() * sizeof(Row));
+  table.view().copy(reinterpret_cast<char*>(rows.data()), rows.size() * sizeof(Row));
   return rows;
 }
 

@@ -15,7 +15,10 @@ Rope& Rope::add(Piece piece) {
   return *this;
 }
 
-Rope& Rope::add_view(Bytes bytes) { return add({bytes.view().data(), bytes.size(), nullptr}); }
+Rope& Rope::add_view(Bytes bytes) {
+  const std::string_view view = bytes.view();
+  return add({view.data(), view.size(), nullptr});
+}
 
 Rope& Rope::add_copy(std::string bytes) {
   const auto owner = std::make_shared<const std::string>(std::move(bytes));

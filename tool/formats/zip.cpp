@@ -31,6 +31,9 @@ struct ZipEntry {
 
 ZipReader::ZipReader(const fs::path& path) : zip_(unzOpen64(path.c_str()), unzClose) {
   if (!zip_) throw FormatError("it is not a whole zip archive");
+  unz_global_info64 info{};
+  if (unzGetGlobalInfo64(zip_.get(), &info) == UNZ_OK && info.number_entry > most_zip_members)
+    throw UnknownFormat(fmt::format("it has more than {} members", most_zip_members));
 }
 
 std::optional<ZipMember> ZipReader::next() {
@@ -50,7 +53,8 @@ void ZipReader::pour(bool as_stored, const PieceSink& sink) const {
     if (!holds) throw FormatError(fmt::format("its member `{}` {}", entry.name, otherwise));
   };
   const uLong method = entry.info.compression_method;
-  require(method == 0 || method == Z_DEFLATED, "is compressed with something other than deflate");
+  if (method != 0 && method != Z_DEFLATED)
+    throw UnknownFormat("it is compressed with something other than deflate");
   require(unzOpenCurrentFile2(zip_.get(), nullptr, nullptr, as_stored ? 1 : 0) == UNZ_OK,
           "has a damaged header");
 

@@ -12,12 +12,15 @@
 
 namespace cubinet::formats {
 
+// minizip does not write the zip64 record that more would need.
+inline constexpr size_t most_zip_members = 65'534;
+
 struct ZipMember {
   std::string name;  // a folder's ends with a slash
   uint64_t size = 0;
 };
 
-// Is at one member at a time. Throws FormatError.
+// Is at one member at a time. Throws FormatError, or UnknownFormat for what cannot be copied.
 class ZipReader {
  public:
   explicit ZipReader(const fs::path& path);

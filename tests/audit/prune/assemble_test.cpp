@@ -124,6 +124,14 @@ TEST_F(Assemble, PtxThatFailsOrNamesAFileWritesNothing) {
   EXPECT_THAT(names_in("."), ElementsAre("k.fatbin", "k.ptx"));
 }
 
+TEST_F(Assemble, ReachesPtxBesideConcatenatedCubinsThatNoPoolUses) {
+  compile("13.5", "concat.o",
+          {"--concat", "-gencode=arch=compute_80,code=sm_80", "--compress-mode=size",
+           "-gencode=arch=compute_90,code=[sm_90,compute_90]"});
+  ASSERT_THAT(assemble("concat.o", "B200@580", {"13.5"}), ExitsWith(0));
+  EXPECT_THAT(images_in("out.o"), ElementsAre("sm_100.cubin"));
+}
+
 TEST_F(Assemble, LeavesRelocatablePtxToTheLinkAndWarnsOfWhatItCannotReach) {
   compile("12.9", "relocatable.o", {"-rdc=true", "-arch=compute_80"});
   ASSERT_THAT(assemble("relocatable.o", "H100", {"12.9"}), ExitsWith(0));

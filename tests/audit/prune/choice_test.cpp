@@ -176,11 +176,14 @@ TEST_F(Choices, BadInputsAndOptionsGetAnErrorAndWriteNothing) {
   packed.replace(packed.find(formats::fatbin_signature) + 200, 40, 40, '\xff');
   write("packed.o", packed);
   must_run({"tar", "cf", "all.tar", "whole.so"});
+  must_run({"ar", "rcsT", "thin.a", sample("general.o")});
   fs::create_hard_link(path("whole.so"), path("same.so"));
   const std::vector<std::pair<Arguments, const char*>> cases{
       {{"cut.so", "-o", "out"}, "is cut short or damaged"},
       {{"packed.o", "--gpu", "B200@580", "--assemble", "-o", "out"}, "is cut short or damaged"},
       {{write("notes.txt", "hello"), "-o", "out"}, "found no CUDA code"},
+      {{"thin.a", "-o", "out"}, "is a thin archive"},
+      {{"whole.so", "--exclude", "hole.so", "-o", "out"}, "matches nothing"},
       {{"all.tar", "-o", "out"}, "unpack it"},
       {{"/dev/null", "-o", "out"}, "neither a file nor a folder"},
       {{"whole.so"}, "`--output` is required"},

@@ -1,4 +1,6 @@
 // Environments: their links, modes and records, and what a failure leaves.
+#include <sys/xattr.h>
+
 #include "pruning.h"
 #include "util/text.h"
 
@@ -19,9 +21,8 @@ class Folders : public Prune {
 
   // Everything about each entry but the bytes and times of what is replaced.
   std::string listing(const std::string& folder) const {
-    std::vector<std::string_view> entries;
     const std::string text = must_run({"find", folder, "-printf", "%P %y %m %l %n\n"});
-    entries = lines(text);
+    std::vector<std::string_view> entries = lines(text);
     std::ranges::sort(entries);
     return join({entries.begin(), entries.end()}, "\n");
   }
@@ -44,12 +45,15 @@ TEST_F(Folders, ACopyKeepsLinksModesAndTimes) {
   must_run({"mkfifo", "env/pipe"});
   must_run({"touch", "-d", "2001-02-03", "env/twin.py"});
   must_run({"chmod", "550", "env/site/attn/_C.so", "env/empty"});
+  const bool has_attribute = setxattr(path("env/twin.so").c_str(), "user.a", "bc", 2, 0) == 0;
 
   must_prune({"env/", "--gpu", "H100", "-o", "new/out/"});
   EXPECT_EQ(listing("new/out"), listing("env"));
   EXPECT_TRUE(read("env/twin.so") == whole);
   EXPECT_THAT(images_in("new/out/twin.so"), ElementsAre("sm_90.cubin", "sm_90.cubin"));
   EXPECT_EQ(fs::last_write_time(path("new/out/twin.py")), fs::last_write_time(path("env/twin.py")));
+  EXPECT_EQ(getxattr(path("new/out/twin.so").c_str(), "user.a", nullptr, 0),
+            has_attribute ? 2 : -1);
   EXPECT_EQ(verdict("new/out", "H100"), "native");
 }
 
@@ -114,6 +118,31 @@ TEST_F(Folders, NvidiasLibrariesAndExcludedFilesAreLeftAloneUnlessAskedFor) {
   must_prune({"env", "--gpu", "H100", "--include-nvidia", "--exclude", "_C.so", "-o", "all"});
   EXPECT_THAT(images_in("all/site/nvidia/blas/libblas.so"), ElementsAre("sm_90.cubin"));
   EXPECT_TRUE(read("all/site/attn/_C.so") == whole);
+}
+
+TEST_F(Folders, AnExcludedFileStaysUnderEachOfItsNames) {
+  fs::create_symlink("attn/_C.so", path("env/site/soft.so"));
+  fs::create_directory_symlink("site/attn", path("env/linked"));
+  fs::create_hard_link(path("env/site/attn/_C.so"), path("env/hard.so"));
+  write("env/data/cut.so", whole.substr(0, 5000));
+  for (const char* glob :
+       {"_C.so", "soft.so", "hard.so", "linked", "site/attn", "env/site/*/_C.so"}) {
+    EXPECT_THAT(
+        prune({"env", "--gpu", "H100", "--in-place", "--exclude", glob, "--exclude", "data"}).out,
+        testing::ContainsRegex("hard.so .* left alone: it is excluded"));
+    ASSERT_TRUE(read("env/hard.so") == whole) << glob;
+  }
+}
+
+TEST_F(Folders, WhatPruningCannotReachIsNotCountedAsASaving) {
+  must_run({"tar", "cf", "packed.tar", "env/site/attn/_C.so"});
+  write("in/packed.tar", read("packed.tar"));
+  fs::create_symlink("../env/site/attn/_C.so", path("in/linked.so"));
+  const JsonValue report =
+      JsonValue::parse(cubinet({"inspect", "in", "--gpu", "H100", "--json"}).out);
+  ASSERT_EQ(report["unused"].items().size(), 2);
+  for (const JsonValue& package : report["unused"].items())
+    EXPECT_EQ(package["out_of_reach"].u64(), package["unused"].u64());
 }
 
 TEST_F(Folders, ADryRunAndInspectShowWhatEachPackageWouldLose) {

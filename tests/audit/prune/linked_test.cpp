@@ -109,6 +109,32 @@ TEST_F(Linked, AnExportedFatbinMovesWithItsSymbol) {
               HasSubstr(fmt::format("{:016x} R second", second.size())));
 }
 
+TEST_F(Linked, AFatbinThatWasEmbeddedByHandKeepsItsLengthReadableAndNeverGrows) {
+  const std::string length = std::to_string(fatbin_in(sample("skips_a100.o")).size());
+  write("copy.c",
+        "#include <stdio.h>\nextern char held[];\n"
+        "__attribute__((constructor)) static void copy(void) {\n"
+        "  for (int i = 0; i < " +
+            length + "; ++i) putchar(held[i]);\n}\n");
+  const Arguments by_hand{"-DEXPORTED", "-DUNWRAPPED"};
+  build("whole.so", {embed("ptx", "only_ptx", by_hand), embed("other", "from_ampere", by_hand),
+                     embed("held", "skips_a100", by_hand), "copy.c"});
+  const Outcome outcome = prune({"whole.so", "--gpu", "H100", "--assemble", "-o", "pruned.so"});
+  EXPECT_THAT(outcome.out, HasSubstr("shrunk"));
+  EXPECT_THAT(outcome.err, HasSubstr("the driver must still compile code of `whole.so`"));
+  EXPECT_THAT(registered("pruned.so"), testing::StartsWith(pruned_fatbin("skips_a100")));
+}
+
+TEST_F(Linked, CanGrowAgainAndAgainWithLargePages) {
+  build("grown.so", objects({"only_ptx"}), {"-Wl,-z,max-page-size=0x200000,-z,noseparate-code"});
+  Arguments arguments{"grown.so", "--in-place", "--assemble", "--keep-ptx", "--nvcc", nvcc("12.9")};
+  for (const char* gpu : {"T4", "A100", "H100"}) {
+    append(arguments, {"--gpu", gpu});
+    must_prune(arguments);
+  }
+  expect_to_register("grown.so", registered("grown.so"));
+}
+
 TEST_F(Linked, AFatbinThatAnInstructionOrATableNamesStaysPutWhileTheOthersCloseUp) {
   const std::string before = pruned_fatbin("skips_a100");
   const std::string middle = pruned_fatbin("general");
@@ -153,7 +179,7 @@ TEST_F(Linked, WhatCannotShrinkIsZeroedAndSaysWhy) {
   build("appended", objects({"skips_a100"}));
   fs::permissions(write("appended", read("appended") + "a script's payload"), fs::perms::owner_all);
   for (const auto& [file, reason] :
-       {std::pair<std::string, std::string>("held.so", "may hold its fatbins' addresses"),
+       {std::pair<std::string, std::string>("held.so", "may know a fatbin's address"),
         {"paged.so", "too little is freed"},
         {"static", "no room for another segment"},
         {"appended", "other data is appended"}}) {
@@ -245,6 +271,8 @@ TEST_F(Linked, ADeviceLinkAndItsInputsAreBothPruned) {
   fit("whole.so", "pruned.so");
   EXPECT_THAT(images_in("pruned.so"), ElementsAre("sm_90.cubin", "sm_90.cubin"));
   EXPECT_EQ(verdict("pruned.so", "H100"), "native");
+  EXPECT_THAT(prune({sample("linked_for_80.so"), "--gpu", "H100", "-o", "out.so"}).err,
+              HasSubstr("the input has no image for pool `H100`"));
 }
 
 }  // namespace

@@ -93,7 +93,7 @@ TEST_F(Notes, TheStartUpCheckKnowsOfNewCubinsOrSaysThatItDoesNot) {
 TEST_F(Notes, AFatbinWhoseNoteIsNewerThanUsStaysWhole) {
   build_declared({"sm_80", "sm_90"});
   std::string object = read("declared.o");
-  object[object.find("{\"name\":\"app\"") - 8] = 2;
+  object[object.find(R"({"name":"app")") - 8] = 2;
   EXPECT_EQ(fit(write("newer.o", object), "out.o"), "unchanged");
 }
 

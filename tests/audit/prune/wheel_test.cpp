@@ -14,6 +14,7 @@ class Wheels : public Prune {
     link("src/attn.libs/libcublas-5f3a9c01.so.12", {"general"});
     write("src/attn/__init__.py", "import ctypes\nctypes.CDLL(__path__[0] + '/_C.so')\n");
     write("src/attn/d\xc3\xa9j\xc3\xa0, \"vu\".txt", "text");
+    write("src/attn/e\xcc\x81.txt", "an accent as macOS writes it");
     write("src/attn-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: attn\nVersion: 1.0\n");
     write("src/attn-1.0.dist-info/WHEEL",
           "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n");
@@ -89,6 +90,32 @@ TEST_F(Wheels, InAFolderItIsPrunedAndItsSignatureIsDropped) {
   EXPECT_THAT(prune({"house", "--gpu", "H100", "--in-place"}).err,
               HasSubstr("RECORD.jws` is left out"));
   EXPECT_THAT(validate(std::string("house/") + wheel), Not(HasSubstr("jws")));
+}
+
+TEST_F(Wheels, AMemberCanBeExcludedByItsPath) {
+  must_prune({wheel, "--gpu", "H100", "--exclude", "attn/_C.so", "-o", "same.whl"});
+  EXPECT_TRUE(read("same.whl") == read(wheel));
+}
+
+TEST_F(Wheels, AnOldRecordThatIsWrongGetsAWarning) {
+  must_prune({wheel, "--gpu", "H100", "--gpu", "A100", "-o", "right.whl"});
+  EXPECT_THAT(prune({"right.whl", "--gpu", "H100", "-o", "out.whl"}).err, Not(HasSubstr("RECORD")));
+  write("src/attn-1.0.dist-info/RECORD", "attn/__init__.py,sha256=other,1\n");
+  pack();
+  EXPECT_THAT(prune({wheel, "--gpu", "H100", "-o", "out.whl"}).err,
+              HasSubstr("RECORD is wrong about `attn/__init__.py`"));
+}
+
+TEST_F(Wheels, OneThatCannotBeCopiedFaithfullyIsRefused) {
+  for (const auto& [change, words] :
+       {std::pair("for i in range(65535): z.writestr(str(i), '')", "more than 65534 members"),
+        {"z.writestr('b', 'b', zipfile.ZIP_BZIP2)", "other than deflate"}}) {
+    write("odd.whl", read(wheel));
+    must_run({"python3", "-c",
+              fmt::format("import zipfile\nz = zipfile.ZipFile('odd.whl', 'a')\n{}\nz.close()",
+                          change)});
+    EXPECT_THAT(prune({"odd.whl", "--gpu", "H100", "-o", "out.whl"}).err, HasSubstr(words));
+  }
 }
 
 TEST_F(Wheels, WithNothingToDropItIsCopiedAsItIs) {

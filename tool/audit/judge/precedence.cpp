@@ -1,22 +1,22 @@
 #include "audit/judge/precedence.h"
 
+#include <algorithm>
+
 #include "core/gpu.h"
 #include "core/selection.h"
 
 namespace cubinet::audit {
 namespace {
 
+// A driver that does not know an entry's form passes over it.
 bool is_candidate(const FoundImage& image, const Device& device) {
-  return is_ordinary(image) && judge_target(image.traits.target, device).fit == Fit::yes;
+  const Target& target = image.traits.target;
+  return image.known_kind && !image.stored_with_others &&
+         image.traits.compression != Compression::unknown &&
+         suffix_exists(target.sm, target.suffix) && judge_target(target, device).fit == Fit::yes;
 }
 
 }  // namespace
-
-bool is_ordinary(const FoundImage& image) {
-  const ImageTraits& traits = image.traits;
-  return image.known_kind && !traits.concatenated && traits.compression != Compression::unknown &&
-         suffix_exists(traits.target.sm, traits.target.suffix);
-}
 
 bool outranks(const FoundImage& later, const FoundImage& earlier) {
   if (later.traits.target != earlier.traits.target)
@@ -25,6 +25,11 @@ bool outranks(const FoundImage& later, const FoundImage& earlier) {
 }
 
 const FoundImage* drivers_pick(const FoundModule& module, const Device& device, Loading loading) {
+  // Whether the driver reads concatenated images would then decide.
+  const auto may_compete = [&](const FoundImage& image) {
+    return image.stored_with_others && judge_target(image.traits.target, device).fit != Fit::no;
+  };
+  if (std::ranges::any_of(module.images, may_compete)) return nullptr;
   const FoundImage* picked = nullptr;
   for (const FoundImage& image : module.images) {
     if (loading == Loading::ptx_only && image.is(ImageKind::cubin)) continue;

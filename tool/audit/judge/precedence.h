@@ -11,13 +11,10 @@ namespace cubinet::audit {
 // CUDA_FORCE_PTX_JIT makes the driver ignore cubins.
 enum class Loading { ordinary, ptx_only };
 
-// Whether the driver, on any GPU, is sure to consider it. One that does not know an entry's form
-// passes over it.
-bool is_ordinary(const FoundImage& image);
 // With `later` after `earlier` in their fatbin.
 bool outranks(const FoundImage& later, const FoundImage& earlier);
 
-// These are null if no ordinary image is sure to suit the GPU.
+// These are null if no image is sure to be picked.
 const FoundImage* drivers_pick(const FoundModule& module, const Device& device,
                                Loading loading = Loading::ordinary);
 const FoundImage* linkers_pick(const FoundModule& module, const Device& device);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "audit/codes.h"
+#include "audit/judge/per_pool.h"
 #include "audit/judge/precedence.h"
 #include "bundle/ship/needed_images.h"
 #include "core/bundle.h"
@@ -35,6 +37,18 @@ bool may_be_picked(const FoundImage& image, const FoundImage* picked, int sm) {
   return image.traits.target != picked->traits.target && outranks(image, *picked);
 }
 
+bool is_in_package_of_bundles(const FoundFile& file) {
+  const fs::path folder = fs::path(file.trail[0]).parent_path();
+  return file.trail.size() == 1 && folder.filename() == "bundles" &&
+         is_file(folder.parent_path() / "SHA256SUMS");
+}
+
+bool is_beyond_a_link(const FoundFile& file) {
+  if (file.named || file.trail.size() != 1) return false;
+  const fs::path root = real_path(file.location.root);
+  return std::ranges::mismatch(root, real_path(file.trail[0])).in1 != root.end();
+}
+
 uint64_t unused_in_bundle(const FoundModule& module, const fleet::Fleet& fleet, bool keep_ptx) {
   const bundle::ImageSet kept = bundle::kept_images(*module.manifest, fleet, keep_ptx);
   uint64_t bytes = 0;
@@ -63,7 +77,7 @@ std::vector<bool> needed_images(const FoundModule& module, const fleet::Fleet& f
   };
   const auto keeps_any = [&](const auto& among) {
     return std::ranges::any_of(images, [&](const FoundImage& image) {
-      return needed[&image - &images[0]] && among(image);
+      return needed[&image - images.data()] && among(image);
     });
   };
 
@@ -82,7 +96,7 @@ std::vector<bool> needed_images(const FoundModule& module, const fleet::Fleet& f
     const FoundImage& smallest = *std::ranges::min_element(images, {}, [](const FoundImage& image) {
       return std::tuple(!is_understood(image), image.stored_with_others, image.stored_size);
     });
-    needed[&smallest - &images[0]] = true;
+    needed[&smallest - images.data()] = true;
   }
   // Images that are compressed together stay or go together.
   if (keeps_any(std::mem_fn(&FoundImage::stored_with_others)))
@@ -119,6 +133,21 @@ bool is_in_reach(const FoundModule& module, const FoundFile& file) {
          (module.manifest && module.section == bundle_format::compact_section);
 }
 
+std::string why_out_of_reach(const FoundFile& file) {
+  if (file.host.is_windows) return "it is a Windows binary";
+  if (file.trail.size() > (file.trail[0].ends_with(".whl") ? 2 : 1)) return "it is in an archive";
+  if (is_beyond_a_link(file)) return std::string(beyond_a_link);
+  for (const Flaw& flaw : file.flaws)
+    if (flaw.code == code::manifest_mismatch || file.modules.empty()) return flaw.clause;
+  if (file.kind == FileKind::bundle && !file.named) {
+    if (is_per_pool_file(file)) return "it is one of a bundle's files for single pools";
+    if (is_in_package_of_bundles(file)) return "its package has its checksum";
+  }
+  const bool has_any_in_reach = std::ranges::any_of(
+      file.modules, [&](const FoundModule& module) { return is_in_reach(module, file); });
+  return has_any_in_reach ? "" : "its device code is not in a `.nv_fatbin` section";
+}
+
 bool can_assemble(const FoundModule& module, const FoundFile& file) {
   return is_in_reach(module, file) && !module.manifest && module.section != "__nv_relfatbin";
 }
@@ -130,11 +159,13 @@ void UnusedCode::operator+=(const UnusedCode& other) {
   out_of_reach += other.out_of_reach;
 }
 
-void UnusedCode::add(const FoundFile& file, const fleet::Fleet& fleet, bool keep_ptx) {
+void UnusedCode::add(const FoundFile& file, const fleet::Fleet& fleet, bool keep_ptx,
+                     bool is_excluded) {
+  const bool is_reached = !is_excluded && why_out_of_reach(file).empty();
   total += file.device_code_size();
   uint64_t& in_reach = is_nvidias(file) ? nvidias : prunable;
   for (const FoundModule& module : file.modules)
-    (is_in_reach(module, file) ? in_reach : out_of_reach) +=
+    (is_reached && is_in_reach(module, file) ? in_reach : out_of_reach) +=
         (module.manifest ? unused_in_bundle : unused_in_fatbin)(module, fleet, keep_ptx);
 }
 

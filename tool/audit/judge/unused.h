@@ -25,6 +25,9 @@ bool is_nvidias(const FoundFile& file);
 // Elsewhere, a library finds its fatbins through tables of its own, and may rely on any image.
 bool is_in_reach(const FoundModule& module, const FoundFile& file);
 
+// Why `prune` leaves the whole file alone, whoever's it is, as a clause; or empty.
+std::string why_out_of_reach(const FoundFile& file);
+inline constexpr std::string_view beyond_a_link = "a link leads to it, outside the folder";
 // A bundle's images are its build's affair, and relocatable PTX is the device link's.
 bool can_assemble(const FoundModule& module, const FoundFile& file);
 
@@ -37,7 +40,8 @@ struct UnusedCode {
   uint64_t out_of_reach = 0;
 
   uint64_t unused() const { return prunable + nvidias + out_of_reach; }
-  void add(const FoundFile& file, const fleet::Fleet& fleet, bool keep_ptx);
+  void add(const FoundFile& file, const fleet::Fleet& fleet, bool keep_ptx,
+           bool is_excluded = false);
   void operator+=(const UnusedCode& other);
 };
 

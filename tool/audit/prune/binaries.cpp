@@ -1,8 +1,6 @@
 #include "audit/prune/binaries.h"
 
 #include "audit/codes.h"
-#include "audit/judge/per_pool.h"
-#include "audit/judge/unused.h"
 #include "audit/read/input_diagnostics.h"
 #include "audit/rewrite/proof.h"
 #include "util/interrupt.h"
@@ -10,12 +8,6 @@
 
 namespace cubinet::audit {
 namespace {
-
-bool is_in_package_of_bundles(const FoundFile& file) {
-  const fs::path folder = fs::path(file.trail[0]).parent_path();
-  return file.trail.size() == 1 && folder.filename() == "bundles" &&
-         is_file(folder.parent_path() / "SHA256SUMS");
-}
 
 void write(const formats::Rope& bytes, const MappedFile& input, AtomicFile& output) {
   const formats::Bytes whole = input.bytes();
@@ -36,32 +28,18 @@ Staged stage(const fs::path& path, std::string_view bytes) {
   return file;
 }
 
-std::string reason_to_leave(const FoundFile& file, const PruneRequest& request) {
-  if (is_nvidias(file) && !request.includes_nvidia) return "it is NVIDIA's";
-  if (file.host.is_windows) return "it is a Windows binary";
-  if (file.trail.size() > (file.trail[0].ends_with(".whl") ? 2 : 1)) return "it is in an archive";
-  for (const Flaw& flaw : file.flaws)
-    if (flaw.code == code::manifest_mismatch || file.modules.empty()) return flaw.clause;
-  if (file.kind == FileKind::bundle && !file.named) {
-    if (is_per_pool_file(file)) return "it is one of a bundle's files for single pools";
-    if (is_in_package_of_bundles(file)) return "its package has its checksum";
-  }
-  const bool has_any_in_reach = std::ranges::any_of(
-      file.modules, [&](const FoundModule& module) { return is_in_reach(module, file); });
-  return has_any_in_reach ? "" : "its device code is not in a `.nv_fatbin` section";
-}
-
-BinaryPruner::BinaryPruner(const PruneRequest& request, const fleet::Fleet& fleet,
-                           Assembler* assembler, std::vector<Diagnostic>& diagnostics)
+BinaryPruner::BinaryPruner(const PruneRequest& request, const LeftAlone& left_alone,
+                           const fleet::Fleet& fleet, Assembler* assembler,
+                           std::vector<Diagnostic>& diagnostics)
     : request_(request),
+      left_alone_(left_alone),
       fitting_{fleet, request.keep_ptx, request.may_recompress && can_use_zstd(fleet)},
       assembler_(request.dry_run ? nullptr : assembler),
       diagnostics_(diagnostics) {}
 
 bool BinaryPruner::accepts(const FoundFile& file) {
-  const std::string reason = reason_to_leave(file, request_);
-  if (!reason.empty()) leave(file, reason);
-  return reason.empty();
+  if (left_alone_.contains(&file)) leave(file, left_alone_.at(&file));
+  return !left_alone_.contains(&file);
 }
 
 void BinaryPruner::leave(const FoundFile& file, std::string reason) {

@@ -10,13 +10,13 @@ namespace cubinet::audit {
 using Staged = std::unique_ptr<AtomicFile>;
 Staged stage(const fs::path& path, std::string_view bytes);
 
-// Why the file is not to be touched, as a clause; or empty. It needs no look inside the file.
-std::string reason_to_leave(const FoundFile& file, const PruneRequest& request);
+// The files that are not to be touched, each with the reason as a clause.
+using LeftAlone = std::map<const FoundFile*, std::string>;
 
 class BinaryPruner {
  public:
-  BinaryPruner(const PruneRequest& request, const fleet::Fleet& fleet, Assembler* assembler,
-               std::vector<Diagnostic>& diagnostics);
+  BinaryPruner(const PruneRequest& request, const LeftAlone& left_alone, const fleet::Fleet& fleet,
+               Assembler* assembler, std::vector<Diagnostic>& diagnostics);
 
   bool is_dry_run() const { return request_.dry_run; }
   // If not, the file is in the account already.
@@ -33,6 +33,7 @@ class BinaryPruner {
                            const fs::path& destination);
 
   const PruneRequest& request_;
+  const LeftAlone& left_alone_;
   Fitting fitting_;
   Assembler* assembler_;
   std::vector<Diagnostic>& diagnostics_;

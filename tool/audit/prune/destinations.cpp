@@ -17,7 +17,9 @@ void check_folder(const fs::path& output, const fs::path& input) {
     misuse(fmt::format("`{}` is within the input `{}`", output, input), in_place_help);
   std::error_code unreadable;
   const fs::file_status status = fs::symlink_status(output, unreadable);
-  if (fs::exists(status) && !(fs::is_directory(status) && fs::is_empty(output, unreadable)))
+  const bool is_free =
+      fs::is_directory(status) && fs::is_empty(output, unreadable) && inner != working_folder();
+  if (fs::exists(status) && !is_free)
     misuse(fmt::format("`{}` exists already", output),
            "remove it or choose another output: a folder is never replaced");
 }

@@ -1,11 +1,14 @@
 #include "audit/prune/folder.h"
 
 #include <fcntl.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <ranges>
 
+#include "util/append.h"
 #include "util/interrupt.h"
+#include "util/text.h"
 
 namespace cubinet::audit {
 namespace {
@@ -29,12 +32,28 @@ void copy_entry(const fs::path& from, const struct stat& status, const fs::path&
   });
 }
 
+// As `cp -a` does, it passes over those that the file system or our rights do not allow.
+void copy_extended_attributes(const fs::path& from, const fs::path& to) {
+  const auto ask = [](const auto& query) {
+    std::string bytes(std::max<ssize_t>(query(nullptr, 0), 0), '\0');
+    if (!bytes.empty()) bytes.resize(std::max<ssize_t>(query(bytes.data(), bytes.size()), 0));
+    return bytes;
+  };
+  const std::string names = ask(std::bind_front(llistxattr, from.c_str()));
+  for (const std::string_view each : split(names, {"\0", 1})) {
+    const std::string name(each);
+    const std::string value = ask(std::bind_front(lgetxattr, from.c_str(), name.c_str()));
+    lsetxattr(to.c_str(), name.c_str(), value.data(), value.size(), 0);
+  }
+}
+
 }  // namespace
 
-void copy_attributes(const struct stat& old, const fs::path& path) {
+void copy_attributes(const fs::path& old_path, const struct stat& old, const fs::path& path) {
   // Only root may give a file away, and nobody else's program should come to run as us.
   const bool has_old_owner = lchown(path.c_str(), old.st_uid, old.st_gid) == 0;
   const mode_t mode = old.st_mode & (has_old_owner || S_ISDIR(old.st_mode) ? 07777 : 0777);
+  copy_extended_attributes(old_path, path);
   if (!S_ISLNK(old.st_mode) && chmod(path.c_str(), mode) != 0) throw_write_error(path, errno);
 }
 
@@ -69,9 +88,7 @@ void Folder::list(const fs::path& name) {
 }
 
 std::vector<fs::path> Folder::files() const {
-  std::vector<fs::path> paths;
-  for (const auto& [id, entries] : names_) paths.push_back(root_ / entries_[entries[0]].name);
-  return paths;
+  return transformed(names_, [&](auto& file) { return root_ / entries_[file.second[0]].name; });
 }
 
 uint64_t Folder::size() const {
@@ -107,7 +124,7 @@ std::optional<fs::path> Folder::replacement_of(const fs::path& path) const {
 void Folder::replace(const fs::path& path, Staged staged) {
   const std::vector<size_t>& entries = *entries_of(path);
   const fs::path bytes = replacements_[entries[0]] = staged->temporary_path();
-  copy_attributes(entries_[entries[0]].status, bytes);
+  copy_attributes(root_ / entries_[entries[0]].name, entries_[entries[0]].status, bytes);
   staged_.push_back(std::move(staged));
   for (size_t i = 1; i < entries.size(); ++i) {
     const fs::path& link =
@@ -138,7 +155,7 @@ void Folder::copy_the_rest() const {
   // only while its source has the old time.
   for (const size_t i : copied | std::views::reverse) {
     const struct stat& status = entries_[i].status;
-    copy_attributes(status, destination(i));
+    copy_attributes(root_ / entries_[i].name, status, destination(i));
     const timespec times[] = {status.st_atim, status.st_mtim};
     if (utimensat(AT_FDCWD, destination(i).c_str(), times, AT_SYMLINK_NOFOLLOW) != 0)
       throw_write_error(destination(i), errno);

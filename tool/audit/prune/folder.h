@@ -11,8 +11,8 @@
 
 namespace cubinet::audit {
 
-// Gives the staged file the mode of `old`, and its owner where we may.
-void copy_attributes(const struct stat& old, const fs::path& path);
+// Gives a file the mode of an old one, and where we may its owner and extended attributes.
+void copy_attributes(const fs::path& old_path, const struct stat& old, const fs::path& path);
 struct stat status_of_file(const fs::path& path);
 
 // Throws Error.

@@ -40,14 +40,15 @@ std::string md5_of(const fs::path& path) {
 std::string with_lines_changed(std::string_view text,
                                const std::function<std::string(std::string_view)>& change) {
   std::string result;
-  const char* copied = text.data();
+  size_t copied = 0;
   for (const std::string_view line : lines(text)) {
     const std::string changed = line.empty() ? "" : change(line);
     if (changed.empty()) continue;
-    result.append(copied, line.data()).append(changed);
-    copied = line.data() + line.size();
+    const size_t start = line.data() - text.data();
+    result.append(text, copied, start - copied).append(changed);
+    copied = start + line.size();
   }
-  return result.append(copied, text.data() + text.size());
+  return result.append(text, copied);
 }
 
 std::string updated_wheel_record(const fs::path& record, const std::string& text,

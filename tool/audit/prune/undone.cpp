@@ -33,7 +33,7 @@ void warn_of_unserved_pools(const PrunedOutput& output, const fleet::Fleet& flee
     const auto serves = [&](const PrunedBinary& binary) {
       return binary.file->modules.empty() ||
              std::ranges::any_of(binary.file->modules, [&](const FoundModule& module) {
-               return may_serve(module, pool.sm);
+               return !module.link_input && may_serve(module, pool.sm);
              });
     };
     if (!output.binaries.empty() && std::ranges::none_of(output.binaries, serves))

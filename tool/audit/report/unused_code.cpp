@@ -11,12 +11,14 @@
 namespace cubinet::audit {
 
 std::vector<UnusedInPackage> unused_by_package(const Inventory& inventory,
-                                               const fleet::Fleet& fleet, bool keep_ptx) {
+                                               const fleet::Fleet& fleet, bool keep_ptx,
+                                               const std::set<const FoundFile*>& excluded) {
   const std::vector<std::string> names = short_names(inventory);
   std::map<std::string, UnusedCode> by_name;
   for (size_t i = 0; i < names.size(); ++i)
     if (const FoundFile& file = inventory.files[i]; !file.modules.empty())
-      by_name[file.package ? file.package->label() : names[i]].add(file, fleet, keep_ptx);
+      by_name[file.package ? file.package->label() : names[i]].add(file, fleet, keep_ptx,
+                                                                   excluded.contains(&file));
   std::vector<UnusedInPackage> packages = transformed(
       by_name, [](const auto& each) { return UnusedInPackage{each.first, each.second}; });
   std::ranges::stable_sort(packages, std::greater(), [](auto& each) { return each.code.unused(); });

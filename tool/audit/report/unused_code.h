@@ -13,7 +13,8 @@ struct UnusedInPackage {
 
 // The most unused bytes first.
 std::vector<UnusedInPackage> unused_by_package(const Inventory& inventory,
-                                               const fleet::Fleet& fleet, bool keep_ptx);
+                                               const fleet::Fleet& fleet, bool keep_ptx,
+                                               const std::set<const FoundFile*>& excluded = {});
 
 std::string unused_text(const std::vector<UnusedInPackage>& packages, bool colour);
 Json unused_json(const std::vector<UnusedInPackage>& packages);

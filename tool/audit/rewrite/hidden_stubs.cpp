@@ -30,7 +30,7 @@ const formats::FatbinEntry* largest_dropped(const formats::Fatbin& fatbin,
   };
   const formats::FatbinEntry* largest = nullptr;
   for (size_t i = 0; i < needed.size(); ++i)
-    if (!needed[i] && (!largest || rank(fatbin.entries[i]) >= rank(*largest)))
+    if (!needed[i] && (largest == nullptr || rank(fatbin.entries[i]) >= rank(*largest)))
       largest = &fatbin.entries[i];
   return largest;
 }
@@ -47,7 +47,7 @@ std::set<HiddenStub> find_hidden_stubs(const formats::Fatbin& fatbin,
   std::set<HiddenStub> stubs;
   for (const fleet::Pool& pool : fleet.pools) {
     const FoundImage* picked = drivers_pick(module, {pool.sm});
-    if (!picked || !seen.insert(pool.sm).second) continue;
+    if (picked == nullptr || !seen.insert(pool.sm).second) continue;
     for (const auto& [symbol, body] : bodies_in(fatbin.entries[picked - module.images.data()])) {
       if (body != Body::empty && body != Body::prints) continue;
       if (!others) others = bodies_in(*dropped);

@@ -51,8 +51,8 @@ HostFile::HostFile(Contents contents) : contents_(contents), elf_(contents.bytes
       sections_.push_back({&section, static_cast<size_t>(&section - elf_.sections().data()),
                            is_linked() ? section.address : offset_of(section.bytes)});
   }
-  if (sections_.empty()) return;
-  find_blobs();
+  if (!sections_.empty()) find_blobs();
+  if (blobs_.empty()) return;
   FoundReferences found = find_references(*this);
   references_ = std::move(found.references);
   obstacle_ = std::move(found.obstacle);
@@ -115,14 +115,15 @@ void HostFile::settle_freedom() {
   for (const Reference& reference : references_) {
     is_referred_to[reference.blob] = true;
     if (reference.kind == Kind::wrapper) blobs_[reference.blob].is_wrapped = true;
+    if (reference.kind == Kind::exported) blobs_[reference.blob].is_exported = true;
   }
   const auto limit = [&](size_t blob, Freedom most) {
     blobs_[blob].freedom = std::min(blobs_[blob].freedom, most);
   };
   for (const Reference& reference : references_) {
-    // A table that somebody wrote by hand is likely to have the size beside the pointer.
-    const bool may_know_size = reference.kind == Kind::pointer && !blobs_[reference.blob].is_wrapped;
-    if (reference.kind == Kind::untracked || may_know_size) limit(reference.blob, Freedom::fixed);
+    // A table that somebody wrote by hand may also point to the end, which could be anything's.
+    const bool is_in_table = reference.kind == Kind::pointer && !blobs_[reference.blob].is_wrapped;
+    if (reference.kind == Kind::untracked || is_in_table) limit(reference.blob, Freedom::fixed);
     if (reference.offset != 0) limit(reference.blob, Freedom::frozen);
   }
   for (size_t blob = 0; blob < blobs_.size(); ++blob)

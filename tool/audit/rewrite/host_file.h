@@ -26,8 +26,14 @@ struct Blob {
   formats::Bytes bytes;
   bool is_bundle = false;
   bool is_wrapped = false;  // so it is the CUDA runtime that reads it
+  bool is_exported = false;
   std::optional<formats::Bytes> note;  // the descriptor of cubinet's note about it
   Freedom freedom = Freedom::fixed;
+
+  // Code that embeds a fatbin by hand may have its length as a constant. Then that much must stay
+  // readable, and more would be cut off, as it would by a program's copy of an exported symbol.
+  bool needs_old_length() const { return !is_wrapped && !is_bundle; }
+  bool may_grow() const { return is_wrapped && !is_exported; }
 };
 
 struct CodeSection {

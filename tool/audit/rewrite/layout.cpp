@@ -50,6 +50,7 @@ class Packer {
     Part part{.code = &code_, .address = code_.address, .header = code_.index};
     // In an object, relocations count from the section's start, which therefore stays.
     bool may_move_start = moves_ && host_.is_linked();
+    uint64_t least_size = 0;
     for (const size_t blob : chosen) {
       const Blob& old = host_.blobs()[blob];
       const uint64_t old_offset = old.address - code_.address;
@@ -65,9 +66,12 @@ class Packer {
         part.bytes.pad_to(old.address - part.address);
         size = std::max(size, old.bytes.size());
       }
+      if (old.needs_old_length())
+        least_size = std::max(least_size, part.bytes.size() + old.bytes.size());
       part.members.push_back({blob, part.bytes.size(), size});
       part.bytes.add(blobs_[blob]).add_zeros(size - blobs_[blob].size());
     }
+    part.bytes.pad_to(least_size);
     if (part.end() - code_.address > room) return std::nullopt;
     return part;
   }

@@ -122,13 +122,20 @@ class LinkedWriter {
     std::ranges::sort(holes_, {}, &Range::begin);
   }
 
-  // Between two holes, or at a segment's end, there may be nothing but padding.
+  // Between two holes, or at a segment's end, there may be nothing but padding. `strip` would
+  // make such a segment unloadable.
   bool is_needed(const Elf64_Phdr& piece) const {
     const Range range = in_file(piece);
     return piece.p_memsz > piece.p_filesz || range.overlaps(segment_table(1)) ||
            std::ranges::any_of(new_.sections, [&](const Elf64_Shdr& section) {
              return in_file(section).overlaps(range);
            });
+  }
+
+  bool holds_code(const Elf64_Phdr& segment) const {
+    return std::ranges::any_of(host_.sections(), [&](const CodeSection& code) {
+      return in_file(old_.sections[code.index]).overlaps(in_file(segment));
+    });
   }
 
   void split_segments() {
@@ -144,7 +151,7 @@ class LinkedWriter {
         for (uint64_t* start : {&rest.p_offset, &rest.p_vaddr, &rest.p_paddr}) *start += skipped;
         for (uint64_t* size : {&rest.p_filesz, &rest.p_memsz}) *size -= skipped;
       }
-      if (rest.p_offset == whole.p_offset || is_needed(rest)) new_.segments.push_back(rest);
+      if (!holds_code(whole) || is_needed(rest)) new_.segments.push_back(rest);
     }
   }
 
@@ -279,7 +286,7 @@ class LinkedWriter {
     moved_.push_back(part.header);
     if (Part& rest = layout_[part.code - host_.sections().data()]; !rest.members.empty()) {
       rest.header = new_.sections.size();
-      new_.sections.push_back(Elf64_Shdr(new_.sections[part.header]));
+      new_.sections.push_back(new_.sections[part.header]);
     }
     Elf64_Shdr& header = new_.sections[part.header];
     header.sh_addr = part.address;

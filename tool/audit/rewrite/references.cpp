@@ -200,13 +200,15 @@ class ReferenceFinder {
   }
 
   void read_dynamic_relocations(const formats::ElfSection& table) {
+    const uint32_t relative = is_x86_ ? R_X86_64_RELATIVE : R_AARCH64_RELATIVE;
+    const uint32_t got_slot = is_x86_ ? R_X86_64_GLOB_DAT : R_AARCH64_GLOB_DAT;
     const std::vector<formats::ElfRelocation> relocations = formats::read_relocations(table);
     for (size_t i = 0; i < relocations.size(); ++i) {
       const auto& [address, number, type, addend] = relocations[i];
       Reference pointer{.kind = Kind::pointer,
                         .origin = next_relocation(),
                         .site = host_.offset_at(address).value_or(0)};
-      if (type == (is_x86_ ? R_X86_64_RELATIVE : R_AARCH64_RELATIVE)) {
+      if (type == relative) {
         pointer.fields = {addend_field(table, i)};
         // Some linkers write the value in its place too.
         if (file_.has(pointer.site, 8) && std::cmp_equal(file_.u64(pointer.site), addend))
@@ -215,8 +217,7 @@ class ReferenceFinder {
       } else if (number != 0) {
         const formats::ElfSymbol& symbol = symbol_of(relocations[i]);
         // A slot of the GOT is no table with sizes.
-        if (type == (is_x86_ ? R_X86_64_GLOB_DAT : R_AARCH64_GLOB_DAT))
-          pointer.kind = Kind::exported;
+        if (type == got_slot) pointer.kind = Kind::exported;
         add_symbolic(std::move(pointer), symbol, addend);
       }
     }

@@ -51,7 +51,7 @@ class ElfRewriter {
       if (!obstacle.empty()) throw Immovable(obstacle);
       resize(result);
       if (result.method == Method::shrunk || !in_place) return result;
-      obstacle = has_fixed_blobs() ? "host code may hold its fatbins' addresses"
+      obstacle = has_fixed_blobs() ? "host code may know a fatbin's address or length"
                                    : "too little is freed to cut out";
     } catch (const Immovable& error) {
       if (!in_place) throw;
@@ -66,8 +66,9 @@ class ElfRewriter {
 
  private:
   bool has_fixed_blobs() const {
-    return std::ranges::any_of(host_.blobs(),
-                               [](const Blob& blob) { return blob.freedom != Freedom::movable; });
+    return std::ranges::any_of(host_.blobs(), [](const Blob& blob) {
+      return blob.freedom != Freedom::movable || blob.needs_old_length();
+    });
   }
 
   uint64_t freed() const {
@@ -79,7 +80,7 @@ class ElfRewriter {
 
   void resize(Rewrite& result) const {
     std::optional<Layout> layout = lay_out_closely(host_, blobs_);
-    if (!layout) throw Immovable("host code may hold its fatbins' addresses");
+    if (!layout) throw Immovable("host code may know a fatbin's address or length");
     result.bytes = host_.is_linked() ? write_linked(host_, *layout, file_)
                                      : write_object(host_, *layout, file_);
     const uint64_t before = host_.contents().bytes.size();
@@ -104,6 +105,11 @@ class ElfRewriter {
     Reader reader = blob.is_wrapped ? Reader::driver : Reader::either;
     if (host_.section_of(index).is_link_input()) reader = Reader::linker;
     FittedFatbin fitted = fit_fatbin(formats::read_fatbin(blob.bytes), reader, fitting_);
+    if (fitted.bytes.size() > blob.bytes.size() && !blob.may_grow()) {
+      Fitting plain = fitting_;
+      plain.assemble = nullptr;
+      fitted = fit_fatbin(formats::read_fatbin(blob.bytes), reader, plain);
+    }
     if (fitted.tally.empty()) return;
     blobs_[index] = std::move(fitted.bytes);
     const std::scoped_lock lock(mutex_);

@@ -1,18 +1,18 @@
-/* Embeds the file FATBIN, for any CPU. Without other macros, it does so as nvcc's host code does. */
+/* Embeds the file FATBIN, for any CPU. Without other macros, it does so as nvcc does. */
 #include <stdint.h>
 
 #define JOIN_WORDS(a, b) a##b
 #define JOIN(a, b) JOIN_WORDS(a, b)
 #define QUOTE_WORD(word) #word
 #define QUOTE(word) QUOTE_WORD(word)
+#define LABEL QUOTE(NAME)
+#define PATH QUOTE(FATBIN)
 
-__asm__(".pushsection .nv_fatbin, \"a\"\n.balign 8\n"
+__asm__(".pushsection .nv_fatbin, \"a\"\n.balign 8\n" LABEL ":\n.incbin " PATH "\n.size " LABEL
+        ", . - " LABEL "\n.popsection");
 #ifdef EXPORTED
-        ".globl " QUOTE(NAME) "\n.type " QUOTE(NAME) ", %object\n"
-#endif
-        QUOTE(NAME) ":\n.incbin " QUOTE(FATBIN) "\n.size " QUOTE(NAME) ", . - " QUOTE(NAME) "\n"
-                                                                                      ".popsection");
-#ifndef EXPORTED
+__asm__(".globl " LABEL "\n.type " LABEL ", %object");
+#else
 __attribute__((visibility("hidden")))
 #endif
 extern const uint64_t NAME[];

@@ -1,4 +1,4 @@
-/* Stands in for the CUDA runtime, and prints each fatbin and each kernel's name that it is given. */
+/* Stands in for the CUDA runtime, and prints each fatbin and kernel name that it is given. */
 #include <stdint.h>
 #include <stdio.h>
 
