@@ -1,4 +1,4 @@
-// The diagnostic codes of the audit and of placement.
+// The diagnostic codes of the audit, of pruning and of placement.
 #pragma once
 
 #include "util/diagnostic.h"
@@ -33,6 +33,10 @@ inline constexpr Code excused_file{228};
 inline constexpr Code only_prints{229};
 inline constexpr Code library_outside{230};
 inline constexpr Code bad_policy{231};
+inline constexpr Code left_alone{612};
+inline constexpr Code nvidias_left_alone{613};
+inline constexpr Code cannot_assemble{614};
+inline constexpr Code disproved{615};
 inline constexpr Code no_eligible_pool{701};
 inline constexpr Code pool_left_out{702};
 inline constexpr Code cannot_constrain{703};

@@ -263,7 +263,7 @@ std::string fatbin_header(uint64_t size_of_entries) {
 }
 
 std::optional<std::string> recompressed(const FatbinEntry& entry) {
-  // On PyTorch's cubins, level 19 saves a tenth more than this, and takes thirty times as long.
+  // On PyTorch's cubins, level 19 saves an eighth more than this, and takes 25 times as long.
   constexpr int level = 9;
   const ImageTraits& traits = entry.traits;
   const Bytes old = entry.bytes.slice(0, entry.bytes.u32(4));

@@ -8,6 +8,7 @@
 #include "bundle/ship/needed_images.h"
 #include "core/bundle.h"
 #include "core/gpu.h"
+#include "util/portable_paths.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -44,9 +45,8 @@ bool is_in_package_of_bundles(const FoundFile& file) {
 }
 
 bool is_beyond_a_link(const FoundFile& file) {
-  if (file.named || file.trail.size() != 1) return false;
-  const fs::path root = real_path(file.location.root);
-  return std::ranges::mismatch(root, real_path(file.trail[0])).in1 != root.end();
+  return !file.named && file.trail.size() == 1 &&
+         !is_within(real_path(file.trail[0]), real_path(file.location.root));
 }
 
 uint64_t unused_in_bundle(const FoundModule& module, const fleet::Fleet& fleet, bool keep_ptx) {

@@ -1,8 +1,7 @@
 #include "audit/prune/destinations.h"
 
-#include <algorithm>
-
 #include "util/outputs.h"
+#include "util/portable_paths.h"
 #include "util/text.h"
 
 namespace cubinet::audit {
@@ -11,9 +10,8 @@ namespace {
 constexpr const char* in_place_help = "choose another output, or give `--in-place` instead of `-o`";
 
 void check_folder(const fs::path& output, const fs::path& input) {
-  const fs::path outer = fs::canonical(input);
   const fs::path inner = fs::weakly_canonical(fs::absolute(output));
-  if (std::ranges::mismatch(outer, inner).in1 == outer.end())
+  if (is_within(inner, real_path(input)))
     misuse(fmt::format("`{}` is within the input `{}`", output, input), in_place_help);
   std::error_code unreadable;
   const fs::file_status status = fs::symlink_status(output, unreadable);

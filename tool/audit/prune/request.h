@@ -1,17 +1,9 @@
 // What `prune` is asked to do with a binary, a wheel or a folder, and what came of it.
 #pragma once
 
+#include "audit/codes.h"
 #include "audit/report/unused_code.h"
 #include "audit/rewrite/rewrite.h"
-
-namespace cubinet::code {
-
-inline constexpr Code left_alone{612};
-inline constexpr Code nvidias_left_alone{613};
-inline constexpr Code cannot_assemble{614};
-inline constexpr Code disproved{615};
-
-}  // namespace cubinet::code
 
 namespace cubinet::audit {
 

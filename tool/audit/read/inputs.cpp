@@ -19,6 +19,7 @@
 #include "audit/read/walk.h"
 #include "util/interrupt.h"
 #include "util/jobs.h"
+#include "util/portable_paths.h"
 
 namespace cubinet::audit {
 namespace {
@@ -143,8 +144,7 @@ class Lister {
 
   // A link to `/` in an unpacked image must not lead through the whole machine.
   bool is_above_root(const fs::path& folder) const {
-    const fs::path real = fs::canonical(folder);
-    return std::ranges::mismatch(real, root_).in1 == real.end();
+    return is_within(root_, fs::canonical(folder));
   }
 
   const ReadOptions& options_;
