@@ -119,8 +119,11 @@ TEST_F(Notes, AnEmbeddedBundleBecomesWhatPruningTheBundleGives) {
   }
 }
 
-TEST_F(Notes, ABundleThatFailsAPoolStaysWhole) {
+TEST_F(Notes, ABundleThatFailsAPoolStaysWholeAndTheReportSaysWhy) {
   build_embedding(OPS_BUNDLE, "-pie");
+  for (const char* input : {"whole", OPS_BUNDLE})
+    EXPECT_THAT(prune({input, "--gpu", "T4", "--dry-run"}).out, HasSubstr("fails some pool"))
+        << input;
   must_prune({"whole", "--gpu", "T4", "-o", "pruned"});
   registered("pruned");
   EXPECT_TRUE(read("seen.cubinet") == read(OPS_BUNDLE));

@@ -67,13 +67,15 @@ std::optional<std::string> FittedBundle::head_of_size(size_t size) {
   return head_of_size(size);
 }
 
-std::optional<FittedBundle> fit_bundle(const BundleView& bundle, const Fitting& fitting) {
-  const Manifest& whole = bundle.manifest();
-  for (const fleet::Pool& pool : fitting.fleet.pools)
-    for (const Module& module : whole.modules)
-      if (verdict_of(module, pool.device()) == Verdict::fails) return std::nullopt;
+bool fails_some_pool(const BundleView& bundle, const fleet::Fleet& fleet) {
+  for (const fleet::Pool& pool : fleet.pools)
+    for (const Module& module : bundle.manifest().modules)
+      if (verdict_of(module, pool.device()) == Verdict::fails) return true;
+  return false;
+}
 
-  const Manifest pruned = bundle::pruned_for(whole, fitting.fleet, fitting.keep_ptx);
+std::optional<FittedBundle> fit_bundle(const BundleView& bundle, const Fitting& fitting) {
+  const Manifest pruned = bundle::pruned_for(bundle.manifest(), fitting.fleet, fitting.keep_ptx);
   const std::vector<const Image*> images = images_of(pruned);
   if (images.empty() || images.size() == bundle.images().size()) return std::nullopt;
 

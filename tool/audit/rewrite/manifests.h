@@ -21,8 +21,10 @@ struct FittedBundle {
   std::optional<std::string> head_of_size(size_t size);
 };
 
-// Nothing if the bundle should stay as it is: it would be no smaller, or it fails some pool.
-// Throws FormatError.
+// Such a bundle stays whole, so that the loader's diagnosis still names all that was built.
+bool fails_some_pool(const BundleView& bundle, const fleet::Fleet& fleet);
+
+// Nothing if the bundle would be no smaller. Throws FormatError.
 std::optional<FittedBundle> fit_bundle(const BundleView& bundle, const Fitting& fitting);
 
 }  // namespace cubinet::audit

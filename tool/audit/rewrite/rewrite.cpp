@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "audit/read/sniff.h"
 #include "audit/rewrite/manifests.h"
@@ -20,7 +21,9 @@ Method method_by_size(uint64_t before, uint64_t after) {
   return after < before ? Method::shrunk : Method::grown;
 }
 
-Rewrite unchanged(Contents input) { return {formats::Rope().add_view(input.bytes)}; }
+Rewrite unchanged(Contents input, std::string reason = {}) {
+  return {.bytes = formats::Rope().add_view(input.bytes), .reason = std::move(reason)};
+}
 
 std::vector<size_t> order_of_blobs(const HostFile& host, const Layout& layout) {
   std::vector<size_t> order(host.blobs().size());
@@ -39,6 +42,7 @@ class ElfRewriter {
   Rewrite run(std::string obstacle) {
     parallel_for(blobs_.size(), [&](size_t i) { fit(i); });
     Rewrite result = unchanged(host_.contents());
+    if (has_failing_bundle_) result.reason = "a bundle in it fails some pool, and is left whole";
     if (const auto count = std::ranges::count(host_.blobs(), Freedom::frozen, &Blob::freedom))
       result.reason =
           fmt::format("something refers into {}, left whole", count_of(count, "fatbin"));
@@ -122,7 +126,12 @@ class ElfRewriter {
   void fit_embedded_bundle(size_t index) {
     const Blob& blob = host_.blobs()[index];
     const formats::Bytes old_head = head_of(blob);
-    auto fitted = fit_bundle(BundleView(old_head.view(), blob.bytes.view()), fitting_);
+    const BundleView bundle(old_head.view(), blob.bytes.view());
+    if (fails_some_pool(bundle, fitting_.fleet)) {
+      has_failing_bundle_ = true;
+      return;
+    }
+    auto fitted = fit_bundle(bundle, fitting_);
     if (!fitted) return;
     // The program gives the loader the payload's size, and the head must agree.
     if (blob.freedom != Freedom::movable) fitted->payload.resize(blob.bytes.size());
@@ -145,6 +154,7 @@ class ElfRewriter {
   formats::PatchedFile file_;
   Tally tally_;
   std::vector<formats::Rope> blobs_;
+  std::atomic<bool> has_failing_bundle_ = false;
 };
 
 Rewrite rewrite_archive(Contents input, const Fitting& fitting) {
@@ -195,7 +205,9 @@ Rewrite rewrite_fatbins(Contents input, const Fitting& fitting) {
 }
 
 Rewrite rewrite_bundle(Contents input, const Fitting& fitting) {
-  std::optional<FittedBundle> fitted = fit_bundle(BundleView(input.bytes.view()), fitting);
+  const BundleView bundle(input.bytes.view());
+  if (fails_some_pool(bundle, fitting.fleet)) return unchanged(input, "it fails some pool");
+  std::optional<FittedBundle> fitted = fit_bundle(bundle, fitting);
   if (!fitted) return unchanged(input);
   Rewrite result{.tally = fitted->tally};
   result.bytes.add_copy(formats::make_head(fitted->manifest, fitted->payload.size()));
