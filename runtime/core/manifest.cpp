@@ -55,7 +55,7 @@ Extent read_extent(const JsonValue& json) {
 }
 
 Parameter read_parameter(const JsonValue& json) {
-  return {json["offset"].u32(), json["size"].u32()};
+  return {json["offset"].u32(), json["size"].u32(), json["type"].text()};
 }
 
 std::string read_name(const JsonValue& json) {

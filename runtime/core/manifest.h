@@ -29,6 +29,7 @@ struct LaunchNeeds {
 struct Parameter {
   uint32_t offset = 0;
   uint32_t size = 0;
+  std::string type;  // as C++ spells it, without typedefs: `const float*`; or empty
 
   bool operator==(const Parameter&) const = default;
 };

@@ -55,6 +55,8 @@ target_compile_definitions(cubinet_runtime_shared PRIVATE
 target_link_options(cubinet_runtime_shared PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   LINKER:--gc-sections LINKER:--as-needed)
+# Every import is bound at load, so the library needs no table of stubs.
+target_compile_options(cubinet_runtime_shared PRIVATE -fno-plt)
 # The number in the SONAME is the ABI's, and does not follow releases.
 set_target_properties(cubinet_runtime_shared PROPERTIES
   SOVERSION 1 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

@@ -155,6 +155,12 @@ const char* cubinet_kernel_module(const cubinet_kernel* kernel) {
   return kernel ? kernel->module->manifest->name.c_str() : "";
 }
 
+const char* cubinet_kernel_parameter(const cubinet_kernel* kernel, size_t index, size_t* out_size) {
+  const bool exists = kernel != nullptr && index < kernel->names->parameters.size();
+  give(out_size, exists ? kernel->names->parameters[index].size : 0);
+  return exists ? kernel->type_of_parameter(index) : nullptr;
+}
+
 cubinet_status cubinet_kernel_launch(cubinet_kernel* kernel, const cubinet_launch* launch,
                                      const void* const* arguments, const size_t* sizes,
                                      size_t count) {
@@ -174,6 +180,14 @@ cubinet_status cubinet_kernel_load(cubinet_kernel* kernel, CUstream_st* stream,
   return guarded([&] {
     give(out_choice, nullptr);
     give(out_choice, &place(*required(kernel, "kernel"), stream).choice.facts);
+  });
+}
+
+cubinet_status cubinet_bundle_stream_device(cubinet_bundle* bundle, CUstream_st* stream,
+                                            int* out_device) {
+  return guarded([&] {
+    *required(out_device, "out_device") = CUBINET_ANY_DEVICE;
+    *out_device = required(bundle, "bundle")->machine().device_of(stream);
   });
 }
 

@@ -46,6 +46,17 @@ const Choice& cubinet_kernel::choice_of(const Kernel& kernel) const {
                                [&](const Choice& choice) { return &choice.kernel == &kernel; });
 }
 
+const char* cubinet_kernel::type_of_parameter(size_t index) const {
+  const std::string* known = nullptr;
+  for (const Choice& choice : choices) {
+    const std::vector<Parameter>& parameters = choice.kernel.parameters;
+    if (index >= parameters.size() || parameters[index].type.empty()) continue;
+    if (known != nullptr && *known != parameters[index].type) return "";
+    known = &parameters[index].type;
+  }
+  return known ? known->c_str() : "";
+}
+
 std::string cubinet_kernel::label() const {
   return join({"kernel `", names->name, "` of module `", module->manifest->name, "` in bundle `",
                bundle->storage->manifest().name, "`"});

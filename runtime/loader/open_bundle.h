@@ -79,6 +79,8 @@ struct RankedGpu {
 
 struct cubinet_kernel {
   const cubinet::loader::Choice& choice_of(const cubinet::Kernel& kernel) const;
+  // Empty unless all the images that record it agree.
+  const char* type_of_parameter(size_t index) const;
   // "kernel `scale` of module `basics` in bundle `ops`".
   std::string label() const;
 

@@ -133,6 +133,12 @@ CUBINET_API const char* cubinet_kernel_name(const cubinet_kernel* kernel);
 CUBINET_API const char* cubinet_kernel_symbol(const cubinet_kernel* kernel);
 CUBINET_API const char* cubinet_kernel_module(const cubinet_kernel* kernel);
 
+/* A parameter's C++ type without typedefs, such as "const float*" or "unsigned long", and its size.
+ * It is "" if no image records the type, or if images disagree. Null past the last parameter.
+ * `out_size` may be null. */
+CUBINET_API const char* cubinet_kernel_parameter(const cubinet_kernel* kernel, size_t index,
+                                                 size_t* out_size);
+
 /* ---- Loading and launching ----
  *
  * The stream decides the GPU. Null, the legacy stream and the per-thread stream mean the current
@@ -190,6 +196,11 @@ CUBINET_API cubinet_status cubinet_kernel_launch(cubinet_kernel* kernel,
 /* Chooses and loads now, as the first launch would. `out_choice` may be null. */
 CUBINET_API cubinet_status cubinet_kernel_load(cubinet_kernel* kernel, struct CUstream_st* stream,
                                                const cubinet_choice** out_choice);
+
+/* The ordinal of the GPU that a launch on this stream would run on. It loads nothing. */
+CUBINET_API cubinet_status cubinet_bundle_stream_device(cubinet_bundle* bundle,
+                                                        struct CUstream_st* stream,
+                                                        int* out_device);
 
 /* A __device__, __constant__ or __managed__ variable of the image that this kernel runs from, by
  * symbol or C++ name. The address lasts as long as the context. Either output may be null. */

@@ -92,6 +92,11 @@ class Launch {
   cubinet_launch launch_{};
 };
 
+struct KernelParameter {
+  const char* type = "";  // "const float*", or "" if it is not known
+  std::size_t size = 0;
+};
+
 struct Variable {
   void* address = nullptr;
   std::size_t size = 0;
@@ -118,6 +123,14 @@ class Kernel {
   const char* name() const noexcept { return cubinet_kernel_name(kernel_); }
   const char* symbol() const noexcept { return cubinet_kernel_symbol(kernel_); }
   const char* module_name() const noexcept { return cubinet_kernel_module(kernel_); }
+
+  std::vector<KernelParameter> parameters() const {
+    std::vector<KernelParameter> all;
+    std::size_t size = 0;
+    while (const char* type = cubinet_kernel_parameter(kernel_, all.size(), &size))
+      all.push_back({type, size});
+    return all;
+  }
 
   // Arguments are passed as they are. Their sizes are checked, but not their types.
   template <typename... Arguments>
@@ -224,6 +237,13 @@ class Bundle {
       check(cubinet_bundle_ranked_gpu(get(), all.size(), &next));
       if (!next) return all;
     }
+  }
+
+  // The ordinal of the GPU that a launch on this stream would run on.
+  int device_of(Stream stream) const {
+    int device = 0;
+    check(cubinet_bundle_stream_device(get(), stream, &device));
+    return device;
   }
 
   cubinet_bundle* get() const noexcept { return bundle_.get(); }

@@ -22,7 +22,9 @@ Json write_names(const std::string& symbol, const std::string& name) {
 }
 
 Json write_parameter(const Parameter& parameter) {
-  return {{"offset", parameter.offset}, {"size", parameter.size}};
+  Json json = {{"offset", parameter.offset}, {"size", parameter.size}};
+  add_if_set(json, "type", parameter.type);
+  return json;
 }
 
 Json write_launch(const LaunchNeeds& launch) {
