@@ -30,6 +30,9 @@ if(CUBINET_TOOLCHAIN)
   install(DIRECTORY "${CUBINET_TOOLCHAIN}/licenses" TYPE DOC COMPONENT tool)
 endif()
 
+if(SKBUILD OR CUBINET_BUILD_TESTS)
+  add_subdirectory(python)
+endif()
 if(SKBUILD)
   install(FILES "${PROJECT_BINARY_DIR}/cmake-modules/cubinetConfigVersion.cmake"
     DESTINATION "${SKBUILD_PLATLIB_DIR}/cubinet/cmake" COMPONENT wheel)

@@ -65,6 +65,7 @@ add_subdirectory(diagnose)
 add_subdirectory(cli)
 
 add_subdirectory(structure)
+add_subdirectory(python)
 add_subdirectory(gpu)
 add_subdirectory(kernels)
 add_subdirectory(cmake)

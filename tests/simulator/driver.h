@@ -23,6 +23,7 @@ struct Allocation {
   std::size_t size;
   int device;
   Object* owner;  // a context, or the module or library of a variable
+  bool is_managed = false;
 };
 
 /// All that `configure` discards.
@@ -34,6 +35,8 @@ struct Driver {
   Object root;  // every object depends on it
   std::map<CUdeviceptr, Allocation> allocations;
   std::map<Stream*, Capture> captures;
+  std::map<CUstream, bool> held_up;
+  std::vector<Wait> waits;
 
   std::atomic<bool> recording = true;
   std::array<std::atomic<std::uint64_t>, entry_points.size()> calls{};

@@ -64,6 +64,11 @@ CUresult cuGetProcAddress(const char* name, void** out, int version, cuuint64_t 
   X(cuStreamEndCapture, 10000, per_thread)           \
   X(cuStreamIsCapturing, 10000, per_thread)          \
   X(cuThreadExchangeStreamCaptureMode, 10010, plain) \
+  X(cuEventCreate, 2000, plain)                      \
+  X(cuEventDestroy_v2, 4000, plain)                  \
+  X(cuEventRecord, 2000, plain)                      \
+  X(cuEventQuery, 2000, plain)                       \
+  X(cuStreamWaitEvent, 3020, plain)                  \
   X(cuGraphInstantiateWithFlags, 11040, plain)       \
   X(cuGraphLaunch, 10000, per_thread)                \
   X(cuGraphDestroy, 10000, plain)                    \
@@ -79,6 +84,7 @@ CUresult cuGetProcAddress(const char* name, void** out, int version, cuuint64_t 
   X(cuMemcpyDtoHAsync_v2, 3020, per_thread)          \
   X(cuMemsetD8_v2, 3020, plain)                      \
   X(cuMemsetD32_v2, 3020, plain)                     \
+  X(cuPointerGetAttributes, 7000, plain)             \
   X(cuLibraryLoadData, 12000, plain)                 \
   X(cuLibraryUnload, 12000, plain)                   \
   X(cuLibraryGetKernel, 12000, plain)                \

@@ -29,6 +29,20 @@ void copy(void* to, const void* from, std::size_t size, CUstream stream = CU_STR
   });
 }
 
+const Allocation* allocation_at(CUdeviceptr address) {
+  const auto next = driver().allocations.upper_bound(address);
+  if (next == driver().allocations.begin()) return nullptr;
+  const auto& [start, allocation] = *std::prev(next);
+  return address - start < allocation.size ? &allocation : nullptr;
+}
+
+int pointer_attribute(const Allocation& memory, CUpointer_attribute attribute) {
+  if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) return CU_MEMORYTYPE_DEVICE;
+  if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED) return memory.is_managed ? 1 : 0;
+  require(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+  return memory.device;
+}
+
 template <typename T>
 void fill(CUdeviceptr address, T value, std::size_t count) {
   require(address % sizeof value == 0 && count <= SIZE_MAX / sizeof value);
@@ -50,11 +64,10 @@ CUdeviceptr allocate(std::size_t size, int device, Object& owner) {
 
 void* host_address(CUdeviceptr address, std::size_t size) {
   if (size == 0) return nullptr;
-  const auto next = driver().allocations.upper_bound(address);
-  require(next != driver().allocations.begin());
-  const auto& [start, allocation] = *std::prev(next);
-  require(size <= allocation.size && address - start <= allocation.size - size);
-  return static_cast<char*>(allocation.memory.get()) + (address - start);
+  const Allocation& allocation = at(allocation_at(address));
+  const std::size_t offset = address - reinterpret_cast<CUdeviceptr>(allocation.memory.get());
+  require(size <= allocation.size - offset);
+  return static_cast<char*>(allocation.memory.get()) + offset;
 }
 
 extern "C" {
@@ -64,7 +77,21 @@ CUresult cuMemAlloc_v2(CUdeviceptr* out, std::size_t size) {
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr* out, std::size_t size, unsigned /*flags*/) {
-  return call(__func__, [&] { at(out) = allocate_for_caller(size); });
+  return call(__func__, [&] {
+    at(out) = allocate_for_caller(size);
+    driver().allocations.at(*out).is_managed = true;
+  });
+}
+
+// An address that the driver does not know is no error, and has zero for everything.
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is NVIDIA's
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** outputs,
+                                CUdeviceptr address) {
+  return call(__func__, [&] {
+    const Allocation* memory = allocation_at(address);
+    for (unsigned i = 0; i < count; ++i)
+      *static_cast<int*>(outputs[i]) = memory ? pointer_attribute(*memory, attributes[i]) : 0;
+  });
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {

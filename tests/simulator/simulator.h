@@ -101,6 +101,17 @@ void fail_calls(std::string_view entry_point, CUresult error);
 /// Makes a load that chooses an image of `target` ("sm_90a", "compute_80") fail with `error`.
 void reject_images(const std::string& target, CUresult error);
 
+/// One call of cuStreamWaitEvent.
+struct Wait {
+  CUstream stream = nullptr;
+  CUstream producer = nullptr;  // that the event was recorded on
+  int producers_device = 0;
+};
+std::vector<Wait> waits();
+
+/// While a stream is held up, the events that were recorded on it are not ready.
+void hold_up(CUstream stream, bool is_held);
+
 /// For benchmarks. While off, no call is counted and a launch succeeds at once, unchecked and with
 /// no lock. cuCtxGet{Current,Device,Id} and cuStreamGet{Ctx,Device} never take a lock.
 void set_recording(bool on);

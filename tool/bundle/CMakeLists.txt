@@ -19,6 +19,7 @@ cubinet_add_component(bundle_build
           build/missing_features.cpp build/ptx_lowering.cpp build/ptxas.cpp build/scanner.cpp
           build/shard.cpp build/shard_description.cpp build/source_digests.cpp build/source_scan.cpp
           build/target_probe.cpp build/tile_kernels.cpp build/variant_job.cpp
+          build/parameter_types.cpp
   USES cubinet_bundle_manifest cubinet_compile)
 set_source_files_properties(build/shard_description.cpp PROPERTIES
   COMPILE_DEFINITIONS CUBINET_VERSION="${PROJECT_VERSION}")

@@ -21,6 +21,8 @@ std::string encode(const CompileResult& result, const PortablePaths& paths) {
   RecordWriter record;
   record.add(result.product).add(paths.to_portable(result.out)).add(result.messages.size());
   for (const std::string& message : result.messages) record.add(paths.to_portable(message));
+  record.add(result.c_signatures.size());
+  for (const auto& [target, signatures] : result.c_signatures) record.add(target).add(signatures);
   for (const toolkit::Include& include : result.includes)
     record.add(paths.to_portable(include.path)).add(include.is_system ? 1 : 0);
   return record.bytes();
@@ -33,6 +35,10 @@ CompileResult decode(std::string entry, const PortablePaths& paths) {
   result.out = paths.to_local(record.view());
   for (const std::string& message : record.texts())
     result.messages.push_back(paths.to_local(message));
+  for (uint64_t count = record.number(); count > 0; --count) {
+    const std::string target = record.text();
+    result.c_signatures[target] = record.texts();
+  }
   while (!record.done())
     result.includes.push_back({paths.to_local(record.view()), record.number() != 0});
   // In place, since fresh pages for a copy of a large object would be a sixth of a hit's time.
@@ -79,6 +85,7 @@ Key direct_key(const CompileJob& job, const toolkit::NvccCommand& command,
   // Fast mode leaves some warnings out, so the modes do not share results.
   key.add("the mode", to_string(job.mode)).add("the module's name", job.module_id);
   if (job.skips_ptx_check) key.add("leaving out the check of the PTX", "");
+  if (job.wants_c_signatures) key.add("reading the kernels' signatures", "");
   for (const Target& target : job.left_out) key.add("leaving out " + to_string(target), "");
   key.add("the path of nvcc", paths.to_portable(job.nvcc.native()));
   key.add("the working folder", paths.to_portable(job.directory.native()));

@@ -9,6 +9,7 @@
 #include "compile/cost.h"
 #include "core/target.h"
 #include "toolkit/isolated_build.h"
+#include "toolkit/launch_stubs.h"
 
 namespace cubinet::compile {
 
@@ -39,6 +40,7 @@ struct CompileJob : toolkit::NvccCall {
 
   // For a caller that assembles the PTX itself: ptxas does not check the output of `-ptx`.
   bool skips_ptx_check = false;
+  bool wants_c_signatures = false;
 
   // Called from any thread as a stage ends, with the share that is done and `cicc compute_80`.
   std::function<void(double, const std::string&)> on_progress;
@@ -57,6 +59,7 @@ struct CompileResult {
   std::string product;                     // the bytes of the output, which the caller writes
   std::vector<toolkit::Include> includes;  // the source first, as in nvcc's depfile
   std::vector<std::string> tools;
+  toolkit::SignaturesByTarget c_signatures;  // if the job wants them
   bool preprocessed = true;  // so the includes are known, even after an error
   bool cached = false;       // found without running anything
   Cost cost;

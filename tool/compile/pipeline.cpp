@@ -7,6 +7,7 @@
 #include "compile/direct_cache.h"
 #include "compile/narrowing.h"
 #include "compile/relocation.h"
+#include "compile/split_cicc.h"
 #include "toolkit/stand_ins.h"
 #include "toolkit/wrapper.h"
 #include "util/append.h"
@@ -143,10 +144,20 @@ class Driver : public std::enable_shared_from_this<Driver> {
     result.wrote_output = plan_.product.empty();
     if (result.status == 0 && !result.wrote_output) {
       result.product = graph.get(plan_.product)->bytes;
+      if (job_.wants_c_signatures) result.c_signatures = c_signatures_in(graph);
       direct_->add(result, compilation_, graph, facts_);
     }
     store_.count(result.status == 0 ? counter::staged : counter::failed);
     deliver(std::move(result));
+  }
+
+  toolkit::SignaturesByTarget c_signatures_in(const Graph& graph) const {
+    toolkit::SignaturesByTarget signatures;
+    for (const Stage& stage : plan_.stages)
+      if (stage.tool == Tool::cicc && index_of_stubs(stage))
+        if (const File stubs = graph.get(stage.file_of(toolkit::StageOption::stub_file)))
+          signatures[stage.target] = toolkit::read_c_signatures(stubs->bytes);
+    return signatures;
   }
 
   void deliver(CompileResult result) const {

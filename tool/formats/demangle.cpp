@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "formats/bounded_demangler.h"
+#include "util/text.h"
 
 namespace cubinet::formats {
 namespace {
@@ -23,6 +24,16 @@ std::string_view take_source_name(std::string_view& text) {
   const std::string_view name = text.substr(digits, length);
   text.remove_prefix(digits + length);
   return name;
+}
+
+// Where the last parentheses open, or the size if the text does not end with any.
+size_t start_of_parameters(std::string_view declaration) {
+  int depth = 0;
+  for (size_t i = declaration.size(); declaration.ends_with(')') && i-- > 0;) {
+    if (declaration[i] == ')') ++depth;
+    if (declaration[i] == '(' && --depth == 0) return i;
+  }
+  return declaration.size();
 }
 
 }  // namespace
@@ -46,13 +57,25 @@ std::string qualified_name(std::string_view symbol) {
   const std::string full = demangle(symbol);
   std::string_view name = full;
   consume(name, "void ");  // only templates spell it, and kernels return nothing else
-  if (!name.ends_with(')')) return std::string(name);
+  return std::string(name.substr(0, start_of_parameters(name)));
+}
+
+std::vector<std::string> parameter_types(std::string_view symbol) {
+  const std::string full = demangle(symbol);
+  std::vector<std::string> types;
   int depth = 0;
-  for (size_t i = name.size(); i-- > 0;) {
-    if (name[i] == ')') ++depth;
-    if (name[i] == '(' && --depth == 0) return std::string(name.substr(0, i));
+  for (size_t start = start_of_parameters(full) + 1, i = start; i < full.size(); ++i) {
+    if (depth == 0 && (full[i] == ',' || full[i] == ')')) {
+      // An empty pack leaves only its comma.
+      if (const auto type = trim(std::string_view(full).substr(start, i - start)); !type.empty())
+        types.emplace_back(type);
+      start = i + 1;
+    }
+    if (contains("(<[{", {&full[i], 1})) ++depth;
+    if (contains(")>]}", {&full[i], 1})) --depth;
   }
-  return std::string(name);
+  // Otherwise some bracket was an operator.
+  return depth == -1 ? types : std::vector<std::string>();
 }
 
 std::string brief_name(std::string_view symbol) {

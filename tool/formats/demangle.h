@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cubinet::formats {
 
@@ -14,6 +15,9 @@ std::string demangle(std::string_view symbol);
 
 // A kernel's name without return type or parameters: `ops::scale<float>`.
 std::string qualified_name(std::string_view symbol);
+
+// As the demangler spells them: `float const*` and `int`. None if the symbol does not say.
+std::vector<std::string> parameter_types(std::string_view symbol);
 
 // Without template arguments either, for reports: `ops::scale<...>`. This also
 // reads the symbols, common with CUTLASS, that are too long for demangle().

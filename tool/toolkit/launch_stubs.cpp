@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "util/text.h"
 
@@ -108,6 +109,18 @@ std::string without_count_of_temporaries(std::string_view stubs) {
       text =
           replace_all(text, fmt::format("__T{}{}", *count, mark), fmt::format("__handle{}", mark));
   return text;
+}
+
+// Every stub is named after that symbol, but only a C++ kernel is registered under it.
+std::vector<std::string> read_c_signatures(std::string_view stubs) {
+  constexpr std::string_view prefix = "__device_stub_";
+  const std::vector<std::string_view> all = split(stubs, " \n(){},;");
+  const std::set<std::string_view> words(all.begin(), all.end());
+  std::vector<std::string> signatures;
+  for (const std::string_view word : words)
+    if (word.starts_with(prefix) && !words.contains(word.substr(prefix.size())))
+      signatures.emplace_back(word.substr(prefix.size()));
+  return signatures;
 }
 
 std::vector<Registration> read_registrations(std::string_view stubs) {

@@ -6,6 +6,7 @@
 //   __cudaRegisterEntry(__T4, ((void (*)(_ZN3ops3AddIfEE))ops::k< ::ops::Add<float> >), _Z..., -1);
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,10 @@ struct Registration {
 
 // In the module's order. What cannot be read is left out.
 std::vector<Registration> read_registrations(std::string_view stubs);
+
+// For each `extern "C"` kernel, the symbol that it would have in C++, which spells its types.
+std::vector<std::string> read_c_signatures(std::string_view stubs);
+using SignaturesByTarget = std::map<std::string, std::vector<std::string>>;  // by `compute_80`
 
 // One parameter is named by a count of all the temporaries in the source. An edit to a kernel
 // changes that, and would have the host's code compiled again.

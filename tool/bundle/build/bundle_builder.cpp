@@ -9,6 +9,7 @@
 
 #include "bundle/build/failure_causes.h"
 #include "bundle/build/images.h"
+#include "bundle/build/parameter_types.h"
 #include "bundle/build/shard_description.h"
 #include "bundle/build/source_digests.h"
 #include "bundle/build/source_scan.h"
@@ -118,6 +119,7 @@ class Builder {
     ++compiles_;
     compile::CompileJob job = build.job;
     job.left_out = share.left_out;
+    job.wants_c_signatures = true;
     job.on_progress = [this, &build](double fraction, const std::string& stage) {
       show_progress(build, fraction, stage);
     };
@@ -226,6 +228,7 @@ class Builder {
       variant.images.push_back(std::move(image.image));
       built_.fatbins.push_back(std::move(image.fatbin));
     }
+    add_parameter_types(variant, build.result.c_signatures);
     append(built_.warnings, build.diagnostics);
     const fleet::VariantConfig& config = build.plan.config;
     append(built_.warnings, apply_launch_needs(variant, config));

@@ -38,7 +38,7 @@ std::vector<std::string> changes_between(std::string_view old_fields, std::strin
 
 Key::Key(std::string_view kind) {
   // The number is for changes to the entries' formats between releases.
-  add("cubinet's version", "2 " CUBINET_VERSION).add("the kind of entry", kind);
+  add("cubinet's version", "3 " CUBINET_VERSION).add("the kind of entry", kind);
 }
 
 Key& Key::add(std::string_view label, const Digest& value) {
