@@ -4,7 +4,7 @@
 
 dev_lint() {
   need_packages git clang-format-22 clang-tidy-22 shellcheck
-  local file files=() code=() compiled=() scripts=() python=() status=0
+  local file files=() code=() compiled=() scripts=() python=() typed=() status=0
   if (($#)); then
     for file in "$@"; do
       files+=("$(cd "$OLDPWD" && realpath -e --relative-base="$root" -- "$file")")
@@ -28,7 +28,8 @@ dev_lint() {
         fi
         ;;
       *.h | *.hpp | *.cu | *.cuh) code+=("$file") ;;
-      *.py) python+=("$file") ;;
+      tests/*.py) python+=("$file") ;;
+      *.py) python+=("$file") typed+=("$file") ;;
       *.bash) scripts+=("$file") ;;
       *) ! head -n 1 "$file" | grep -qE '^#!.*[/ ](ba)?sh$' || scripts+=("$file") ;;
     esac
@@ -42,8 +43,9 @@ dev_lint() {
   if ((${#python[@]})); then
     python_tool ruff check --quiet --no-cache "${python[@]}" || status=1
     python_tool ruff format --quiet --no-cache --diff "${python[@]}" || status=1
-    python_tool mypy --no-error-summary --cache-dir build/mypy "${python[@]}" || status=1
   fi
+  ((${#typed[@]} == 0)) ||
+    python_tool mypy --no-error-summary --cache-dir build/mypy "${typed[@]}" || status=1
   say "clang-tidy: ${#compiled[@]} files"
   ((${#compiled[@]} == 0)) || printf '%s\0' "${compiled[@]}" |
     xargs -0 -n 1 -P "$jobs" clang-tidy-22 -p build --quiet || status=1

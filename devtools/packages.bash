@@ -86,7 +86,7 @@ make_tarball() {
 # PyTorch and the build backends, so that the tests' isolated builds need no network.
 need_wheels() {
   python_tool pip download -q --disable-pip-version-check --only-binary :all: \
-    --dest "$parts/wheels" torch==2.11.0 ninja scikit-build-core setuptools
+    --dest "$parts/wheels" torch==2.11.0 ninja numpy scikit-build-core setuptools
 }
 
 dev_test_packages() {

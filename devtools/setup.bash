@@ -204,6 +204,7 @@ need_test_parts() {
   need_peers
   need_nginx
   need_part redis redis-server
+  need_pip_part numpy 'numpy>=2.1'
   need_part cmake-4 'cmake>=4'
   need_part driver cuda-compat-impl=595.45.04
 }

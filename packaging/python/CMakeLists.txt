@@ -1,5 +1,7 @@
-# The Python package's own copy of the runtime. It has the decoder, which Python could not link.
-add_library(cubinet_python MODULE "${PROJECT_SOURCE_DIR}/runtime/loader/api.cpp"
+# The Python package's library: its own copy of the runtime, the decoder, and the warm path.
+set(native native/driver.cpp native/launcher.cpp native/tensor.cpp)
+set_source_files_properties(${native} PROPERTIES COMPILE_OPTIONS "-O2;-fno-exceptions")
+add_library(cubinet_python MODULE ${native} "${PROJECT_SOURCE_DIR}/runtime/loader/api.cpp"
   $<TARGET_OBJECTS:cubinet_loader_objects> $<TARGET_OBJECTS:cubinet_core_objects>)
 target_include_directories(cubinet_python PRIVATE
   "$<TARGET_PROPERTY:cubinet_runtime_shared,INCLUDE_DIRECTORIES>")
@@ -10,7 +12,6 @@ target_link_libraries(cubinet_python PRIVATE
 # Symbolic, so that the decoder goes to this copy even if the process has another.
 target_link_options(cubinet_python PRIVATE LINKER:--gc-sections LINKER:-Bsymbolic-functions
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/runtime/loader/exports.map")
-set_target_properties(cubinet_python PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 if(SKBUILD)
   install(TARGETS cubinet_python LIBRARY DESTINATION "${SKBUILD_PLATLIB_DIR}/cubinet" COMPONENT wheel)

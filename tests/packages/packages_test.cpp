@@ -1,6 +1,7 @@
 // The wheel and the tarball, used as their users would.
 
 #include "harness/workspace.h"
+#include "python/rig.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -25,6 +26,17 @@ class Packages : public Workspace {
   void install_wheel() const {
     make_environment();
     ASSERT_THAT(in_environment({"pip", "install", package_ending(".whl")}), ExitsWith(0));
+  }
+  // That takes a minute, so the tests share one environment.
+  void install_wheel_and_torch() const {
+    static const TemporaryDirectory shared;
+    const bool is_new = fs::create_directory(shared / "env");
+    fs::create_directories(path(""));
+    fs::create_directory_symlink(shared / "env", path("env"));
+    if (!is_new) return;
+    must_run({PARTS_DIR "/python-tools/bin/python", "-m", "venv", shared / "env"});
+    ASSERT_THAT(in_environment({"pip", "install", "--no-compile", "cubinet", "numpy", "torch"}),
+                ExitsWith(0));
   }
   Outcome in_environment(const Arguments& command, Environment environment = {}) const {
     environment.insert(
@@ -134,8 +146,7 @@ TEST_F(Packages, ThePyTorchExampleHitsInItsSecondIsolatedBuild) {
 }
 
 TEST_F(Packages, RealPyTorchPassesWhereItRunsAndADeadExtensionBesideItComesFirst) {
-  install_wheel();
-  ASSERT_THAT(in_environment({"pip", "install", "--no-compile", "torch"}), ExitsWith(0));
+  install_wheel_and_torch();
   const auto check = [&](const std::string& driver) {
     const Outcome outcome =
         in_environment({"cubinet", "check", "env", "--gpu=A100@" + driver, "--gpu=L4@" + driver,
@@ -158,6 +169,42 @@ TEST_F(Packages, RealPyTorchPassesWhereItRunsAndADeadExtensionBesideItComesFirst
   // This release's linear algebra starts at sm_80.
   EXPECT_THAT(in_environment({"cubinet", "check", "env", "--gpu=T4@580"}).out,
               HasSubstr("`libtorch_cuda_linalg.so` has no image that runs on"));
+}
+
+TEST_F(Packages, AWheelOfKernelsBuildsWithoutPyTorchAndItsOperatorRunsOnRealTensors) {
+  install_wheel_and_torch();
+  copy_example("torch_bundle");
+  ASSERT_THAT(in_environment({"pip", "wheel", "--no-deps", "-w", "dist", "./torch_bundle"},
+                             {{"CUDACXX", nvcc("13.0")}}),
+              ExitsWith(0));
+  const std::string wheel = "dist/softcap-1.0-py3-none-any.whl";
+  EXPECT_THAT(cubinet({"check", wheel, "--fleet", "torch_bundle/fleet.toml", "--deny=jit"}),
+              ExitsWith(0));
+  ASSERT_THAT(in_environment({"pip", "install", "--no-deps", "--target", "site", wheel}),
+              ExitsWith(0));
+
+  Environment machine = simulated_machine({path("site")});
+  machine["LD_PRELOAD"] = built_path("tests/python/libcuda_runtime_for_torch.so");
+  EXPECT_THAT(in_environment({"python", "-m", "unittest", "test_torch", "test_streams"}, machine),
+              ExitsWith(0));
+  Arguments kit = kit_checks_with_kernels();
+  kit.insert(kit.begin(), "python");
+  EXPECT_THAT(in_environment(kit, machine).out, HasSubstr("pass  pytorch\n"));
+}
+
+TEST_F(Packages, TheModuleFindsItsCommandWithNoEnvironmentActivated) {
+  install_wheel();
+  ASSERT_THAT(
+      in_environment({"pip", "install", "--target", "folder", "--ignore-installed", "cubinet"}),
+      ExitsWith(0));
+  const std::string bundle = built_path("tests/python/python_ops.cubinet");
+  const char* code = "import cubinet, sys; print(cubinet.predict(sys.argv[1], 'L4')[0].target)";
+  EXPECT_EQ(must_run({"env/bin/python", "-c", code, bundle}), "sm_80\n");
+  fs::remove(path("env/bin/cubinet"));
+  EXPECT_EQ(must_run({"env/bin/python", "-c", code, bundle}, {{"PYTHONPATH", "folder"}}),
+            "sm_80\n");
+  EXPECT_TRUE(fs::exists(path("folder/cubinet/py.typed")));
+  expect_portable(path("folder/cubinet/libcubinet_python.so"));
 }
 
 TEST_F(Packages, AGitUrlInstallsEvenWhereTheSystemCannotBuildIt) {

@@ -1,4 +1,3 @@
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 cubinet_add_bundle(python_ops CONFIG cubinet.toml NO_SCAN)
 
 add_library(simulator_controls MODULE controls.cpp)
@@ -8,3 +7,10 @@ target_link_libraries(simulator_controls PRIVATE cubinet_simulator)
 add_library(cuda_runtime_for_torch MODULE
   cuda_runtime_for_torch.cpp ../gpu/simulated/cuda_runtime.cpp)
 target_link_libraries(cuda_runtime_for_torch PRIVATE cubinet_simulator)
+
+add_custom_target(python_rig)
+add_dependencies(python_rig cuda_runtime_for_torch python_ops simulator_controls)
+
+cubinet_add_test(python_test runtime SOURCES python_test.cpp LIBRARIES cubinet_testing)
+add_dependencies(python_test cubinet cubinet_python python_rig)
+target_compile_definitions(python_test PRIVATE "NUMPY_DIR=\"${CUBINET_TEST_PARTS}/numpy\"")

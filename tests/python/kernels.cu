@@ -18,6 +18,12 @@ extern "C" __global__ void add(const float* a, const float* b, float* sum, int64
   if (i < count) sum[i] = a[i] + b[i];
 }
 
+extern "C" __global__ void double_slowly(float* value) {
+  for (const int64_t start = clock64(); clock64() - start < 100'000'000;) {
+  }
+  if (threadIdx.x == 0) *value *= 2;
+}
+
 // These are launched only to see what they are given.
 extern "C" __global__ void numbers(bool, int8_t, uint16_t, size_t, __half, __nv_bfloat16, double) {}
 extern "C" __global__ void pointers(void*, const __nv_bfloat16*, float4*, const Window*) {}

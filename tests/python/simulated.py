@@ -31,13 +31,22 @@ def add(threads, parameters):
     total[:] = [x + y for x, y in zip(a, b)]
 
 
+def double_slowly(threads, parameters):
+    floats(*struct.unpack("Q", parameters), 1)[0] *= 2
+
+
 def softcap(threads, parameters):
     *addresses, count, cap = struct.unpack("QQqf", parameters)
     given, result = (floats(address, min(count, threads)) for address in addresses)
     result[:] = [cap * math.tanh(value / cap) for value in given]
 
 
-KERNELS = {"scale": scale, "add": add, "_Z7softcapIfEvPKT_PS0_lS0_": softcap}
+KERNELS = {
+    "scale": scale,
+    "add": add,
+    "double_slowly": double_slowly,
+    "_Z7softcapIfEvPKT_PS0_lS0_": softcap,
+}
 
 
 @ctypes.CFUNCTYPE(None, c_char_p, c_int, c_void_p, *[POINTER(c_uint)] * 2, c_void_p, c_size_t)

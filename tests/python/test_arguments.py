@@ -1,8 +1,10 @@
 """What a launch accepts, and what reaches the kernel."""
 
 import ctypes
+import gc
 import os
 import struct
+import sys
 import threading
 
 import cubinet
@@ -40,6 +42,29 @@ class Launching(simulated.TestCase):
         self.refused("takes (float*, float, int), and was given 1 argument\n", "scale", None)
         self.refused("was given 4 arguments", "scale", None, 1.0, 1, 1)
 
+    def test_a_producers_own_exception_passes_through(self):
+        class Deleted:
+            __dlpack_device__ = staticmethod(lambda: (2, 0))
+
+            def __dlpack__(self, **how):
+                raise BufferError("it was deleted")
+
+        with self.assertRaisesRegex(BufferError, "it was deleted"):
+            self.ops["add"].launch(Deleted(), Array([0]), Deleted(), 1, grid=1)
+        with self.assertRaises(TypeError):
+            self.scale.launch(Array([0], data=("nowhere", False)), 1.0, 1, grid=1)
+        self.assertEqual(launches, [])
+
+    def test_no_reference_is_lost_or_leaked(self):
+        values, factor, grid = Array([0]), float("1.5"), [int("1000")]
+        before = [sys.getrefcount(each) for each in (values, factor, grid, grid[0], Array)]
+        for _ in range(10):
+            self.scale.launch(values, factor, 0, grid=grid)
+            self.refused("give an integer", "scale", values, factor, factor, grid=grid)
+        gc.collect()
+        after = [sys.getrefcount(each) for each in (values, factor, grid, grid[0], Array)]
+        self.assertEqual(after, before)
+
     def test_threads_do_not_mix_their_arguments(self):
         def work(number):
             for _ in range(200):
@@ -62,6 +87,17 @@ class Scalars(simulated.TestCase):
         self.ops["numbers"].launch(*self.good, grid=1)
         expected = struct.pack("?bHQeHd", *self.good[:5], 0x3F80, 0.1)  # the tie goes to even
         self.assertEqual(launches[0].parameters, expected)
+
+    def test_the_ends_of_each_range_fit(self):
+        for count in (-(2**31), 2**31 - 1):
+            self.ops["ops::fill<int>"].launch(None, count, grid=1)
+            self.assertEqual(launches.pop().parameters, struct.pack("Qi", 0, count))
+        for count in (-(2**31) - 1, 2**31):
+            self.refused("in the range of int32", "ops::fill<int>", None, count)
+        self.scale.launch(None, float("-inf"), 0, grid=1)
+        self.assertEqual(launches.pop().parameters, struct.pack("Qfi", 0, float("-inf"), 0))
+        self.refused("in the range of float32", "scale", None, 1e39, 0)
+        self.refused("in the range of int64", "add", None, None, None, 2**63)
 
     def test_numpys_and_ctypes_numbers_are_numbers(self):
         self.scale.launch(None, numpy.float16(2), numpy.int64(0), grid=1)
@@ -157,4 +193,6 @@ class ABundleWithoutTypes(simulated.TestCase):
         self.refused("rebuild the bundle", "scale", 7, ctypes.c_float(2), ctypes.c_int(1))
         for data in (values, ctypes.c_uint64(values.address), numpy.uint64(values.address)):
             scale.launch(data, numpy.float32(2), ctypes.c_int(1), grid=1, block=32)
-        self.assertEqual({each.parameters for each in launches}, {struct.pack("Qfi", values.address, 2, 1)})
+        self.assertEqual(
+            {each.parameters for each in launches}, {struct.pack("Qfi", values.address, 2, 1)}
+        )

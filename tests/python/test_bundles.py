@@ -7,6 +7,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 from unittest import mock
 
@@ -21,12 +22,23 @@ def open_files():
     return len(os.listdir("/proc/self/fd"))
 
 
+def run_on(gpus, code):
+    start = (
+        f"import cubinet, device, numpy, threading, time; add = cubinet.Bundle('{OPS}')['add']\n"
+    )
+    command = [sys.executable, "-c", start + textwrap.dedent(code)]
+    environment = os.environ | {"CUBINET_SIM_GPUS": gpus}
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
 class Opening(simulated.TestCase):
     def test_kernels_are_listed_with_their_parameters(self):
-        self.assertEqual((self.ops.name, len(self.ops.kernels)), ("python_ops", 6))
+        self.assertEqual((self.ops.name, len(self.ops.kernels)), ("python_ops", 7))
         fill = self.ops["kernels", "ops::fill<int>"]
         self.assertEqual((fill.symbol, fill.module), ("_ZN3ops4fillIiEEvPT_S1_", "kernels"))
-        self.assertEqual(fill.parameters, (cubinet.Parameter("int*", 8), cubinet.Parameter("int", 4)))
+        self.assertEqual(
+            fill.parameters, (cubinet.Parameter("int*", 8), cubinet.Parameter("int", 4))
+        )
         self.assertEqual(repr(self.scale), "<kernel scale(float*, float, int)>")
         self.assertEqual([name in self.ops for name in ("add", "sub", ("x", "add"))], [1, 0, 0])
 
@@ -35,7 +47,11 @@ class Opening(simulated.TestCase):
             self.ops["scal"]
         self.assertEqual(pickle.loads(pickle.dumps(caught.exception)).status, "NOT_FOUND")
         Path("cut.cubinet").write_bytes(OPS.read_bytes()[:-8])
-        for path, status in {"nö": "FILE", "cut.cubinet": "BAD_BUNDLE", "a\0": "INVALID_ARGUMENT"}.items():
+        for path, status in {
+            "nö": "FILE",
+            "cut.cubinet": "BAD_BUNDLE",
+            "a\0": "INVALID_ARGUMENT",
+        }.items():
             with self.assertRaises(cubinet.Error) as caught:
                 cubinet.Bundle(path)
             self.assertEqual(caught.exception.status, status)
@@ -63,12 +79,29 @@ class Opening(simulated.TestCase):
         self.assertEqual(cubinet.Bundle("a.cubinet").name, "untyped")
 
     def test_a_launch_that_cannot_run_gives_the_loaders_diagnosis(self):
-        code = f"import cubinet; cubinet.Bundle({str(OPS)!r})['add'].launch(*[None] * 3, 0, grid=1)"
-        for gpus, words in {"7.0=V100": "no usable image for GPU 0 (V100", "": "no GPU"}.items():
-            environment = os.environ | {"CUBINET_SIM_GPUS": gpus}
-            done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
-            self.assertIn(words, done.stderr.decode())
-            self.assertIn("\ncubinet.Error: ", done.stderr.decode())
+        code = "add.launch(None, None, None, 0, grid=1)"
+        for gpus, words in {"7.0=V100": "no usable image for GPU 0 .V100", "": "no GPU"}.items():
+            self.assertRegex(run_on(gpus, code).stderr, f"\ncubinet.Error: .*{words}")
+
+    def test_host_memory_suits_a_gpu_that_can_read_it(self):
+        code = """
+            device.use(0)
+            x = device.Array([0], data=(numpy.zeros(1).ctypes.data, False))
+            add.launch(x, x, x, 0, grid=1)"""
+        self.assertEqual(run_on("12.1", code).stderr, "")
+
+    def test_a_program_ends_cleanly_while_its_threads_launch(self):
+        code = """
+            def work():
+                device.use(0)
+                x, stream = device.Array([0]), device.new_stream()
+                while True:
+                    add.launch(x, x, x, 0, grid=1, stream=stream)
+            device.use(0)
+            for _ in range(3):
+                threading.Thread(target=work, daemon=True).start()
+            time.sleep(0.1)"""
+        self.assertEqual(run_on("8.0", code).returncode, 0)
 
 
 class Asking(simulated.TestCase):
@@ -76,14 +109,16 @@ class Asking(simulated.TestCase):
         for gpu in (86, (8, 6), "sm_86", "8.6", "A10", "RTX 3090@580"):
             answer = self.scale.predict(gpu)
             self.assertEqual((answer.verdict, answer.target), ("native", "sm_80"))
-        self.assertEqual((answer.source, answer.block, answer.cluster), ("kernels.cu", (128, 1, 1), None))
+        self.assertEqual(
+            (answer.source, answer.block, answer.cluster), ("kernels.cu", (128, 1, 1), None)
+        )
 
     def test_no_image_is_an_answer_and_a_bad_question_is_an_error(self):
         self.assertEqual(self.scale.predict("B200").verdict, "jit")
         for answer in (self.scale.predict("B200@525"), self.scale.predict(100, driver=525)):
             self.assertEqual((answer.verdict, answer.target), ("fails", None))
             self.assertIn("needs driver", answer.why)
-        self.assertEqual([each.verdict for each in cubinet.predict(OPS, 70)], ["fails"] * 6)
+        self.assertEqual([each.verdict for each in cubinet.predict(OPS, 70)], ["fails"] * 7)
         for question in ((8,), (80, "new"), ("H1000",), (8.6,), ((8, 6, 0),)):
             with self.subTest(question), self.assertRaises(cubinet.Error):
                 self.scale.predict(*question)
@@ -102,5 +137,8 @@ class Asking(simulated.TestCase):
         for options in (["--no-such-option"], ["--help"]):
             with self.assertRaises(cubinet.Error):
                 cubinet.check(OPS, gpus="A100", options=options)
-        with mock.patch("shutil.which", return_value=None), self.assertRaisesRegex(cubinet.Error, "missing"):
+        with (
+            mock.patch("shutil.which", return_value=None),
+            self.assertRaisesRegex(cubinet.Error, "missing"),
+        ):
             cubinet.check(OPS, gpus="A100")

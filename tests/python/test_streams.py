@@ -92,7 +92,7 @@ class Dlpack(simulated.TestCase):
             "(float*) is read-only": altered(square, 24, 2),  # a copy
             "is on GPU 1": Exporter(square, place=(2, 1)),
             "is not in a CUDA GPU's": Exporter(square, place=(10, 0)),
-            "version 2 of DLPack": altered(square, 0, 2),
+            "unknown version of DLPack": altered(square, 0, 2),
             "DLPack's type (99, 0, 0)": altered(square, 52, 99),
         }.items():
             self.refused(words, "scale", exporter, 1.0, 1)

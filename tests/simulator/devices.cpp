@@ -47,6 +47,7 @@ int device_attribute(const Device& device, CUdevice_attribute attribute) {
       {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, sm >= first_cluster_sm},
       {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, sm >= 60},
       {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 1},
+      {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, sm == 121},
       {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, CU_COMPUTEMODE_DEFAULT},
       {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, device.slot + 1},

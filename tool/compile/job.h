@@ -60,8 +60,8 @@ struct CompileResult {
   std::vector<toolkit::Include> includes;  // the source first, as in nvcc's depfile
   std::vector<std::string> tools;
   toolkit::SignaturesByTarget c_signatures;  // if the job wants them
-  bool preprocessed = true;  // so the includes are known, even after an error
-  bool cached = false;       // found without running anything
+  bool preprocessed = true;                  // so the includes are known, even after an error
+  bool cached = false;                       // found without running anything
   Cost cost;
   // A wrapper around one of nvcc's tools, for which that tool's stages were not cached.
   std::string wrapper;

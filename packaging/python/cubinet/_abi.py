@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import ctypes
-from ctypes import POINTER, Structure, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import (
+    POINTER,
+    Structure,
+    c_bool,
+    c_char_p,
+    c_int,
+    c_size_t,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+    py_object,
+)
 from pathlib import Path
 from typing import Any
 
 from ._errors import Error, error_for
 
 Dim3 = c_uint32 * 3
-
-# cubinet_launch, for the `struct` module. Its attributes stay zero.
-LAUNCH_FORMAT = "=QQ12IQ16x"
 
 VERDICTS = {10: "native", 20: "jit", 30: "unknown", 40: "partial", 60: "fails"}
 
@@ -80,9 +88,13 @@ kernel_predict = _function(
     POINTER(c_char_p),
 )
 
-# These take only ctypes objects, since converting by `argtypes` would triple the cost of a call.
-bundle_stream_device = _library.cubinet_bundle_stream_device
-kernel_launch = _library.cubinet_kernel_launch
+# These are the package's own, from ../native. The first keeps the GIL, as it makes objects.
+launcher = ctypes.PYFUNCTYPE(py_object, c_void_p, c_void_p, py_object, py_object)(
+    ("cubinet_python_launcher", _library)
+)
+culprit = _function("python_culprit", c_int)
+destroy_if_done = _function("python_destroy_if_done", c_bool, c_void_p)
+relax_capture_mode = _function("python_relax_capture_mode", None)
 
 
 def text(encoded: bytes) -> str:

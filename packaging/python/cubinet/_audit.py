@@ -40,7 +40,9 @@ def check(
     try:
         report: dict[str, Any] = json.loads(done.stdout)
     except ValueError:
-        raise Error(message or f"`cubinet check` gave no JSON, and status {done.returncode}") from None
+        raise Error(
+            message or f"`cubinet check` gave no JSON, and status {done.returncode}"
+        ) from None
     if done.returncode not in (0, _FINDING):
         codes = (each["code"] for each in report["diagnostics"] if each["severity"] == "error")
         raise Error(message, next(codes, "INTERNAL"))

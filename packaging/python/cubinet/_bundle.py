@@ -5,16 +5,18 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_void_p, sizeof
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Optional, SupportsIndex, Union
 
 from . import _abi
 from ._audit import Path, pool_named
-from ._errors import ArgumentError
-from ._launch import Extent, Launcher, dim3
+from ._errors import ArgumentError, Unsuitable
+from ._launch import make_launcher, refusal, wrong_count
 from ._parameters import Parameter
+
+Extent = Optional[Union[SupportsIndex, Sequence[SupportsIndex]]]
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ class Bundle:
             found = c_void_p()
             in_module = None if module is None else _c_string(module)
             _abi.check_status(
-                _abi.bundle_find_kernel(self._file.handle, in_module, _c_string(plain), byref(found))
+                _abi.bundle_find_kernel(
+                    self._file.handle, in_module, _c_string(plain), byref(found)
+                )
             )
             kernel = self._kernels[name] = self._kernel(found.value or 0)
         return kernel
@@ -136,14 +140,22 @@ class Kernel:
         variant that the GPU gets, unless you give them. The stream is by default the current one of
         the tensors' framework. `strided` allows tensors that are not contiguous.
         """
-        shape = (*dim3(grid), *dim3(work), *dim3(block), *dim3(cluster), shared_memory)
-        self._launcher.launch(arguments, shape, stream, strided)
+        if len(arguments) != len(self.parameters):
+            raise wrong_count(self.name, self.parameters, len(arguments))
+        try:
+            status = self._launcher(
+                arguments, grid, work, block, cluster, shared_memory, stream, strided
+            )
+        except Unsuitable as problem:
+            raise refusal(self.name, self.parameters, problem) from None
+        if status != 0:
+            raise _abi.last_error(status)
 
     @functools.cached_property
-    def _launcher(self) -> Launcher:
+    def _launcher(self) -> Callable[..., int]:
         if _launched.setdefault(self._identity, self._file) is not self._file:
             _launched[self._file] = self._file  # it was opened before the other one had launched
-        return Launcher(self.name, self._file.handle, self._handle, self.parameters)
+        return make_launcher(self._file.handle, self._handle, self.parameters)
 
     def predict(self, gpu: int | tuple[int, int] | str, driver: int | str = "") -> Prediction:
         """What a GPU would get, without one: 90, (9, 0), "sm_90" or "H100@580".
@@ -162,16 +174,19 @@ class Kernel:
             return Prediction(*answer)
         chosen = choice.contents
         block, cluster, tile = (
-            tuple(need) if any(need) else None for need in (chosen.block, chosen.cluster, chosen.tile)
+            tuple(need) if any(need) else None
+            for need in (chosen.block, chosen.cluster, chosen.tile)
         )
         target, source = _abi.text(chosen.target), _abi.text(chosen.source)
-        return Prediction(*answer, target, source, block, cluster, tile, chosen.dynamic_shared_memory)
+        return Prediction(
+            *answer, target, source, block, cluster, tile, chosen.dynamic_shared_memory
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Bundle.__getitem__, (Bundle(self._path), (self.module, self.symbol))
 
     def __repr__(self) -> str:
-        return f"<kernel {self.name}({', '.join(each.type or '?' for each in self.parameters)})>"
+        return f"<kernel {self.name}({', '.join(map(str, self.parameters))})>"
 
 
 def predict(

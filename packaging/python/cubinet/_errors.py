@@ -29,9 +29,6 @@ class NotFound(Error, KeyError):
 class Unsuitable(Exception):
     """What is wrong with one value. The kernel makes it an ArgumentError that says which."""
 
-    def __init__(self, problem: str, fix: str) -> None:
-        super().__init__(f"{problem}\n  help: {fix}")
-
 
 def error_for(status: str, message: str, driver_error: int = 0) -> Error:
     if status in ("INVALID_ARGUMENT", "BAD_PARAMETERS", "BAD_LAUNCH"):

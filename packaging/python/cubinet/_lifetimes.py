@@ -10,19 +10,17 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from ctypes import c_void_p
 
-from . import _driver
+from . import _abi
 
 _POLL_SECONDS = 0.01
 
-_held: deque[tuple[int, c_void_p, object]] = deque()  # the stream, the event and the owners
+_held: deque[tuple[int, int, object]] = deque()  # the stream, the event and the owners
 _releasing = threading.Lock()  # held while the thread runs
 
 
-def hold(owners: object, stream: int) -> None:
-    """Until all that is now queued on the stream has run."""
-    _held.append((stream, _driver.record_event(stream), owners))
+def hold(stream: int, event: int, owners: object) -> None:
+    _held.append((stream, event, owners))
     if not _releasing.locked():
         _start_releasing()
 
@@ -33,7 +31,7 @@ def _start_releasing() -> None:
 
 
 def _release_all() -> None:
-    _driver.relax_capture_mode()
+    _abi.relax_capture_mode()
     while _held:
         time.sleep(_POLL_SECONDS)
         _release_finished()
@@ -46,6 +44,6 @@ def _release_finished() -> None:
     busy_streams = set()
     for _ in range(len(_held)):
         stream, event, _owners = entry = _held.popleft()
-        if stream in busy_streams or not _driver.destroy_if_done(event):
+        if stream in busy_streams or not _abi.destroy_if_done(event):
             busy_streams.add(stream)
             _held.append(entry)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import enum
 import numbers
 import re
 import struct
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._errors import Unsuitable
-from ._tensors import Tensor
+from ._tensors import add_reader
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Parameter:
 
     type: str
     size: int
+
+    def __str__(self) -> str:
+        return self.type or f"{self.size} bytes of unknown type"
 
 
 # The dtype of each number, and its code in the `struct` module.
@@ -35,7 +39,7 @@ _NUMBERS = {
     "long long": ("int64", "q"),
     "unsigned long long": ("uint64", "Q"),
     "__half": ("float16", "e"),
-    "__nv_bfloat16": ("bfloat16", "2s"),
+    "__nv_bfloat16": ("bfloat16", "H"),
     "float": ("float32", "f"),
     "double": ("float64", "d"),
 }
@@ -75,6 +79,98 @@ def _elements_of(pointee: str) -> tuple[tuple[str, ...], int]:
     return dtypes, min(16, _size_of(number) * (1 if lanes == 3 else lanes))
 
 
+class _Kind(enum.IntEnum):
+    """What the native launcher may store without calling `pack`."""
+
+    OTHER = 0
+    POINTER = 1
+    SIGNED = 2
+    UNSIGNED = 3
+    FLOAT = 4
+
+
+class _Converter:
+    """Takes any object that has exactly the parameter's bytes."""
+
+    kind = _Kind.OTHER
+    # For a pointer.
+    dtypes: tuple[str, ...] = ()
+    alignment = 1
+    is_written = False
+
+    def __init__(self, parameter: Parameter) -> None:
+        self.type, self.size = parameter.type, parameter.size
+
+    def pack(self, value: Any) -> bytes | None:
+        given = _bytes_of(value)
+        if given is not None and len(given) == self.size:
+            return given
+        fix = f"give its {self.size} bytes, as a ctypes value, a NumPy scalar or `bytes`"
+        if not self.type:
+            fix += "; or rebuild the bundle, with `parameters` for a prebuilt image"
+        if given is None:
+            raise _wrong_value(value, fix)
+        raise Unsuitable(f"has {len(given)} bytes\n  help: {fix}")
+
+
+class _Pointer(_Converter):
+    """Also for a parameter of unknown type that has a pointer's size."""
+
+    kind = _Kind.POINTER
+
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter)
+        self.dtypes, self.alignment = _elements_of(self.type[:-1].removeprefix("const "))
+        self.is_written = self.type != "" and not re.search(r"^const |const\*$", self.type)
+
+    def pack(self, value: Any) -> bytes | None:
+        """Gives nothing for a tensor, which then has a reader."""
+        if isinstance(value, ctypes.c_void_p):
+            return bytes(value)
+        if not self.type and not hasattr(value, "__dlpack__") and _is_on_host(value):
+            return super().pack(value)
+        add_reader(value)
+        return None
+
+
+class _Number(_Converter):
+    def __init__(self, parameter: Parameter, dtype: str, code: str) -> None:
+        super().__init__(parameter)
+        self._dtype, self._code = dtype, "=" + code
+        if "int" in dtype:
+            self.kind = _Kind.UNSIGNED if dtype.startswith("u") else _Kind.SIGNED
+        elif dtype in ("float32", "float64"):
+            self.kind = _Kind.FLOAT
+
+    def pack(self, value: Any) -> bytes:
+        if isinstance(value, ctypes._SimpleCData):
+            value = value.value
+        self._check(value)
+        try:
+            return struct.pack(self._code, _bfloat16(value) if self._dtype == "bfloat16" else value)
+        except (struct.error, OverflowError):
+            raise _wrong_value(value, f"give a number in the range of {self._dtype}") from None
+
+    def _check(self, value: object) -> None:
+        if self._dtype == "bool":
+            if type(value).__name__ not in ("bool", "bool_"):  # Python's or NumPy's
+                raise _wrong_value(value, "give True or False")
+        elif "int" in self._dtype:
+            if not isinstance(value, (int, numbers.Integral)):
+                raise _wrong_value(value, "give an integer")
+        elif not isinstance(value, (int, float, numbers.Real)):
+            raise _wrong_value(value, "give a number")
+
+
+def converter_for(parameter: Parameter) -> _Converter:
+    if parameter.size == 8 and (parameter.type.endswith("*") or not parameter.type):
+        return _Pointer(parameter)
+    number = _SAME_AS.get(parameter.type, parameter.type)
+    if number in _NUMBERS and _size_of(number) == parameter.size:
+        return _Number(parameter, *_NUMBERS[number])
+    return _Converter(parameter)
+
+
 def _bytes_of(value: Any) -> bytes | None:
     try:
         return memoryview(value).tobytes()
@@ -82,108 +178,16 @@ def _bytes_of(value: Any) -> bytes | None:
         return None
 
 
-def _described(value: object) -> str:
-    return repr(value) if type(value) in (int, float, bool) else f"of type `{type(value).__name__}`"
-
-
-def _bfloat16(value: float) -> bytes:
-    """Rounded to the nearest, and to even."""
-    (bits,) = struct.unpack("=I", struct.pack("=f", value))
-    return struct.pack("=H", 0x7FC0 if value != value else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
-
-
-class Pointer:
-    """A parameter that takes a tensor. One of unknown type does, if it has a pointer's size."""
-
-    code = "Q"
-
-    def __init__(self, parameter: Parameter) -> None:
-        self._is_known = parameter.type != ""
-        self._is_written = self._is_known and not re.search(r"^const |const\*$", parameter.type)
-        self._dtypes, self._alignment = _elements_of(parameter.type[:-1].removeprefix("const "))
-
-    def address_of(self, value: object) -> int | None:
-        """For a value that is no tensor."""
-        if value is None:
-            return 0
-        if isinstance(value, ctypes.c_void_p):
-            return value.value or 0
-        if self._is_known or hasattr(type(value), "__dlpack__") or not _is_on_host(value):
-            return None
-        return int.from_bytes(_exact_bytes(value, Parameter("", 8)), "little")
-
-    def check(self, tensor: Tensor, strided: bool) -> int:
-        """Returns its address."""
-        address, dtype, contiguous, read_only, _, _ = tensor
-        if dtype not in self._dtypes and self._dtypes:
-            raise Unsuitable(f"has elements of {dtype}", f"give a tensor of {self._dtypes[0]}")
-        if not contiguous and not strided:
-            raise Unsuitable(
-                "is not contiguous",
-                "give a contiguous copy, or `strided=True` if the kernel is told the strides",
-            )
-        if read_only and self._is_written:
-            raise Unsuitable("is read-only", "give a writable tensor, or make the parameter const")
-        if address % self._alignment != 0:
-            raise Unsuitable(f"is not aligned to {self._alignment} bytes", "give a copy of it")
-        return address
-
-
-class Value:
-    """A parameter that is passed by value.
-
-    An object of exactly the type `usual` goes to `struct` as it is, and any other to `convert`.
-    """
-
-    def __init__(self, parameter: Parameter) -> None:
-        self._parameter = parameter
-        number = _SAME_AS.get(parameter.type, parameter.type)
-        self._dtype, self.code = _NUMBERS.get(number, ("", f"{parameter.size}s"))
-        self.usual: type | None = None
-        if self.code == "?":
-            self.usual = bool
-        elif len(self.code) == 1:
-            self.usual = float if "float" in self._dtype else int
-
-    def convert(self, value: Any) -> object:
-        if not self._dtype:
-            return _exact_bytes(value, self._parameter)
-        if isinstance(value, ctypes._SimpleCData):
-            value = value.value
-        if self._dtype == "bool":
-            if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):  # NumPy's
-                return bool(value)
-            raise Unsuitable(f"is {_described(value)}", "give True or False")
-        if self.usual is int:
-            if isinstance(value, numbers.Integral):
-                return int(value)
-            raise Unsuitable(f"is {_described(value)}", "give an integer")
-        if not isinstance(value, numbers.Real):
-            raise Unsuitable(f"is {_described(value)}", "give a number")
-        try:
-            return _bfloat16(float(value)) if self._dtype == "bfloat16" else float(value)
-        except OverflowError:
-            raise self.out_of_range(value) from None
-
-    def out_of_range(self, value: object) -> Unsuitable:
-        return Unsuitable(f"is {value}", f"give a number in the range of {self._dtype}")
-
-
 def _is_on_host(value: object) -> bool:
     return isinstance(value, numbers.Number) or _bytes_of(value) is not None
 
 
-def _exact_bytes(value: object, parameter: Parameter) -> bytes:
-    given = _bytes_of(value)
-    if given is not None and len(given) == parameter.size:
-        return given
-    fix = f"give its {parameter.size} bytes, as a ctypes value, a NumPy scalar or `bytes`"
-    if not parameter.type:
-        fix += "; or rebuild the bundle, with `parameters` for a prebuilt image"
-    raise Unsuitable(f"is {_described(value)}" if given is None else f"has {len(given)} bytes", fix)
+def _bfloat16(value: float) -> int:
+    """Rounded to the nearest, and to even."""
+    bits: int = struct.unpack("=I", struct.pack("=f", value))[0]
+    return 0x7FC0 if value != value else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
 
 
-def converter_for(parameter: Parameter) -> Pointer | Value:
-    if parameter.type.endswith("*") or parameter == Parameter("", 8):
-        return Pointer(parameter)
-    return Value(parameter)
+def _wrong_value(value: object, fix: str) -> Unsuitable:
+    shown = value if isinstance(value, numbers.Real) else f"of type `{type(value).__name__}`"
+    return Unsuitable(f"is {shown}\n  help: {fix}")

@@ -10,42 +10,70 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Optional
+from typing import Any, Optional, Union
 
 from ._errors import Unsuitable
 
-# The address, the dtype as NumPy names it, whether it is contiguous, whether it is read-only, the
-# GPU or None to ask the driver, and the producer's stream if it names one. A class would cost more
-# than all of a launch's checks.
-Tensor = tuple[int, str, bool, bool, Optional[int], Optional[int]]
+# The GPU, or None if the address decides; the producer's stream, if it names one; the address; the
+# dtype as NumPy names it; whether it is contiguous; and whether it is read-only. A tensor that DLPack
+# is to export, once the launch's stream is known, has only the first.
+Description = Union[tuple[Optional[int], Optional[int], int, str, bool, bool], tuple[Optional[int]]]
+Reader = Callable[[Any], Description]
 
-# Returns None for a tensor that must go through DLPack, once the launch's stream is known.
-Reader = Callable[[Any], Optional[Tensor]]
 
-readers: dict[type, Reader] = {}
+class _Readers(dict[type, Reader]):
+    def __missing__(self, kind: type) -> None:
+        return None
+
+
+class _DlpackDtypes(dict[int, str]):
+    """By the four bytes of a DLDataType."""
+
+    def __missing__(self, dtype: int) -> str:
+        return f"DLPack's type ({dtype & 0xFF}, {dtype >> 8 & 0xFF}, {dtype >> 16})"
+
+
+READERS = _Readers()
 
 _KINDS = {"i": "int", "u": "uint", "f": "float", "c": "complex"}
-_DTYPES = {"|b1": "bool"} | {
+_TYPESTRS = {"|b1": "bool"} | {
     f"{order}{kind}{size}": f"{name}{8 * size}"
     for kind, name in _KINDS.items()
     for size in (1, 2, 4, 8, 16)
     for order in "<|="
 }
 
+_DLPACK_CUDA = 2
+_DLPACK_MANAGED = 13
+_DLPACK_NAMES = {(6, 8): "bool", (10, 8): "float8_e4m3fn", (12, 8): "float8_e5m2"} | {
+    (code, bits): f"{name}{bits}"
+    for code, name in {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}.items()
+    for bits in (8, 16, 32, 64, 128)
+}
+DLPACK_DTYPES = _DlpackDtypes(
+    {code | bits << 8 | 1 << 16: name for (code, bits), name in _DLPACK_NAMES.items()}
+)
 
-def reader_for(value: object) -> Reader:
-    """For a type that `readers` does not have yet."""
+
+def add_reader(value: object) -> None:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
-        reader = _torch_reader(torch)
+        READERS[type(value)] = _torch_reader(torch)
     elif hasattr(value, "__dlpack__") and not _names_its_stream(value):
-        reader = _leave_to_dlpack
+        READERS[type(value)] = _read_dlpack_device
     elif hasattr(value, "__cuda_array_interface__"):
-        reader = _read_array_interface
+        READERS[type(value)] = _read_array_interface
     else:
         raise _no_tensor(value)
-    readers[type(value)] = reader
-    return reader
+
+
+def export_dlpack(value: Any, stream: int = -1) -> object:
+    """The producer has `stream` wait until the tensor is ready. With -1, nothing waits."""
+    stream = stream or 1  # DLPack's number for the legacy stream
+    try:
+        return value.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # from a producer older than DLPack 1.0
+        return value.__dlpack__(stream=stream)
 
 
 def stream_handle(stream: Any) -> int:
@@ -58,16 +86,10 @@ def stream_handle(stream: Any) -> int:
         elif hasattr(stream, "ptr"):
             stream = stream.ptr
     if type(stream) is not int or not 0 <= stream < 1 << 64:
-        raise Unsuitable(f"is {stream!r}", "give a framework's stream, or its handle as an `int`")
+        raise Unsuitable(
+            f"is {stream!r}\n  help: give a framework's stream, or its handle as an `int`"
+        )
     return 0 if stream == 1 else stream
-
-
-def is_contiguous(shape: Sequence[int], strides: Sequence[int], element: int) -> bool:
-    for axis in range(len(shape) - 1, -1, -1):
-        if strides[axis] != element and shape[axis] != 1:
-            return 0 in shape
-        element *= shape[axis]
-    return True
 
 
 def _names_its_stream(value: Any) -> bool:
@@ -79,35 +101,54 @@ def _names_its_stream(value: Any) -> bool:
 
 def _no_tensor(value: object) -> Unsuitable:
     return Unsuitable(
-        f"is of type `{type(value).__name__}`",
-        "give a tensor on the GPU, None, or an address as `ctypes.c_void_p`",
+        f"is of type `{type(value).__name__}`\n"
+        "  help: give a tensor on the GPU, None, or an address as `ctypes.c_void_p`"
     )
 
 
 # Objects of one type may offer different things, so each of these two can pass to the other.
-def _leave_to_dlpack(value: Any) -> Tensor | None:
-    return None if hasattr(value, "__dlpack__") else _read_array_interface(value)
+def _read_dlpack_device(value: Any) -> Description:
+    if not hasattr(value, "__dlpack_device__"):
+        return _read_array_interface(value)
+    kind, ordinal = value.__dlpack_device__()
+    if kind == _DLPACK_CUDA:
+        return (ordinal,)
+    if kind == _DLPACK_MANAGED:
+        return (None,)
+    raise Unsuitable("is not in a CUDA GPU's memory\n  help: copy it to the GPU")
 
 
-def _read_array_interface(value: Any) -> Tensor | None:
+def _read_array_interface(value: Any) -> Description:
     interface = getattr(value, "__cuda_array_interface__", None)
     if interface is None:
-        if hasattr(value, "__dlpack__"):
-            return None
+        if hasattr(value, "__dlpack_device__"):
+            return _read_dlpack_device(value)
         raise _no_tensor(value)
     if interface.get("mask") is not None:
-        raise Unsuitable("has a mask", "give its data and its mask as two arrays")
+        raise Unsuitable("has a mask\n  help: give its data and its mask as two arrays")
     address, read_only = interface["data"]
-    typestr, strides, stream = interface["typestr"], interface.get("strides"), interface.get("stream")
+    typestr, strides, stream = (
+        interface["typestr"],
+        interface.get("strides"),
+        interface.get("stream"),
+    )
     return (
-        address,
-        # NumPy's codes have none for bfloat16 or the 8-bit floats.
-        _DTYPES.get(typestr) or str(getattr(value, "dtype", typestr)),
-        strides is None or is_contiguous(interface["shape"], strides, int(typestr[2:])),
-        read_only,
         None,
         0 if stream == 1 else stream,
+        address,
+        # NumPy's codes have none for bfloat16 or the 8-bit floats.
+        _TYPESTRS.get(typestr) or str(getattr(value, "dtype", typestr)),
+        strides is None or _is_contiguous(interface["shape"], strides, int(typestr[2:])),
+        read_only,
     )
+
+
+def _is_contiguous(shape: Sequence[int], strides: Sequence[int], expected: int) -> bool:
+    for axis in reversed(range(len(shape))):
+        if strides[axis] != expected and shape[axis] != 1:
+            return 0 in shape
+        expected *= shape[axis]
+    return True
 
 
 def _torch_reader(torch: Any) -> Reader:
@@ -121,20 +162,20 @@ def _torch_reader(torch: Any) -> Reader:
         lambda device: torch.cuda.current_stream(device).cuda_stream
     )
 
-    def read(tensor: Any) -> Tensor:
+    def read(tensor: Any) -> Description:
         if not tensor.is_cuda:
-            raise Unsuitable(f"is on device `{tensor.device}`", "copy it to the GPU")
+            raise Unsuitable(f"is on device `{tensor.device}`\n  help: copy it to the GPU")
         try:
             address = tensor.data_ptr()
         except RuntimeError:
             address = 0
         if (address == 0 and tensor.numel() != 0) or tensor.is_conj() or tensor.is_neg():
             raise Unsuitable(
-                "does not have its values in memory",
-                "give a plain, dense tensor, and not a sparse, fake, wrapped or conjugated one",
+                "does not have its values in memory\n"
+                "  help: give a plain, dense tensor, and not a sparse, fake, wrapped or conjugated one"
             )
         device = tensor.get_device()
         dtype = dtypes[tensor.dtype]
-        return address, dtype, tensor.is_contiguous(), False, device, current_stream(device)
+        return device, current_stream(device), address, dtype, tensor.is_contiguous(), False
 
     return read

@@ -77,10 +77,10 @@ TEST_P(BuildWith, GivesNvccsMachineCodeForTheSameFlags) {
   expect_nvccs_machine_code("100", {"--use_fast_math", "-DNDEBUG", "-maxrregcount=32"});
 
   const Image image = manifest().modules[0].variants[0].images[0];
-  EXPECT_THAT(
-      image.kernels,
-      Contains(AllOf(Field(&Kernel::name, "scale<float>"),
-                     Field(&Kernel::parameters, ElementsAre(Parameter{0, 8}, Parameter{8, 4})))));
+  EXPECT_THAT(image.kernels,
+              Contains(AllOf(Field(&Kernel::name, "scale<float>"),
+                             Field(&Kernel::parameters, ElementsAre(Parameter{0, 8, "float*"},
+                                                                    Parameter{8, 4, "float"})))));
   EXPECT_THAT(image.variables, Contains(Variable{"weights", "weights", 16}));
 }
 

@@ -1,0 +1,90 @@
+// The types of kernels' parameters, as a build records them.
+
+#include "cli/build/building.h"
+#include "util/append.h"
+#include "util/text.h"
+
+namespace cubinet::test {
+namespace {
+
+using testing::AllOf;
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::UnorderedElementsAre;
+
+constexpr const char* assorted_kernels = R"(
+  #define C_KERNEL extern "C" __attribute__((global)) void
+  #define KERNEL __attribute__((global)) void
+  typedef unsigned long size_type;
+  template <typename A, typename B> struct Pair { A a; B b; };
+  C_KERNEL plain(const float* __restrict__, const int, size_type, volatile int*, Pair<int, char>) {}
+  KERNEL plain(double) {}
+  static KERNEL internal(float* const*, void (*)(int, int)) {}
+  auto* kept = internal;
+  namespace ops { C_KERNEL nested(short) {} }
+  template <typename T, typename... Rest> KERNEL packed(const T*, Rest...) {}
+  template KERNEL packed<char>(const char*);
+  C_KERNEL none() {})";
+
+class ParameterTypes : public Building {
+ protected:
+  // For each image, its kernels as `name(type; type)`.
+  std::vector<std::vector<std::string>> signatures() const {
+    const Manifest built = manifest();
+    return transformed(images_of(built), [](const Image* image) {
+      return transformed(image->kernels, [](const Kernel& kernel) {
+        const auto types = transformed(kernel.parameters, [](auto& each) { return each.type; });
+        return fmt::format("{}({})", kernel.name, join(types, "; "));
+      });
+    });
+  }
+};
+
+class ParameterTypesWith : public ParameterTypes,
+                           public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Toolkit, ParameterTypesWith, testing::Values("12.0", "13.5"));
+
+TEST_P(ParameterTypesWith, AreTheSourcesInEveryModeAndFromTheCache) {
+  configure("[[module]]\nsource = \"k.cu\"\n");
+  write("k.cu", assorted_kernels);
+  for (const char* mode : {"exact", "exact", "fast", "verify"}) {
+    environment["CUBINET_MODE"] = mode;
+    ASSERT_THAT(build({"cubinet.toml", "--nvcc", nvcc(GetParam())}), ExitsWith(0));
+    EXPECT_THAT(signatures(), Each(UnorderedElementsAre(
+                                  "plain(const float*; int; unsigned long; int*; Pair<int, char>)",
+                                  "plain(double)", "internal(float* const*; void (*)(int, int))",
+                                  "nested(short)", "packed<char>(const char*)", "none()")))
+        << mode;
+  }
+}
+
+TEST_F(ParameterTypes, ThatAreInDoubtOrVeryLongAreLeftOut) {
+  expects_plain_nvcc = true;
+  configure("[[module]]\nsource = \"k.cu\"\nflags = [\"-Xcompiler=-B.\"]\n");
+  write("k.cu", fmt::format(R"(
+    struct {0} {{}};
+    extern "C" __attribute__((global)) void in_c(int) {{}}
+    __attribute__((global)) void in_cpp({0}, int) {{}})",
+                            std::string(201, 'A')));
+  ASSERT_THAT(build(), ExitsWith(0));
+  EXPECT_THAT(signatures(), Each(UnorderedElementsAre("in_c()", "in_cpp(; int)")));
+}
+
+TEST_F(ParameterTypes, ThatDifferBetweenImagesGetAWarning) {
+  configure("[[module]]\nsource = \"k.cu\"\n");
+  write("k.cu", R"(
+    #if __CUDA_ARCH__ < 900
+    extern "C" __attribute__((global)) void k(float) {}
+    #else
+    extern "C" __attribute__((global)) void k(int) {}
+    #endif)");
+  const Outcome outcome = build();
+  EXPECT_THAT(outcome, ExitsWith(0));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("warning[CB0405]"), HasSubstr("sm_80 takes `float`"),
+                                 HasSubstr("sm_90 takes `int`")));
+  EXPECT_THAT(signatures(), ElementsAre(ElementsAre("k(float)"), ElementsAre("k(int)")));
+}
+
+}  // namespace
+}  // namespace cubinet::test
