@@ -126,7 +126,7 @@ def main():
                 outcome, remark = "pass", check(gpu)
             except Skipped as reason:
                 outcome, remark = "skip", reason
-            except Exception as fault:
+            except (AssertionError, RuntimeError) as fault:
                 outcome, remark = "FAIL", fault
                 failures += 1
             print(

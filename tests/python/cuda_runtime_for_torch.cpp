@@ -11,7 +11,7 @@ namespace {
 cudaError_t as_error(CUresult code) { return static_cast<cudaError_t>(code); }
 
 // The real runtime starts the driver at any first call.
-const CUresult started = cuInit(0);
+[[gnu::constructor]] void start_driver() { cuInit(0); }
 
 // And it makes the current device's context only when that is needed.
 void need_context() {
@@ -27,7 +27,7 @@ cudaError_t cudaDriverGetVersion(int* version) { return as_error(cuDriverGetVers
 
 cudaError_t cudaGetDevice(int* device) {
   need_context();
-  return as_error(started == CUDA_SUCCESS ? cuCtxGetDevice(device) : started);
+  return as_error(cuCtxGetDevice(device));
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {

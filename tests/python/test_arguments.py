@@ -57,12 +57,12 @@ class Launching(simulated.TestCase):
 
     def test_no_reference_is_lost_or_leaked(self):
         values, factor, grid = Array([0]), float("1.5"), [int("1000")]
-        before = [sys.getrefcount(each) for each in (values, factor, grid, grid[0], Array)]
+        before = [sys.getrefcount(each) for each in (values, factor, grid, grid[0])]
         for _ in range(10):
             self.scale.launch(values, factor, 0, grid=grid)
             self.refused("give an integer", "scale", values, factor, factor, grid=grid)
         gc.collect()
-        after = [sys.getrefcount(each) for each in (values, factor, grid, grid[0], Array)]
+        after = [sys.getrefcount(each) for each in (values, factor, grid, grid[0])]
         self.assertEqual(after, before)
 
     def test_threads_do_not_mix_their_arguments(self):

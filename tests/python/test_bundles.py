@@ -28,7 +28,7 @@ def run_on(gpus, code):
     )
     command = [sys.executable, "-c", start + textwrap.dedent(code)]
     environment = os.environ | {"CUBINET_SIM_GPUS": gpus}
-    return subprocess.run(command, env=environment, capture_output=True, text=True)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
 class Opening(simulated.TestCase):

@@ -24,9 +24,9 @@ class Exporter:
     def __dlpack_device__(self):
         return self.place
 
-    def __dlpack__(self, *, stream, max_version=None):
+    def __dlpack__(self, *, stream, **version):
         self.streams.append(stream)
-        return self.values.__dlpack__(max_version=max_version)
+        return self.values.__dlpack__(**version)
 
 
 class OldExporter(Exporter):
@@ -99,7 +99,7 @@ class Dlpack(simulated.TestCase):
 
     def test_it_is_preferred_to_an_array_interface_that_names_no_stream(self):
         class LikeJax(Exporter):
-            __cuda_array_interface__ = {"version": 2}
+            __cuda_array_interface__ = property(lambda self: {"version": 2})
 
         class LikeCupy(Array):
             __dlpack__ = None

@@ -12,7 +12,7 @@ from typing import Any, Union
 
 from ._errors import Error
 
-Path = Union[str, "os.PathLike[str]"]
+Path = Union[str, os.PathLike[str]]
 
 _FINDING = 1
 
@@ -33,7 +33,8 @@ def check(
     if fleet is not None:
         command.append(f"--fleet={os.fspath(fleet)}")
     # With a folder in front, no name is taken for an option or for standard input.
-    command += [f"./{name}" if name.startswith("-") else name for name in map(os.fspath, inputs)]
+    names = [os.fspath(each) for each in inputs]
+    command += [f"./{name}" if name.startswith("-") else name for name in names]
 
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     message = done.stderr.decode(errors="replace").strip()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import enum
+import math
 import numbers
 import re
 import struct
@@ -185,7 +186,7 @@ def _is_on_host(value: object) -> bool:
 def _bfloat16(value: float) -> int:
     """Rounded to the nearest, and to even."""
     bits: int = struct.unpack("=I", struct.pack("=f", value))[0]
-    return 0x7FC0 if value != value else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return 0x7FC0 if math.isnan(value) else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
 
 
 def _wrong_value(value: object, fix: str) -> Unsuitable:

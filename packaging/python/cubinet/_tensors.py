@@ -77,7 +77,7 @@ def export_dlpack(value: Any, stream: int = -1) -> object:
 
 
 def stream_handle(stream: Any) -> int:
-    """Of a number, or of a stream of PyTorch, CuPy, Numba or cuda.core. Legacy is always zero."""
+    """Of a number, or of a framework's stream. The legacy stream is always zero."""
     if type(stream) is not int:
         if hasattr(stream, "cuda_stream"):
             stream = stream.cuda_stream
@@ -95,7 +95,7 @@ def stream_handle(stream: Any) -> int:
 def _names_its_stream(value: Any) -> bool:
     try:
         return "stream" in value.__cuda_array_interface__
-    except Exception:  # each framework has its own way to refuse a device or a dtype
+    except (AttributeError, RuntimeError, TypeError, ValueError):  # it refuses the device or dtype
         return False
 
 

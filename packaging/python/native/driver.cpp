@@ -99,10 +99,10 @@ Result record_event(Stream stream, Stream neighbour, Event& event) {
   return result;
 }
 
-Result wait_for(Stream stream, Stream producer) {
+Result wait_for(Stream consumer, Stream producer) {
   Event event = nullptr;
-  if (const Result result = record_event(producer, stream, event)) return result;
-  const Result result = cuda().stream_wait_event(stream, event, 0);
+  if (const Result result = record_event(producer, consumer, event)) return result;
+  const Result result = cuda().stream_wait_event(consumer, event, 0);
   cuda().event_destroy(event);
   return result;
 }

@@ -24,8 +24,8 @@ bool is_capturing(Stream stream);
 // A default stream is taken to be in the context of `neighbour`.
 Result record_event(Stream stream, Stream neighbour, Event& event);
 
-// Has `stream` wait for what is now queued on `producer`. The host does not wait.
-Result wait_for(Stream stream, Stream producer);
+// Has `consumer` wait for what is now queued on `producer`. The host does not wait.
+Result wait_for(Stream consumer, Stream producer);
 
 const char* name_of(Result result);
 

@@ -246,7 +246,7 @@ class Launch {
     driver::Stream awaited = stream;
     for (const Argument& each : tensors_) {
       if (!blame(each.index)) break;
-      const driver::Stream producer = each.tensor.stream.value_or(awaited);
+      driver::Stream producer = each.tensor.stream.value_or(awaited);
       if (!each.tensor.memory) export_dlpack(each, is_capturing);
       if (!is_capturing && std::exchange(awaited, producer) != producer)
         check(driver::wait_for(stream, producer), "cannot wait for a tensor's stream");
