@@ -24,7 +24,7 @@ class Exporter:
     def __dlpack_device__(self):
         return self.place
 
-    def __dlpack__(self, *, stream, **version):
+    def __dlpack__(self, *, stream=None, **version):
         self.streams.append(stream)
         return self.values.__dlpack__(**version)
 
@@ -198,11 +198,14 @@ class Lifetimes(simulated.TestCase):
     def test_a_capture_is_not_disturbed(self):
         stream, elsewhere = device.new_stream(), device.new_stream()
         values, exporter = Array([1]), Exporter(numpy.ones(1, "f4"))
+        jax = type("Array", (Exporter,), {"__module__": "jaxlib"})(numpy.ones(1, "f4"))
         device.call("cuStreamBeginCapture_v2", c_void_p(stream), 0)
+        self.ops["add"].launch(jax, None, None, 0, grid=1, stream=stream)
         self.ops["add"].launch(values, exporter, values, 1, grid=1, stream=stream)
         self.assertTrue(is_released(self.launch_temporary(elsewhere)))
         device.call("cuStreamEndCapture", c_void_p(stream), byref(graph := c_void_p()))
         device.call("cuGraphInstantiateWithFlags", byref(ready := c_void_p()), graph, c_void_p())
         for _ in range(2):
             device.call("cuGraphLaunch", ready, c_void_p(stream))
-        self.assertEqual((values.tolist(), exporter.streams, self.waits()), ([3], [-1], []))
+        self.assertEqual((values.tolist(), self.waits()), ([3], []))
+        self.assertEqual((exporter.streams, jax.streams), ([-1], [None]))

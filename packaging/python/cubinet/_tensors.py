@@ -69,6 +69,8 @@ def add_reader(value: object) -> None:
 
 def export_dlpack(value: Any, stream: int = -1) -> object:
     """The producer has `stream` wait until the tensor is ready. With -1, nothing waits."""
+    if stream == -1 and type(value).__module__.startswith("jax"):
+        return value.__dlpack__()  # it would give the driver -1 as a stream
     stream = stream or 1  # DLPack's number for the legacy stream
     try:
         return value.__dlpack__(stream=stream, max_version=(1, 0))
