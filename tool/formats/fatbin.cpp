@@ -9,6 +9,7 @@
 
 #include "core/expansion.h"
 
+#include "formats/cubin.h"
 #include "formats/ptx.h"
 #include "util/text.h"
 
@@ -17,8 +18,10 @@ namespace {
 
 constexpr uint64_t least_entry_header = 48;  // before CUDA 9 there was no expanded size
 constexpr uint16_t concatenation_kind = 0x100;
+constexpr int first_yielding_sm = 100;
 
 namespace flag {
+constexpr uint64_t linux_64 = 0x11;
 constexpr uint64_t debug = 0x2;
 constexpr uint64_t lz4 = 0x2000;
 constexpr uint64_t zstd = 0x8000;
@@ -187,6 +190,31 @@ void add_parts(const FatbinEntry& whole, std::vector<FatbinEntry>& entries) {
   if (!headers.empty()) throw FormatError("a concatenated entry has more images than it counts");
 }
 
+// For an image that is not compressed. plain_fatbin() adds the sizes, and the version of PTX.
+// With `records`, the header goes on with an empty string of options, and then with them.
+std::string entry_header(const Target& target, std::optional<std::string_view> records) {
+  constexpr uint32_t fixed_size = 64;
+  constexpr uint32_t options_at = fixed_size + 8;
+  constexpr uint64_t suffix_flags[] = {0, flag::family, flag::arch};
+  const bool is_cubin = target.kind == ImageKind::cubin;
+  std::string header(records ? options_at + 1 : fixed_size, '\0');
+  if (records) {
+    store_little_endian<uint32_t>(&header[20], fixed_size);
+    store_little_endian<uint32_t>(&header[fixed_size], options_at);
+    store_little_endian<uint32_t>(&header[fixed_size + 4], records->size());
+    header += *records;
+    header.resize(align_up(header.size(), 8));
+  }
+  store_little_endian<uint16_t>(header.data(), is_cubin ? 2 : 1);
+  store_little_endian<uint16_t>(&header[2], 0x101);
+  store_little_endian<uint32_t>(&header[4], header.size());
+  store_little_endian<uint32_t>(&header[28], target.sm);
+  store_little_endian<uint64_t>(
+      &header[40], flag::linux_64 | suffix_flags[static_cast<size_t>(target.suffix)] |
+                       (is_cubin && target.sm >= first_yielding_sm ? flag::yields : 0));
+  return header;
+}
+
 }  // namespace
 
 bool is_fatbin(Bytes bytes) { return bytes.holds(fatbin_signature.substr(0, 4)); }
@@ -315,6 +343,23 @@ std::string plain_fatbin(const FatbinEntry& entry, std::string_view image) {
   fatbin += image;
   fatbin.append(payload_size - image.size(), '\0');
   return fatbin;
+}
+
+std::string wrap_cubin(Bytes cubin) {
+  const Cubin image(cubin);
+  // From sm_100 on, the header repeats the cubin's records of which GPUs it suits.
+  const ElfSection* compat = image.elf().find_section(".nv.compat");
+  std::optional<std::string_view> records;
+  if (compat != nullptr && image.target().sm >= first_yielding_sm) records = compat->bytes.view();
+  std::string header = entry_header(image.target(), records);
+  store_little_endian<uint16_t>(&header[24], image.elf().abi_version());
+  store_little_endian<uint16_t>(&header[26], 1);
+  return plain_fatbin(read_entry(header), cubin.view());
+}
+
+std::string wrap_ptx(std::string_view ptx) {
+  const std::string header = entry_header(read_ptx_traits(ptx).target, "");
+  return plain_fatbin(read_entry(header), ptx);
 }
 
 }  // namespace cubinet::formats

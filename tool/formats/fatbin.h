@@ -76,6 +76,9 @@ Bytes image_in_payload(const FatbinEntry& entry, Bytes payload);
 // A container with the entry's header and this image, uncompressed, as `nvcc --no-compress` writes
 // it. For PTX, the header takes the text's version. Not for a part.
 std::string plain_fatbin(const FatbinEntry& entry, std::string_view image);
+// A container with a header made for this image, as `fatbinary --compress=false` writes it.
+std::string wrap_cubin(Bytes cubin);
+std::string wrap_ptx(std::string_view ptx);
 // A fatbin with that entry alone, as it is.
 std::string fatbin_of(const FatbinEntry& entry);
 // What comes before a container's entries.
