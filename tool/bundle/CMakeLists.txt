@@ -15,8 +15,9 @@ cubinet_add_component(bundle_manifest
 
 # Only this library compiles. It and the next do not use each other.
 cubinet_add_component(bundle_build
-  SOURCES build/build_report.cpp build/bundle_builder.cpp build/failure_causes.cpp build/images.cpp
-          build/missing_features.cpp build/ptx_lowering.cpp build/ptxas.cpp build/scanner.cpp
+  SOURCES build/build_report.cpp build/bundle_builder.cpp build/compiler_output.cpp
+          build/failure_causes.cpp build/images.cpp build/missing_features.cpp
+          build/prebuilt_images.cpp build/ptx_lowering.cpp build/ptxas.cpp build/scanner.cpp
           build/shard.cpp build/shard_description.cpp build/source_digests.cpp build/source_scan.cpp
           build/target_probe.cpp build/tile_kernels.cpp build/variant_job.cpp
           build/parameter_types.cpp

@@ -20,9 +20,10 @@ namespace {
 fs::path folder_of_all_sources(const fleet::BundleConfig& config) {
   fs::path root;
   for (const fleet::ModuleConfig& module : config.modules) {
-    const fs::path folder =
-        (config.directory / module.variants[0].source).lexically_normal().parent_path();
-    root = root.empty() ? folder : common_folder(root, folder);
+    for (const fleet::VariantConfig& variant : module.variants) {
+      const fs::path folder = (config.directory / variant.source).lexically_normal().parent_path();
+      root = root.empty() ? folder : common_folder(root, folder);
+    }
   }
   return root;
 }
@@ -77,7 +78,7 @@ struct BuildOptions {
     if (root.empty()) root = has_config_file() ? config.directory : folder_of_all_sources(config);
     // nvcc runs in the config's folder, not ours.
     const bool is_path = contains(host_compiler, "/");
-    return {plan.toolkit(),
+    return {plan.toolkit_for(config),
             is_path ? fs::absolute(host_compiler).string() : host_compiler,
             compile::choose_mode(mode),
             config.directory,
@@ -100,7 +101,8 @@ struct BuildOptions {
 
 Exit run_build(CommandLine& line) {
   BuildOptions options;
-  line.list("INPUT", "FILE", options.inputs, "A cubinet.toml, or CUDA sources", Need::required);
+  line.list("INPUT", "FILE", options.inputs,
+            "A cubinet.toml, or CUDA sources, cubins, PTX and fatbins", Need::required);
   line.text("-o,--output", "FILE", options.output,
             "The bundle (default for a cubinet.toml: NAME.cubinet)");
   options.plan.declare(line);

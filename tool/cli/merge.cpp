@@ -26,7 +26,7 @@ void print_as_text(const bundle::Merged& merged, const std::string& output) {
   Table table({"toolkit", "from", "images"}, {2});
   size_t images = 0;
   for (const bundle::MergedBuild& build : merged.builds) {
-    table.add({join(build.toolkits, " "),
+    table.add({build.toolkits.empty() ? "prebuilt" : join(build.toolkits, " "),
                build.shards == 0 ? "a bundle" : count_of(build.shards, "shard"),
                std::to_string(build.images)});
     images += build.images;

@@ -56,7 +56,7 @@ Exit run_plan(CommandLine& line) {
            "give a cubinet.toml, or leave them out");
   if (!file.empty()) {
     const fleet::BundleConfig config = options.config_from_file(file);
-    const toolkit::Toolkit toolkit = options.toolkit();
+    const toolkit::Toolkit toolkit = options.toolkit_for(config);
     show(fleet::plan_bundle(config, toolkit), toolkit, line.wants_json());
   } else {
     const fleet::Fleet fleet = options.fleet.require();

@@ -39,6 +39,10 @@ toolkit::Toolkit PlanOptions::toolkit() const {
   return nvcc.empty() ? toolkit::find_toolkit() : toolkit::find_toolkit(nvcc);
 }
 
+toolkit::Toolkit PlanOptions::toolkit_for(const fleet::BundleConfig& config) const {
+  return config.needs_toolkit() ? toolkit() : toolkit::Toolkit();
+}
+
 fleet::Policy PlanOptions::policy(fleet::Policy base) const {
   override_with(base.cover, cover, fleet::cover_names());
   override_with(base.ptx, ptx, fleet::ptx_names());

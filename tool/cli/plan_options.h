@@ -22,6 +22,8 @@ struct PlanOptions {
   // Without those that only a bundle has.
   void declare_targets(CommandLine& line);
   toolkit::Toolkit toolkit() const;
+  // An empty one if the bundle needs none, so that it builds on a machine without nvcc.
+  toolkit::Toolkit toolkit_for(const fleet::BundleConfig& config) const;
   // The base, with whatever the command line overrides.
   fleet::Policy policy(fleet::Policy base = {}) const;
 

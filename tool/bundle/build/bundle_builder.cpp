@@ -7,9 +7,11 @@
 #include <ranges>
 #include <set>
 
+#include "bundle/build/compiler_output.h"
 #include "bundle/build/failure_causes.h"
 #include "bundle/build/images.h"
 #include "bundle/build/parameter_types.h"
+#include "bundle/build/prebuilt_images.h"
 #include "bundle/build/shard_description.h"
 #include "bundle/build/source_digests.h"
 #include "bundle/build/source_scan.h"
@@ -29,7 +31,7 @@ namespace {
 struct VariantBuild {
   const fleet::VariantPlan& plan;
   Share share;
-  compile::CompileJob job;  // for all targets
+  compile::CompileJob job;  // for all targets; empty for a prebuilt variant
   std::string source_digest;
   double fraction_done = 0;
 
@@ -37,15 +39,6 @@ struct VariantBuild {
   std::vector<BuiltImage> images;
   std::vector<Diagnostic> diagnostics;
 };
-
-// nvcc repeats a warning for each target.
-std::string distinct_messages(const compile::CompileResult& result) {
-  std::string text = result.out;
-  std::set<std::string_view> seen;
-  for (const std::string& message : result.messages)
-    if (seen.insert(message).second) text += message;
-  return std::string(trim(text));
-}
 
 Diagnostic compile_error(const VariantBuild& build) {
   const compile::CompileResult& result = build.result;
@@ -74,8 +67,13 @@ class Builder {
     const std::vector<Share> shares =
         shares_of(plan_, settings_.scan, settings_.shard.value_or(ShardChoice()));
     for (const fleet::ModulePlan& module : plan_.modules)
-      for (const fleet::VariantPlan& variant : module.variants)
-        add(module, variant, shares[builds_.size()]);
+      for (const fleet::VariantPlan& variant : module.variants) {
+        const Share& share = shares[builds_.size()];
+        if (variant.config.prebuilt)
+          add_prebuilt(variant, share);
+        else
+          add(module, variant, share);
+      }
     pipeline_.run();
 
     built_.manifest = {name, plan_.recorded_pools()};
@@ -130,6 +128,24 @@ class Builder {
                                            *result.not_understood);
       finish(build, std::move(result));
       show_progress(build, 1, "done");
+    });
+  }
+
+  void add_prebuilt(const fleet::VariantPlan& variant, const Share& share) {
+    const fleet::VariantConfig& config = variant.config;
+    VariantBuild& build = builds_.emplace_back(variant, share);
+    build.source_digest = config.prebuilt->digest;
+    add_input(config.source);
+    if (config.prebuilt->has_ptx()) add_input(settings_.toolkit.bin / "ptxas");
+    pipeline_.add_task([this, &build, &config] {
+      try {
+        build.images =
+            take_prebuilt_images(build.plan, build.share.targets,
+                                 {settings_.toolkit, pipeline_.executor(), config.source});
+      } catch (const Error& error) {
+        if (error.status() != Exit::finding) throw;
+        build.diagnostics = error.diagnostics();
+      }
     });
   }
 
@@ -210,6 +226,7 @@ class Builder {
   }
 
   void find_causes(VariantBuild& build) {
+    if (build.plan.config.prebuilt) return;
     for (Diagnostic& diagnostic : build.diagnostics)
       if (diagnostic.severity == Severity::error)
         diagnostic = find_cause(diagnostic, build.result.failed_target, build.plan, build.job,

@@ -46,6 +46,12 @@ std::map<std::string_view, std::string_view> machine_code(std::string_view cubin
 
 }  // namespace
 
+std::string as_ptx_version(std::string_view ptx, Version version) {
+  std::string text = with_version(ptx, version);
+  if (version < first_with_byte_masks) drop_byte_masks(text);
+  return text;
+}
+
 std::string lower_ptx(std::string_view ptx, const Assembler& assemble) {
   const Version own = formats::read_ptx_traits(ptx).ptx;
   // Upwards, since a refusal costs only a parse.

@@ -24,7 +24,8 @@ std::vector<Share> shares_of(const fleet::BundlePlan& plan, bool scan, const Sha
       // A cubin and the PTX of its own architecture come from one run of cicc.
       std::set<Target> architectures;
       for (const Target& target : variant.targets) architectures.insert(target.as(ImageKind::ptx));
-      const size_t pieces = architectures.size() + (scan ? 1 : 0);
+      const bool is_scanned = scan && !variant.config.prebuilt;
+      const size_t pieces = architectures.size() + (is_scanned ? 1 : 0);
       // Each variant starts one piece later, or a shard could get the slowest target of them all.
       const auto is_ours = [&, turn = shares.size()](size_t piece) {
         return (dealt + (piece + turn) % pieces) % shard.count == shard.index - 1;
@@ -36,7 +37,7 @@ std::vector<Share> shares_of(const fleet::BundlePlan& plan, bool scan, const Sha
             std::distance(architectures.begin(), architectures.find(target.as(ImageKind::ptx)));
         (is_ours(piece) ? share.targets : share.left_out).push_back(target);
       }
-      share.scans = scan && is_ours(pieces - 1);
+      share.scans = is_scanned && is_ours(pieces - 1);
       dealt += pieces;
     }
   }

@@ -104,11 +104,13 @@ std::string preprocess(fleet::VariantPlan variant, const Target& architecture,
 }
 
 Variant describe_variant(const fleet::VariantConfig& config, const BuildSettings& settings) {
-  Variant variant{.requirement = config.requirement, .toolkit = settings.toolkit.full_version};
+  Variant variant{.requirement = config.requirement};
   const fs::path source = (settings.directory / config.source).lexically_normal();
   const fs::path from_root = source.lexically_relative(settings.root);
   variant.source = *from_root.begin() == ".." ? fs::path(config.source) : from_root;
+  if (config.prebuilt) return variant;
 
+  variant.toolkit = settings.toolkit.full_version;
   const auto add_flags_of = [&](const char* variable) {
     const std::string flags = environment_variable(variable).value_or("");
     for (const std::string_view flag : split(flags, " \t\n")) variant.flags.emplace_back(flag);

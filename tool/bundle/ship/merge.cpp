@@ -70,6 +70,28 @@ std::vector<const WholeBuild*> newest_first(const std::vector<WholeBuild>& build
   return transformed(sorted, [](const auto& entry) { return entry.second; });
 }
 
+// Each toolkit's build has the same prebuilt files, and one copy is enough.
+bool repeats_prebuilt(const WholeVariant& later, const WholeVariant& earlier) {
+  const Variant& one = *later.described;
+  const Variant& other = *earlier.described;
+  const auto is_same = [](const StoredImage& a, const StoredImage& b) {
+    return a.image->traits == b.image->traits && a.image->kernels == b.image->kernels;
+  };
+  return fleet::is_prebuilt(one) && one.source_digest == other.source_digest &&
+         one.requirement == other.requirement &&
+         std::ranges::all_of(later.images, [&](const StoredImage& image) {
+           return std::ranges::any_of(earlier.images, [&](auto& e) { return is_same(image, e); });
+         });
+}
+
+// Such as a cubin and its PTX, which have one requirement and are no two versions of one file.
+bool are_unrelated_files(const WholeVariant& a, const WholeVariant& b) {
+  const auto target_of = [](const StoredImage& stored) { return stored.image->traits.target; };
+  return fleet::is_prebuilt(*a.described) && fleet::is_prebuilt(*b.described) &&
+         a.described->source != b.described->source &&
+         std::ranges::find_first_of(a.images, b.images, {}, target_of, target_of) == a.images.end();
+}
+
 class Merger {
  public:
   Merger(const MergeRequest& request, const std::vector<WholeBuild>& builds)
@@ -172,7 +194,10 @@ class Merger {
       for (size_t i = 0; i < module.variants.size(); ++i) {
         const Origin origin{&build, &*whole++};
         for (const Origin& earlier : origins.variants) compare(earlier, origin);
-        origins.variants.push_back(origin);
+        const auto has_it = [&](const Origin& earlier) {
+          return repeats_prebuilt(*origin.variant, *earlier.variant);
+        };
+        if (std::ranges::none_of(origins.variants, has_it)) origins.variants.push_back(origin);
       }
     }
   }
@@ -181,6 +206,7 @@ class Merger {
     const Variant& one = *a.variant->described;
     const Variant& other = *b.variant->described;
     if (a.build == b.build || one.requirement != other.requirement) return;
+    if (are_unrelated_files(*a.variant, *b.variant)) return;
     // Otherwise some GPUs would run last week's kernels.
     const bool both_have_digests = !one.source_digest.empty() && !other.source_digest.empty();
     const bool sources_differ = both_have_digests && one.source_digest != other.source_digest;
@@ -200,7 +226,7 @@ class Merger {
     if (const auto& shard = build->file->manifest().shard) summary.shards = shard->count;
     std::set<std::string> toolkits;
     for (const WholeVariant& variant : build->variants) {
-      toolkits.insert(variant.described->toolkit);
+      if (!fleet::is_prebuilt(*variant.described)) toolkits.insert(variant.described->toolkit);
       summary.images += variant.images.size();
     }
     summary.toolkits.assign(toolkits.begin(), toolkits.end());

@@ -14,9 +14,12 @@ Json describe_module(const Module& module) {
   for (const Variant& variant : module.variants) {
     for (const Image& image : variant.images) {
       for (const Kernel& kernel : image.kernels) kernels.insert(kernel.name);
-      Json& entry = images.emplace_back(Json{{"target", to_string(image.traits.target)},
-                                             {"source", variant.source},
-                                             {"toolkit", variant.toolkit}});
+      const Version made_with = image.traits.toolkit;
+      const bool names_no_compiler = variant.toolkit.empty() && made_with.known();
+      Json& entry = images.emplace_back(
+          Json{{"target", to_string(image.traits.target)},
+               {"source", variant.source},
+               {"toolkit", names_no_compiler ? to_string(made_with) : variant.toolkit}});
       if (const auto branch = first_branch_with(least_cuda(image.traits)))
         entry["least_driver"] = *branch;
     }

@@ -5,6 +5,7 @@
 #include "bundle/codes.h"
 #include "bundle/typed/findings.h"
 #include "bundle/typed/typed_header.h"
+#include "fleet/plan/prebuilt.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -26,7 +27,7 @@ Diagnostic warn_of_unparsed_sources(const std::vector<const Variant*>& variants,
   std::string output;
   for (size_t i = 0; i < variants.size(); ++i) {
     const std::string errors = errors_in(views[i]);
-    if (errors.empty()) continue;
+    if (errors.empty() || fleet::is_prebuilt(*variants[i])) continue;
     names.push_back('`' + variants[i]->source + '`');
     if (names.size() > 1) continue;
     std::vector<std::string_view> quoted = lines(errors);
@@ -60,6 +61,7 @@ ScanResults check_scans(const Manifest& manifest, const std::vector<std::vector<
     for (const Variant& variant : module.variants) {
       const std::vector<SharedView>& own = views.at(variants.size());
       variants.push_back(&variant);
+      if (fleet::is_prebuilt(variant)) continue;
       scanned.was_parsed = scanned.was_parsed && !variant.images.empty() && errors_in(own).empty();
       scanned.add(variant, own);
     }

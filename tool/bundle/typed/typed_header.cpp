@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "bundle/codes.h"
 #include "bundle/typed/host_types.h"
+#include "fleet/plan/prebuilt.h"
 #include "util/text.h"
 
 namespace cubinet::bundle {
@@ -211,6 +213,7 @@ class HeaderWriter {
       is_typed_ = is_typed_ && scanned.was_parsed;
       if (!scanned.was_parsed) continue;
       for (const auto& [symbol, matches] : scanned.kernels) add(scanned.module->name, matches);
+      leave_out_undeclared(scanned);
     }
     tell_apart();
   }
@@ -232,6 +235,19 @@ class HeaderWriter {
  private:
   void leave_out(const std::string& module, const std::string& kernel, std::string_view reason) {
     left_out_.push_back(fmt::format("`{}` of module `{}`: {}", kernel, module, reason));
+  }
+
+  // A kernel that a source defines too has that source's types, whichever image runs.
+  void leave_out_undeclared(const ScannedModule& scanned) {
+    std::set<std::string> names;
+    for (const Variant& variant : scanned.module->variants) {
+      if (!fleet::is_prebuilt(variant)) continue;
+      for (const Image& image : variant.images)
+        for (const Kernel& kernel : image.kernels)
+          if (!scanned.kernels.contains(kernel.symbol)) names.insert(kernel.name);
+    }
+    for (const std::string& name : names)
+      leave_out(scanned.module->name, name, "it is prebuilt, and no source gives its types");
   }
 
   void add(const std::string& module, const std::vector<MatchedKernel>& matches) {

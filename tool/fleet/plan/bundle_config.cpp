@@ -5,6 +5,7 @@
 
 #include "core/gpu.h"
 #include "fleet/codes.h"
+#include "fleet/plan/prebuilt_requirements.h"
 #include "fleet/pool_fields.h"
 #include "toolkit/reserved_flags.h"
 #include "util/append.h"
@@ -51,6 +52,21 @@ void check_source(const fs::path& directory, const std::string& source, const st
   throw Error(diagnostic);
 }
 
+void open_source(VariantConfig& variant, const fs::path& directory, const std::string& location,
+                 size_t& missing) {
+  check_source(directory, variant.source, location, missing);
+  variant.prebuilt = read_prebuilt(directory, variant.source, location);
+  if (variant.prebuilt) variant.flags.clear();
+}
+
+// nvcc and `cubinet extract` put the target in a file's name, as in `gemm.sm_90a.cubin`.
+std::string default_module_name(const VariantConfig& variant) {
+  const fs::path stem = fs::path(variant.source).stem();
+  const std::string last = stem.extension();
+  const bool names_target = !last.empty() && parse_target(last.substr(1)).has_value();
+  return variant.prebuilt != nullptr && names_target ? stem.stem() : stem;
+}
+
 Extent read_extent(Value value, uint64_t most = UINT64_MAX) {
   const std::vector<TomlValue> numbers =
       value.kind == TomlValue::Kind::array ? value.items : std::vector{value};
@@ -93,6 +109,48 @@ bool has_same_requirement(const VariantConfig& a, const VariantConfig& b) {
   const Target x = a.requirement.value_or(Target{});
   const Target y = b.requirement.value_or(Target{});
   return current_sm(x.sm) == current_sm(y.sm) && x.suffix == y.suffix;
+}
+
+// The loader would have no reason to prefer one. It does put a cubin before PTX, so two prebuilt
+// files may share a requirement if they share no target.
+std::optional<Diagnostic> find_tie(const std::string& module, const VariantConfig& variant,
+                                   const VariantConfig& other) {
+  if (!has_same_requirement(other, variant)) return std::nullopt;
+  std::string what = variant.requirement ? "that require " + to_string(*variant.requirement)
+                                         : "with no requirement";
+  if (variant.prebuilt != nullptr && other.prebuilt != nullptr) {
+    const std::vector<PrebuiltImage>& images = variant.prebuilt->images;
+    const auto shared = std::ranges::find_if(
+        images, [&](auto& image) { return other.prebuilt->find(image.traits.target) != nullptr; });
+    if (shared == images.end()) return std::nullopt;
+    what = "with an image for " + to_string(shared->traits.target);
+  }
+  Diagnostic tie{.code = code::same_variant,
+                 .problem = fmt::format("module `{}` has two variants {}", module, what),
+                 .location = variant.location,
+                 .notes = {fmt::format("the other is `{}`, at {}", other.source, other.location)},
+                 .helps = {"give one a different `requires`, or its own `name`"}};
+  if (variant.location.empty()) {
+    tie.notes = {fmt::format("they are `{}` and `{}`", other.source, variant.source)};
+    tie.helps = {"leave one out, or rename it to make it a module of its own"};
+  } else if (variant.implied_requirement || other.implied_requirement) {
+    tie.notes.emplace_back("without `requires`, a prebuilt file requires what it is built for");
+  }
+  return tie;
+}
+
+void finish_module(ModuleConfig& module, Mistakes& mistakes) {
+  imply_requirements(module);
+  std::vector<const VariantConfig*> distinct;
+  for (const VariantConfig& variant : module.variants) {
+    std::optional<Diagnostic> tie;
+    for (const VariantConfig* other : distinct)
+      if (!tie) tie = find_tie(module.name, variant, *other);
+    if (tie)
+      mistakes.add(std::move(*tie));
+    else
+      distinct.push_back(&variant);
+  }
 }
 
 class ConfigReader {
@@ -177,15 +235,27 @@ class ConfigReader {
     if (value.kind != TomlValue::Kind::array || value.items.empty())
       value.must_be("one or more `[[module]]` tables, with double brackets");
     for (Value table : value.items) read_module(table);
+    for (ModuleConfig& module : config_.modules) finish_module(module, mistakes_);
   }
 
   void read_module(Value table) {
     ModuleConfig module;
     VariantConfig variant{.flags = config_.flags, .location = table.location};
+    bool has_source = false;
     const auto read_source = [&](Value v) {
       variant.source = v.string();
-      module.name = fs::path(variant.source).stem();
-      check_source(config_.directory, variant.source, v.location, missing_sources_);
+      open_source(variant, config_.directory, v.location, missing_sources_);
+      module.name = default_module_name(variant);
+      has_source = true;
+    };
+    const auto read_own_flags = [&](Value v) {
+      if (variant.prebuilt)
+        throw Error({.code = code::contradicts_file,
+                     .problem = fmt::format("`{}` is prebuilt, so `flags` cannot change it",
+                                            variant.source),
+                     .location = v.key_location,
+                     .helps = {"give them to the compiler that makes the file"}});
+      read_flags(v, variant.flags);
     };
     const auto read_kernels = [&](Value kernels) {
       for (Value kernel : kernels.entries())
@@ -197,12 +267,13 @@ class ConfigReader {
                 {{"source", read_source, true},
                  {"name", [&](Value v) { module.name = v.string(); }},
                  {"requires", [&](Value v) { variant.requirement = read_requirement(v); }},
-                 {"flags", [&](Value v) { read_flags(v, variant.flags); }},
+                 {"flags", read_own_flags},
                  {"optional", [&](Value v) { module.optional = v.boolean(); }},
                  {"kernels", read_kernels}});
     read_table(table, "[[module]]", keys, mistakes_);
-    const bool unreadable =
-        module.name.empty() || (table.find("requires") != nullptr && !variant.requirement);
+    mistakes_.attempt([&] { check_declared_requirement(variant); });
+    const bool unreadable = !has_source || module.name.empty() ||
+                            (table.find("requires") != nullptr && !variant.requirement);
     if (!unreadable) add_variant(module, std::move(variant));
   }
 
@@ -211,19 +282,6 @@ class ConfigReader {
     if (is_new) config_.modules.push_back(of);
     ModuleConfig* module = &config_.modules[known->second];
     module->optional |= of.optional;
-    for (const VariantConfig& other : module->variants)
-      if (has_same_requirement(other, variant)) {
-        mistakes_.add(
-            {.code = code::same_variant,
-             .problem =
-                 fmt::format("module `{}` has two variants {}", of.name,
-                             variant.requirement ? "that require " + to_string(*variant.requirement)
-                                                 : "with no requirement"),
-             .location = variant.location,
-             .notes = {fmt::format("the other is `{}`, at {}", other.source, other.location)},
-             .helps = {"give one a different `requires`, or its own `name`"}});
-        return;
-      }
     module->variants.push_back(std::move(variant));
   }
 
@@ -237,12 +295,15 @@ class ConfigReader {
 
 class ModuleNamer {
  public:
-  explicit ModuleNamer(const std::vector<std::string>& sources) {
-    for (const fs::path source : sources) ++uses_of_stem_[source.stem()];
+  explicit ModuleNamer(const std::vector<VariantConfig>& variants) {
+    for (const VariantConfig& variant : variants)
+      if (!variant.prebuilt) ++uses_of_stem_[default_module_name(variant)];
   }
 
-  std::string name_for(const fs::path& source) {
-    std::string name = source.stem();
+  std::string name_for(const VariantConfig& variant) {
+    std::string name = default_module_name(variant);
+    if (variant.prebuilt) return name;
+    const fs::path source = variant.source;
     const fs::path folder = source.lexically_normal().parent_path().filename();
     if (uses_of_stem_.at(name) > 1 && !folder.empty() && folder != "..")
       name = folder.string() + '_' + name;
@@ -260,6 +321,13 @@ class ModuleNamer {
 };
 
 }  // namespace
+
+bool BundleConfig::needs_toolkit() const {
+  for (const ModuleConfig& module : modules)
+    for (const VariantConfig& variant : module.variants)
+      if (!variant.prebuilt || variant.prebuilt->has_ptx()) return true;
+  return fleet.shorthand != Fleet::Shorthand::none;
+}
 
 BundleConfig read_bundle_config(const fs::path& path, std::optional<Fleet> fleet) {
   return ConfigReader(path, std::move(fleet)).read();
@@ -279,18 +347,29 @@ BundleConfig make_bundle_config(const std::string& name, const std::vector<std::
   Mistakes mistakes;
   toolkit::check_flags(flags, {}, mistakes);
   std::map<fs::path, std::string> seen;
-  ModuleNamer namer(sources);
+  std::vector<VariantConfig> variants;
   size_t missing = 0;
   for (const std::string& source : sources) {
-    if (!mistakes.attempt([&] { check_source(config.directory, source, {}, missing); })) continue;
-    if (const auto [first, is_new] = seen.emplace(fs::canonical(source), source); !is_new)
+    VariantConfig variant{.source = source, .flags = flags};
+    if (!mistakes.attempt([&] { open_source(variant, config.directory, {}, missing); })) continue;
+    if (const auto [first, is_new] = seen.emplace(fs::canonical(source), source); is_new)
+      variants.push_back(std::move(variant));
+    else
       mistakes.add(
           {.code = code::usage,
            .problem = fmt::format("`{}` is the same source as `{}`", source, first->second),
            .helps = {"name each source once"}});
-    config.modules.push_back(
-        {.name = namer.name_for(source), .variants = {{.source = source, .flags = flags}}});
   }
+
+  ModuleNamer namer(variants);
+  std::map<std::string, size_t> positions;
+  for (VariantConfig& variant : variants) {
+    const std::string module = namer.name_for(variant);
+    const auto [position, is_new] = positions.try_emplace(module, config.modules.size());
+    if (is_new) config.modules.push_back({module});
+    config.modules[position->second].variants.push_back(std::move(variant));
+  }
+  for (ModuleConfig& module : config.modules) finish_module(module, mistakes);
   mistakes.throw_if_any();
   return config;
 }

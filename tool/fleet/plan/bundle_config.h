@@ -6,6 +6,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,17 +14,20 @@
 #include "core/manifest.h"
 #include "fleet/fleet.h"
 #include "fleet/plan/plan.h"
+#include "fleet/plan/prebuilt.h"
 
 namespace cubinet::fleet {
 
 struct VariantConfig {
   std::string source;  // as written; relative to the config's directory
   std::optional<Target> requirement;
-  std::vector<std::string> flags;  // the bundle's, then its own
+  std::vector<std::string> flags;  // the bundle's, then its own; none for a prebuilt file
   LaunchNeeds launch;              // of every kernel that `kernels` does not name
   // By the name as written. Each is complete: what it left out comes from `launch`.
   std::map<std::string, LaunchNeeds> kernels;
-  std::string location;  // `cubinet.toml:7:1`, or empty
+  std::string location;                      // `cubinet.toml:7:1`, or empty
+  std::shared_ptr<const Prebuilt> prebuilt;  // null if the source is one to compile
+  bool implied_requirement = false;          // by the prebuilt file
 };
 
 struct ModuleConfig {
@@ -40,6 +44,9 @@ struct BundleConfig {
   Policy policy;
   std::vector<std::string> flags;
   std::vector<ModuleConfig> modules;  // in order of first mention
+
+  // Not if all its files are cubins, unless a toolkit must say what `all` means.
+  bool needs_toolkit() const;
 };
 
 // A fleet that is given replaces the file's, which is then not read.
@@ -49,7 +56,8 @@ BundleConfig read_bundle_config(const fs::path& path, std::optional<Fleet> fleet
 std::string as_bundle_name(std::string name);
 
 // One module for each source, named for its stem, or `folder_stem` where stems
-// are equal. Characters that a bundle's name cannot hold become `_`.
+// are equal. A prebuilt `k.cubin` or `k.sm_80.cubin` is a variant of the module `k`.
+// Characters that a bundle's name cannot hold become `_`.
 BundleConfig make_bundle_config(const std::string& name, const std::vector<std::string>& sources,
                                 const std::vector<std::string>& flags, Fleet fleet);
 

@@ -1,7 +1,10 @@
 #include "fleet/plan/bundle_plan.h"
 
+#include <map>
+
 #include "fleet/codes.h"
 #include "fleet/plan/planner.h"
+#include "fleet/plan/prebuilt_plan.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -14,40 +17,80 @@ CodeNeeds needs_of(const VariantConfig& variant) {
   return needs;
 }
 
-void check_served(const ModuleConfig& module, const Pool& pool, Planner& planner) {
-  Diagnostic diagnostic{
-      .code = code::unserved_pool,
-      .problem = fmt::format("no variant of module `{}` serves {}", module.name, describe(pool)),
-      .location = module.variants.front().location,
-      .helps = {"add a variant for it: a [[module]] with the same `name`",
-                "or declare the gap with `optional = true`"}};
-  for (const VariantConfig& variant : module.variants) {
-    const std::string obstacle = needs_of(variant).obstacle(pool.sm);
-    if (obstacle.empty()) return;
-    diagnostic.notes.push_back(fmt::format("`{}` {}", variant.source, obstacle));
+class ModulePlanner {
+ public:
+  ModulePlanner(const ModuleConfig& module, const BundleConfig& bundle, Planner& planner)
+      : module_(module), bundle_(bundle), planner_(planner) {
+    for (const VariantConfig& variant : module.variants)
+      if (variant.prebuilt)
+        prebuilt_.try_emplace(&variant, variant, needs_of(variant), bundle, planner.pools());
   }
-  planner.add(std::move(diagnostic));
-}
 
-ModulePlan plan_module(const ModuleConfig& module, const Policy& policy, Planner& planner) {
-  ModulePlan plan{module.name, module.optional};
-  for (const VariantConfig& variant : module.variants) {
-    const CodeNeeds needs = needs_of(variant);
-    std::vector<PlannedTarget> planned = planner.plan(needs);
-    if (!planned.empty())
-      plan.variants.push_back({variant, targets_of(planned), std::move(planned), policy.lower_ptx});
-    else
-      planner.add(
-          as_note({.code = code::unused_variant,
-                   .problem = fmt::format("no pool can use `{}` of module `{}`, so it is not built",
-                                          variant.source, module.name),
-                   .location = variant.location,
-                   .notes = {"it " + needs.obstacle(planner.pools().back().sm)}}));
+  ModulePlan plan() {
+    ModulePlan plan{module_.name, module_.optional};
+    for (const VariantConfig& variant : module_.variants) {
+      std::vector<PlannedTarget> planned = targets_for(variant);
+      if (!planned.empty())
+        plan.variants.push_back(
+            {variant, targets_of(planned), std::move(planned), bundle_.policy.lower_ptx});
+      else
+        planner_.add(
+            as_note({.code = code::unused_variant,
+                     .problem = fmt::format("no pool can use `{}` of module `{}`, so it is {}",
+                                            variant.source, module_.name,
+                                            variant.prebuilt ? "left out" : "not built"),
+                     .location = variant.location,
+                     .notes = {obstacle(variant, planner_.pools().back())}}));
+    }
+    for (const Pool& pool : planner_.pools()) check_served(pool);
+    return plan;
   }
-  if (!module.optional)
-    for (const Pool& pool : planner.pools()) check_served(module, pool, planner);
-  return plan;
-}
+
+ private:
+  std::vector<PlannedTarget> targets_for(const VariantConfig& variant) {
+    if (!variant.prebuilt) return planner_.plan(needs_of(variant));
+    const PrebuiltPlanner& prebuilt = prebuilt_.at(&variant);
+    for (Diagnostic& remark : prebuilt.remarks()) planner_.add(std::move(remark));
+    return prebuilt.plan();
+  }
+
+  // A clause; or empty if the variant serves the pool.
+  std::string obstacle(const VariantConfig& variant, const Pool& pool) const {
+    if (variant.prebuilt) return prebuilt_.at(&variant).obstacle(pool);
+    const std::string predicate = needs_of(variant).obstacle(pool.sm);
+    return predicate.empty() ? "" : "it " + predicate;
+  }
+
+  void check_served(const Pool& pool) {
+    Diagnostic diagnostic{
+        .code = code::unserved_pool,
+        .problem = fmt::format("no variant of module `{}` serves {}", module_.name, describe(pool)),
+        .location = module_.variants.front().location,
+        .helps = {"add a variant for it: a [[module]] with the same `name`"}};
+    // As for the loader, `optional` excuses only the GPUs that no variant is meant for.
+    bool is_meant = false;
+    for (const VariantConfig& variant : module_.variants) {
+      const std::string clause = obstacle(variant, pool);
+      if (clause.empty()) return;
+      const CodeNeeds needs = needs_of(variant);
+      is_meant = is_meant || needs.admits(pool.sm);
+      diagnostic.notes.push_back(
+          variant.prebuilt ? fmt::format("`{}`: {}", variant.source, clause)
+                           : fmt::format("`{}` {}", variant.source, needs.obstacle(pool.sm)));
+    }
+    if (module_.optional && !is_meant) return;
+    if (module_.optional)
+      diagnostic.notes.emplace_back("`optional` excuses only GPUs that meet no `requires`");
+    else
+      diagnostic.helps.emplace_back("or declare the gap with `optional = true`");
+    planner_.add(std::move(diagnostic));
+  }
+
+  const ModuleConfig& module_;
+  const BundleConfig& bundle_;
+  Planner& planner_;
+  std::map<const VariantConfig*, PrebuiltPlanner> prebuilt_;
+};
 
 }  // namespace
 
@@ -61,7 +104,7 @@ BundlePlan plan_bundle(const BundleConfig& config, const toolkit::Toolkit& toolk
   plan.storage = config.policy.storage;
   plan.pools = planner.pools();
   for (const ModuleConfig& module : config.modules)
-    plan.modules.push_back(plan_module(module, config.policy, planner));
+    plan.modules.push_back(ModulePlanner(module, config, planner).plan());
   plan.diagnostics = planner.finish();
   return plan;
 }

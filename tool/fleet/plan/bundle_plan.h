@@ -39,7 +39,8 @@ struct BundlePlan {
 };
 
 // Throws Error with Exit::finding for every pool that the toolkit cannot serve,
-// or that a module which is not optional leaves out.
+// or that a module which is not optional leaves out. The toolkit may be an empty
+// one if the config needs none.
 BundlePlan plan_bundle(const BundleConfig& config, const toolkit::Toolkit& toolkit);
 
 }  // namespace cubinet::fleet

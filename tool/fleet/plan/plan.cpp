@@ -1,10 +1,12 @@
 #include "fleet/plan/plan.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "core/gpu.h"
 #include "fleet/plan/planner.h"
+#include "fleet/plan/toolkit_advice.h"
 #include "toolkit/command_targets.h"
 #include "util/append.h"
 #include "util/text.h"
@@ -36,6 +38,15 @@ Plan make_plan(const Fleet& fleet, const toolkit::Toolkit& toolkit, const Policy
             .compression_reason = planner.compression_reason()};
   plan.diagnostics = planner.finish();
   return plan;
+}
+
+// It is stored without compression, since it is meant for drivers that the fleet does not name.
+ImageTraits at_best_lowered(ImageTraits ptx) {
+  ptx.compression = Compression::none;
+  const std::optional<Version> first = lifetime_of(ptx.target).first;
+  if (const std::optional<Version> version = first ? ptx_of_cuda(*first) : std::nullopt)
+    ptx.ptx = std::min(ptx.ptx, std::max(*version, lowest_ptx));
+  return ptx;
 }
 
 std::vector<Target> targets_of(const std::vector<PlannedTarget>& planned) {

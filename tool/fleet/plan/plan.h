@@ -54,6 +54,9 @@ struct Plan {
 // Throws Error with Exit::finding if some pool cannot be served.
 Plan make_plan(const Fleet& fleet, const toolkit::Toolkit& toolkit, const Policy& policy = {});
 
+// PTX as `lower_ptx` leaves it, if no instruction needs a newer version than its target does.
+ImageTraits at_best_lowered(ImageTraits ptx);
+
 std::vector<Target> targets_of(const std::vector<PlannedTarget>& planned);
 
 // `sm_80, sm_90 and compute_90`

@@ -30,6 +30,7 @@ std::string render_targets(const std::vector<PlannedTarget>& targets) {
 
 template <typename AnyPlan>
 std::string render_settings(const AnyPlan& plan, const toolkit::Toolkit& toolkit) {
+  if (!toolkit.version.known()) return "Toolkit: none is needed\n";
   return fmt::format("Toolkit: CUDA {} ({})\nCompression: {}; {}\n",
                      printable(toolkit.full_version), printable(toolkit.nvcc.string()),
                      plan.compression, printable(plan.compression_reason));
@@ -62,6 +63,10 @@ void add_targets(Json& object, const std::vector<PlannedTarget>& planned) {
 template <typename AnyPlan>
 Json settings_json(const AnyPlan& plan, const toolkit::Toolkit& toolkit) {
   const auto describe_pool = [](const Pool& pool) { return pool_json(pool, Json::object()); };
+  if (!toolkit.version.known())
+    return {{"toolkit", nullptr},
+            {"compression", nullptr},
+            {"pools", transformed(plan.pools, describe_pool)}};
   return {{"toolkit",
            {{"nvcc", toolkit.nvcc.string()},
             {"version", toolkit.full_version},
@@ -114,7 +119,8 @@ void print_plan_json(const BundlePlan& plan, const toolkit::Toolkit& toolkit) {
       const VariantConfig& config = variant.config;
       Json entry{{"source", config.source},
                  {"requires", config.requirement ? Json(to_string(*config.requirement)) : Json()},
-                 {"flags", config.flags}};
+                 {"flags", config.flags},
+                 {"prebuilt", config.prebuilt != nullptr}};
       add_targets(entry, variant.reasons);
       variants.push_back(std::move(entry));
     }

@@ -19,13 +19,8 @@ int toolkit_name_for(int sm, const toolkit::Toolkit& toolkit) {
   return sm;
 }
 
-// It is stored without compression, since it is meant for drivers that the fleet does not name.
 ImageTraits lowered(const Target& ptx, const toolkit::Toolkit& toolkit) {
-  ImageTraits traits = toolkit.traits(ptx, Compression::none);
-  const std::optional<Version> first = lifetime_of(ptx).first;
-  if (const std::optional<Version> version = first ? ptx_of_cuda(*first) : std::nullopt)
-    traits.ptx = std::min(traits.ptx, std::max(*version, lowest_ptx));
-  return traits;
+  return at_best_lowered(toolkit.traits(ptx, Compression::none));
 }
 
 }  // namespace
