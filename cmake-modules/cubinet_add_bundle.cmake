@@ -29,7 +29,11 @@ Build kernels into a bundle, and make a library that embeds it.
   the spelling of CMake, PyTorch or nvcc.
 
 ``SOURCES <file>...``
-  One module each. They may be generated.
+  One module each. They may be generated. A cubin, PTX or fatbin such as
+  ``k.sm_90a.cubin`` is a variant of the module ``k``.
+
+``DEPENDS <file or target>...``
+  What must be made first, such as generated files that ``CONFIG`` names.
 
 ``FLAGS <flag>...``
   For nvcc. Generator expressions are allowed.
@@ -67,12 +71,12 @@ function(cubinet_add_bundle name)
   set(caller "cubinet_add_bundle(${name})")
   cmake_parse_arguments(PARSE_ARGV 1 arg
     "ALLOW_JIT;LOWER_PTX;SHARED_RUNTIME;NO_SCAN" "CONFIG;COVER;FLEET;NVCC;PTX;STORAGE"
-    "GPUS;ARCHITECTURES;SOURCES;FLAGS")
+    "GPUS;ARCHITECTURES;SOURCES;FLAGS;DEPENDS")
   if(name MATCHES "^(CONFIG|FLEET|GPUS|ARCHITECTURES|SOURCES)$")
     _cubinet_fail("the target's name must come first")
   endif()
   _cubinet_check_parsed_arguments("${ARGN}"
-    CONFIG FLEET GPUS ARCHITECTURES SOURCES COVER NVCC PTX STORAGE)
+    CONFIG FLEET GPUS ARCHITECTURES SOURCES COVER DEPENDS NVCC PTX STORAGE)
   _cubinet_require_one_of(CONFIG FLEET GPUS ARCHITECTURES)
   string(MAKE_C_IDENTIFIER "${name}" identifier)
 
@@ -120,7 +124,7 @@ function(cubinet_add_bundle name)
     COMMAND "${tool}" build ${options} ${compiler_options} --quiet
             --depfile "${depfile}" -o "${bundle}" -- ${arg_FLAGS}
     ${forget_command}
-    DEPENDS "${tool}" ${inputs}
+    DEPENDS "${tool}" ${inputs} ${arg_DEPENDS}
     DEPFILE "${depfile}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Building CUDA bundle ${name}.cubinet"

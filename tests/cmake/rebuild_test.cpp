@@ -46,6 +46,29 @@ TEST_P(Rebuild, FollowsSourcesAndEachTargetsHeaders) {
   EXPECT_EQ(time_of("CMakeFiles/app.dir/main.c.o"), compiled);
 }
 
+TEST_P(Rebuild, FollowsAPrebuiltFileThatIsGenerated) {
+  const auto write_ptx = [&](const std::string& kernel) {
+    write(source("k.ptx"), ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry " +
+                               kernel + "() { ret; }\n");
+  };
+  write(built("cubinet.toml"),
+        "[bundle]\nname = 'ops'\narchitectures = '80-real'\n[[module]]\nsource = 'k.cubin'\n");
+  for (const std::string form :
+       {"CONFIG \"${PROJECT_BINARY_DIR}/cubinet.toml\" DEPENDS", "ARCHITECTURES 80-real SOURCES"}) {
+    fs::remove(built("k.cubin"));
+    write_ptx("first");
+    write_app_project("C", R"(set(cubin "${PROJECT_BINARY_DIR}/k.cubin")
+      add_custom_command(OUTPUT "${cubin}" DEPENDS k.ptx
+        COMMAND "${ptxas}" -arch=sm_80 "${PROJECT_SOURCE_DIR}/k.ptx" -o "${cubin}")
+      cubinet_add_bundle(ops )" +
+                               form + " \"${cubin}\")");
+    ASSERT_THAT(configure({"-Dptxas=" + (nvcc().parent_path() / "ptxas").string()}), ExitsWith(0));
+    EXPECT_THAT(kernels_of(rebuilt()), ElementsAre("first"));
+    write_ptx("second");
+    EXPECT_THAT(kernels_of(rebuilt()), ElementsAre("second"));
+  }
+}
+
 TEST_P(Rebuild, FollowsTheConfigurationAndTheFleetThatItNames) {
   const auto write_config = [&](const std::string& name) {
     write(source("cubinet.toml"), "[bundle]\nname = '" + name + "'\nfleet = 'fleet.toml'\n" +
