@@ -198,6 +198,7 @@ need_test_parts() {
     [[ $found == "$version" ]] || need_conda_toolkit "$version"
   done
   need_pip_part "cuda-$pip_toolkit" "${pip_toolkit_packages[@]}"
+  need_pip_part triton triton==3.6.0
   need_part oracles cuda-cuobjdump=13.1 cuda-nvdisasm cuda-nvprune
   need_part actionlint actionlint
   need_part cutlass --no-deps cutlass=4.3.5

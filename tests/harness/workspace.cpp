@@ -35,6 +35,7 @@ fs::path real_libcuda() { return part("driver/cuda-compat/libcuda.so.1"); }
 fs::path sccache() { return part("peers/bin/sccache"); }
 fs::path redis_server() { return part("redis/bin/redis-server"); }
 fs::path cmake_4() { return part("cmake-4/bin/cmake"); }
+fs::path triton() { return part("triton"); }
 
 fs::path Workspace::write(const fs::path& name, std::string_view bytes) const {
   write_file(path(name), bytes, AtomicFile::Durability::quick);

@@ -27,6 +27,7 @@ fs::path real_libcuda();
 fs::path sccache();
 fs::path redis_server();
 fs::path cmake_4();
+fs::path triton();  // for PYTHONPATH
 
 // Programs run in the folder, with a cache of their own and none of the user's
 // cubinet or nvcc settings.
