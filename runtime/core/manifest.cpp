@@ -88,15 +88,27 @@ std::optional<Expansion> read_expansion(const JsonValue& json) {
                    base.is_null() ? std::nullopt : std::optional(base.u32())};
 }
 
+// The first manifests do not say what a grid counts. Their kernels all came from nvcc, where only
+// __block_size__ requires a block, so the toolkit tells.
+bool read_grid_counts_clusters(const JsonValue& json, const Kernel& kernel, Version toolkit) {
+  if (!kernel.requires_block_and_cluster()) return false;
+  return json.is_null() ? toolkit >= Version{13, 0} : json.flag();
+}
+
 Image read_image(const JsonValue& json) {
-  return {{read_target(json["target"]), read_version(json["toolkit"]),
-           read_version(json["ptx_version"]), read_compression(json["compression"])},
-          json["offset"].u64(),
-          json["size"].u64(),
-          read_checksum(json["checksum"]),
-          read_all(json["kernels"], read_kernel),
-          read_all(json["variables"], read_variable),
-          read_expansion(json["expanded"])};
+  Image image{{read_target(json["target"]), read_version(json["toolkit"]),
+               read_version(json["ptx_version"]), read_compression(json["compression"])},
+              json["offset"].u64(),
+              json["size"].u64(),
+              read_checksum(json["checksum"]),
+              read_all(json["kernels"], read_kernel),
+              read_all(json["variables"], read_variable),
+              read_expansion(json["expanded"])};
+  auto kernel_json = json["kernels"].items().begin();
+  for (Kernel& kernel : image.kernels)
+    kernel.grid_counts_clusters = read_grid_counts_clusters(
+        (*kernel_json++)["grid_counts_clusters"], kernel, image.traits.toolkit);
+  return image;
 }
 
 Variant read_variant(const JsonValue& json) {

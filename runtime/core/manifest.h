@@ -46,7 +46,12 @@ struct Kernel {
   Extent required_block{};
   Extent required_cluster{};
   LaunchNeeds launch;
+  // PTX's `.blocksareclusters`, which __block_size__ gives from CUDA 13.0 on.
+  bool grid_counts_clusters = false;
 
+  bool requires_block_and_cluster() const {
+    return volume(required_block) != 0 && volume(required_cluster) != 0;
+  }
   bool operator==(const Kernel&) const = default;
 };
 

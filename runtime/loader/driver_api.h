@@ -60,6 +60,7 @@ enum class DeviceAttribute { major = 75, minor = 76, opt_in_shared_memory = 97 }
 enum class KernelAttribute {
   static_shared_memory = 1,
   max_dynamic_shared_memory = 8,
+  cluster_size_must_be_set = 10,
   non_portable_cluster_size = 14
 };
 enum class JitOption { error_log = 5, error_log_size = 6 };

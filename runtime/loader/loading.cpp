@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/gpu.h"
 #include "loader/diagnosis.h"
 #include "loader/log.h"
 
@@ -187,6 +188,16 @@ void lift_cluster_limit(const Placement& placed) {
   placed.slot.large_clusters_allowed = true;
 }
 
+// With no answer the kernel is taken for an ordinary one, and the driver judges the launch.
+bool needs_cluster_size(const Placement& placed) {
+  int must_be_set = 0;
+  if (has_clusters(placed.gpu().device.sm))
+    placed.machine.driver().cuKernelGetAttribute(&must_be_set,
+                                                 cu::KernelAttribute::cluster_size_must_be_set,
+                                                 placed.slot.handle, placed.device);
+  return must_be_set != 0;
+}
+
 // Done at load, so that the raw handles can be launched as the variant declares.
 void allow_declared_needs(const Placement& placed) {
   const cubinet_choice& facts = placed.choice.facts;
@@ -221,6 +232,7 @@ Placement load(cubinet_kernel& kernel, cu::Stream stream) {
   const Placement placed{kernel, machine, stream,
                          device, slot,    Search(kernel, machine, device, slot).run()};
   allow_declared_needs(placed);
+  slot.needs_cluster_size = needs_cluster_size(placed);
   slot.choice = &placed.choice;
   return placed;
 }

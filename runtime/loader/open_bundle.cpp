@@ -37,7 +37,8 @@ Choice::Choice(const Variant& variant, const Image& its_image, const Kernel& its
             .stack = kernel.stack,
             .max_threads = kernel.max_threads,
             .parameter_count = parameter_sizes.size(),
-            .parameter_sizes = parameter_sizes.data()} {
+            .parameter_sizes = parameter_sizes.data(),
+            .grid_counts_clusters = kernel.grid_counts_clusters ? 1 : 0} {
   std::ranges::transform(kernel.parameters, parameter_sizes.begin(), &Parameter::size);
 }
 

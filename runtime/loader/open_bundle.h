@@ -40,6 +40,7 @@ struct Slot {
   std::atomic<const Choice*> choice = nullptr;  // set last, and once
   cu::Library library = nullptr;
   cu::Kernel handle = nullptr;
+  bool needs_cluster_size = false;                // __cluster_dims__() leaves it to the launch
   std::atomic<size_t> shared_memory_allowed = 0;  // dynamic bytes
   std::atomic<bool> large_clusters_allowed = false;
 };

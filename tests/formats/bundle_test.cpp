@@ -88,6 +88,18 @@ TEST_F(Bundle, ManifestReadsBackEqual) {
   EXPECT_TRUE(parse_manifest(formats::manifest_json(full_manifest())) == full_manifest());
 }
 
+TEST_F(Bundle, WhatAGridCountsReadsBackWhateverTheToolkit) {
+  for (const bool counts_clusters : {false, true}) {
+    for (const Version toolkit : {Version{12, 9}, Version{13, 0}}) {
+      Manifest manifest = full_manifest();
+      Image& image = *images_of(manifest).back();
+      image.traits.toolkit = toolkit;
+      image.kernels[0].grid_counts_clusters = counts_clusters;
+      EXPECT_TRUE(parse_manifest(formats::manifest_json(manifest)) == manifest);
+    }
+  }
+}
+
 TEST_F(Bundle, GivesEachImageItsOwnFatbin) {
   const std::string bytes = written();
   const BundleView view(bytes);

@@ -1,14 +1,19 @@
 add_subdirectory(core)
 
 # Fixed toolkits, because the tests know which drivers their images need.
-foreach(version 12.0 12.4 13.2)
+foreach(version 12.0 12.4 12.9 13.2)
   set(bin_${version} "${CUBINET_TEST_PARTS}/cuda-${version}/bin")
   if(version STREQUAL "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
     set(bin_${version} "${CUDAToolkit_BIN_DIR}")
   endif()
 endforeach()
+set(bin_13.5 "${CUBINET_TEST_PARTS}/cuda-13.5/nvidia/cu13/bin")
 cubinet_add_bundle(ops CONFIG kernels/cubinet.toml NVCC "${bin_12.4}/nvcc")
 cubinet_add_bundle(recent ARCHITECTURES 80 SOURCES kernels/tiles.cu NVCC "${bin_13.2}/nvcc")
+foreach(version 12.9 13.2 13.5)
+  string(REPLACE . _ name clusters_${version})
+  cubinet_add_bundle(${name} CONFIG kernels/clusters.toml NVCC "${bin_${version}}/nvcc" NO_SCAN)
+endforeach()
 set(ops_bundle "OPS_BUNDLE=\"$<TARGET_PROPERTY:ops,CUBINET_BUNDLE>\"")
 
 add_library(runtime_fixture STATIC fixture.cpp)
@@ -16,8 +21,10 @@ target_link_libraries(runtime_fixture PUBLIC ops cubinet_simulator GTest::gmock)
 target_compile_definitions(runtime_fixture PUBLIC "${ops_bundle}" "OLD_PTXAS=\"${bin_12.0}/ptxas\"")
 
 cubinet_add_test(runtime_test runtime
-  SOURCES abi_test.cpp bundle_test.cpp context_test.cpp launch_test.cpp selection_test.cpp
-  LIBRARIES runtime_fixture recent cubinet_util)
+  SOURCES abi_test.cpp bundle_test.cpp clusters_test.cpp context_test.cpp launch_test.cpp
+          selection_test.cpp
+  LIBRARIES runtime_fixture clusters_12_9 clusters_13_2 clusters_13_5 recent cubinet_util)
+target_compile_definitions(runtime_test PRIVATE "RECENT_PTXAS=\"${bin_13.2}/ptxas\"")
 
 # Alone, because it links the decoder.
 cubinet_add_bundle(compact_ops CONFIG kernels/cubinet.toml STORAGE compact NVCC "${bin_12.4}/nvcc"

@@ -21,6 +21,7 @@ static_assert(offsetof(cu::LaunchConfig, attribute_count) == offsetof(CUlaunchCo
 static_assert(sizeof(cubinet_embedded) == 32);
 static_assert(offsetof(cubinet_launch, attribute_count) == 80);
 static_assert(offsetof(cubinet_choice, parameter_sizes) == 104);
+static_assert(offsetof(cubinet_choice, grid_counts_clusters) == 112);
 static_assert(offsetof(cubinet_gpu, shared_memory) == 40);
 static_assert(offsetof(cubinet_ranked_gpu, gpu) == 16);
 

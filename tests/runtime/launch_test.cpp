@@ -103,8 +103,43 @@ TEST_F(Launching, RefusesShapesThatCannotBeRight) {
               refused("no clusters"));
   EXPECT_THAT(launch_count({sizeof(cubinet_launch), nullptr, one, {}, {129, 1, 1}}),
               refused("at most 128 threads"));
-  EXPECT_THAT(launch(staged, {.grid = one, .block = {2048, 1, 1}}), refused("the driver refused"));
-  EXPECT_EQ(cubinet_last_driver_error(), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_F(Launching, TakesEachDimensionUpToItsLimit) {
+  boot_gpus({90});
+  const cubinet_dim3 largest{0x7fffffff, 65535, 65535};
+  for (const cubinet_dim3& block : {cubinet_dim3{1024, 1, 1}, {1, 1024, 1}, {4, 4, 64}})
+    EXPECT_THAT(launch(kernel("staged"), {.grid = largest, .block = block}), Succeeds());
+}
+
+TEST_F(Launching, NamesTheLimitThatAShapeExceedsWithoutAskingTheDriver) {
+  boot_gpus({90});
+  const cubinet_dim3 one{1, 1, 1};
+  // Its volume is zero in 64 bits.
+  const cubinet_dim3 vast{1U << 31, 1U << 31, 4};
+  cubinet_kernel* staged = kernel("staged");
+  EXPECT_THAT(launch(staged, {.grid = one, .block = {1, 1, 65}}),
+              refused("a block of 1x1x65 threads is too large"));
+  for (const cubinet_dim3& block : {cubinet_dim3{1025, 1, 1}, {1, 1025, 1}, {16, 16, 5}, vast})
+    EXPECT_THAT(launch(staged, {.grid = one, .block = block}),
+                refused("within 1024x1024x64, and 1024 in all"));
+  for (const cubinet_dim3& grid : {cubinet_dim3{1U << 31, 1, 1}, {1, 65536, 1}, {1, 1, 65536}})
+    EXPECT_THAT(launch(staged, {.grid = grid, .block = one}),
+                refused("within 2147483647x65535x65535"));
+  for (const cubinet_dim3& cluster : {cubinet_dim3{17, 1, 1}, {3, 3, 2}, vast})
+    EXPECT_THAT(launch(staged, {.grid = cluster, .block = one, .cluster = cluster}),
+                refused("and 16 in all"));
+  EXPECT_THAT(launch(tiles(), {.work = {1, 64 * 65535 + 1, 1}}), refused("grid of 2x65536x1"));
+  EXPECT_EQ(sim::calls("cuLaunchKernel") + sim::calls("cuLaunchKernelEx"), 0);
+}
+
+TEST_F(Launching, DescribesAShapeThatOnlyTheDriverRefuses) {
+  boot_gpus({90});
+  sim::fail_calls("cuLaunchKernelEx", CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+  EXPECT_THAT(
+      launch(tiles(), {.grid = {2, 1, 1}}),
+      refused("the driver refused a grid of 2x1x1, a block of 256x1x1, a cluster of 2x1x1"));
+  EXPECT_EQ(cubinet_last_driver_error(), CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 }
 
 TEST_F(Launching, SetsClustersFromTheCallerOrTheKernel) {

@@ -22,7 +22,9 @@ enum Attribute : std::uint8_t {
   parameter_bytes = 0x19,
   register_count = 0x2f,
   required_cluster = 0x3d,
+  explicit_cluster = 0x3e,
   large_parameter = 0x45,
+  blocks_are_clusters = 0x5b,
 };
 
 struct Record {
@@ -126,6 +128,8 @@ KernelCode read_kernel(const Elf& elf, const std::string& name, std::uint32_t sy
     if (attribute == launch_bounds) kernel.launch_bounds = read<Dim3>(record.data, 0);
     if (attribute == required_block) kernel.required_block = read<Dim3>(record.data, 0);
     if (attribute == required_cluster) kernel.required_cluster = read<Dim3>(record.data, 0);
+    if (attribute == explicit_cluster) kernel.explicit_cluster = true;
+    if (attribute == blocks_are_clusters) kernel.blocks_are_clusters = true;
   }
   for (const auto [offset, size] : kernel.parameters)
     require(offset + size <= kernel.parameter_bytes, CUDA_ERROR_INVALID_IMAGE);

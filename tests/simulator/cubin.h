@@ -25,6 +25,8 @@ struct KernelCode {
   std::optional<Dim3> launch_bounds;
   std::optional<Dim3> required_block;
   std::optional<Dim3> required_cluster;
+  bool explicit_cluster = false;  // it must be launched with a cluster size
+  bool blocks_are_clusters = false;
 };
 
 struct Variable {

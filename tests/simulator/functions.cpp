@@ -23,6 +23,7 @@ Attributes built_in_attributes(const Cubin& cubin, const KernelCode& code) {
       {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
        std::max(0, default_shared_memory - code.static_shared_memory)},
       {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, -1},
+      {CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, code.explicit_cluster},
       {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, cluster[0]},
       {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, cluster[1]},
       {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, cluster[2]},

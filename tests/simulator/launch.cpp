@@ -18,6 +18,18 @@ Function& resolve(CUfunction handle, Context& context) {
   return function;
 }
 
+/// Under `.blocksareclusters` the caller's grid counts clusters (PTX ISA), and the only block that
+/// is defined is 1, which stands for the declared one (Programming Guide, "Blocks as Clusters").
+void expand_clusters(Launch& launch, const KernelCode& code) {
+  require(launch.block == Dim3{1, 1, 1});
+  launch.block = code.required_block.value();
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const unsigned blocks = code.required_cluster.value()[axis];
+    require(launch.grid[axis] <= max_grid[axis] / blocks);
+    launch.grid[axis] *= blocks;
+  }
+}
+
 void check_shape(const Launch& launch, const Function& function) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     require(launch.grid[axis] >= 1 && launch.grid[axis] <= max_grid[axis]);
@@ -43,7 +55,7 @@ Dim3 checked_cluster(const CUlaunchConfig& config, const Launch& launch, const F
                       value(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
                       value(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
   const bool is_fixed = required != Dim3{};
-  Dim3 cluster = is_fixed ? required : Dim3{1, 1, 1};
+  Dim3 cluster = is_fixed || function.code->explicit_cluster ? required : Dim3{1, 1, 1};
   for (unsigned i = 0; i < config.numAttrs; ++i) {
     const CUlaunchAttribute& attribute = (&at(config.attrs))[i];
     if (attribute.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) continue;
@@ -96,6 +108,7 @@ void launch_kernel(const CUlaunchConfig& config, CUfunction handle, void** point
                 .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
                 .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
                 .shared_memory = config.sharedMemBytes};
+  if (function.code->blocks_are_clusters) expand_clusters(launch, *function.code);
   check_shape(launch, function);
   launch.cluster = checked_cluster(config, launch, function);
   require(pointers == nullptr || extra == nullptr);

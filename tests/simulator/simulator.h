@@ -78,7 +78,7 @@ struct Launch {
   std::string kernel;
   int device = 0;
   std::string target;  // as in Load
-  Dim3 grid{};
+  Dim3 grid{};         // in blocks, and with the block, as the kernel sees them
   Dim3 block{};
   Dim3 cluster{1, 1, 1};
   unsigned shared_memory = 0;  // dynamic

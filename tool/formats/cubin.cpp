@@ -27,6 +27,7 @@ enum class Attribute : uint8_t {
   registers = 0x2f,
   cluster = 0x3d,
   large_parameter = 0x45,
+  blocks_are_clusters = 0x5b,
 };
 
 struct Record {
@@ -62,6 +63,8 @@ void read_own_attributes(const ElfSection* section, Kernel& kernel) {
       kernel.required_block = read_extent(value);
     else if (attribute == Attribute::cluster)
       kernel.required_cluster = read_extent(value);
+    else if (attribute == Attribute::blocks_are_clusters)
+      kernel.grid_counts_clusters = true;
   }
   for (const auto& [ordinal, parameter] : parameters) kernel.parameters.push_back(parameter);
 }

@@ -169,12 +169,15 @@ typedef struct cubinet_choice {
   /* Parameters. */
   size_t parameter_count;
   const size_t* parameter_sizes;
+  /* Nonzero for a kernel with __block_size__, compiled by CUDA 13.0 or later. */
+  int grid_counts_clusters;
 } cubinet_choice;
 
 typedef struct cubinet_launch {
   size_t struct_size;
   struct CUstream_st* stream;
-  cubinet_dim3 grid; /* in blocks */
+  /* As in <<<>>>: in blocks, or in clusters if the choice has `grid_counts_clusters`. */
+  cubinet_dim3 grid;
   /* In place of `grid`: the extent to cover with the variant's tiles, in whole clusters. */
   cubinet_dim3 work;
   /* These three are taken from the variant's launch needs when left zero. */

@@ -69,7 +69,8 @@ class Launch {
     launch_.stream = stream;
   }
 
-  Launch& grid(Dim3 blocks) { return set(launch_.grid, blocks); }
+  // As in <<<>>>: in blocks, or in clusters for a kernel with __block_size__.
+  Launch& grid(Dim3 size) { return set(launch_.grid, size); }
   Launch& work(Dim3 extent) { return set(launch_.work, extent); }
   Launch& block(Dim3 threads) { return set(launch_.block, threads); }
   Launch& cluster(Dim3 blocks) { return set(launch_.cluster, blocks); }

@@ -128,6 +128,36 @@ TEST_F(SimulatedLaunch, ClustersMustSuitTheGridTheKernelAndTheGpu) {
   EXPECT_EQ(launch_clusters(function(image("sm_80.cubin"), "bounded"), 2, 2), invalid);
 }
 
+TEST_F(SimulatedLaunch, BlocksAreClustersMakesTheGridCountThem) {
+  const auto with = [](const std::string& directive) {
+    return function(".version 9.0\n.target sm_90\n.address_size 64\n.visible .entry run()\n" +
+                        directive + "\n.reqntid 64, 1, 1\n.reqnctapercluster 2, 1, 1\n{ ret; }",
+                    "run");
+  };
+  const auto start = [](CUfunction code, unsigned grid, unsigned threads) {
+    return cuLaunchKernel(code, grid, 1, 1, threads, 1, 1, 0, nullptr, nullptr, nullptr);
+  };
+  play({.gpus = {{90}}, .cuda = 13000, .ptxas = test::nvcc("13.2").replace_filename("ptxas")});
+  ASSERT_OK(start(with(".blocksareclusters"), 3, 1));
+  EXPECT_EQ(launches().back().grid, (Dim3{6, 1, 1}));
+  EXPECT_EQ(launches().back().block, (Dim3{64, 1, 1}));
+  EXPECT_EQ(start(with(".blocksareclusters"), 1U << 30, 1), CUDA_ERROR_INVALID_VALUE);
+
+  EXPECT_EQ(start(with(""), 3, 64), CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  ASSERT_OK(start(with(""), 4, 64));
+  EXPECT_EQ(launches().back().grid, (Dim3{4, 1, 1}));
+}
+
+TEST_F(SimulatedLaunch, AnExplicitClusterNeedsASize) {
+  play(gpu(90));
+  CUfunction code = function(
+      ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry run() .explicitcluster "
+      "{ret;}",
+      "run");
+  EXPECT_EQ(launch(code), CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  EXPECT_OK(launch_clusters(code, 1, 1));
+}
+
 TEST_F(SimulatedLaunch, AKernelFollowsItsStreamButAFunctionKeepsToItsContext) {
   play({{{80}, {86}}});
   CUstream first = nullptr;

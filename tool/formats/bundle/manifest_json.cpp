@@ -45,6 +45,9 @@ Json write_kernel(const Kernel& kernel) {
   add_if_set(json, "max_threads", kernel.max_threads);
   add_if_set(json, "required_block", kernel.required_block);
   add_if_set(json, "required_cluster", kernel.required_cluster);
+  // Even when false: without it, a reader goes by the toolkit.
+  if (kernel.requires_block_and_cluster())
+    json["grid_counts_clusters"] = kernel.grid_counts_clusters;
   add_if_set(json, "launch", write_launch(kernel.launch));
   return json;
 }
