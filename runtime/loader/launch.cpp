@@ -181,6 +181,7 @@ bool driver_must_be_told(const Placement& placed, const cubinet_dim3& cluster) {
 cu::Result submit(const Placement& placed, const cu::LaunchConfig& config,
                   const void* const* arguments) {
   const DriverApi& driver = placed.machine.driver();
+  const ContextScope scope(driver, placed.context);
   if (config.attribute_count != 0)
     return driver.cuLaunchKernelEx(&config, placed.slot.handle, arguments, nullptr);
   return driver.cuLaunchKernel(placed.slot.handle, config.grid.x, config.grid.y, config.grid.z,

@@ -217,7 +217,7 @@ std::string Placement::label() const {
 
 Placement load(cubinet_kernel& kernel, cu::Stream stream) {
   Machine& machine = machine_for(kernel);
-  const int device = machine.device_of(stream);
+  const auto [device, context] = machine.destination_of(stream);
   const LoadingScope scope(machine, stream);
   machine.remember_primary_context(device);
 
@@ -227,10 +227,11 @@ Placement load(cubinet_kernel& kernel, cu::Stream stream) {
     kernel.slots = kernel.owned_slots.get();
   }
   Slot& slot = kernel.owned_slots[device];
-  if (const Choice* choice = slot.choice) return {kernel, machine, stream, device, slot, *choice};
+  if (const Choice* choice = slot.choice)
+    return {kernel, machine, stream, device, context, slot, *choice};
 
-  const Placement placed{kernel, machine, stream,
-                         device, slot,    Search(kernel, machine, device, slot).run()};
+  const Placement placed{
+      kernel, machine, stream, device, context, slot, Search(kernel, machine, device, slot).run()};
   allow_declared_needs(placed);
   slot.needs_cluster_size = needs_cluster_size(placed);
   slot.choice = &placed.choice;

@@ -16,6 +16,7 @@ struct Placement {
   Machine& machine;
   cu::Stream stream;
   int device;
+  cu::Context context;  // as in Destination
   Slot& slot;
   const Choice& choice;
 
@@ -30,9 +31,9 @@ Placement load(cubinet_kernel& kernel, cu::Stream stream);
 inline Placement place(cubinet_kernel& kernel, cu::Stream stream) {
   if (Slot* slots = kernel.slots.load(std::memory_order_acquire)) {
     Machine& machine = kernel.bundle->machine();
-    const int device = machine.device_of(stream);
+    const auto [device, context] = machine.destination_of(stream);
     if (const Choice* choice = slots[device].choice.load(std::memory_order_acquire))
-      return {kernel, machine, stream, device, slots[device], *choice};
+      return {kernel, machine, stream, device, context, slots[device], *choice};
   }
   return load(kernel, stream);
 }

@@ -7,6 +7,7 @@ namespace cubinet::loader {
 namespace {
 
 constexpr std::string_view no_context = "cannot tell which GPU the stream belongs to";
+constexpr int first_to_follow_streams = 13000;
 
 void read_gpu(const DriverApi& driver, int ordinal, LocalGpu& gpu) {
   const auto check = [&](cu::Result result) {
@@ -53,15 +54,30 @@ Machine::~Machine() {
     if (gpus_[device].primary) driver_.cuDevicePrimaryCtxRelease(device);
 }
 
-int Machine::device_of(cu::Stream stream) {
-  int device = 0;
-  if (cu::is_default(stream))
-    return driver_.cuCtxGetDevice(&device) == cu::success ? device : device_without_live_context();
-  if (gpus_.size() == 1) return 0;
-
+cu::Context Machine::context_of(cu::Stream stream) const {
   cu::Context context = nullptr;
+  if (cu::is_default(stream)) return context;
   if (const cu::Result result = driver_.cuStreamGetCtx(stream, &context); result != cu::success)
     driver_.check(result, {no_context});
+  return context;
+}
+
+int Machine::device_of(cu::Stream stream) {
+  if (!cu::is_default(stream)) return gpus_.size() == 1 ? 0 : device_of_context(context_of(stream));
+  int device = 0;
+  return driver_.cuCtxGetDevice(&device) == cu::success ? device : device_without_live_context();
+}
+
+Destination Machine::destination_of(cu::Stream stream) {
+  if (cu::is_default(stream) || driver_.cuda >= first_to_follow_streams)
+    return {device_of(stream), nullptr};
+  cu::Context context = context_of(stream);
+  return {device_of_context(context), context};
+}
+
+int Machine::device_of_context(cu::Context context) {
+  int device = 0;
+  if (gpus_.size() == 1) return device;
   for (const LocalGpu& gpu : gpus_) {
     if (gpu.primary.load(std::memory_order_relaxed) == context) return device;
     ++device;
@@ -121,19 +137,21 @@ bool Machine::revive_current_context() {
   return false;
 }
 
-LoadingScope::LoadingScope(Machine& machine, cu::Stream stream) : driver_(machine.driver()) {
-  if (cu::is_default(stream)) {
-    machine.revive_current_context();
-  } else {
-    driver_.check(driver_.cuStreamGetCtx(stream, &pushed_), {no_context});
-    driver_.check(driver_.cuCtxPushCurrent(pushed_), {no_context});
-  }
+void ContextScope::enter(cu::Context context) {
+  cu::Context current = nullptr;
+  if (driver_.cuCtxGetCurrent(&current) == cu::success && current == context) return;
+  driver_.check(driver_.cuCtxPushCurrent(context), {"cannot make the stream's context current"});
+  pushed_ = context;
+}
+
+LoadingScope::LoadingScope(Machine& machine, cu::Stream stream)
+    : driver_(machine.driver()), context_(driver_, machine.context_of(stream)) {
+  if (cu::is_default(stream)) machine.revive_current_context();
   exchanged_ = driver_.cuThreadExchangeStreamCaptureMode(&mode_) == cu::success;
 }
 
 LoadingScope::~LoadingScope() {
   if (exchanged_) driver_.cuThreadExchangeStreamCaptureMode(&mode_);
-  if (pushed_) driver_.cuCtxPopCurrent(&pushed_);
 }
 
 }  // namespace cubinet::loader

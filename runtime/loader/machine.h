@@ -5,6 +5,11 @@
 // capturing stream. So we ask for the stream's context and compare it with the
 // primary contexts. Only those are remembered: we hold a reference to each, whereas
 // any other context can be destroyed and its address reused on another GPU.
+//
+// cuda.h lets a launch use a stream whose context is not current, but NVIDIA's own
+// libraries rely on that only from CUDA 13. On an older driver we make it current,
+// which takes a second query. Trying first would be cheaper, but a launch that fails
+// may invalidate a capture.
 #pragma once
 
 #include <atomic>
@@ -23,6 +28,12 @@ struct LocalGpu {
   std::atomic<cu::Context> primary = nullptr;  // null until it has been seen active
 };
 
+// Where the work of a stream goes.
+struct Destination {
+  int device;
+  cu::Context context;  // to make current for a launch; null if the driver does not mind
+};
+
 class Machine {
  public:
   Machine();
@@ -34,6 +45,9 @@ class Machine {
   const std::vector<LocalGpu>& gpus() const { return gpus_; }
 
   int device_of(cu::Stream stream);
+  Destination destination_of(cu::Stream stream);
+  // Null for a default stream, whose context is the current one.
+  cu::Context context_of(cu::Stream stream) const;
 
   // Restarts the current context if it is a primary one that was reset, as the CUDA
   // runtime does after cudaDeviceReset. Returns whether it did.
@@ -41,12 +55,32 @@ class Machine {
   void remember_primary_context(int device);
 
  private:
+  int device_of_context(cu::Context context);
   int device_without_live_context();
   int device_of_unknown(cu::Context context);
   bool is_active(int device) const;
 
   DriverApi driver_;
   std::vector<LocalGpu> gpus_;
+};
+
+// Makes a context current, unless it is null or current already.
+class ContextScope {
+ public:
+  ContextScope(const DriverApi& driver, cu::Context context) : driver_(driver) {
+    if (context) enter(context);
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (pushed_) driver_.cuCtxPopCurrent(&pushed_);
+  }
+
+ private:
+  void enter(cu::Context context);
+
+  const DriverApi& driver_;
+  cu::Context pushed_ = nullptr;
 };
 
 // Makes the stream's context current, and lets this thread load code while a
@@ -60,7 +94,7 @@ class LoadingScope {
 
  private:
   const DriverApi& driver_;
-  cu::Context pushed_ = nullptr;
+  ContextScope context_;
   cu::CaptureMode mode_ = cu::CaptureMode::relaxed;
   bool exchanged_ = false;
 };

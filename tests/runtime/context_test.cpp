@@ -19,13 +19,6 @@ bool primary_is_active(int device) {
   return active != 0;
 }
 
-std::vector<std::string> launched() {
-  std::vector<std::string> all;
-  for (const sim::Launch& each : sim::launches())
-    all.push_back(std::to_string(each.device) + ":" + each.target);
-  return all;
-}
-
 using Contexts = Runtime;
 
 TEST_F(Contexts, AThreadWithNoneGetsThePrimaryContextOfDeviceZero) {
@@ -62,14 +55,9 @@ TEST_F(Contexts, AStreamOutranksTheCurrentContextAndLeavesItAlone) {
 
 TEST_F(Contexts, ThoseThatComeAndGoAreServedWithoutAPrimaryOne) {
   boot_gpus({80, 90});
-  ASSERT_EQ(cuInit(0), CUDA_SUCCESS);
-  void* address = nullptr;
-  ASSERT_EQ(cuGetProcAddress("cuCtxCreate", &address, 11000, 0, nullptr), CUDA_SUCCESS);
-  const auto create = reinterpret_cast<CUresult (*)(CUcontext*, unsigned, CUdevice)>(address);
   for (const int device : {1, 0, 1}) {
-    CUcontext context = nullptr;
+    CUcontext context = create_context(device);
     CUstream stream = nullptr;
-    ASSERT_EQ(create(&context, 0, device), CUDA_SUCCESS);
     ASSERT_EQ(cuStreamCreate(&stream, 0), CUDA_SUCCESS);
     EXPECT_THAT(launch_count(one_thread(stream)), Succeeds());
     ASSERT_EQ(cuCtxDestroy(context), CUDA_SUCCESS);
@@ -95,6 +83,69 @@ TEST_F(Contexts, AClosedBundleKeepsNoneOfTheCallersAlive) {
   cubinet_bundle_close(std::exchange(bundle, nullptr));
   ASSERT_EQ(cuDevicePrimaryCtxRelease(0), CUDA_SUCCESS);
   EXPECT_FALSE(primary_is_active(0));
+}
+
+// On a driver that needs the stream's context to be current, and on one that does not.
+class Cuda12Driver : public Runtime, public testing::WithParamInterface<bool> {
+ protected:
+  void boot_with(std::vector<sim::Gpu> gpus) {
+    boot({.gpus = std::move(gpus), .cuda = 12040, .launches_need_current_context = GetParam()});
+  }
+};
+INSTANTIATE_TEST_SUITE_P(EitherReading, Cuda12Driver, testing::Bool());
+
+TEST_P(Cuda12Driver, LaunchesOnAnotherGpusStreamAndLeavesTheContextAlone) {
+  boot_with({{80}, {90}});
+  CUstream stream = stream_on(1);
+  CUcontext first = use_device(0);
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_THAT(launch_count(one_thread(stream)), Succeeds());
+    EXPECT_THAT(launch(tiles(), {.stream = stream, .work = {1, 1, 1}}), Succeeds());
+  }
+  EXPECT_THAT(launched(), ElementsAre("1:sm_90", "1:sm_90a", "1:sm_90", "1:sm_90a"));
+  sim::fail_calls("cuLaunchKernel", CUDA_ERROR_ILLEGAL_ADDRESS);
+  EXPECT_EQ(launch_count(one_thread(stream)), CUBINET_ERROR_DRIVER);
+  EXPECT_EQ(current_context(), first);
+}
+
+TEST_P(Cuda12Driver, LaunchesFromAThreadWithNoContextAndGivesItNone) {
+  boot_with({{80}});
+  CUstream stream = stream_on(0);
+  std::thread([&] {
+    for (int i = 0; i < 2; ++i) EXPECT_THAT(launch_count(one_thread(stream)), Succeeds());
+    EXPECT_EQ(current_context(), nullptr);
+  }).join();
+  EXPECT_THAT(launched(), ElementsAre("0:sm_80", "0:sm_80"));
+}
+
+TEST_P(Cuda12Driver, LaunchesWhileAnotherContextOfTheSameGpuIsCurrent) {
+  boot_with({{80}});
+  CUstream stream = stream_on(0);
+  CUcontext other = create_context(0);
+  EXPECT_THAT(launch_count(one_thread(stream)), Succeeds());
+  EXPECT_EQ(current_context(), other);
+}
+
+TEST_P(Cuda12Driver, KeepsACaptureValidWhileAnotherContextIsCurrent) {
+  boot_with({{80}, {90}});
+  CUstream stream = stream_on(1);
+  ASSERT_EQ(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+  use_device(0);
+  for (int i = 0; i < 2; ++i) EXPECT_THAT(launch_count(one_thread(stream)), Succeeds());
+  CUgraph graph = nullptr;
+  EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_SUCCESS);
+}
+
+TEST_P(Cuda12Driver, LaunchesNothingIfTheContextCannotBeMadeCurrent) {
+  boot_with({{80}, {90}});
+  CUstream stream = stream_on(1);
+  ASSERT_THAT(launch_count(one_thread(stream)), Succeeds());
+  CUcontext first = use_device(0);
+  sim::fail_calls("cuCtxPushCurrent", CUDA_ERROR_INVALID_CONTEXT);
+  EXPECT_THAT(launch_count(one_thread(stream)),
+              FailsWith(CUBINET_ERROR_DRIVER, says("cannot make the stream's context current")));
+  EXPECT_EQ(current_context(), first);
+  EXPECT_EQ(sim::calls("cuLaunchKernel"), 1);
 }
 
 using Capture = Runtime;

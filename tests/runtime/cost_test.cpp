@@ -33,11 +33,10 @@ void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory)
 namespace cubinet::test {
 namespace {
 
-using Cost = Runtime;
-
-TEST_F(Cost, AWarmLaunchMakesOneQueryAndNeitherLocksNorAllocates) {
-  boot_gpus({80, 90});
-  for (CUstream stream : {CUstream{}, stream_on(0), stream_on(1)}) {
+class Cost : public Runtime {
+ protected:
+  // The driver's calls in a warm launch, beside the launch itself. None may lock or allocate.
+  void expect_calls(CUstream stream, uint64_t expected) const {
     const cubinet_launch sized{.stream = stream, .work = {300, 100, 1}};
     cubinet_launch roomy = one_thread(stream);
     roomy.shared_memory = 100000;
@@ -45,7 +44,7 @@ TEST_F(Cost, AWarmLaunchMakesOneQueryAndNeitherLocksNorAllocates) {
       ASSERT_THAT(launch(which, request), Succeeds());
       const uint64_t calls = sim::total_calls();
       ASSERT_THAT(launch(which, request), Succeeds());
-      EXPECT_EQ(sim::total_calls() - calls, 2) << "the query and the launch";
+      EXPECT_EQ(sim::total_calls() - calls - 1, expected);
 
       sim::set_recording(false);
       locks = allocations = 0;
@@ -56,6 +55,19 @@ TEST_F(Cost, AWarmLaunchMakesOneQueryAndNeitherLocksNorAllocates) {
       EXPECT_EQ(both, 0);
     }
   }
+};
+
+TEST_F(Cost, AWarmLaunchMakesOneQueryAndNeitherLocksNorAllocates) {
+  boot_gpus({80, 90});
+  for (CUstream stream : {CUstream{}, stream_on(0), stream_on(1)}) expect_calls(stream, 1);
+}
+
+TEST_F(Cost, OnACuda12DriverACreatedStreamTakesASecondQuery) {
+  boot_gpus({80, 90}, 12040);
+  CUstream other = stream_on(0);
+  expect_calls(stream_on(1), 2);
+  expect_calls(nullptr, 1);
+  expect_calls(other, 4);  // with a push and a pop
 }
 
 TEST_F(Cost, TheCountersSeeAColdLaunch) {

@@ -45,6 +45,16 @@ CUcontext Runtime::use_device(int device) {
   return context;
 }
 
+CUcontext Runtime::create_context(int device) {
+  // The plain name takes other parameters in each release of cuda.h.
+  CUresult (*create)(CUcontext*, unsigned, CUdevice) = nullptr;
+  CUcontext context = nullptr;
+  EXPECT_EQ(cuInit(0), CUDA_SUCCESS);
+  cuGetProcAddress("cuCtxCreate", reinterpret_cast<void**>(&create), 11000, 0, nullptr);
+  EXPECT_EQ(create(&context, 0, device), CUDA_SUCCESS);
+  return context;
+}
+
 CUstream Runtime::stream_on(int device) {
   use_device(device);
   CUstream stream = nullptr;
@@ -56,6 +66,13 @@ std::vector<std::string> Runtime::loaded() {
   std::vector<std::string> all;
   for (const sim::Load& load : sim::loads())
     if (load.result == CUDA_SUCCESS) all.push_back(std::to_string(load.device) + ":" + load.target);
+  return all;
+}
+
+std::vector<std::string> Runtime::launched() {
+  std::vector<std::string> all;
+  for (const sim::Launch& each : sim::launches())
+    all.push_back(std::to_string(each.device) + ":" + each.target);
   return all;
 }
 

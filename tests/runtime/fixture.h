@@ -48,10 +48,14 @@ class Runtime : public testing::Test {
   void set_variable(const char* name, const char* value);
 
   static CUcontext use_device(int device);
+  // Not a primary one. It becomes current.
+  static CUcontext create_context(int device);
   // Leaves that device current.
   static CUstream stream_on(int device);
   // "1:sm_90" for each image that entered a context.
   static std::vector<std::string> loaded();
+  // The same for each launch.
+  static std::vector<std::string> launched();
 
   cubinet_kernel* kernel(const char* name, const char* module = nullptr) const;
   cubinet_kernel* tiles() const { return kernel("tiles", "tiled"); }

@@ -69,6 +69,8 @@ Context& primary_context(CUdevice device) {
 
 Context& current_context() { return usable(stack().top()); }
 
+bool is_current(const Context& context) { return stack().top() == &context; }
+
 CUdevice current_device_or_first() { return stack().top() ? stack().top()->device : 0; }
 
 extern "C" {

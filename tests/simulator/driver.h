@@ -114,6 +114,7 @@ Device& device_at(CUdevice ordinal);
 
 // contexts.cpp
 Context& current_context();
+bool is_current(const Context& context);
 /// For the calls that need no context but, here, some GPU's image.
 CUdevice current_device_or_first();
 
@@ -121,6 +122,7 @@ CUdevice current_device_or_first();
 Context& context_of(CUstream stream);
 /// Runs `work` now, or adds it to the stream's capture.
 void submit(CUstream stream, Work work);
+void invalidate_capture(CUstream stream);
 /// For calls that are unsafe during a capture: invalidates those that forbid them, and fails.
 void forbid_during_capture();
 void synchronize(const Context& context);

@@ -99,8 +99,17 @@ std::vector<std::byte> gathered_parameters(const KernelCode& code, void** pointe
   return bytes;
 }
 
+void check_context(const Context& context, CUstream stream) {
+  const Machine& machine = driver().machine;
+  if (machine.cuda >= 13000 || !machine.launches_need_current_context || is_current(context))
+    return;
+  invalidate_capture(stream);
+  throw Failure{CUDA_ERROR_INVALID_HANDLE};
+}
+
 void launch_kernel(const CUlaunchConfig& config, CUfunction handle, void** pointers, void** extra) {
   Context& context = context_of(config.hStream);
+  check_context(context, config.hStream);
   const Function& function = resolve(handle, context);
   Launch launch{.kernel = function.name,
                 .device = context.device,

@@ -21,7 +21,8 @@
 // end, it takes the reading that is hardest on its caller: with several GPUs an
 // unusable image fails only when a context needs it, and the JIT log buffer is
 // written then; a primary context keeps its address when it is made anew; a
-// Tegra GPU takes only its own cubins.
+// Tegra GPU takes only its own cubins. Where NVIDIA's sources can be read in
+// several ways, `Machine` chooses, and the default is again the hardest.
 //
 // Calls newer than the played driver are hidden from cuGetProcAddress. dlsym
 // still finds them, and they return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER.
@@ -53,6 +54,9 @@ struct Machine {
   bool jit_library = true;  // false: PTX fails with CUDA_ERROR_JIT_COMPILER_NOT_FOUND
   std::string ptxas;        // if empty: that of the toolkit this was built with
   std::string trace_file;
+  // Whether a driver before CUDA 13 launches only in the current context. cuda.h says that it need
+  // not be, and NVIDIA's CCCL that it must.
+  bool launches_need_current_context = true;
 };
 
 /// Starts afresh as `machine`, before cuInit: handles die, and records, counts, injected failures

@@ -65,6 +65,10 @@ void submit(CUstream stream, Work work) {
   }
 }
 
+void invalidate_capture(CUstream stream) {
+  if (Capture* capture = capture_of(stream)) capture->invalidated = true;
+}
+
 void forbid_during_capture() {
   if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   fail_if_disturbing(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, [](const Stream&, const Capture& each) {

@@ -159,7 +159,7 @@ TEST_F(SimulatedLaunch, AnExplicitClusterNeedsASize) {
 }
 
 TEST_F(SimulatedLaunch, AKernelFollowsItsStreamButAFunctionKeepsToItsContext) {
-  play({{{80}, {86}}});
+  play({{{80}, {86}}, 13000});
   CUstream first = nullptr;
   ASSERT_OK(cuStreamCreate(&first, 0));
   use_device(1);
@@ -167,6 +167,23 @@ TEST_F(SimulatedLaunch, AKernelFollowsItsStreamButAFunctionKeepsToItsContext) {
   ASSERT_OK(launch(bounded, 32, 0, first));
   EXPECT_EQ(launches().at(0).device, 0);
   EXPECT_EQ(launch(function(bounded), 32, 0, first), CUDA_ERROR_INVALID_HANDLE);
+}
+
+TEST_F(SimulatedLaunch, BeforeCuda13TheStreamsContextMayHaveToBeCurrent) {
+  for (const bool is_needed : {true, false}) {
+    play({.gpus = {{80}, {86}}, .cuda = 12090, .launches_need_current_context = is_needed});
+    CUkernel run = kernel(
+        library(".version 8.0\n.target sm_80\n.address_size 64\n.entry run() {ret;}"), "run");
+    CUstream first = nullptr;
+    CUgraph graph = nullptr;
+    ASSERT_OK(cuStreamCreate(&first, 0));
+    ASSERT_OK(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    EXPECT_OK(launch(run, 32, 0, first));
+    use_device(1);
+    EXPECT_EQ(launch(run, 32, 0, first), is_needed ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS);
+    EXPECT_EQ(cuStreamEndCapture(first, &graph),
+              is_needed ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS);
+  }
 }
 
 TEST_F(SimulatedLaunch, FunctionsDieWithTheirContextOrLibrary) {
