@@ -13,6 +13,7 @@
 #include "loader/failure.h"
 
 struct CUctx_st;
+struct CUmod_st;
 
 namespace cubinet::loader {
 
@@ -22,6 +23,7 @@ using Context = CUctx_st*;
 using Function = CUfunc_st*;
 using Kernel = CUkern_st*;
 using Library = CUlib_st*;
+using Module = CUmod_st*;
 using Stream = CUstream_st*;
 
 enum Result : int {
@@ -64,6 +66,7 @@ enum class KernelAttribute {
   non_portable_cluster_size = 14
 };
 enum class JitOption { error_log = 5, error_log_size = 6 };
+enum class LoadingMode { eager = 1, lazy = 2 };
 enum class CaptureMode { relaxed = 2 };
 
 struct LaunchAttribute {
@@ -102,6 +105,7 @@ inline bool is_default(Stream stream) { return reinterpret_cast<uintptr_t>(strea
   X(cuCtxPushCurrent, cu::Context)                                                               \
   X(cuCtxPopCurrent, cu::Context*)                                                               \
   X(cuCtxGetDevice, int*)                                                                        \
+  X(cuCtxGetId, cu::Context, uint64_t*)                                                          \
   X(cuStreamGetCtx, cu::Stream, cu::Context*)                                                    \
   X(cuThreadExchangeStreamCaptureMode, cu::CaptureMode*)                                         \
   X(cuLibraryLoadData, cu::Library*, const void*, cu::JitOption*, void**, unsigned, int*,        \
@@ -113,9 +117,16 @@ inline bool is_default(Stream stream) { return reinterpret_cast<uintptr_t>(strea
   X(cuKernelGetFunction, cu::Function*, cu::Kernel)                                              \
   X(cuKernelGetAttribute, int*, cu::KernelAttribute, cu::Kernel, int)                            \
   X(cuKernelSetAttribute, cu::KernelAttribute, int, cu::Kernel, int)                             \
-  X(cuLaunchKernel, cu::Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,      \
+  X(cuModuleGetLoadingMode, cu::LoadingMode*)                                                    \
+  X(cuModuleLoadDataEx, cu::Module*, const void*, unsigned, cu::JitOption*, void**)              \
+  X(cuModuleUnload, cu::Module)                                                                  \
+  X(cuModuleGetFunction, cu::Function*, cu::Module, const char*)                                 \
+  X(cuModuleGetGlobal, void**, size_t*, cu::Module, const char*)                                 \
+  X(cuFuncGetAttribute, int*, cu::KernelAttribute, cu::Function)                                 \
+  X(cuFuncSetAttribute, cu::Function, cu::KernelAttribute, int)                                  \
+  X(cuLaunchKernel, cu::Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
     unsigned, cu::Stream, const void* const*, void**)                                            \
-  X(cuLaunchKernelEx, const cu::LaunchConfig*, cu::Kernel, const void* const*, void**)
+  X(cuLaunchKernelEx, const cu::LaunchConfig*, cu::Function, const void* const*, void**)
 // clang-format on
 
 // The first with the library API.

@@ -183,8 +183,8 @@ cu::Result submit(const Placement& placed, const cu::LaunchConfig& config,
   const DriverApi& driver = placed.machine.driver();
   const ContextScope scope(driver, placed.context);
   if (config.attribute_count != 0)
-    return driver.cuLaunchKernelEx(&config, placed.slot.handle, arguments, nullptr);
-  return driver.cuLaunchKernel(placed.slot.handle, config.grid.x, config.grid.y, config.grid.z,
+    return driver.cuLaunchKernelEx(&config, placed.slot.launched, arguments, nullptr);
+  return driver.cuLaunchKernel(placed.slot.launched, config.grid.x, config.grid.y, config.grid.z,
                                config.block.x, config.block.y, config.block.z, config.shared_memory,
                                config.stream, arguments, nullptr);
 }
@@ -195,7 +195,7 @@ cu::Result submit(const Placement& placed, const cu::LaunchConfig& config,
   const DriverApi& driver = placed.machine.driver();
   const bool context_is_gone = result == cu::context_is_destroyed || result == cu::invalid_context;
   if (context_is_gone && cu::is_default(config.stream) && placed.machine.revive_current_context())
-    result = submit(placed, config, arguments);
+    result = submit(place(placed.kernel, config.stream), config, arguments);
 
   const bool is_about_the_shape = result == cu::invalid_value ||
                                   result == cu::launch_out_of_resources ||

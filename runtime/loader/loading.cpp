@@ -29,8 +29,8 @@ bool is_about_the_image(cu::Result result) {
 }
 
 // The driver's log on one line.
-std::string jit_log_of(const Library& library) {
-  std::string log = library.jit_log.substr(0, library.jit_log.find('\0'));
+std::string jit_log_of(const LoadedImage& loaded) {
+  std::string log = loaded.jit_log.substr(0, loaded.jit_log.find('\0'));
   std::ranges::replace(log, '\n', ' ');
   log.erase(log.find_last_not_of(' ') + 1);
   return log.empty() ? log : ": " + log;
@@ -39,12 +39,13 @@ std::string jit_log_of(const Library& library) {
 // One kernel's search on one GPU. The caller holds the module's mutex.
 class Search {
  public:
-  Search(cubinet_kernel& kernel, const Machine& machine, int device, Slot& slot)
+  Search(cubinet_kernel& kernel, const Machine& machine, Slot& slot)
       : kernel_(kernel),
         module_(*kernel.module),
         driver_(machine.driver()),
-        gpu_(machine.gpus()[device]),
-        device_(device),
+        uses_modules_(machine.uses_modules()),
+        gpu_(machine.gpus()[slot.device]),
+        device_(slot.device),
         slot_(slot) {}
 
   const Choice& run() {
@@ -88,46 +89,63 @@ class Search {
     return nullptr;
   }
 
-  Library& library_for(const Image& image) {
-    for (Library& library : module_.libraries)
-      if (library.image == &image) return library;
-    Library& library = module_.libraries.emplace_front();
-    library.image = &image;
-    return library;
+  LoadedImage& entry_for(const Image& image) {
+    const uint64_t context_id = uses_modules_ ? slot_.key : 0;
+    for (LoadedImage& loaded : module_.images)
+      if (loaded.image == &image && loaded.context_id == context_id) return loaded;
+    LoadedImage& loaded = module_.images.emplace_front();
+    loaded.image = &image;
+    loaded.context_id = context_id;
+    return loaded;
   }
 
   // The driver copies the image, and so needs nothing of the bundle afterwards.
-  cu::Result hand_to_driver(Library& library) const {
+  cu::Result hand_to_driver(LoadedImage& loaded) const {
+    if (loaded.library != nullptr || loaded.module != nullptr) return cu::success;
     ExpandedFatbin scratch;
-    const void* fatbin = kernel_.bundle->storage->fatbin(*library.image, scratch);
-    const bool is_ptx = library.image->traits.target.kind == ImageKind::ptx;
+    const void* fatbin = kernel_.bundle->storage->fatbin(*loaded.image, scratch);
+    const bool is_ptx = loaded.image->traits.target.kind == ImageKind::ptx;
     if (is_ptx) {
-      library.jit_log.assign(jit_log_size, '\0');
-      library.jit_values[0] = library.jit_log.data();
+      loaded.jit_log.assign(jit_log_size, '\0');
+      loaded.jit_values[0] = loaded.jit_log.data();
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers as pointers
-      library.jit_values[1] = reinterpret_cast<void*>(jit_log_size);
+      loaded.jit_values[1] = reinterpret_cast<void*>(jit_log_size);
     }
-    cu::Library handle = nullptr;
-    const cu::Result result = driver_.cuLibraryLoadData(
-        &handle, fatbin, is_ptx ? library.jit_options : nullptr,
-        is_ptx ? library.jit_values : nullptr, is_ptx ? 2 : 0, nullptr, nullptr, 0);
-    if (result == cu::success) library.handle = handle;
+    cu::JitOption* options = is_ptx ? loaded.jit_options : nullptr;
+    void** values = is_ptx ? loaded.jit_values : nullptr;
+    const unsigned count = is_ptx ? 2 : 0;
+    cu::Library library = nullptr;
+    cu::Module module = nullptr;
+    const cu::Result result =
+        uses_modules_ ? driver_.cuModuleLoadDataEx(&module, fatbin, count, options, values)
+                      : driver_.cuLibraryLoadData(&library, fatbin, options, values, count, nullptr,
+                                                  nullptr, 0);
+    if (result == cu::success) {
+      loaded.library = library;
+      loaded.module = module;
+    }
     return result;
   }
 
-  Attempt try_to_load(const Candidate& candidate) {
-    Library& library = library_for(*candidate.image);
+  cu::Result find_function(const LoadedImage& loaded) {
+    const char* symbol = kernel_.names->symbol.c_str();
+    slot_.library = loaded.library;
+    slot_.module = loaded.module;
+    if (uses_modules_) return driver_.cuModuleGetFunction(&slot_.launched, slot_.module, symbol);
+    const cu::Result result = driver_.cuLibraryGetKernel(&slot_.handle, slot_.library, symbol);
+    slot_.launched = reinterpret_cast<cu::Function>(slot_.handle);
     cu::Function function = nullptr;
-    cu::Result result = library.handle ? cu::success : hand_to_driver(library);
-    slot_.library = library.handle;
-    if (result == cu::success)
-      result =
-          driver_.cuLibraryGetKernel(&slot_.handle, library.handle, kernel_.names->symbol.c_str());
-    if (result == cu::success) result = driver_.cuKernelGetFunction(&function, slot_.handle);
+    return result == cu::success ? driver_.cuKernelGetFunction(&function, slot_.handle) : result;
+  }
+
+  Attempt try_to_load(const Candidate& candidate) {
+    LoadedImage& loaded = entry_for(*candidate.image);
+    cu::Result result = hand_to_driver(loaded);
+    if (result == cu::success) result = find_function(loaded);
 
     Attempt attempt{candidate.variant, candidate.image, device_, result};
     if (is_about_the_image(result))
-      attempt.reason = driver_.describe(result) + jit_log_of(library);
+      attempt.reason = driver_.describe(result) + jit_log_of(loaded);
     else
       driver_.check(result, {"cannot load the ", to_string(candidate.image->traits.target),
                              " image of ", kernel_.label(), " on ", gpu_.label});
@@ -145,6 +163,7 @@ class Search {
   cubinet_kernel& kernel_;
   OpenModule& module_;
   const DriverApi& driver_;
+  bool uses_modules_;
   const LocalGpu& gpu_;
   int device_;
   Slot& slot_;
@@ -159,6 +178,20 @@ Machine& machine_for(const cubinet_kernel& kernel) {
   }
 }
 
+cu::Result get_attribute(const Placement& placed, cu::KernelAttribute which, int* out) {
+  const DriverApi& driver = placed.machine.driver();
+  const Slot& slot = placed.slot;
+  return slot.module ? driver.cuFuncGetAttribute(out, which, slot.launched)
+                     : driver.cuKernelGetAttribute(out, which, slot.handle, slot.device);
+}
+
+cu::Result set_attribute(const Placement& placed, cu::KernelAttribute which, int value) {
+  const DriverApi& driver = placed.machine.driver();
+  const Slot& slot = placed.slot;
+  return slot.module ? driver.cuFuncSetAttribute(slot.launched, which, value)
+                     : driver.cuKernelSetAttribute(which, value, slot.handle, slot.device);
+}
+
 // Asking for all that the GPU has makes this the only call, so threads cannot undo each other's.
 void raise_shared_memory(const Placement& placed, size_t dynamic_bytes) {
   const DriverApi& driver = placed.machine.driver();
@@ -166,8 +199,7 @@ void raise_shared_memory(const Placement& placed, size_t dynamic_bytes) {
     driver.check(result, {"cannot opt in to large shared memory for ", placed.label()});
   };
   int fixed = 0;
-  check(driver.cuKernelGetAttribute(&fixed, cu::KernelAttribute::static_shared_memory,
-                                    placed.slot.handle, placed.device));
+  check(get_attribute(placed, cu::KernelAttribute::static_shared_memory, &fixed));
   const int most = std::max(0, static_cast<int>(placed.gpu().device.shared_memory) - fixed);
   if (std::cmp_greater(dynamic_bytes, most))
     fail(CUBINET_ERROR_BAD_LAUNCH,
@@ -175,15 +207,13 @@ void raise_shared_memory(const Placement& placed, size_t dynamic_bytes) {
           " bytes of dynamic shared memory"},
          {"use at most ", number(most), ", which is what this GPU leaves beside the kernel's ",
           number(fixed), " static bytes"});
-  check(driver.cuKernelSetAttribute(cu::KernelAttribute::max_dynamic_shared_memory, most,
-                                    placed.slot.handle, placed.device));
+  check(set_attribute(placed, cu::KernelAttribute::max_dynamic_shared_memory, most));
   placed.slot.shared_memory_allowed = most;
 }
 
 void lift_cluster_limit(const Placement& placed) {
   const DriverApi& driver = placed.machine.driver();
-  driver.check(driver.cuKernelSetAttribute(cu::KernelAttribute::non_portable_cluster_size, 1,
-                                           placed.slot.handle, placed.device),
+  driver.check(set_attribute(placed, cu::KernelAttribute::non_portable_cluster_size, 1),
                {"cannot opt in to large clusters for ", placed.label()});
   placed.slot.large_clusters_allowed = true;
 }
@@ -192,9 +222,7 @@ void lift_cluster_limit(const Placement& placed) {
 bool needs_cluster_size(const Placement& placed) {
   int must_be_set = 0;
   if (has_clusters(placed.gpu().device.sm))
-    placed.machine.driver().cuKernelGetAttribute(&must_be_set,
-                                                 cu::KernelAttribute::cluster_size_must_be_set,
-                                                 placed.slot.handle, placed.device);
+    get_attribute(placed, cu::KernelAttribute::cluster_size_must_be_set, &must_be_set);
   return must_be_set != 0;
 }
 
@@ -217,24 +245,24 @@ std::string Placement::label() const {
 
 Placement load(cubinet_kernel& kernel, cu::Stream stream) {
   Machine& machine = machine_for(kernel);
-  const auto [device, context] = machine.destination_of(stream);
+  const int device = machine.device_of(stream);
   const LoadingScope scope(machine, stream);
   machine.remember_primary_context(device);
+  const Destination to = machine.destination_of(stream);
 
   const std::scoped_lock lock(kernel.module->mutex);
-  if (!kernel.owned_slots) {
-    kernel.owned_slots = std::make_unique<Slot[]>(machine.gpus().size());
-    kernel.slots = kernel.owned_slots.get();
-  }
-  Slot& slot = kernel.owned_slots[device];
-  if (const Choice* choice = slot.choice)
-    return {kernel, machine, stream, device, context, slot, *choice};
+  if (Slot* slot = find_slot(kernel.slots, to.key))
+    return {kernel, machine, stream, to.context, *slot, *slot->choice};
 
-  const Placement placed{
-      kernel, machine, stream, device, context, slot, Search(kernel, machine, device, slot).run()};
+  auto slot = std::make_unique<Slot>();
+  slot->next = kernel.slots;
+  slot->key = to.key;
+  slot->device = device;
+  slot->choice = &Search(kernel, machine, *slot).run();
+  const Placement placed{kernel, machine, stream, to.context, *slot, *slot->choice};
   allow_declared_needs(placed);
-  slot.needs_cluster_size = needs_cluster_size(placed);
-  slot.choice = &placed.choice;
+  slot->needs_cluster_size = needs_cluster_size(placed);
+  kernel.slots = slot.release();
   return placed;
 }
 
@@ -249,6 +277,7 @@ void allow_large_clusters(const Placement& placed) {
 }
 
 cu::Function function_of(const Placement& placed) {
+  if (placed.slot.module) return placed.slot.launched;
   const LoadingScope scope(placed.machine, placed.stream);
   const DriverApi& driver = placed.machine.driver();
   cu::Function function = nullptr;
@@ -263,9 +292,12 @@ void* address_of(const Placement& placed, const Variable& variable) {
   void* address = nullptr;
   size_t size = 0;
   const char* symbol = variable.symbol.c_str();
-  cu::Result result = driver.cuLibraryGetGlobal(&address, &size, placed.slot.library, symbol);
-  if (result == cu::not_found)
-    result = driver.cuLibraryGetManaged(&address, &size, placed.slot.library, symbol);
+  const Slot& slot = placed.slot;
+  cu::Result result = slot.module
+                          ? driver.cuModuleGetGlobal(&address, &size, slot.module, symbol)
+                          : driver.cuLibraryGetGlobal(&address, &size, slot.library, symbol);
+  if (result == cu::not_found && slot.library != nullptr)
+    result = driver.cuLibraryGetManaged(&address, &size, slot.library, symbol);
   driver.check(result, {"cannot find variable `", variable.name, "` for ", placed.label()});
   return address;
 }

@@ -15,15 +15,19 @@ struct Placement {
   cubinet_kernel& kernel;
   Machine& machine;
   cu::Stream stream;
-  int device;
   cu::Context context;  // as in Destination
   Slot& slot;
   const Choice& choice;
 
-  const LocalGpu& gpu() const { return machine.gpus()[device]; }
+  const LocalGpu& gpu() const { return machine.gpus()[slot.device]; }
   // The kernel, its image and the GPU, for messages.
   std::string label() const;
 };
+
+inline Slot* find_slot(Slot* list, uint64_t key) {
+  while (list != nullptr && list->key != key) list = list->next;
+  return list;
+}
 
 // The cold half of place().
 Placement load(cubinet_kernel& kernel, cu::Stream stream);
@@ -31,9 +35,9 @@ Placement load(cubinet_kernel& kernel, cu::Stream stream);
 inline Placement place(cubinet_kernel& kernel, cu::Stream stream) {
   if (Slot* slots = kernel.slots.load(std::memory_order_acquire)) {
     Machine& machine = kernel.bundle->machine();
-    const auto [device, context] = machine.destination_of(stream);
-    if (const Choice* choice = slots[device].choice.load(std::memory_order_acquire))
-      return {kernel, machine, stream, device, context, slots[device], *choice};
+    const Destination to = machine.destination_of(stream);
+    if (Slot* slot = find_slot(slots, to.key))
+      return {kernel, machine, stream, to.context, *slot, *slot->choice};
   }
   return load(kernel, stream);
 }

@@ -27,6 +27,15 @@ void read_gpu(const DriverApi& driver, int ordinal, LocalGpu& gpu) {
   gpu.label = join({"GPU ", number(ordinal), " (", name, ", sm_", number(gpu.device.sm), ")"});
 }
 
+bool loads_eagerly(const DriverApi& driver) {
+  // The driver reports how it loads kernels, but this makes it load the rest of an image at once.
+  const char* data = std::getenv("CUDA_MODULE_DATA_LOADING");
+  if (data != nullptr && std::string_view(data) == "EAGER") return true;
+  cu::LoadingMode mode = cu::LoadingMode::eager;  // modules are right in either mode
+  driver.cuModuleGetLoadingMode(&mode);
+  return mode != cu::LoadingMode::lazy;
+}
+
 }  // namespace
 
 void check_device_ordinal(int device, size_t count) {
@@ -45,13 +54,29 @@ const char* variable_disabling_jit() {
 
 // A CUdevice is its ordinal, as the CUDA runtime also assumes.
 Machine::Machine() : gpus_(driver_.gpu_count) {
-  for (int device = 0; device < std::ssize(gpus_); ++device)
+  bool are_alike = true;
+  for (int device = 0; device < std::ssize(gpus_); ++device) {
     read_gpu(driver_, device, gpus_[device]);
+    are_alike &= gpus_[device].device.sm == gpus_[0].device.sm;
+  }
+  uses_modules_ = !are_alike && loads_eagerly(driver_);
 }
 
 Machine::~Machine() {
   for (int device = 0; device < std::ssize(gpus_); ++device)
     if (gpus_[device].primary) driver_.cuDevicePrimaryCtxRelease(device);
+}
+
+void Machine::unload(cu::Module module, uint64_t context_id) const {
+  for (const LocalGpu& gpu : gpus_) {
+    cu::Context context = gpu.primary;
+    uint64_t id = 0;
+    if (!context || driver_.cuCtxGetId(context, &id) != cu::success || id != context_id ||
+        driver_.cuCtxPushCurrent(context) != cu::success)
+      continue;
+    driver_.cuModuleUnload(module);
+    driver_.cuCtxPopCurrent(&context);
+  }
 }
 
 cu::Context Machine::context_of(cu::Stream stream) const {
@@ -69,10 +94,19 @@ int Machine::device_of(cu::Stream stream) {
 }
 
 Destination Machine::destination_of(cu::Stream stream) {
-  if (cu::is_default(stream) || driver_.cuda >= first_to_follow_streams)
-    return {device_of(stream), nullptr};
-  cu::Context context = context_of(stream);
-  return {device_of_context(context), context};
+  const bool needs_context = uses_modules_ || driver_.cuda < first_to_follow_streams;
+  cu::Context context = needs_context ? context_of(stream) : nullptr;
+  if (uses_modules_) return {id_of(context), context};
+  return {static_cast<uint64_t>(context ? device_of_context(context) : device_of(stream)), context};
+}
+
+// Unlike its handle, a context's ID changes when it is reset or made anew. Null is the current one.
+uint64_t Machine::id_of(cu::Context context) {
+  uint64_t id = 0;
+  if (driver_.cuCtxGetId(context, &id) == cu::success) return id;
+  if (!context) device_without_live_context();
+  driver_.check(driver_.cuCtxGetId(context, &id), {no_context});
+  return id;
 }
 
 int Machine::device_of_context(cu::Context context) {

@@ -30,7 +30,7 @@ struct LocalGpu {
 
 // Where the work of a stream goes.
 struct Destination {
-  int device;
+  uint64_t key;  // what loaded code belongs to: a GPU's ordinal or, with modules, a context's ID
   cu::Context context;  // to make current for a launch; null if the driver does not mind
 };
 
@@ -44,6 +44,14 @@ class Machine {
   const DriverApi& driver() const { return driver_; }
   const std::vector<LocalGpu>& gpus() const { return gpus_; }
 
+  // Whether an image is loaded as a module of one context, rather than as a library. An eager
+  // driver puts a library into every context, now and later. Among unlike GPUs one of those may
+  // refuse it, and nothing says whether that fails the load, or even the making of the context.
+  bool uses_modules() const { return uses_modules_; }
+  // Does nothing unless the context is a primary one that is still alive. Any other may be gone
+  // with its modules, and we hold no reference to it that would make it safe to ask.
+  void unload(cu::Module module, uint64_t context_id) const;
+
   int device_of(cu::Stream stream);
   Destination destination_of(cu::Stream stream);
   // Null for a default stream, whose context is the current one.
@@ -55,6 +63,7 @@ class Machine {
   void remember_primary_context(int device);
 
  private:
+  uint64_t id_of(cu::Context context);
   int device_of_context(cu::Context context);
   int device_without_live_context();
   int device_of_unknown(cu::Context context);
@@ -62,6 +71,7 @@ class Machine {
 
   DriverApi driver_;
   std::vector<LocalGpu> gpus_;
+  bool uses_modules_ = false;
 };
 
 // Makes a context current, unless it is null or current already.

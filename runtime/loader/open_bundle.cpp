@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 using namespace cubinet;
 using namespace cubinet::loader;
@@ -42,6 +43,10 @@ Choice::Choice(const Variant& variant, const Image& its_image, const Kernel& its
   std::ranges::transform(kernel.parameters, parameter_sizes.begin(), &Parameter::size);
 }
 
+cubinet_kernel::~cubinet_kernel() {
+  for (Slot* slot = slots; slot != nullptr;) delete std::exchange(slot, slot->next);
+}
+
 const Choice& cubinet_kernel::choice_of(const Kernel& kernel) const {
   return *std::ranges::find_if(choices,
                                [&](const Choice& choice) { return &choice.kernel == &kernel; });
@@ -78,9 +83,12 @@ cubinet_bundle::cubinet_bundle(std::unique_ptr<loader::Storage> bytes)
 cubinet_bundle::~cubinet_bundle() {
   const std::unique_ptr<Machine> connected(machine_);
   // Errors are dropped: at process exit, the driver may have gone first.
-  for (const OpenModule& module : modules)
-    for (const Library& library : module.libraries)
-      if (library.handle) connected->driver().cuLibraryUnload(library.handle);
+  for (const OpenModule& module : modules) {
+    for (const LoadedImage& loaded : module.images) {
+      if (loaded.library) connected->driver().cuLibraryUnload(loaded.library);
+      if (loaded.module) connected->unload(loaded.module, loaded.context_id);
+    }
+  }
 }
 
 void cubinet_bundle::add_kernels(OpenModule& module) {

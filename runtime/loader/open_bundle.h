@@ -35,20 +35,30 @@ struct Choice {
   cubinet_choice facts;  // points into the above
 };
 
-// A kernel on one GPU.
+// A kernel on one GPU or, where the machine uses modules, in one context.
 struct Slot {
-  std::atomic<const Choice*> choice = nullptr;  // set last, and once
+  Slot* next = nullptr;
+  uint64_t key = 0;  // as in Destination
+  int device = 0;
+  const Choice* choice = nullptr;
+  // Either the first two, or the third.
   cu::Library library = nullptr;
   cu::Kernel handle = nullptr;
-  bool needs_cluster_size = false;                // __cluster_dims__() leaves it to the launch
+  cu::Module module = nullptr;
+  cu::Function launched = nullptr;  // the module's function, or `handle`, which a launch takes too
+  bool needs_cluster_size = false;  // __cluster_dims__() leaves it to the launch
+  // Only these change once the slot is in its kernel's list.
   std::atomic<size_t> shared_memory_allowed = 0;  // dynamic bytes
   std::atomic<bool> large_clusters_allowed = false;
 };
 
-// An image as the driver holds it. One serves every GPU that chose the image.
-struct Library {
+// An image as the driver holds it: a library serves every GPU that chose the image, and a module
+// serves one context.
+struct LoadedImage {
   const Image* image = nullptr;
-  cu::Library handle = nullptr;
+  cu::Library library = nullptr;
+  cu::Module module = nullptr;
+  uint64_t context_id = 0;  // of a module
   // A lazy driver writes the log whenever it compiles, so all three stay in place.
   std::string jit_log;
   cu::JitOption jit_options[2] = {cu::JitOption::error_log, cu::JitOption::error_log_size};
@@ -67,7 +77,7 @@ struct Attempt {
 struct OpenModule {
   const Module* manifest = nullptr;
   std::mutex mutex;
-  std::forward_list<Library> libraries;
+  std::forward_list<LoadedImage> images;
   std::forward_list<Attempt> attempts;
 };
 
@@ -79,6 +89,8 @@ struct RankedGpu {
 }  // namespace cubinet::loader
 
 struct cubinet_kernel {
+  ~cubinet_kernel();
+
   const cubinet::loader::Choice& choice_of(const cubinet::Kernel& kernel) const;
   // Empty unless all the images that record it agree.
   const char* type_of_parameter(size_t index) const;
@@ -89,8 +101,7 @@ struct cubinet_kernel {
   cubinet::loader::OpenModule* module = nullptr;
   const cubinet::Kernel* names = nullptr;  // as any one image has it
   std::forward_list<cubinet::loader::Choice> choices;
-  std::atomic<cubinet::loader::Slot*> slots = nullptr;  // one for each GPU, from the first load on
-  std::unique_ptr<cubinet::loader::Slot[]> owned_slots;
+  std::atomic<cubinet::loader::Slot*> slots = nullptr;  // a list that grows only at its front
 };
 
 struct cubinet_bundle {

@@ -16,6 +16,7 @@ static_assert(offsetof(cu::LaunchAttribute, value) == offsetof(CUlaunchAttribute
 static_assert(cu::LaunchAttribute::cluster_id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 static_assert(sizeof(cu::LaunchConfig) == sizeof(CUlaunchConfig));
 static_assert(offsetof(cu::LaunchConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
+static_assert(static_cast<int>(cu::LoadingMode::lazy) == CU_MODULE_LAZY_LOADING);
 
 // Programs already built rely on these. A member may be added only after the last.
 static_assert(sizeof(cubinet_embedded) == 32);

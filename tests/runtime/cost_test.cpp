@@ -70,6 +70,15 @@ TEST_F(Cost, OnACuda12DriverACreatedStreamTakesASecondQuery) {
   expect_calls(other, 4);  // with a push and a pop
 }
 
+TEST_F(Cost, UnderEagerLoadingOnUnlikeGpusACreatedStreamTakesAThird) {
+  set_variable("CUDA_MODULE_LOADING", "EAGER");
+  boot_gpus({80, 90});
+  CUstream other = stream_on(0);
+  expect_calls(stream_on(1), 3);
+  expect_calls(nullptr, 1);
+  expect_calls(other, 5);  // with a push and a pop
+}
+
 TEST_F(Cost, TheCountersSeeAColdLaunch) {
   cubinet_kernel* staged = kernel("staged");
   locks = allocations = 0;

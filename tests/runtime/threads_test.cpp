@@ -52,6 +52,14 @@ TEST_F(Threads, ThirtyTwoOnMixedGpusLoadEachImageOnce) {
                                                       "2:sm_90", "2:sm_90a", "3:sm_80", "3:sm_80"));
 }
 
+TEST_F(Threads, UnderEagerLoadingEachContextGetsEachImageOnce) {
+  set_variable("CUDA_MODULE_LOADING", "EAGER");
+  on_every_thread([&](int /*thread*/, CUstream stream) {
+    EXPECT_THAT(launch(tiles(), {.stream = stream, .work = {9, 9, 1}}), Succeeds());
+  });
+  EXPECT_THAT(loaded(), testing::UnorderedElementsAre("0:sm_80", "1:sm_86", "2:sm_90a", "3:sm_80"));
+}
+
 // Each thread keeps to one call, so that no other call's lock puts the threads in order.
 TEST_F(Threads, ThirtyTwoOnMixedGpusCanMixEveryKindOfCall) {
   sim::reject_images("sm_86", CUDA_ERROR_INVALID_IMAGE);

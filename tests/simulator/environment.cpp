@@ -59,7 +59,9 @@ Machine machine_from_environment() {
 }
 
 LoadPolicy load_policy_from_environment() {
-  return {.eager = variable("CUDA_MODULE_LOADING") == "EAGER",
+  const std::string_view loading = variable("CUDA_MODULE_LOADING");
+  return {.eager = loading == "EAGER",
+          .eager_data = loading == "EAGER" || variable("CUDA_MODULE_DATA_LOADING") == "EAGER",
           .force_jit = variable("CUDA_FORCE_PTX_JIT", variable("CUDA_FORCE_JIT")) == "1",
           .disable_jit = variable("CUDA_DISABLE_PTX_JIT", variable("CUDA_DISABLE_JIT")) == "1"};
 }

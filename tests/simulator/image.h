@@ -12,7 +12,8 @@ namespace cubinet::sim {
 
 /// What the environment said at cuInit.
 struct LoadPolicy {
-  bool eager = false;
+  bool eager = false;       // as cuModuleGetLoadingMode reports it
+  bool eager_data = false;  // images enter contexts at once, whenever their kernels do
   bool force_jit = false;
   bool disable_jit = false;
 };

@@ -119,6 +119,7 @@ void close_library(Library& library) {
 
 std::map<std::string, Kernel*>& kernels_of(CUlibrary handle) {
   auto& library = live<Library>(handle);
+  require(library.eager_refusal == CUDA_SUCCESS, library.eager_refusal);
   if (!library.kernels.empty()) return library.kernels;
   if (driver().devices.size() == 1) code_for(library, 0);
   for (const std::string& name : library.image->kernel_names()) {
@@ -142,10 +143,17 @@ Module& force_load(Library& library) {
   return module_in(library, context);
 }
 
-void load_if_eager(Library& library, Context& context) {
+/// `newcomer` is whichever of the two is being made, and does not survive a failure.
+void load_if_eager(Library& library, Context& context, Object& newcomer) {
   try {
-    if (driver().policy.eager) module_in(library, context);
-  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): it fails again when it is used
+    if (driver().policy.eager_data) module_in(library, context);
+  } catch (const Failure& failure) {
+    const EagerRefusal reading =
+        driver().devices.size() == 1 ? EagerRefusal::stays_local : driver().machine.eager_refusal;
+    if (reading == EagerRefusal::fails_the_lookup) library.eager_refusal = failure.code;
+    if (reading != EagerRefusal::fails_the_load) return;
+    destroy(newcomer);
+    throw;
   }
 }
 
@@ -188,7 +196,7 @@ Function& function_in(Module& module, const std::string& name) {
 }
 
 void load_eager_libraries(Context& context) {
-  for (Library* library : all_live<Library>()) load_if_eager(*library, context);
+  for (Library* library : all_live<Library>()) load_if_eager(*library, context, context);
 }
 
 extern "C" {
@@ -201,7 +209,7 @@ CUresult cuLibraryLoadData(CUlibrary* out, const void* image, CUjit_option* jit_
     const bool preserved = std::count(names, names + count, CU_LIBRARY_BINARY_IS_PRESERVED) > 0;
     Library& library =
         open_library(driver().root, image, preserved, {jit_count, jit_names, jit_values}, nullptr);
-    for (Context* context : all_live<Context>()) load_if_eager(library, *context);
+    for (Context* context : all_live<Context>()) load_if_eager(library, *context, library);
     *out = handle_of(library);
   });
 }

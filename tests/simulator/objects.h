@@ -69,6 +69,7 @@ struct Library final : Object {
   using Handle = CUlibrary;
 
   std::optional<Image> image;
+  CUresult eager_refusal = CUDA_SUCCESS;  // by any context, if that fails every lookup
   char* error_log = nullptr;
   std::size_t error_log_size = 0;
   std::map<std::string, Kernel*> kernels;

@@ -15,7 +15,7 @@
 //   CUBINET_SIM_TRACE       a file that gets one line per load and launch
 //
 // The first cuInit after `configure` reads CUDA_VISIBLE_DEVICES,
-// CUDA_MODULE_LOADING, CUDA_DISABLE_[PTX_]JIT and CUDA_FORCE_[PTX_]JIT.
+// CUDA_MODULE_[DATA_]LOADING, CUDA_DISABLE_[PTX_]JIT and CUDA_FORCE_[PTX_]JIT.
 //
 // It gives the answers of docs/hardware.md. Where those and NVIDIA's promises
 // end, it takes the reading that is hardest on its caller: with several GPUs an
@@ -47,6 +47,14 @@ struct Gpu {
   std::size_t memory = std::size_t{16} << 30;
 };
 
+/// cuda.h says that an eager driver loads a library into every context, present and future, but not
+/// what a refusal in one of them does. With one GPU, docs/hardware.md has the answer.
+enum class EagerRefusal {
+  fails_the_load,    // cuLibraryLoadData fails, and so does the making of a later context
+  fails_the_lookup,  // from then on, cuLibraryGetKernel fails in every context
+  stays_local,       // only that context cannot use the library
+};
+
 struct Machine {
   std::vector<Gpu> gpus;
   int cuda = CUDA_VERSION;  // what cuDriverGetVersion reports
@@ -57,6 +65,7 @@ struct Machine {
   // Whether a driver before CUDA 13 launches only in the current context. cuda.h says that it need
   // not be, and NVIDIA's CCCL that it must.
   bool launches_need_current_context = true;
+  EagerRefusal eager_refusal = EagerRefusal::fails_the_load;
 };
 
 /// Starts afresh as `machine`, before cuInit: handles die, and records, counts, injected failures

@@ -212,7 +212,8 @@ CUBINET_API cubinet_status cubinet_kernel_variable(cubinet_kernel* kernel,
                                                    void** out_address, size_t* out_size);
 
 /* The CUlibrary, CUkernel and CUfunction, which the bundle owns. The last belongs to the stream's
- * context. Any output may be null. */
+ * context. Any output may be null. If the driver loads eagerly and the GPUs differ in compute
+ * capability, there is only the CUfunction, and the other two come back null. */
 CUBINET_API cubinet_status cubinet_kernel_handles(cubinet_kernel* kernel,
                                                   struct CUstream_st* stream,
                                                   struct CUlib_st** out_library,

@@ -195,6 +195,29 @@ TEST_F(SimulatedLoad, EagerLoadingReachesNewContexts) {
   EXPECT_EQ(loads()[1].device, 1);
 }
 
+TEST_F(SimulatedLoad, AnotherGpusRefusalOfAnEagerLibraryHasThreeReadings) {
+  constexpr CUresult refused = CUDA_ERROR_NO_BINARY_FOR_GPU;
+  const std::string cubin = image("sm_80.cubin");
+  set_variable("CUDA_MODULE_DATA_LOADING", "EAGER");
+  for (const auto& [reading, making, looking] :
+       {std::tuple(EagerRefusal::fails_the_load, refused, CUDA_SUCCESS),
+        {EagerRefusal::fails_the_lookup, CUDA_SUCCESS, refused},
+        {EagerRefusal::stays_local, CUDA_SUCCESS, CUDA_SUCCESS}}) {
+    play({.gpus = {{80}, {90}}, .eager_refusal = reading});
+    CUlibrary code = library(cubin);
+    CUcontext later = nullptr;
+    EXPECT_EQ(cuDevicePrimaryCtxRetain(&later, 1), making);
+    EXPECT_EQ(lookup(code, "scale"), looking);
+
+    ASSERT_OK(cuLibraryUnload(code));
+    ASSERT_OK(cuDevicePrimaryCtxRetain(&later, 1));
+    EXPECT_EQ(cuLibraryLoadData(&code, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+              making);
+    CUmodule module = nullptr;
+    EXPECT_OK(cuModuleLoadData(&module, cubin.data()));
+  }
+}
+
 TEST_F(SimulatedLoad, GlobalsArePerContextAndManagedVariablesAreShared) {
   play({{{80}, {86}}});
   CUlibrary code = library(image("sm_80.cubin"));
