@@ -63,6 +63,8 @@ add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_gemm>" "${folder}/gemm"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${ptx_bundle}" "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_kernels" "${folder}/kernels"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_several_gpus"
+          "${folder}/several_gpus"
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_prune>" "${folder}/prune"
   COMMAND "${CMAKE_COMMAND}" -E copy ordinary assembled "${CMAKE_CURRENT_SOURCE_DIR}/pruned.sh"
           "${CMAKE_CURRENT_SOURCE_DIR}/torch_operations.py" "${folder}"

@@ -21,9 +21,9 @@ TEST_F(Kit, IsSmallAndWithoutAGpuSaysThatNothingRanAndFails) {
   uintmax_t size = 0;
   for (const auto& file : fs::directory_iterator(path("moved kit"))) size += file.file_size();
   EXPECT_LT(size, 50'000'000);
-  EXPECT_THAT(
-      must_run({"readelf", "-d", "moved kit/checks", "moved kit/gemm", "moved kit/kernels"}),
-      Not(ContainsRegex("libcu|libstdc")));
+  EXPECT_THAT(must_run({"readelf", "-d", "moved kit/checks", "moved kit/gemm", "moved kit/kernels",
+                        "moved kit/several_gpus"}),
+              Not(ContainsRegex("libcu|libstdc")));
 
   const Outcome outcome = run({"moved kit/run.sh"}, real_driver_without_gpu());
   EXPECT_THAT(outcome, ExitsWith(2));

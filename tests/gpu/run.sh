@@ -22,6 +22,9 @@ echo "== The GEMM example"
 echo "== The GEMM example under CUDA_FORCE_PTX_JIT=1, where warnings are expected"
 CUDA_FORCE_PTX_JIT=1 ./gemm || status=1
 
+echo "== The example that splits a batch across the GPUs"
+./several_gpus || status=1
+
 echo "== The reference kernels: every variant that each GPU can run"
 ./kernels check reference-*.cubinet || status=1
 

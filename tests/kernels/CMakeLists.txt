@@ -25,7 +25,7 @@ target_link_options(kernel_emulator PRIVATE LINKER:-Bsymbolic-functions)
 
 add_library(emulated_gpu STATIC emulated_gpu.cpp)
 target_link_libraries(emulated_gpu
-  PUBLIC kernel_emulator simulated_cuda_runtime PRIVATE cubinet_formats_bundle ${CMAKE_DL_LIBS})
+  PUBLIC kernel_emulator simulated_cuda_runtime PRIVATE cubinet_core ${CMAKE_DL_LIBS})
 target_compile_definitions(emulated_gpu PRIVATE ${bundles} "HOST_KERNELS=\"${host_kernels}\"")
 target_link_options(emulated_gpu INTERFACE -fsanitize=address)
 add_dependencies(emulated_gpu reference baselines)
@@ -105,10 +105,34 @@ add_dependencies(kit_test kit_kernels peeled_bundles)
 add_executable(simulated_kernels kit/simulated.cpp)
 target_link_libraries(simulated_kernels PRIVATE kit_kernels_objects emulated_gpu)
 
-cubinet_add_test(kernel_programs_test kernels SOURCES machine_code_test.cpp programs_test.cpp
+# examples/several_gpus, for the kit and on the emulator.
+add_library(several_gpus_objects OBJECT "${PROJECT_SOURCE_DIR}/examples/several_gpus/main.cpp")
+target_link_libraries(several_gpus_objects PUBLIC reference CUDA::toolkit)
+add_executable(kit_several_gpus)
+target_link_libraries(kit_several_gpus PRIVATE several_gpus_objects CUDA::cudart_static)
+target_link_options(kit_several_gpus PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(kit_several_gpus PROPERTIES SKIP_BUILD_RPATH ON)
+add_dependencies(gpu-kit kit_several_gpus)
+add_dependencies(kit_test kit_several_gpus)
+
+add_library(emulated_machine OBJECT emulated_machine.cpp)
+target_link_libraries(emulated_machine PUBLIC emulated_gpu)
+add_executable(simulated_several_gpus)
+target_link_libraries(simulated_several_gpus PRIVATE several_gpus_objects emulated_machine)
+# The same, as flags that come before another project's own objects.
+string(JOIN " " emulated_machine_flags -fsanitize=address $<TARGET_OBJECTS:emulated_machine>
+  -Wl,--whole-archive $<TARGET_FILE:emulated_gpu> $<TARGET_FILE:simulated_cuda_runtime>
+  -Wl,--no-whole-archive $<TARGET_FILE:kernel_emulator> $<TARGET_FILE:cubinet_simulator>
+  -Wl,-rpath,$<TARGET_FILE_DIR:kernel_emulator>:$<TARGET_FILE_DIR:cubinet_simulator>)
+
+cubinet_add_test(kernel_programs_test kernels
+  SOURCES machine_code_test.cpp programs_test.cpp several_gpus_test.cpp
   LIBRARIES cubinet_formats_bundle cubinet_testing)
-add_dependencies(kernel_programs_test simulated_kernels peeled_bundles installed_files)
+add_dependencies(kernel_programs_test
+  simulated_kernels simulated_several_gpus peeled_bundles installed_files)
 target_compile_definitions(kernel_programs_test PRIVATE ${bundles}
   "CMAKE=\"${CMAKE_COMMAND}\""
+  "EMULATED_MACHINE_FLAGS=\"${emulated_machine_flags}\""
   "PEELED=\"${peeled}\""
+  "SIMULATED_EXAMPLE=\"$<TARGET_FILE:simulated_several_gpus>\""
   "SIMULATED_KIT=\"$<TARGET_FILE:simulated_kernels>\"")

@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 
+#include <cstdio>
 #include <cstring>
+#include <fstream>
+#include <sstream>
 
-#include "formats/bundle/bundle_file.h"
+#include "core/bundle.h"
 #include "simulator.h"
 
 // The leak checker fails under a debugger and in some containers, and kernels allocate nothing.
@@ -16,6 +19,8 @@ extern "C" const char* __asan_default_options() {
 
 namespace cubinet::test {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct Match {
   const Module* module;
@@ -36,13 +41,19 @@ void add_matches(const Module& module, const sim::Launch& launch, std::vector<Ma
   }
 }
 
+// With nothing of the tool's, so that a program built from the installed package can link this.
+Manifest manifest_of(const char* path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return read_bundle_head(bytes.view()).manifest;
+}
+
 Match match(const sim::Launch& launch) {
-  static const formats::BundleFile bundles[] = {formats::BundleFile(REFERENCE_BUNDLE),
-                                                formats::BundleFile(BASELINES_BUNDLE)};
+  static const Manifest manifests[] = {manifest_of(REFERENCE_BUNDLE),
+                                       manifest_of(BASELINES_BUNDLE)};
   std::vector<Match> matches;
-  for (const formats::BundleFile& bundle : bundles)
-    for (const Module& module : bundle.view().manifest().modules)
-      add_matches(module, launch, matches);
+  for (const Manifest& manifest : manifests)
+    for (const Module& module : manifest.modules) add_matches(module, launch, matches);
   if (matches.size() != 1)
     throw std::runtime_error("the launch of " + launch.kernel +
                              " does not fit exactly one variant");
@@ -73,6 +84,10 @@ void execute(EmulatedGpu& gpu, const sim::Launch& launch) {
   const Match found = match(launch);
   gpu.source = found.variant->source;
   gpu.target = launch.target;
+  if (gpu.logs_launches)
+    std::fprintf(stderr, "GPU %d, %s stream: %s of %s, grid %ux%ux%u\n", launch.device,
+                 launch.stream ? "own" : "null", gpu.target.c_str(), gpu.source.c_str(),
+                 launch.grid[0], launch.grid[1], launch.grid[2]);
   const fs::path path = gpu.substitute.empty() ? library_for(found) : gpu.substitute;
   void* library = dlopen(path.c_str(), RTLD_NOW);
   void* symbol = library ? dlsym(library, launch.kernel.c_str()) : nullptr;

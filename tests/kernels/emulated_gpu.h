@@ -21,6 +21,7 @@ struct EmulatedGpu {
 
   emulator::Schedule schedule;
   std::filesystem::path substitute;  // a library to run in place of the variant's own
+  bool logs_launches = false;        // to standard error
 
   // Of the last launch.
   std::string source;

@@ -1,4 +1,4 @@
-// The few calls of the CUDA runtime that the kit and the example make, on the simulated
+// The few calls of the CUDA runtime that the kit and the examples make, on the simulated
 // driver. The real runtime cannot start there: it needs the driver's private tables.
 #include <cuda_runtime_api.h>
 
@@ -41,9 +41,19 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind k
                     ? cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(to), from, size)
                     : cuMemcpyDtoH(to, reinterpret_cast<CUdeviceptr>(from), size));
 }
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  return result(kind == cudaMemcpyHostToDevice
+                    ? cuMemcpyHtoDAsync(reinterpret_cast<CUdeviceptr>(to), from, size, stream)
+                    : cuMemcpyDtoHAsync(to, reinterpret_cast<CUdeviceptr>(from), size, stream));
+}
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   return result(cuStreamCreate(stream, flags));
+}
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return result(cuStreamDestroy(stream)); }
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return result(cuStreamSynchronize(stream));
 }
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
   return result(cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
