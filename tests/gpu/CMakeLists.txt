@@ -1,5 +1,5 @@
 set(example "${PROJECT_SOURCE_DIR}/examples/gemm")
-cubinet_add_bundle(kit CONFIG kernels/cubinet.toml)
+cubinet_add_bundle(kit CONFIG kernels/cubinet.toml NO_SCAN)
 cubinet_add_bundle(kit_ptx ARCHITECTURES 75-virtual SOURCES kernels/basics.cu)
 get_target_property(ptx_bundle kit_ptx CUBINET_BUNDLE)
 
@@ -13,17 +13,23 @@ string(REPLACE [[fleet = "fleet.toml"]] [[architectures = "75 80 90"]] config "$
 file(CONFIGURE OUTPUT gemm/cubinet.toml CONTENT "${config}" @ONLY)
 cubinet_add_bundle(kernels CONFIG "${CMAKE_CURRENT_BINARY_DIR}/gemm/cubinet.toml")
 
-add_library(kit_checks_objects OBJECT checks.cpp)
+add_library(kit_checks_objects OBJECT checks.cpp shapes.cpp)
 target_link_libraries(kit_checks_objects PUBLIC kit CUDA::toolkit)
 target_compile_options(kit_checks_objects PRIVATE -O2)
 add_library(kit_gemm_objects OBJECT "${example}/main.cpp")
 target_link_libraries(kit_gemm_objects PUBLIC kernels CUDA::toolkit)
 
+# With CUDA 12's code and no CUDA runtime, so that it runs on the drivers that it is about.
+cubinet_add_bundle(kit_cuda_12 ARCHITECTURES 75-real 80-real 90 SOURCES kernels/basics.cu
+  NVCC "${CUBINET_TEST_PARTS}/cuda-12.4/bin/nvcc" NO_SCAN)
+add_library(kit_streams_objects OBJECT streams.cpp)
+target_link_libraries(kit_streams_objects PUBLIC kit_cuda_12 CUDA::toolkit)
+
 add_library(simulated_cuda_runtime STATIC simulated/cuda_runtime.cpp)
 target_link_libraries(simulated_cuda_runtime PUBLIC cubinet_simulator)
 
 # Each program is linked twice: for the kit, and on the simulator so that its own code is tested.
-foreach(program checks gemm)
+foreach(program checks gemm streams)
   add_executable(kit_${program})
   target_link_libraries(kit_${program} PRIVATE kit_${program}_objects CUDA::cudart_static)
   target_link_options(kit_${program} PRIVATE -static-libstdc++ -static-libgcc)
@@ -31,6 +37,8 @@ foreach(program checks gemm)
   add_executable(simulated_${program})
   target_link_libraries(simulated_${program} PRIVATE kit_${program}_objects simulated_cuda_runtime)
 endforeach()
+target_sources(simulated_checks PRIVATE simulated/counting_on_host.cpp)
+target_sources(simulated_streams PRIVATE simulated/counting_on_host.cpp)
 target_sources(simulated_gemm PRIVATE simulated/gemm_on_host.cpp)
 target_include_directories(simulated_gemm PRIVATE simulated "${example}")
 
@@ -60,6 +68,7 @@ add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E rm -rf "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_checks>" "${folder}/checks"
+  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_streams>" "${folder}/streams"
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_gemm>" "${folder}/gemm"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${ptx_bundle}" "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_kernels" "${folder}/kernels"
@@ -71,13 +80,15 @@ add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E copy_directory "$<TARGET_PROPERTY:gpu-kit,PEELED>" "${folder}"
   COMMENT "Assembling ${folder}"
   VERBATIM)
-add_dependencies(gpu-kit kit_checks kit_gemm kit_programs kit_prune kit_ptx)
+add_dependencies(gpu-kit kit_checks kit_gemm kit_programs kit_prune kit_ptx kit_streams)
 
 cubinet_add_test(kit_test runtime SOURCES kit_test.cpp LIBRARIES cubinet_testing)
 add_dependencies(kit_test
-  kit_checks kit_gemm kit_programs kit_prune kit_ptx simulated_checks simulated_gemm installed_files)
+  kit_checks kit_gemm kit_programs kit_prune kit_ptx kit_streams
+  simulated_checks simulated_gemm simulated_streams installed_files)
 target_compile_definitions(kit_test PRIVATE
   "CMAKE=\"${CMAKE_COMMAND}\""
   "PTX_BUNDLE=\"${ptx_bundle}\""
   "SIMULATED_CHECKS=\"$<TARGET_FILE:simulated_checks>\""
-  "SIMULATED_GEMM=\"$<TARGET_FILE:simulated_gemm>\"")
+  "SIMULATED_GEMM=\"$<TARGET_FILE:simulated_gemm>\""
+  "SIMULATED_STREAMS=\"$<TARGET_FILE:simulated_streams>\"")

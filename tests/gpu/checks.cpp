@@ -1,104 +1,28 @@
 // Checks the loader on every local GPU, beside the CUDA runtime. Exits with 0 if all
 // checks pass, 1 if any fails, and 2 if there is no GPU to run them on.
-#include <cuda_runtime_api.h>
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <cubinet/cubinet.hpp>
+#include <cstdlib>
 #include <future>
-#include <numeric>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "kit.cubinet.h"
+#include "rig.h"
+#include "shapes.h"
 
+namespace cubinet::kit {
 namespace {
 
-using cubinet::Bundle;
-using cubinet::Kernel;
-using cubinet::Launch;
-using Numbers = std::vector<int>;
-
-void expect(bool condition, const std::string& otherwise) {
-  if (!condition) throw std::runtime_error(otherwise);
-}
-void cuda(cudaError_t error) { expect(error == cudaSuccess, cudaGetErrorString(error)); }
-
-Numbers counting(size_t count) {
-  Numbers numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
-Numbers download(const void* address, size_t count) {
-  Numbers numbers(count);
-  cuda(cudaDeviceSynchronize());
-  cuda(cudaMemcpy(numbers.data(), address, count * sizeof(int), cudaMemcpyDeviceToHost));
-  return numbers;
-}
-
-void upload(void* address, const Numbers& numbers) {
-  cuda(cudaMemcpy(address, numbers.data(), numbers.size() * sizeof(int), cudaMemcpyHostToDevice));
-  cuda(cudaDeviceSynchronize());
-}
-
-// What a check starts with. The bundle is its own, so its first launch is a cold one.
-struct Rig {
-  Rig(const cubinet_ranked_gpu& ranked, std::string ptx_bundle)
-      : device(ranked.device),
-        gpu(*ranked.gpu),
-        ptx_path(std::move(ptx_bundle)),
-        count(static_cast<int>(gpu.shared_memory / sizeof(int))) {
-    cuda(cudaSetDevice(device));
-    cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    cuda(cudaMalloc(&data, gpu.shared_memory));
-    upload(data, counting(count));
-  }
-
-  Launch one_thread() const { return Launch(stream).grid(1).block(1); }
-
-  void multiply_add(const Bundle& from, cudaStream_t on) const {
-    from.kernel("multiply_add")
-        .launch(Launch(on).grid(count / 256 + 1).block(256), data, char{5}, 3LL, count);
-  }
-
-  void expect_multiply_adds(int times) const {
-    Numbers expected = counting(count);
-    for (int i = 0; i < times; ++i)
-      for (int& value : expected) value = value * 3 + 5;
-    expect(download(data, count) == expected, "the results differ from the CPU's");
-  }
-
-  // Returns the target, once the running code has confirmed it.
-  std::string running_target(const Kernel& report) const {
-    const std::string target = report.load(stream).target;
-    report.launch(one_thread(), data);
-    const int sm = download(data, 1)[0];
-    expect(target.ends_with("_" + std::to_string(sm)),
-           "the loader chose " + target + ", and the kernel reports " + std::to_string(sm));
-    return target;
-  }
-
-  int device;
-  const cubinet_gpu& gpu;
-  std::string ptx_path;
-  int count;  // of the numbers at `data`: as many as shared memory holds
-  Bundle bundle{kit_cubinet};
-  cudaStream_t stream = nullptr;
-  void* data = nullptr;
-};
-
-// Each check throws, or returns what it saw.
-
-std::string choice(Rig& rig) {
-  const Kernel report = rig.bundle.kernel("report");
+std::string choice_from(const Bundle& bundle, const Rig& rig) {
+  const Kernel report = bundle.kernel("report");
   const cubinet_choice& loaded = report.load();
-  const cubinet::Prediction prediction = report.predict(rig.gpu);
+  const Prediction prediction = report.predict(rig.gpu);
   expect(prediction.choice == &loaded, loaded.target + (" loaded, yet " + prediction.why));
   return rig.running_target(report);
 }
+
+std::string choice(Rig& rig) { return choice_from(rig.bundle, rig); }
 
 std::string results(Rig& rig) {
   for (cudaStream_t stream : {cudaStream_t{}, cudaStreamPerThread, rig.stream}) {
@@ -124,19 +48,6 @@ std::string large_shared_memory(Rig& rig) {
   std::ranges::reverse(expected);
   expect(download(rig.data, rig.count) == expected, "the data came back wrong");
   return std::to_string(bytes) + " bytes";
-}
-
-std::string clusters(Rig& rig) {
-  const Kernel ranks = rig.bundle.kernel("ranks");
-  if (rig.gpu.sm < 90) {
-    expect(cubinet_kernel_load(ranks.get(), nullptr, nullptr) == CUBINET_ERROR_DECLARED_GAP,
-           "a GPU without clusters was not reported as a declared gap");
-    return "none on this GPU, which the loader reports as a declared gap";
-  }
-  ranks.launch(Launch(rig.stream).grid(8), rig.data);
-  expect(download(rig.data, 8) == Numbers{400, 401, 402, 403, 400, 401, 402, 403},
-         "the blocks did not run in clusters of four");
-  return "of four blocks";
 }
 
 std::string variables(Rig& rig) {
@@ -176,6 +87,26 @@ std::string graph_capture(Rig& rig) {
   return "a cold and a warm launch, replayed twice";
 }
 
+std::string eager_loading(Rig& rig) {
+  const auto gpus = rig.bundle.ranked_gpus();
+  const auto unlike = std::ranges::find_if(
+      gpus, [&](const cubinet_ranked_gpu* each) { return each->gpu->sm != rig.gpu.sm; });
+  if (unlike == gpus.end()) throw Skipped("it needs two GPUs of different compute capabilities");
+  const char* loading = std::getenv("CUDA_MODULE_LOADING");
+  if (loading == nullptr || std::string_view(loading) != "EAGER")
+    throw Skipped("it needs CUDA_MODULE_LOADING=EAGER");
+
+  // This GPU loads its cubin before the other has a context, and then again beside that context.
+  cuda(cudaSetDevice((*unlike)->device));
+  cuda(cudaDeviceReset());
+  cuda(cudaSetDevice(rig.device));
+  const std::string mine = choice(rig);
+  const std::string theirs = choice_from(rig.bundle, Rig(**unlike, rig.ptx_path));
+  cuda(cudaSetDevice(rig.device));
+  choice_from(Bundle(kit_cubinet), rig);
+  return mine + " here, beside " + theirs;
+}
+
 std::string device_reset(Rig& rig) {
   const Kernel advance = rig.bundle.kernel("advance");
   advance.launch(rig.one_thread());
@@ -199,15 +130,13 @@ double nanoseconds_each(const Call& call) {
 
 // A measurement: it fails only if a launch does.
 std::string launch_overhead(Rig& rig) {
-  using DriverLaunch = int (*)(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                               unsigned, void*, void**, void**);
-  const auto driver_launch =
-      reinterpret_cast<DriverLaunch>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
   const Kernel nothing = rig.bundle.kernel("nothing");
-  const cubinet::Handles handles = nothing.handles();
+  const Handles handles = nothing.handles();
+  if (!handles.kernel)
+    throw Skipped("eager loading on unlike GPUs has no CUkernel to compare with");
   const auto directly = [&](void* handle) {
     return nanoseconds_each([&] {
-      if (driver_launch(handle, 1, 1, 1, 1, 1, 1, 0, rig.stream, nullptr, nullptr) != 0)
+      if (driver_launch(handle, 1, 1, rig.stream, nullptr) != 0)
         throw std::runtime_error("the driver refused a raw handle");
     });
   };
@@ -233,9 +162,13 @@ constexpr struct {
               {"PTX fallback", ptx_fallback},
               {"large shared memory", large_shared_memory},
               {"clusters", clusters},
+              {"block size", block_size},
+              {"open cluster size", open_cluster_size},
+              {"limits", limits},
               {"variables", variables},
               {"foreign stream", foreign_stream},
               {"graph capture", graph_capture},
+              {"eager loading", eager_loading},
               {"device reset", device_reset},
               {"launch overhead", launch_overhead}};
 
@@ -247,6 +180,8 @@ bool passes_all(const cubinet_ranked_gpu& ranked, const char* ptx_path) {
     try {
       Rig rig(ranked, ptx_path);
       std::printf("  pass  %s: %s\n", name, run(rig).c_str());
+    } catch (const Skipped& why) {
+      std::printf("  skip  %s: %s\n", name, why.what());
     } catch (const std::exception& error) {
       std::printf("  FAIL  %s: %s\n", name, error.what());
       passed = false;
@@ -259,11 +194,13 @@ bool passes_all(const cubinet_ranked_gpu& ranked, const char* ptx_path) {
 }
 
 }  // namespace
+}  // namespace cubinet::kit
 
 int main(int argc, char** argv) {
+  using namespace cubinet::kit;
   try {
     expect(argc == 2, "usage: checks PTX_BUNDLE");
-    const Bundle bundle(kit_cubinet);
+    const cubinet::Bundle bundle(kit_cubinet);
     bool passed = true;
     for (const cubinet_ranked_gpu* gpu : bundle.ranked_gpus()) passed &= passes_all(*gpu, argv[1]);
     return passed ? 0 : 1;

@@ -22,7 +22,7 @@ TEST_F(Kit, IsSmallAndWithoutAGpuSaysThatNothingRanAndFails) {
   for (const auto& file : fs::directory_iterator(path("moved kit"))) size += file.file_size();
   EXPECT_LT(size, 50'000'000);
   EXPECT_THAT(must_run({"readelf", "-d", "moved kit/checks", "moved kit/gemm", "moved kit/kernels",
-                        "moved kit/several_gpus"}),
+                        "moved kit/several_gpus", "moved kit/streams"}),
               Not(ContainsRegex("libcu|libstdc")));
 
   const Outcome outcome = run({"moved kit/run.sh"}, real_driver_without_gpu());
@@ -40,8 +40,46 @@ TEST_F(Kit, FailsEveryCheckOfResultsOnADriverThatComputesNothing) {
         "FAIL  clusters: the blocks did not", "pass  clusters: none on this GPU",
         "FAIL  variables: two kernels", "FAIL  foreign stream: the results differ",
         "FAIL  graph capture: the results differ", "FAIL  device reset: the kernel did not run",
-        "pass  launch overhead"})
+        "FAIL  block size: 0 threads", "FAIL  open cluster size: 0 threads",
+        "FAIL  limits: 0 threads", "pass  launch overhead"})
     EXPECT_THAT(outcome.out, HasSubstr(line));
+}
+
+TEST_F(Kit, PassesItsChecksOfShapesAndEagerLoadingWhenTheHostCountsThreads) {
+  const Outcome outcome = run({SIMULATED_CHECKS, PTX_BUNDLE}, {{"CUBINET_SIM_GPUS", "9.0,8.6"},
+                                                               {"CUDA_MODULE_LOADING", "EAGER"},
+                                                               {"KIT_COUNTS_ON_HOST", "1"}});
+  for (const char* line :
+       {"pass  block size", "pass  open cluster size", "pass  limits",
+        "skip  block size: this GPU has no clusters",
+        "pass  eager loading: sm_90 here, beside sm_80",
+        "pass  eager loading: sm_80 here, beside sm_90", "skip  launch overhead"})
+    EXPECT_THAT(outcome.out, HasSubstr(line));
+}
+
+TEST_F(Kit, SaysWhyItSkipsTheCheckOfEagerLoading) {
+  EXPECT_THAT(run({SIMULATED_CHECKS, PTX_BUNDLE}, {{"CUDA_MODULE_LOADING", "EAGER"}}).out,
+              HasSubstr("skip  eager loading: it needs two GPUs"));
+  EXPECT_THAT(run({SIMULATED_CHECKS, PTX_BUNDLE}, {{"CUBINET_SIM_GPUS", "9.0,8.6"}}).out,
+              HasSubstr("skip  eager loading: it needs CUDA_MODULE_LOADING=EAGER"));
+}
+
+TEST_F(Kit, LaunchesOnStreamsOfOtherContextsAndSaysWhatTheDriverItselfDoes) {
+  const auto output = [&](const char* gpus, const char* cuda) {
+    return must_run(
+        {SIMULATED_STREAMS},
+        {{"CUBINET_SIM_GPUS", gpus}, {"CUBINET_SIM_CUDA", cuda}, {"KIT_COUNTS_ON_HOST", "1"}});
+  };
+  EXPECT_THAT(output("9.0,8.6", "12040"),
+              AllOf(ContainsRegex("pass  no context current: .*itself refuses"),
+                    ContainsRegex("pass  another GPU's context current: .*itself refuses")));
+  EXPECT_THAT(output("9.0", "13000"),
+              AllOf(ContainsRegex("pass  no context current: .*itself takes"),
+                    HasSubstr("skip  another GPU's context current: it needs two GPUs")));
+  const Outcome idle = run({SIMULATED_STREAMS});
+  EXPECT_THAT(idle, ExitsWith(1));
+  EXPECT_THAT(idle.out, HasSubstr("FAIL  no context current: 0 of 4 launches ran"));
+  EXPECT_THAT(run({SIMULATED_STREAMS}, {{"CUBINET_SIM_GPUS", ""}}), ExitsWith(2));
 }
 
 // A stand-in for nvidia-smi names the GPU, and nothing can run on it.

@@ -15,6 +15,12 @@ case $? in
   *) status=1 ;;
 esac
 
+echo "== The loader under CUDA_MODULE_LOADING=EAGER"
+CUDA_MODULE_LOADING=EAGER ./checks kit_ptx.cubinet || status=1
+
+echo "== Streams whose context is not current"
+./streams || status=1
+
 echo "== The GEMM example"
 ./gemm || status=1
 

@@ -20,3 +20,5 @@ extern "C" __global__ void reverse(int* data, int count) {
 extern "C" __global__ void advance() { total += step; }
 
 extern "C" __global__ void nothing() {}
+
+extern "C" __global__ void count_threads(int* out) { atomicAdd(out, 1); }
