@@ -2,6 +2,7 @@
 //
 // format-1/ was made from the sources in it, with CUDA 13.0. Never remake or edit those
 // files: a new format gets a new folder. environment-1/ has the files that concern packages.
+// In clusters-1/, each name gives the toolkit, and whether the manifest says what a grid counts.
 
 #include "harness/workspace.h"
 #include "util/text.h"
@@ -39,6 +40,23 @@ TEST_P(ReleasedBundle, LaunchesOnTheSimulatedDriver) {
     EXPECT_THAT(
         must_run({PROBE, bundle}, {{"LD_LIBRARY_PATH", SIMULATOR_DIR}, {"CUBINET_SIM_GPUS", gpu}}),
         StartsWith("CUBINET_OK"));
+}
+
+TEST_F(Released, AKernelWithBlockSizeRunsTheBlocksThatItsToolkitMeant) {
+  // The probe's grid of 1 is one cluster of two blocks, or else half a cluster.
+  for (const char* gpu : {"9.0", "10.0"}) {
+    const auto launch = [&](const char* name) {
+      return must_run({PROBE, source_path("tests/released/clusters-1") / name},
+                      {{"LD_LIBRARY_PATH", SIMULATOR_DIR},
+                       {"CUBINET_SIM_GPUS", gpu},
+                       {"CUBINET_SIM_TRACE", write("trace", "")}});
+    };
+    for (const char* name : {"marked-13.0.cubinet", "unmarked-13.0.cubinet"}) {
+      EXPECT_THAT(launch(name), StartsWith("CUBINET_OK"));
+      EXPECT_THAT(read("trace"), HasSubstr("grid=2,1,1 block=32,1,1 cluster=2,1,1"));
+    }
+    EXPECT_THAT(launch("unmarked-12.9.cubinet"), HasSubstr("not in whole clusters"));
+  }
 }
 
 TEST_F(Released, APackageVerifiesAndUnpacks) {
