@@ -2,7 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <bit>
 #include <cstdlib>
+#include <cstring>
 
 #include "core/driver.h"
 
@@ -35,6 +38,26 @@ std::string path_of(void* symbol) {
 [[noreturn]] void fail_as_incomplete(std::string_view path, std::string_view missing) {
   fail(CUBINET_ERROR_NO_DRIVER, {"`", path, "` is not an NVIDIA driver: it lacks ", missing},
        {"remove it from the library path, or reinstall the driver"});
+}
+
+// A loop over one string of names is much smaller than a call for each.
+EntryPoints resolve_entry_points(void* library, std::string_view path) {
+  using Lookup = cu::Result (*)(const char*, void**, int, uint64_t, int*);
+  const auto look_up = reinterpret_cast<Lookup>(dlsym(library, "cuGetProcAddress_v2"));
+  if (!look_up) fail_as_incomplete(path, "cuGetProcAddress_v2");
+#define CUBINET_NAME(name, ...) #name "\0"
+  // NOLINTNEXTLINE(bugprone-string-literal-with-embedded-nul): that ends each name
+  const char* name = CUBINET_DRIVER_ENTRY_POINTS(CUBINET_NAME);
+#undef CUBINET_NAME
+  std::array<void*, sizeof(EntryPoints) / sizeof(void*)> addresses{};
+  for (void*& address : addresses) {
+    constexpr uint64_t legacy_stream = 1;
+    int outcome = 0;
+    if (look_up(name, &address, pinned_version, legacy_stream, &outcome) != cu::success || !address)
+      fail_as_incomplete(path, name);
+    name += std::strlen(name) + 1;
+  }
+  return std::bit_cast<EntryPoints>(addresses);
 }
 
 void check_start(const DriverApi& driver, cu::Result result) {
@@ -109,20 +132,7 @@ DriverApi::DriverApi() {
   if (const Driver level = Driver::from_api_version(cuda); level.cuda < oldest_cuda)
     throw too_old(join({cubinet::describe(level), " (`", path, "`)"}));
 
-  using Lookup = cu::Result (*)(const char*, void**, int, uint64_t, int*);
-  const auto look_up = reinterpret_cast<Lookup>(dlsym(library, "cuGetProcAddress_v2"));
-  if (!look_up) fail_as_incomplete(path, "cuGetProcAddress_v2");
-  const auto resolve = [&](const char* name) {
-    constexpr uint64_t legacy_stream = 1;
-    void* address = nullptr;
-    int outcome = 0;
-    if (look_up(name, &address, pinned_version, legacy_stream, &outcome) != cu::success || !address)
-      fail_as_incomplete(path, name);
-    return address;
-  };
-#define CUBINET_RESOLVE(name, ...) name = reinterpret_cast<decltype(name)>(resolve(#name));
-  CUBINET_DRIVER_ENTRY_POINTS(CUBINET_RESOLVE)
-#undef CUBINET_RESOLVE
+  static_cast<EntryPoints&>(*this) = resolve_entry_points(library, path);
 
   check_start(*this, cuInit(0));
   check_start(*this, cuDeviceGetCount(&gpu_count));

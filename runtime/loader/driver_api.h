@@ -133,7 +133,14 @@ inline bool is_default(Stream stream) { return reinterpret_cast<uintptr_t>(strea
 inline constexpr Version oldest_cuda{12, 0};
 Failure too_old(std::string_view driver);
 
-struct DriverApi {
+struct EntryPoints {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration
+#define CUBINET_DECLARE(name, ...) cu::Result (*name)(__VA_ARGS__) = nullptr;
+  CUBINET_DRIVER_ENTRY_POINTS(CUBINET_DECLARE)
+#undef CUBINET_DECLARE
+};
+
+struct DriverApi : EntryPoints {
   // Opens and starts the driver, or throws the reason why this machine has no usable one.
   DriverApi();
 
@@ -142,11 +149,6 @@ struct DriverApi {
   // For an error that says nothing about any image. `problem` is what could not be done.
   Failure failure(cu::Result result, Words problem) const;
   void check(cu::Result result, Words problem) const;
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration
-#define CUBINET_DECLARE(name, ...) cu::Result (*name)(__VA_ARGS__) = nullptr;
-  CUBINET_DRIVER_ENTRY_POINTS(CUBINET_DECLARE)
-#undef CUBINET_DECLARE
 
   int cuda = 0;  // 12040
   int gpu_count = 0;

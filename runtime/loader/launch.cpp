@@ -61,8 +61,8 @@ void check_parameters(const Placement& placed, const void* const* arguments, con
          {"leave the ", what, " zero, to take the chosen variant's"});
 }
 
-cubinet_dim3 settle(const Placement& placed, const char* what, const cubinet_dim3& given,
-                    const cubinet_dim3& needed) {
+inline cubinet_dim3 settle(const Placement& placed, const char* what, const cubinet_dim3& given,
+                           const cubinet_dim3& needed) {
   if (!is_given(given)) return needed;
   if (has_zero(given) || (is_given(needed) && !equal(given, needed)))
     refuse_shape(placed, what, given, needed);
@@ -79,8 +79,8 @@ cubinet_dim3 settle(const Placement& placed, const char* what, const cubinet_dim
 }
 
 // The driver would refuse it too, but without saying which limit, and might end a capture.
-void check_size(const Placement& placed, const char* what, const cubinet_dim3& size,
-                const char* units, const LaunchLimit& limit) {
+inline void check_size(const Placement& placed, const char* what, const cubinet_dim3& size,
+                       const char* units, const LaunchLimit& limit) {
   if (!limit.allows({size.x, size.y, size.z})) refuse_size(placed, what, size, units, limit);
 }
 

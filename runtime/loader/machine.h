@@ -36,10 +36,10 @@ struct Destination {
 
 class Machine {
  public:
-  Machine();
+  [[gnu::cold]] Machine();
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
-  ~Machine();
+  [[gnu::cold]] ~Machine();
 
   const DriverApi& driver() const { return driver_; }
   const std::vector<LocalGpu>& gpus() const { return gpus_; }
@@ -50,7 +50,7 @@ class Machine {
   bool uses_modules() const { return uses_modules_; }
   // Does nothing unless the context is a primary one that is still alive. Any other may be gone
   // with its modules, and we hold no reference to it that would make it safe to ask.
-  void unload(cu::Module module, uint64_t context_id) const;
+  [[gnu::cold]] void unload(cu::Module module, uint64_t context_id) const;
 
   int device_of(cu::Stream stream);
   Destination destination_of(cu::Stream stream);
@@ -59,13 +59,13 @@ class Machine {
 
   // Restarts the current context if it is a primary one that was reset, as the CUDA
   // runtime does after cudaDeviceReset. Returns whether it did.
-  bool revive_current_context();
+  [[gnu::cold]] bool revive_current_context();
   void remember_primary_context(int device);
 
  private:
   uint64_t id_of(cu::Context context);
   int device_of_context(cu::Context context);
-  int device_without_live_context();
+  [[gnu::cold]] int device_without_live_context();
   int device_of_unknown(cu::Context context);
   bool is_active(int device) const;
 
@@ -97,7 +97,7 @@ class ContextScope {
 // capture is under way, as the CUDA runtime's lazy loading may.
 class LoadingScope {
  public:
-  LoadingScope(Machine& machine, cu::Stream stream);
+  [[gnu::cold]] LoadingScope(Machine& machine, cu::Stream stream);
   LoadingScope(const LoadingScope&) = delete;
   LoadingScope& operator=(const LoadingScope&) = delete;
   ~LoadingScope();
