@@ -33,7 +33,8 @@ target_sources(cubinet_runtime_shared PRIVATE ${loader_sources} ${core_sources})
 set_target_properties(cubinet_runtime_shared PROPERTIES
   UNITY_BUILD ${CUBINET_BATCH_SOURCES} UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  target_compile_options(cubinet_runtime_shared PRIVATE -flto)
+  target_compile_options(cubinet_runtime_shared PRIVATE
+    -flto "$<$<VERSION_GREATER_EQUAL:${CMAKE_CXX_COMPILER_VERSION},12>:-Oz>")
   # With -O0 in the link's flags, GCC 12 makes a library that crashes.
   target_link_options(cubinet_runtime_shared PRIVATE -Os -flto -flto-partition=one)
 endif()
@@ -57,6 +58,12 @@ target_link_options(cubinet_runtime_shared PRIVATE
   LINKER:--gc-sections LINKER:--as-needed)
 # Every import is bound at load, so the library needs no table of stubs.
 target_compile_options(cubinet_runtime_shared PRIVATE -fno-plt)
+# Giving the code pages of its own would add up to 8 kB of padding.
+include(CheckLinkerFlag)
+check_linker_flag(CXX LINKER:-z,noseparate-code CUBINET_CAN_SHARE_PAGES)
+if(CUBINET_CAN_SHARE_PAGES)
+  target_link_options(cubinet_runtime_shared PRIVATE LINKER:-z,noseparate-code)
+endif()
 # The number in the SONAME is the ABI's, and does not follow releases.
 set_target_properties(cubinet_runtime_shared PROPERTIES
   SOVERSION 1 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

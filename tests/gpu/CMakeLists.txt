@@ -77,15 +77,22 @@ add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_prune>" "${folder}/prune"
   COMMAND "${CMAKE_COMMAND}" -E copy ordinary assembled "${CMAKE_CURRENT_SOURCE_DIR}/pruned.sh"
           "${CMAKE_CURRENT_SOURCE_DIR}/torch_operations.py" "${folder}"
+  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_prebuilt>" "${folder}/prebuilt"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "$<TARGET_PROPERTY:cubinet_python,SITE_PACKAGES>"
+          "${folder}/python"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/python_checks.py"
+          "${PROJECT_SOURCE_DIR}/tests/python/device.py" "$<TARGET_PROPERTY:python_ops,CUBINET_BUNDLE>"
+          "${folder}/python"
   COMMAND "${CMAKE_COMMAND}" -E copy_directory "$<TARGET_PROPERTY:gpu-kit,PEELED>" "${folder}"
   COMMENT "Assembling ${folder}"
   VERBATIM)
-add_dependencies(gpu-kit kit_checks kit_gemm kit_programs kit_prune kit_ptx kit_streams)
+set(kit_parts
+  cubinet_python kit_checks kit_gemm kit_prebuilt kit_programs kit_prune kit_ptx kit_streams python_ops)
+add_dependencies(gpu-kit ${kit_parts})
 
 cubinet_add_test(kit_test runtime SOURCES kit_test.cpp LIBRARIES cubinet_testing)
 add_dependencies(kit_test
-  kit_checks kit_gemm kit_programs kit_prune kit_ptx kit_streams
-  simulated_checks simulated_gemm simulated_streams installed_files)
+  ${kit_parts} simulated_checks simulated_gemm simulated_streams installed_files)
 target_compile_definitions(kit_test PRIVATE
   "CMAKE=\"${CMAKE_COMMAND}\""
   "PTX_BUNDLE=\"${ptx_bundle}\""

@@ -17,9 +17,10 @@ using Kit = Workspace;
 
 TEST_F(Kit, IsSmallAndWithoutAGpuSaysThatNothingRanAndFails) {
   must_run({CMAKE, "--build", built_path(""), "--target", "gpu-kit"});
-  fs::copy(built_path("gpu-kit"), path("moved kit"));
+  fs::copy(built_path("gpu-kit"), path("moved kit"), fs::copy_options::recursive);
   uintmax_t size = 0;
-  for (const auto& file : fs::directory_iterator(path("moved kit"))) size += file.file_size();
+  for (const auto& file : fs::recursive_directory_iterator(path("moved kit")))
+    size += file.is_directory() ? 0 : file.file_size();
   EXPECT_LT(size, 50'000'000);
   EXPECT_THAT(must_run({"readelf", "-d", "moved kit/checks", "moved kit/gemm", "moved kit/kernels",
                         "moved kit/several_gpus", "moved kit/streams"}),
@@ -29,6 +30,11 @@ TEST_F(Kit, IsSmallAndWithoutAGpuSaysThatNothingRanAndFails) {
   EXPECT_THAT(outcome, ExitsWith(2));
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("finds no GPU"), HasSubstr("Nothing ran on a GPU"),
                                  Not(HasSubstr("passed"))));
+  EXPECT_THAT(
+      run({"python3", "moved kit/python/python_checks.py", "moved kit/python/python_ops.cubinet"},
+          {{"LD_LIBRARY_PATH", built_path("tests/simulator/driver")}})
+          .out,
+      HasSubstr("FAIL  arrays: the results differ"));
 }
 
 TEST_F(Kit, FailsEveryCheckOfResultsOnADriverThatComputesNothing) {

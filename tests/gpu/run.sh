@@ -31,6 +31,16 @@ CUDA_FORCE_PTX_JIT=1 ./gemm || status=1
 echo "== The example that splits a batch across the GPUs"
 ./several_gpus || status=1
 
+echo "== Prebuilt images: Triton's cubins, nvcc's cubins, PTX and a fatbin"
+./prebuilt || status=1
+
+echo "== Launches from Python, with each framework that this machine has"
+if python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/null; then
+  python3 python/python_checks.py python/python_ops.cubinet || status=1
+else
+  echo "skipped: there is no \`python3\` of 3.9 or later"
+fi
+
 echo "== The reference kernels: every variant that each GPU can run"
 ./kernels check reference-*.cubinet || status=1
 

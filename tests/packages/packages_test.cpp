@@ -192,6 +192,23 @@ TEST_F(Packages, AWheelOfKernelsBuildsWithoutPyTorchAndItsOperatorRunsOnRealTens
   EXPECT_THAT(in_environment(kit, machine).out, HasSubstr("pass  pytorch\n"));
 }
 
+// The stand-in takes the CUDA runtime's place, and does the kernel's work.
+TEST_F(Packages, TheTritonExampleBuildsFromTheWheelAndSums) {
+  install_wheel();
+  copy_example("triton");
+  const fs::path stand_in = built_path("tests/gpu/prebuilt/libsimulated_sum_rows.so");
+  ASSERT_THAT(in_environment({"cmake", "-S", "triton", "-B", "out", "-G", "Ninja",
+                              "-DCUDAToolkit_NVCC_EXECUTABLE=" + nvcc().native(),
+                              "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--no-as-needed " + stand_in.native()}),
+              ExitsWith(0));
+  ASSERT_THAT(in_environment({"cmake", "--build", "out"},
+                             {{"PYTHONPATH", triton()}, {"TRITON_CACHE_DIR", path("cache")}}),
+              ExitsWith(0));
+  EXPECT_THAT(must_run({"out/sum_rows"},
+                       {{"CUBINET_SIM_GPUS", "9.0"}, {"LD_LIBRARY_PATH", stand_in.parent_path()}}),
+              HasSubstr("sm_90a of sum_rows.sm_90.cubin, and its sums equal"));
+}
+
 TEST_F(Packages, TheModuleFindsItsCommandWithNoEnvironmentActivated) {
   install_wheel();
   ASSERT_THAT(

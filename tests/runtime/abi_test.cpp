@@ -43,6 +43,7 @@ TEST_F(Abi, NullIsAStatusEverywhere) {
                   cubinet_bundle_find_kernel(bundle, nullptr, "scale", nullptr),
                   cubinet_bundle_ranked_gpu(nullptr, 0, &ranked),
                   cubinet_bundle_ranked_gpu(bundle, 0, nullptr),
+                  cubinet_bundle_stream_device(bundle, nullptr, nullptr),
                   cubinet_kernel_launch(nullptr, &request, nullptr, nullptr, 0),
                   cubinet_kernel_launch(tiles(), nullptr, nullptr, nullptr, 0),
                   cubinet_kernel_launch(tiles(), &request, nullptr, nullptr, 1),
@@ -56,6 +57,7 @@ TEST_F(Abi, NullIsAStatusEverywhere) {
   cubinet_bundle_close(nullptr);
   EXPECT_STREQ(cubinet_bundle_name(nullptr), "");
   EXPECT_STREQ(cubinet_kernel_name(nullptr), "");
+  EXPECT_EQ(cubinet_kernel_parameter(nullptr, 0, nullptr), nullptr);
   EXPECT_EQ(cubinet_bundle_pool(nullptr, 0), nullptr);
 }
 
@@ -98,6 +100,20 @@ TEST_F(Wrapper, LaunchesWithAnyNumberOfArguments) {
   EXPECT_THAT(seen[0].grid, ElementsAre(2, 3, 1));
   EXPECT_EQ(seen[0].parameters.at(16), std::byte{7});
   EXPECT_THAT(seen[1].block, ElementsAre(4, 2, 1));
+}
+
+TEST_F(Wrapper, ListsParametersAndFindsAStreamsGpuWithoutLoading) {
+  boot_gpus({80, 90});
+  const Bundle ops(ops_cubinet);
+  using testing::FieldsAre;
+  using testing::StrEq;
+  EXPECT_THAT(ops.kernel("scale").parameters(),
+              ElementsAre(FieldsAre(StrEq("float*"), 8), FieldsAre(StrEq("double"), 8),
+                          FieldsAre(StrEq("int"), 4)));
+  EXPECT_THAT(ops.kernel("count").parameters(), testing::IsEmpty());
+  EXPECT_EQ(ops.device_of(stream_on(1)), 1);
+  EXPECT_EQ(ops.device_of(stream_on(0)), 0);
+  EXPECT_THAT(sim::loads(), testing::IsEmpty());
 }
 
 TEST_F(Wrapper, TakesDimensionsOfAnyIntegerTypeAndNeverTruncatesOne) {

@@ -10,7 +10,7 @@ cubinet_add_component(bundle_typed
   USES cubinet_facts cubinet_formats)
 
 cubinet_add_component(bundle_manifest
-  SOURCES manifest/checks.cpp manifest/shard_record.cpp
+  SOURCES manifest/checks.cpp manifest/parameter_checks.cpp manifest/shard_record.cpp
   USES cubinet_bundle_typed cubinet_fleet_plan)
 
 # Only this library compiles. It and the next do not use each other.

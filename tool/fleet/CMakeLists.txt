@@ -9,8 +9,9 @@ target_include_directories(cubinet_fleet PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 cubinet_add_component(fleet_plan
   SOURCES plan/bundle_config.cpp plan/bundle_plan.cpp plan/compression.cpp plan/coverage.cpp
-          plan/plan.cpp plan/plan_report.cpp plan/planner.cpp plan/prebuilt.cpp
-          plan/prebuilt_plan.cpp plan/prebuilt_requirements.cpp plan/toolkit_advice.cpp
+          plan/declared_parameters.cpp plan/plan.cpp plan/plan_report.cpp plan/planner.cpp
+          plan/prebuilt.cpp plan/prebuilt_plan.cpp plan/prebuilt_requirements.cpp
+          plan/toolkit_advice.cpp
   USES cubinet_fleet cubinet_formats cubinet_toolkit)
 
 # cli/planner builds these a second time, with no more of the tool than they need.

@@ -84,6 +84,14 @@ TEST_F(BuildFailure, LaunchNeedsThatContradictTheSourceOrNameNoKernel) {
                  {"256 threads exceeds its __launch_bounds__ of 128", "did you mean `bounded`?"});
 }
 
+TEST_F(BuildFailure, ASourceThatRequiresABlockOrAClusterThatNoGpuAllows) {
+  write("k.cu",
+        "__attribute__((global, block_size((1, 1, 128)))) void deep() {}\n"
+        "__attribute__((global, cluster_dims(32, 1, 1))) void wide() {}\n");
+  expect_failure(1, {"CB0406", "a block of 1x1x128, which no GPU", "a cluster of 32x1x1, which"},
+                 {"--gpu=H100"});
+}
+
 TEST_F(BuildFailure, ParametersThatDependOnTheTarget) {
   write("k.cu",
         "struct Tile { char bytes[__CUDA_ARCH__ / 100]; };\n__attribute__((global)) void k(Tile) "

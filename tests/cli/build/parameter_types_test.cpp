@@ -86,5 +86,49 @@ TEST_F(ParameterTypes, ThatDifferBetweenImagesGetAWarning) {
   EXPECT_THAT(signatures(), ElementsAre(ElementsAre("k(float)"), ElementsAre("k(int)")));
 }
 
+class DeclaredTypes : public ParameterTypes {
+ protected:
+  void SetUp() override {
+    write("k.cu", R"(
+      struct Pair { int a, b; };
+      extern "C" __attribute__((global)) void k(float*, int, Pair) {}
+      extern "C" __attribute__((global)) void other(long) {}
+      __attribute__((global)) void mangled(char*) {})");
+    must_run({nvcc(), "-cubin", "-arch=sm_80", no_runtime, "k.cu"});
+  }
+  Outcome build_with(const std::string& keys) const {
+    configure("[[module]]\nsource = 'k.cubin'\n" + keys);
+    return build({"cubinet.toml", "--gpu=A100"});
+  }
+};
+
+TEST_F(DeclaredTypes, FillInWhatAPrebuiltImageLacks) {
+  ASSERT_THAT(build_with(""), ExitsWith(0));
+  EXPECT_THAT(signatures(), Each(UnorderedElementsAre("k(; ; )", "other()", "mangled(char*)")));
+  ASSERT_THAT(build_with("parameters = ['size_t']\n"
+                         "kernels.k.parameters = ['half const *', ' const  uint32_t', '?']\n"
+                         "kernels.mangled.parameters = ['char*']"),
+              ExitsWith(0));
+  EXPECT_THAT(signatures(), Each(UnorderedElementsAre("k(const __half*; unsigned int; )",
+                                                      "other(unsigned long)", "mangled(char*)")));
+}
+
+TEST_F(DeclaredTypes, MustBeKnownAndFitTheKernel) {
+  for (const auto& [keys, words] : std::map<std::string, std::string>{
+           {"kernels.k.parameters = ['float*']", "it has 3 parameters, and 1 is declared"},
+           {"kernels.other.parameters = ['int']", "parameter 1 has 8 bytes, and `int` has 4"},
+           {"kernels.mangled.parameters = ['int*']", "parameter 1 is `char*`, and not `int*`"},
+           {"kernels.others.parameters = ['long']", "did you mean `other`?"},
+           {"parameters = ['flaot*']", "C++ numbers or pointers"},
+           {"parameters = ['const *']", "C++ numbers or pointers"},
+           {"parameters = ['void']", "C++ numbers or pointers"},
+           {"parameters = 'int'", "a list such as"},
+           {"block = [1, 1, 65]", "or 1024 x 1024 x 64"}}) {
+    const Outcome outcome = build_with(keys);
+    EXPECT_NE(outcome.status, 0) << keys;
+    EXPECT_THAT(outcome.err, HasSubstr(words));
+  }
+}
+
 }  // namespace
 }  // namespace cubinet::test

@@ -249,6 +249,7 @@ class Builder {
     append(built_.warnings, build.diagnostics);
     const fleet::VariantConfig& config = build.plan.config;
     append(built_.warnings, apply_launch_needs(variant, config));
+    append(built_.warnings, apply_declared_types(variant, config));
     if (variant.images.size() == build.plan.targets.size()) {
       const auto names = std::views::keys(config.kernels);
       append(built_.warnings,

@@ -33,6 +33,8 @@ void add_variant(ShardRecord& record, const std::string& module, const Variant& 
     part.named_kernels.push_back(kernel);
     launch += fmt::format("; {}: {}", kernel, to_string(needs));
   }
+  for (const auto& [kernel, declared] : plan.config.parameters)
+    launch += fmt::format("; {}({})", kernel, join(transformed(declared, &Parameter::type), ", "));
 
   const auto set = [&](std::string_view what, const std::string& value) {
     // A module can have one source twice, with other flags.

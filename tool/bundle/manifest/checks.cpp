@@ -5,9 +5,10 @@
 #include <set>
 
 #include "bundle/codes.h"
+#include "bundle/manifest/parameter_checks.h"
+#include "core/launch_limits.h"
 #include "core/verdict.h"
 #include "fleet/codes.h"
-#include "formats/demangle.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -34,6 +35,13 @@ std::string contradiction_in(const Kernel& kernel) {
   const auto differs = [](const Extent& a, const Extent& b) {
     return volume(a) != 0 && volume(b) != 0 && a != b;
   };
+  // nvcc accepts any size in __block_size__ and __cluster_dims__.
+  if (!block_limit.allows(kernel.required_block))
+    return fmt::format("its source requires a block of {}, which no GPU allows",
+                       to_string(kernel.required_block));
+  if (!cluster_limit.allows(kernel.required_cluster))
+    return fmt::format("its source requires a cluster of {}, which no GPU allows",
+                       to_string(kernel.required_cluster));
   if (kernel.max_threads != 0 && volume(needs.block) > kernel.max_threads)
     return fmt::format("its block of {} threads exceeds its __launch_bounds__ of {}",
                        volume(needs.block), kernel.max_threads);
@@ -46,105 +54,24 @@ std::string contradiction_in(const Kernel& kernel) {
   return {};
 }
 
-std::string describe_parameters(const Variant& variant, const Image& image, const Kernel& kernel) {
-  const auto sizes = transformed(kernel.parameters, [](auto& p) { return std::to_string(p.size); });
-  return fmt::format("`{}` for {} takes ({}) bytes", variant.source, image.traits.target,
-                     join(sizes, ", "));
-}
-
-struct Definition {
-  const Variant* variant;
-  const Image* image;
-  const Kernel* kernel;
-};
-
-// Triton 3.6 appends two pointers to every kernel, and some earlier releases one.
-bool has_scratch_pointers(const Definition& prebuilt, const Definition& other) {
-  const std::vector<Parameter>& own = prebuilt.kernel->parameters;
-  const std::vector<Parameter>& theirs = other.kernel->parameters;
-  if (!fleet::is_prebuilt(*prebuilt.variant) || own.size() <= theirs.size() ||
-      own.size() > theirs.size() + 2)
-    return false;
-  for (size_t i = 0; i < own.size(); ++i)
-    if (own[i].size != (i < theirs.size() ? theirs[i].size : sizeof(uint64_t))) return false;
-  return true;
-}
-
-std::vector<std::string> advice_on_parameters(const Definition& a, const Definition& b) {
-  if (!fleet::is_prebuilt(*a.variant) && !fleet::is_prebuilt(*b.variant))
-    return {"declare the kernel in one header, with types that do not depend on the target"};
-  for (const auto& [longer, shorter] : {std::pair(a, b), std::pair(b, a)}) {
-    if (!has_scratch_pointers(longer, shorter)) continue;
-    const size_t more = longer.kernel->parameters.size() - shorter.kernel->parameters.size();
-    if (fleet::is_prebuilt(*shorter.variant))
-      return {
-          "make both with one release of their compiler: Triton's differ in how many scratch "
-          "pointers they append"};
-    return {fmt::format(
-        "Triton appends scratch pointers to a kernel's own parameters; if it made "
-        "`{}`, add {} to the kernel in `{}`, and pass null",
-        longer.variant->source, count_of(more, "`void*` parameter"), shorter.variant->source)};
+// Returns how the declaration contradicts the kernel, if it does.
+std::string declare_types(Kernel& kernel, const std::vector<Parameter>& declared) {
+  if (declared.size() != kernel.parameters.size())
+    return fmt::format("it has {}, and {} declared",
+                       count_of(kernel.parameters.size(), "parameter"),
+                       declared.size() == 1 ? "1 is" : fmt::format("{} are", declared.size()));
+  for (size_t i = 0; i < declared.size(); ++i) {
+    Parameter& own = kernel.parameters[i];
+    const std::string& type = declared[i].type;
+    if (type.empty()) continue;
+    if (!own.type.empty() && own.type != type)
+      return fmt::format("parameter {} is `{}`, and not `{}`", i + 1, own.type, type);
+    if (own.size != declared[i].size)
+      return fmt::format("parameter {} has {}, and `{}` has {}", i + 1, count_of(own.size, "byte"),
+                         type, declared[i].size);
+    own.type = type;
   }
-  return {"give both the same parameters, or make the prebuilt file again if it is out of date",
-          "Triton leaves out `constexpr` parameters, and appends two scratch pointers"};
-}
-
-// Other types, or other linkage, make another symbol, so the two would pass for unrelated kernels.
-// Between sources, the scanner finds that. Templates rightly differ in what is instantiated.
-void check_prebuilt_symbols(const Module& module, std::vector<Diagnostic>& diagnostics) {
-  std::map<std::string, std::map<const Variant*, std::set<std::string>>> by_name;
-  for (const Variant& variant : module.variants)
-    for (const Image& image : variant.images)
-      for (const Kernel& kernel : image.kernels)
-        if (!contains(kernel.name, "<"))
-          by_name[kernel.name][&variant].insert(formats::demangle(kernel.symbol));
-
-  for (const auto& [name, definitions] : by_name) {
-    const auto ours = std::ranges::find_if(
-        definitions, [](auto& each) { return fleet::is_prebuilt(*each.first); });
-    if (ours == definitions.end()) continue;
-    const auto theirs = std::ranges::find_if(definitions, [&](auto& each) {
-      return std::ranges::find_first_of(each.second, ours->second) == each.second.end();
-    });
-    if (theirs == definitions.end()) continue;
-    const auto note = [](auto& side) {
-      return fmt::format("`{}` has `{}`", side.first->source, *side.second.begin());
-    };
-    const bool is_linkage = ours->second.contains(name) || theirs->second.contains(name);
-    diagnostics.push_back(
-        {.code = code::parameters_differ,
-         .problem = fmt::format("kernel `{}` of module `{}` does not always have the same symbol",
-                                name, module.name),
-         .notes = {note(*ours), note(*theirs)},
-         .helps = {is_linkage ? "declare it `extern \"C\"` in every CUDA source"
-                              : "give both the same types, or make the prebuilt file again"}});
-  }
-}
-
-// The host passes the same arguments whichever image is chosen.
-void check_parameters(const Module& module, std::vector<Diagnostic>& diagnostics) {
-  std::map<std::string_view, Definition> firsts;
-  std::set<std::string_view> reported;
-  for (const Variant& variant : module.variants) {
-    for (const Image& image : variant.images) {
-      for (const Kernel& kernel : image.kernels) {
-        const Definition own{&variant, &image, &kernel};
-        const Definition& first = firsts.emplace(kernel.symbol, own).first->second;
-        if (std::ranges::equal(first.kernel->parameters, kernel.parameters, {}, &Parameter::size,
-                               &Parameter::size) ||
-            !reported.insert(kernel.symbol).second)
-          continue;
-        diagnostics.push_back(
-            {.code = code::parameters_differ,
-             .problem =
-                 fmt::format("kernel `{}` of module `{}` does not always have the same parameters",
-                             kernel.name, module.name),
-             .notes = {describe_parameters(*first.variant, *first.image, *first.kernel),
-                       describe_parameters(variant, image, kernel)},
-             .helps = advice_on_parameters(first, own)});
-      }
-    }
-  }
+  return {};
 }
 
 void check_pool(const Module& module, const PlannedPool& pool,
@@ -207,6 +134,30 @@ std::vector<Diagnostic> apply_launch_needs(Variant& variant, const fleet::Varian
   return errors;
 }
 
+std::vector<Diagnostic> apply_declared_types(Variant& variant, const fleet::VariantConfig& config) {
+  std::map<std::string, std::string> contradictions;
+  for (Image& image : variant.images) {
+    for (Kernel& kernel : image.kernels) {
+      std::vector<std::string> spellings = spellings_of(kernel);
+      spellings.emplace_back();
+      const auto named =
+          std::ranges::find_if(spellings, [&](auto& s) { return config.parameters.contains(s); });
+      if (named == spellings.end()) continue;
+      if (std::string text = declare_types(kernel, config.parameters.at(*named)); !text.empty())
+        contradictions.emplace(kernel.name, std::move(text));
+    }
+  }
+  return transformed(contradictions, [&](const auto& each) {
+    return Diagnostic{
+        .code = code::bad_launch_needs,
+        .problem =
+            fmt::format("`parameters` does not fit kernel `{}`: {}", each.first, each.second),
+        .location = config.location,
+        .helps = {"correct the list, or give this kernel its own under [module.kernels]",
+                  "Triton's kernels end with two `void*` for scratch memory"}};
+  });
+}
+
 std::vector<Diagnostic> check_named_kernels(const Variant& variant,
                                             const std::vector<std::string>& names,
                                             const std::string& location) {
@@ -244,9 +195,7 @@ std::vector<Diagnostic> check_module(const Module& module, const std::vector<Pla
                       .problem = fmt::format("`{}` has no kernels", variant.source),
                       .helps = {"a kernel template is compiled only where it is instantiated"}}));
   }
-  check_parameters(module, diagnostics);
-  if (std::ranges::any_of(module.variants, fleet::is_prebuilt))
-    check_prebuilt_symbols(module, diagnostics);
+  append(diagnostics, compare_parameters(module));
   for (const PlannedPool& pool : pools) check_pool(module, pool, kernels, diagnostics);
   return diagnostics;
 }

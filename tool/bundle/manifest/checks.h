@@ -13,6 +13,9 @@ namespace cubinet::bundle {
 // the kernel's own attributes.
 std::vector<Diagnostic> apply_launch_needs(Variant& variant, const fleet::VariantConfig& config);
 
+// The same for the declared types of parameters.
+std::vector<Diagnostic> apply_declared_types(Variant& variant, const fleet::VariantConfig& config);
+
 // Returns errors for the names that match no kernel of any image.
 std::vector<Diagnostic> check_named_kernels(const Variant& variant,
                                             const std::vector<std::string>& names,

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "core/gpu.h"
+#include "core/launch_limits.h"
 #include "fleet/codes.h"
+#include "fleet/plan/declared_parameters.h"
 #include "fleet/plan/prebuilt_requirements.h"
 #include "fleet/pool_fields.h"
 #include "toolkit/reserved_flags.h"
@@ -18,9 +20,6 @@ namespace cubinet::fleet {
 namespace {
 
 using Value = const TomlValue&;
-
-constexpr uint64_t most_threads_in_block = 1024;
-constexpr uint64_t most_blocks_in_cluster = 16;
 
 // Unlike lexically_normal(), keeps `..`, whose meaning depends on symbolic links.
 fs::path absolute_path(const fs::path& path) {
@@ -67,7 +66,7 @@ std::string default_module_name(const VariantConfig& variant) {
   return variant.prebuilt != nullptr && names_target ? stem.stem() : stem;
 }
 
-Extent read_extent(Value value, uint64_t most = UINT64_MAX) {
+Extent read_extent(Value value) {
   const std::vector<TomlValue> numbers =
       value.kind == TomlValue::Kind::array ? value.items : std::vector{value};
   if (numbers.empty() || numbers.size() > 3) value.must_be("one to three numbers");
@@ -76,12 +75,17 @@ Extent read_extent(Value value, uint64_t most = UINT64_MAX) {
     extent[i] = whole_number(numbers[i].text).value_or(0);
     if (extent[i] == 0) numbers[i].must_be("a whole number from 1 up");
   }
-  if (std::ranges::max(extent) > most || volume(extent) > most)
-    throw Error(
-        {.code = code::bad_value,
-         .problem = fmt::format("`{}` is {} x {} x {}, but no GPU allows more than {} in all",
-                                value.key, extent[0], extent[1], extent[2], most),
-         .location = value.location});
+  return extent;
+}
+
+Extent read_extent(Value value, const LaunchLimit& limit) {
+  const Extent extent = read_extent(value);
+  if (!limit.allows(extent))
+    throw Error({.code = code::bad_value,
+                 .problem = fmt::format("`{}` is {}, but no GPU allows more than {} in all, or {}",
+                                        value.key, fmt::join(extent, " x "), limit.total,
+                                        fmt::join(limit.each, " x ")),
+                 .location = value.location});
   return extent;
 }
 
@@ -92,9 +96,13 @@ uint32_t read_bytes(Value value) {
   return static_cast<uint32_t>(*bytes);
 }
 
-std::vector<TomlKey> launch_keys(LaunchNeeds& launch) {
-  return {{"block", [&](Value v) { launch.block = read_extent(v, most_threads_in_block); }},
-          {"cluster", [&](Value v) { launch.cluster = read_extent(v, most_blocks_in_cluster); }},
+// For the kernel of this name, or with none for all of a variant's.
+std::vector<TomlKey> kernel_keys(VariantConfig& variant, LaunchNeeds& launch,
+                                 const std::string& name) {
+  return {{"parameters",
+           [&variant, name](Value v) { variant.parameters[name] = read_declared_parameters(v); }},
+          {"block", [&](Value v) { launch.block = read_extent(v, block_limit); }},
+          {"cluster", [&](Value v) { launch.cluster = read_extent(v, cluster_limit); }},
           {"tile", [&](Value v) { launch.tile = read_extent(v); }},
           {"shared_memory", [&](Value v) { launch.shared_memory = read_bytes(v); }}};
 }
@@ -260,9 +268,10 @@ class ConfigReader {
     const auto read_kernels = [&](Value kernels) {
       for (Value kernel : kernels.entries())
         read_table(kernel, "[module.kernels." + kernel.key + "]",
-                   launch_keys(variant.kernels[kernel.key] = variant.launch), mistakes_);
+                   kernel_keys(variant, variant.kernels[kernel.key] = variant.launch, kernel.key),
+                   mistakes_);
     };
-    std::vector<TomlKey> keys = launch_keys(variant.launch);
+    std::vector<TomlKey> keys = kernel_keys(variant, variant.launch, "");
     keys.insert(keys.end(),
                 {{"source", read_source, true},
                  {"name", [&](Value v) { module.name = v.string(); }},

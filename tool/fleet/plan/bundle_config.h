@@ -28,6 +28,8 @@ struct VariantConfig {
   std::string location;                      // `cubinet.toml:7:1`, or empty
   std::shared_ptr<const Prebuilt> prebuilt;  // null if the source is one to compile
   bool implied_requirement = false;          // by the prebuilt file
+  // Declared types, by the kernel's name as written. The empty name stands for all the others.
+  std::map<std::string, std::vector<Parameter>> parameters;
 };
 
 struct ModuleConfig {
