@@ -2,8 +2,6 @@
 // tensors, copy them and use streams on the simulated driver. None of its own kernels can run.
 #include <cuda_runtime_api.h>
 
-#include <cstring>
-
 #include "simulator.h"
 
 namespace {
@@ -38,12 +36,6 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return as_error(cuDeviceTotalMem(&properties->totalGlobalMem, device));
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind /*kind*/,
-                            cudaStream_t /*stream*/) {
-  std::memcpy(to, from, size);
-  return cudaSuccess;
-}
-
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   *least = 0;
   *greatest = -5;
@@ -51,9 +43,6 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
 }
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int /*priority*/) {
   return as_error(cuStreamCreate(stream, flags));
-}
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return as_error(cuStreamSynchronize(stream));
 }
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
   return as_error(cuStreamIsCapturing(stream, reinterpret_cast<CUstreamCaptureStatus*>(status)));
