@@ -3,6 +3,7 @@
 // format-1/ was made from the sources in it, with CUDA 13.0. Never remake or edit those
 // files: a new format gets a new folder. environment-1/ has the files that concern packages.
 // In clusters-1/, each name gives the toolkit, and whether the manifest says what a grid counts.
+// prebuilt-1/ has a prebuilt variant, and the types of its parameters.
 
 #include "harness/workspace.h"
 #include "util/text.h"
@@ -57,6 +58,14 @@ TEST_F(Released, AKernelWithBlockSizeRunsTheBlocksThatItsToolkitMeant) {
     }
     EXPECT_THAT(launch("unmarked-12.9.cubinet"), HasSubstr("not in whole clusters"));
   }
+}
+
+TEST_F(Released, APrebuiltVariantKeepsTheTypesOfItsParameters) {
+  const fs::path folder = source_path("tests/released/prebuilt-1");
+  ASSERT_THAT(cubinet({"build", folder / "cubinet.toml", "-o", "built.cubinet"}), ExitsWith(0));
+  ASSERT_THAT(cubinet({"merge", folder / "ops.cubinet", "-o", "rewritten.cubinet"}), ExitsWith(0));
+  for (const char* bundle : {"built.cubinet", "rewritten.cubinet"})
+    EXPECT_THAT(read(bundle), HasSubstr(R"({"offset":8,"size":4,"type":"float"})"));
 }
 
 TEST_F(Released, APackageVerifiesAndUnpacks) {

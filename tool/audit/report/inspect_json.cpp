@@ -12,10 +12,8 @@ void add_resources(Json& json, const Kernel& kernel) {
   json["shared_memory"] = kernel.shared_memory;
   json["stack"] = kernel.stack;
   json["parameters"] = Json::array();
-  for (const Parameter& parameter : kernel.parameters) {
+  for (const Parameter& parameter : kernel.parameters)
     json["parameters"].push_back({{"offset", parameter.offset}, {"size", parameter.size}});
-    if (!parameter.type.empty()) json["parameters"].back()["type"] = parameter.type;
-  }
   if (kernel.max_threads != 0) json["max_threads"] = kernel.max_threads;
   if (volume(kernel.required_block) != 0) json["required_block"] = kernel.required_block;
   if (volume(kernel.required_cluster) != 0) json["required_cluster"] = kernel.required_cluster;
