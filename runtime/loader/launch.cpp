@@ -58,7 +58,7 @@ void check_parameters(const Placement& placed, const void* const* arguments, con
   if (has_zero(given))
     refuse(placed, {"its ", what, " is ", text(given)}, {"make every dimension at least 1"});
   refuse(placed, {"it needs a ", what, " of ", text(needed), ", and was given ", text(given)},
-         {"leave the ", what, " zero, to take the chosen variant's"});
+         {"leave the ", what, " unset, to take the chosen variant's"});
 }
 
 inline cubinet_dim3 settle(const Placement& placed, const char* what, const cubinet_dim3& given,
@@ -108,7 +108,7 @@ unsigned settle_shared_memory(const Placement& placed, size_t given) {
     refuse(placed,
            {"it needs ", number(needed), " bytes of dynamic shared memory, and was given ",
             number(given)},
-           {"leave `shared_memory` zero, to take the chosen variant's"});
+           {"leave `shared_memory` unset, to take the chosen variant's"});
   if (given > placed.slot.shared_memory_allowed.load(std::memory_order_acquire))
     allow_shared_memory(placed, given);
   return given;
@@ -129,6 +129,7 @@ cubinet_dim3 settle_blocks(const Placement& placed, const cubinet_launch& reques
                            const cubinet_dim3& cluster) {
   const cubinet_dim3& grid = request.grid;
   if (!is_given(request.work)) {
+    if (!is_given(grid)) refuse(placed, {"its grid is 0x0x0"}, {"set `grid` or `work`"});
     if (has_zero(grid)) refuse_shape(placed, "grid", grid, {});
     if (placed.choice.facts.grid_counts_clusters == 0) return grid;
     return {blocks_in(grid.x, cluster.x), blocks_in(grid.y, cluster.y),
@@ -138,7 +139,7 @@ cubinet_dim3 settle_blocks(const Placement& placed, const cubinet_launch& reques
   const cubinet_dim3& tile = placed.choice.facts.tile;
   if (has_zero(work)) refuse_shape(placed, "work", work, {});
   if (is_given(grid))
-    refuse(placed, {"both `grid` and `work` were given"}, {"leave one of them zero"});
+    refuse(placed, {"both `grid` and `work` were given"}, {"leave one of them unset"});
   if (!is_given(tile))
     refuse(placed, {"`work` was given, and the variant declares no tile"},
            {"set `grid`, or declare a tile in cubinet.toml"});
@@ -165,7 +166,7 @@ cubinet_dim3 settle_cluster(const Placement& placed, const cubinet_launch& reque
   check_size(placed, "cluster", cluster, "blocks", cluster_limit);
   if (volume(cluster) > 1 && !has_clusters(placed.gpu().device.sm))
     refuse(placed, {"this GPU has no clusters"},
-           {"declare the cluster on a variant that requires sm_90, and leave it zero here"});
+           {"declare the cluster on a variant that requires sm_90, and leave it unset here"});
   if (volume(cluster) > largest_portable_cluster &&
       !placed.slot.large_clusters_allowed.load(std::memory_order_acquire))
     allow_large_clusters(placed);

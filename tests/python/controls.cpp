@@ -1,4 +1,6 @@
 // The simulated driver's controls as C functions, for ctypes.
+#include <csignal>
+
 #include "simulator.h"
 
 using namespace cubinet::sim;
@@ -13,6 +15,11 @@ void sim_observe_launches(Observer observer) {
     observer(launch.kernel.c_str(), launch.device, launch.stream, launch.grid.data(),
              launch.block.data(), launch.parameters.data(), launch.parameters.size());
   });
+}
+
+// As Ctrl-C would, while the caller is in the driver.
+void sim_interrupt_launches() {
+  set_executor([](const Launch&) { std::raise(SIGINT); });
 }
 
 bool sim_wait(size_t index, Wait* out) {

@@ -27,6 +27,7 @@ extern "C" __global__ void double_slowly(float* value) {
 // These are launched only to see what they are given.
 extern "C" __global__ void numbers(bool, int8_t, uint16_t, size_t, __half, __nv_bfloat16, double) {}
 extern "C" __global__ void pointers(void*, const __nv_bfloat16*, float4*, const Window*) {}
+extern "C" __global__ void rows(float (*)[4], char) {}
 extern "C" __global__ void windowed(Window) {}
 
 namespace ops {

@@ -35,6 +35,7 @@ class Launching(simulated.TestCase):
 
     def test_the_loaders_refusal_is_an_exception_with_its_words(self):
         self.refused("it needs a block of 128x1x1", "scale", None, 1.0, 0, block=64)
+        self.refused("set `grid` or `work`", "scale", None, 1.0, 0, grid=None)
         self.refused("its grid is 0x1x1", "scale", None, 1.0, 0, grid=0)
         self.refused("dynamic shared memory", "scale", None, 1.0, 0, shared_memory=1 << 20)
 
@@ -109,7 +110,7 @@ class Scalars(simulated.TestCase):
     def test_nothing_is_truncated_or_guessed(self):
         for index, bad in [
             (0, 1), (1, 128), (1, 1.0), (1, numpy.float32(1)), (2, -1), (3, 2**64), (3, None),
-            (4, 1e6), (5, 1e39), (6, "1"), (6, 1j), (6, 10**400), (6, Array([1])),
+            (4, 1e6), (5, 1e39), (5, 3.4e38), (6, numpy.longdouble("1e400")), (6, "1"), (6, 1j), (6, 10**400), (6, Array([1])),
             (6, numpy.array(1.0)),
         ]:  # fmt: skip
             with self.subTest(index=index, bad=bad):
@@ -166,6 +167,12 @@ class Pointers(simulated.TestCase):
     def test_an_empty_array_is_a_null_pointer(self):
         self.scale.launch(Array([0], shape=(0,), data=(0, False)), 1.0, 0, grid=1)
         self.assertEqual(launches[0].parameters[:8], bytes(8))
+        self.refused("no address", "scale", Array([0], data=(0, False)), 1.0, 1)
+
+    def test_a_pointer_to_rows_is_a_pointer_and_a_char_is_a_number(self):
+        rows = Array([0] * 4)
+        self.ops["rows"].launch(rows, 65, grid=1)
+        self.assertEqual(launches[0].parameters, struct.pack("Qc", rows.address, b"A"))
 
     def test_host_memory_is_refused(self):
         host = numpy.zeros(1, "f4")

@@ -33,12 +33,13 @@ def run_on(gpus, code):
 
 class Opening(simulated.TestCase):
     def test_kernels_are_listed_with_their_parameters(self):
-        self.assertEqual((self.ops.name, len(self.ops.kernels)), ("python_ops", 7))
+        self.assertEqual((self.ops.name, len(self.ops.kernels)), ("python_ops", 8))
         fill = self.ops["kernels", "ops::fill<int>"]
         self.assertEqual((fill.symbol, fill.module), ("_ZN3ops4fillIiEEvPT_S1_", "kernels"))
         self.assertEqual(
             fill.parameters, (cubinet.Parameter("int*", 8), cubinet.Parameter("int", 4))
         )
+        self.assertIn(self.scale, self.ops.kernels)
         self.assertEqual(repr(self.scale), "<kernel scale(float*, float, int)>")
         self.assertEqual([name in self.ops for name in ("add", "sub", ("x", "add"))], [1, 0, 0])
 
@@ -118,8 +119,8 @@ class Asking(simulated.TestCase):
         for answer in (self.scale.predict("B200@525"), self.scale.predict(100, driver=525)):
             self.assertEqual((answer.verdict, answer.target), ("fails", None))
             self.assertIn("needs driver", answer.why)
-        self.assertEqual([each.verdict for each in cubinet.predict(OPS, 70)], ["fails"] * 7)
-        for question in ((8,), (80, "new"), ("H1000",), (8.6,), ((8, 6, 0),)):
+        self.assertEqual([each.verdict for each in cubinet.predict(OPS, 70)], ["fails"] * 8)
+        for question in ((8,), (80, "new"), ("H1000",), (8.6,), ((8, 6, 0),), ((8, 10),), ("",)):
             with self.subTest(question), self.assertRaises(cubinet.Error):
                 self.scale.predict(*question)
 

@@ -1,7 +1,8 @@
 """DLPack, the order of streams, and how long arguments live."""
 
 import ctypes
-import threading
+import gc
+import signal
 import time
 import weakref
 from ctypes import byref, c_void_p
@@ -108,6 +109,16 @@ class Dlpack(simulated.TestCase):
         self.scale.launch(LikeCupy([1]), 1.0, 1, grid=1)
         self.assertEqual(exporter.streams, [1])
 
+    def test_it_serves_an_array_that_the_array_interface_refuses(self):
+        class Picky(Exporter):
+            __cuda_array_interface__ = property(lambda self: self.interfaces["float32"])
+
+        first, second = Picky(None), Picky(numpy.ones(1, "f4"))
+        first.interfaces, second.interfaces = {"float32": Array([1]).__cuda_array_interface__}, {}
+        for each in (first, second):
+            self.scale.launch(each, 2.0, 1, grid=1)
+        self.assertEqual((first.streams, second.values.tolist()), ([], [2]))
+
     def test_objects_of_one_type_may_offer_either_or_neither(self):
         exporter, values = Exporter(numpy.ones(1, "f4")), Array([1])
         by_dlpack = {name: getattr(exporter, name) for name in ("__dlpack__", "__dlpack_device__")}
@@ -134,10 +145,11 @@ class Streams(simulated.TestCase):
         for given in (
             SimpleNamespace(cuda_stream=stream),
             SimpleNamespace(ptr=stream),
+            SimpleNamespace(native_handle=stream),
             SimpleNamespace(__cuda_stream__=lambda: (0, stream)),
         ):
             self.scale.launch(None, 1.0, 0, grid=1, stream=given)
-        self.assertEqual([each.stream for each in launches], [stream] * 3)
+        self.assertEqual([each.stream for each in launches], [stream] * 4)
         for given in ("default", -1, True):
             self.refused("`stream` is ", "scale", None, 1.0, 0, stream=given)
 
@@ -180,9 +192,24 @@ class Lifetimes(simulated.TestCase):
         self.assertFalse(is_released(first, seconds=0.1))
         hold_up(slow, False)
         self.assertTrue(is_released(first))
-        for thread in set(threading.enumerate()) - {threading.current_thread()}:
-            thread.join(10)
-        self.assertTrue(is_released(self.launch_temporary(0)))
+
+    def test_an_interrupt_during_a_launch_loses_nothing(self):
+        stream = device.new_stream()
+        hold_up(stream)
+        values = numpy.ones(1, "f4")
+        held = weakref.ref(values)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+        simulated.controls.sim_interrupt_launches()
+        try:
+            with self.assertRaises(KeyboardInterrupt):
+                self.scale.launch(Exporter(values), 2.0, 1, grid=1, stream=stream)
+        finally:
+            simulated.controls.sim_observe_launches(simulated.observe)
+        del values
+        gc.collect()
+        self.assertFalse(is_released(held, seconds=0.05))
+        hold_up(stream, False)
+        self.assertTrue(is_released(held))
 
     def test_an_array_is_held_only_if_its_stream_is_another(self):
         stream = device.new_stream()

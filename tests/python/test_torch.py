@@ -29,8 +29,9 @@ class Tensors(simulated.TestCase):
                 mock.patch.dict(sys.modules["cubinet._tensors"].READERS, clear=True),
             ):
                 self.scale.launch(values, 2.0, 1, grid=1)
+            self.scale.launch(values, 2.0, 1, grid=1, stream=torch.accelerator.current_stream())
         self.scale.launch(values, 2.0, 1, grid=1)
-        self.assertEqual([each.stream for each in launches], [stream.cuda_stream] * 2 + [0])
+        self.assertEqual([each.stream for each in launches], [stream.cuda_stream] * 3 + [0])
         self.assertEqual(self.waits(), [])
 
     def test_another_stream_waits_for_the_current_one_and_holds_the_tensor(self):
@@ -76,7 +77,9 @@ class Tensors(simulated.TestCase):
         conjugated = torch.ones(1, dtype=torch.complex64).cuda().conj()
         with torch._subclasses.FakeTensorMode():
             fake = torch.empty(1, device="cuda")
-        for tensor in (conjugated, conjugated.imag, fake, torch.eye(2).to_sparse().cuda()):
+        freed = torch.ones(8).cuda()[4:]
+        freed.untyped_storage().resize_(0)
+        for tensor in (conjugated, conjugated.imag, fake, freed, torch.eye(2).to_sparse().cuda()):
             self.refused("its values in memory", "pointers", tensor, None, None, None)
 
 

@@ -36,6 +36,17 @@ size_t start_of_parameters(std::string_view declaration) {
   return declaration.size();
 }
 
+// After the last space that is within no brackets.
+size_t start_of_name(std::string_view declaration) {
+  int depth = 0;
+  for (size_t i = declaration.size(); depth >= 0 && i-- > 0;) {
+    if (declaration[i] == ' ' && depth == 0) return i + 1;
+    if (declaration[i] == '>' || declaration[i] == ')') ++depth;
+    if (declaration[i] == '<' || declaration[i] == '(') --depth;
+  }
+  return 0;
+}
+
 }  // namespace
 
 std::string_view without_static_prefix(std::string_view symbol) {
@@ -56,8 +67,10 @@ std::string demangle(std::string_view symbol) {
 std::string qualified_name(std::string_view symbol) {
   const std::string full = demangle(symbol);
   std::string_view name = full;
-  consume(name, "void ");  // only templates spell it, and kernels return nothing else
-  return std::string(name.substr(0, start_of_parameters(name)));
+  name = name.substr(0, start_of_parameters(name));
+  // Only templates spell their return type, and kernels have no other, unless through `enable_if`.
+  if (!consume(name, "void ") && name.ends_with('>')) name.remove_prefix(start_of_name(name));
+  return std::string(name);
 }
 
 std::vector<std::string> parameter_types(std::string_view symbol) {

@@ -28,13 +28,12 @@ def check(
     `gpus` are pools such as "A100@535", and `options` are further words for the command, such as
     ["--deny", "jit"]. Raises Error if an input or the fleet cannot be read.
     """
-    command = [_executable(), "check", "--json", *_words(options)]
-    command += [f"--gpu={gpu}" for gpu in _words(gpus)]
-    if fleet is not None:
-        command.append(f"--fleet={os.fspath(fleet)}")
     # With a folder in front, no name is taken for an option or for standard input.
     names = [os.fspath(each) for each in inputs]
-    command += [f"./{name}" if name.startswith("-") else name for name in names]
+    command = [_executable(), "check", *(f"./{n}" if n.startswith("-") else n for n in names)]
+    command += ["--json", *_words(options), *(f"--gpu={gpu}" for gpu in _words(gpus))]
+    if fleet is not None:
+        command.append(f"--fleet={os.fspath(fleet)}")
 
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     message = done.stderr.decode(errors="replace").strip()

@@ -70,7 +70,7 @@ class Bundle:
         self.path = os.path.abspath(os.fsdecode(path))
         self._identity = _identity_of(self.path)
         self._file = _launched.get(self._identity) or _OpenFile(self.path)
-        self._kernels: dict[object, Kernel] = {}
+        self._kernels: dict[object, Kernel] = {}  # by handle, and by each name that was asked for
         self.name = _abi.text(_abi.bundle_name(self._file.handle))
 
     def __getitem__(self, name: str | tuple[str, str]) -> Kernel:
@@ -100,7 +100,9 @@ class Bundle:
         return tuple(map(self._kernel, itertools.takewhile(bool, handles)))
 
     def _kernel(self, handle: int) -> Kernel:
-        return Kernel(self.path, self._identity, self._file, handle)
+        if handle not in self._kernels:
+            self._kernels[handle] = Kernel(self.path, self._identity, self._file, handle)
+        return self._kernels[handle]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Bundle, (self.path,)
@@ -130,7 +132,7 @@ class Kernel:
         work: Extent = None,
         block: Extent = None,
         cluster: Extent = None,
-        shared_memory: int = 0,
+        shared_memory: SupportsIndex = 0,
         stream: object = None,
         strided: bool = False,
     ) -> None:
@@ -205,7 +207,7 @@ def _describe(gpu: int | tuple[int, int] | str, driver: int | str, bundle: str) 
         name = _c_string(gpu)
         gpu, its_driver = pool_named(gpu, bundle)
         driver = driver or its_driver or ""
-    elif isinstance(gpu, tuple) and len(gpu) == 2:
+    elif isinstance(gpu, tuple) and len(gpu) == 2 and gpu[1] in range(10):
         gpu = 10 * gpu[0] + gpu[1]
     if not isinstance(gpu, int) or not 0 <= gpu < 1 << 31:
         raise ArgumentError(

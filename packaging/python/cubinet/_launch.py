@@ -8,7 +8,7 @@ from ctypes import c_void_p
 
 from . import _abi
 from ._errors import ArgumentError, Error, Unsuitable
-from ._lifetimes import hold
+from ._lifetimes import hold, prepare_to_hold
 from ._parameters import Parameter, converter_for
 from ._tensors import DLPACK_DTYPES, READERS, export_dlpack, stream_handle
 
@@ -19,6 +19,7 @@ __all__ = [
     "Unsuitable",
     "export_dlpack",
     "hold",
+    "prepare_to_hold",
     "raise_driver_error",
     "stream_handle",
 ]

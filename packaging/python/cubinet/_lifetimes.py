@@ -7,43 +7,49 @@ a thread drops the tensors when the event is done, even if nothing is ever launc
 
 from __future__ import annotations
 
+import contextlib
+import queue
 import threading
 import time
-from collections import deque
 
 from . import _abi
 
 _POLL_SECONDS = 0.01
 
-_held: deque[tuple[int, int, object]] = deque()  # the stream, the event and the owners
-_releasing = threading.Lock()  # held while the thread runs
+_Held = tuple[int, int, object]  # the stream, the event and the owners
+
+_arrivals: queue.SimpleQueue[_Held] = queue.SimpleQueue()
+_releaser = threading.Thread()
+
+# Built in, so that no KeyboardInterrupt can come between a launch and this.
+hold = _arrivals.put
 
 
-def hold(stream: int, event: int, owners: object) -> None:
-    _held.append((stream, event, owners))
-    if not _releasing.locked():
-        _start_releasing()
+def prepare_to_hold() -> None:
+    """A race or an interrupt may start a second thread, which does no harm."""
+    global _releaser
+    if not _releaser.is_alive():
+        _releaser = threading.Thread(target=_release_forever, name="cubinet", daemon=True)
+        _releaser.start()
 
 
-def _start_releasing() -> None:
-    if _releasing.acquire(blocking=False):
-        threading.Thread(target=_release_all, name="cubinet", daemon=True).start()
-
-
-def _release_all() -> None:
+def _release_forever() -> None:
     _abi.relax_capture_mode()
-    while _held:
+    held: list[_Held] = []
+    while True:
+        held = held or [_arrivals.get()]
         time.sleep(_POLL_SECONDS)
-        _release_finished()
-    _releasing.release()
-    if _held:  # it came while the lock was still held
-        _start_releasing()
+        with contextlib.suppress(queue.Empty):
+            while True:
+                held.append(_arrivals.get_nowait())
+        held = _unfinished(held)
 
 
-def _release_finished() -> None:
-    busy_streams = set()
-    for _ in range(len(_held)):
-        stream, event, _owners = entry = _held.popleft()
+def _unfinished(held: list[_Held]) -> list[_Held]:
+    busy_streams, kept = set(), []
+    for entry in held:
+        stream, event, _ = entry
         if stream in busy_streams or not _abi.destroy_if_done(event):
             busy_streams.add(stream)
-            _held.append(entry)
+            kept.append(entry)
+    return kept

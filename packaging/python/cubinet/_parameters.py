@@ -52,6 +52,8 @@ _SAME_AS = {
 }
 _SMALL_FLOATS = {"__nv_fp8_e4m3": "float8_e4m3fn", "__nv_fp8_e5m2": "float8_e5m2"}
 _COMPLEX = {"float2": "complex64", "double2": "complex128"}
+# `float*`, `float (*) [4]`, or a type that is not known.
+_POINTER = re.compile(r"\*$|\(\*\)[^>]*$|^$")
 _VECTOR = re.compile(r"(u?)(char|short|int|long|longlong|float|double|__half|__nv_bfloat16)([1-4])")
 
 
@@ -148,6 +150,8 @@ class _Number(_Converter):
             value = value.value
         self._check(value)
         try:
+            if "float" in self._dtype and math.isinf(value) and abs(value) != math.inf:
+                raise OverflowError  # it is finite only as a long double
             return struct.pack(self._code, _bfloat16(value) if self._dtype == "bfloat16" else value)
         except (struct.error, OverflowError):
             raise _wrong_value(value, f"give a number in the range of {self._dtype}") from None
@@ -159,14 +163,15 @@ class _Number(_Converter):
         elif "int" in self._dtype:
             if not isinstance(value, (int, numbers.Integral)):
                 raise _wrong_value(value, "give an integer")
-        elif not isinstance(value, (int, float, numbers.Real)):
+        elif not isinstance(value, numbers.Real) and type(value).__name__ != "bfloat16":
             raise _wrong_value(value, "give a number")
 
 
 def converter_for(parameter: Parameter) -> _Converter:
-    if parameter.size == 8 and (parameter.type.endswith("*") or not parameter.type):
+    if parameter.size == 8 and _POINTER.search(parameter.type):
         return _Pointer(parameter)
-    number = _SAME_AS.get(parameter.type, parameter.type)
+    # A pointer to `char` is one to any bytes, but a `char` is a number.
+    number = (_SAME_AS | {"char": "signed char"}).get(parameter.type, parameter.type)
     if number in _NUMBERS and _size_of(number) == parameter.size:
         return _Number(parameter, *_NUMBERS[number])
     return _Converter(parameter)
@@ -186,7 +191,10 @@ def _is_on_host(value: object) -> bool:
 def _bfloat16(value: float) -> int:
     """Rounded to the nearest, and to even."""
     bits: int = struct.unpack("=I", struct.pack("=f", value))[0]
-    return 0x7FC0 if math.isnan(value) else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    rounded = 0x7FC0 if math.isnan(value) else (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    if rounded & 0x7FFF == 0x7F80 and math.isfinite(value):
+        raise OverflowError
+    return rounded
 
 
 def _wrong_value(value: object, fix: str) -> Unsuitable:

@@ -35,6 +35,11 @@ class _DlpackDtypes(dict[int, str]):
 
 READERS = _Readers()
 
+_LARGEST_OFFSET = 1 << 40
+
+# How frameworks refuse the array interface for a device or a dtype.
+_REFUSALS = (AttributeError, BufferError, KeyError, RuntimeError, TypeError, ValueError)
+
 _KINDS = {"i": "int", "u": "uint", "f": "float", "c": "complex"}
 _TYPESTRS = {"|b1": "bool"} | {
     f"{order}{kind}{size}": f"{name}{8 * size}"
@@ -87,6 +92,8 @@ def stream_handle(stream: Any) -> int:
             stream = stream.__cuda_stream__()[1]
         elif hasattr(stream, "ptr"):
             stream = stream.ptr
+        elif hasattr(stream, "native_handle"):
+            stream = stream.native_handle
     if type(stream) is not int or not 0 <= stream < 1 << 64:
         raise Unsuitable(
             f"is {stream!r}\n  help: give a framework's stream, or its handle as an `int`"
@@ -97,7 +104,7 @@ def stream_handle(stream: Any) -> int:
 def _names_its_stream(value: Any) -> bool:
     try:
         return "stream" in value.__cuda_array_interface__
-    except (AttributeError, RuntimeError, TypeError, ValueError):  # it refuses the device or dtype
+    except _REFUSALS:
         return False
 
 
@@ -121,26 +128,29 @@ def _read_dlpack_device(value: Any) -> Description:
 
 
 def _read_array_interface(value: Any) -> Description:
-    interface = getattr(value, "__cuda_array_interface__", None)
-    if interface is None:
+    try:
+        interface = value.__cuda_array_interface__
+    except _REFUSALS as refusal:
         if hasattr(value, "__dlpack_device__"):
             return _read_dlpack_device(value)
-        raise _no_tensor(value)
+        if isinstance(refusal, AttributeError):
+            raise _no_tensor(value) from None
+        raise
     if interface.get("mask") is not None:
         raise Unsuitable("has a mask\n  help: give its data and its mask as two arrays")
     address, read_only = interface["data"]
-    typestr, strides, stream = (
-        interface["typestr"],
-        interface.get("strides"),
-        interface.get("stream"),
-    )
+    if address == 0 and 0 not in interface["shape"]:
+        raise Unsuitable("has elements, but no address\n  help: give an array that is allocated")
+    typestr, strides = interface["typestr"], interface.get("strides")
+    stream = interface.get("stream")
     return (
         None,
         0 if stream == 1 else stream,
         address,
         # NumPy's codes have none for bfloat16 or the 8-bit floats.
         _TYPESTRS.get(typestr) or str(getattr(value, "dtype", typestr)),
-        strides is None or _is_contiguous(interface["shape"], strides, int(typestr[2:])),
+        strides is None
+        or _is_contiguous(interface["shape"], strides, int(typestr[2:].partition("[")[0])),
         read_only,
     )
 
@@ -151,6 +161,11 @@ def _is_contiguous(shape: Sequence[int], strides: Sequence[int], expected: int) 
             return 0 in shape
         expected *= shape[axis]
     return True
+
+
+def _has_no_storage(tensor: Any, address: int) -> bool:
+    """A view of such a tensor has its offset for an address."""
+    return bool(tensor.numel() != 0 and address == tensor.storage_offset() * tensor.element_size())
 
 
 def _torch_reader(torch: Any) -> Reader:
@@ -169,9 +184,10 @@ def _torch_reader(torch: Any) -> Reader:
             raise Unsuitable(f"is on device `{tensor.device}`\n  help: copy it to the GPU")
         try:
             address = tensor.data_ptr()
+            is_absent = address < _LARGEST_OFFSET and _has_no_storage(tensor, address)
         except RuntimeError:
-            address = 0
-        if (address == 0 and tensor.numel() != 0) or tensor.is_conj() or tensor.is_neg():
+            is_absent = True
+        if is_absent or tensor.is_conj() or tensor.is_neg():
             raise Unsuitable(
                 "does not have its values in memory\n"
                 "  help: give a plain, dense tensor, and not a sparse, fake, wrapped or conjugated one"

@@ -29,6 +29,7 @@ struct Hooks {
   Object dlpack_dtypes = module.attribute("DLPACK_DTYPES");
   Object export_dlpack = module.attribute("export_dlpack");
   Object stream_handle = module.attribute("stream_handle");
+  Object prepare_to_hold = module.attribute("prepare_to_hold");
   Object hold = module.attribute("hold");
   Object raise_driver_error = module.attribute("raise_driver_error");
 };
@@ -124,6 +125,7 @@ class Launch {
       for (const Argument& each : tensors_)
         if (blame(each.index)) check_device(each.tensor, device);
       must_hold = order_after_producers();
+      if (must_hold) hooks_.prepare_to_hold();
     }
     if (failed()) return CUBINET_OK;
 
@@ -163,7 +165,7 @@ class Launch {
     if (read_extent(call[1], request_.grid) && read_extent(call[2], request_.work) &&
         read_extent(call[3], request_.block) && read_extent(call[4], request_.cluster))
       return;
-    PyErr_Clear();
+    if (PyErr_ExceptionMatches(PyExc_Exception) != 0) PyErr_Clear();
     hooks_.unsuitable.raise(
         "a dimension or `shared_memory` is negative, too large or not an integer\n"
         "  help: give `grid`, `work`, `block` and `cluster` as one to three integers of 32 bits");
@@ -269,8 +271,9 @@ class Launch {
     driver::Event event = nullptr;
     check(driver::record_event(request_.stream, request_.stream, event),
           "the kernel was launched, but no event can follow it");
-    hooks_.hold(handle_of(request_.stream), Object::number(reinterpret_cast<uintptr_t>(event)),
-                owners_);
+    hooks_.hold(Object::from(PyTuple_Pack, 3, handle_of(request_.stream).get(),
+                             Object::number(reinterpret_cast<uintptr_t>(event)).get(),
+                             owners_.get()));
   }
 
   const Launcher& launcher_;

@@ -25,10 +25,12 @@ struct PyMethodDef {
 };
 
 extern PyObject _Py_NoneStruct, PyFloat_Type, PyLong_Type;
+extern PyObject* PyExc_Exception;
 
 void Py_IncRef(PyObject*);
 void Py_DecRef(PyObject*);
 PyObject* PyErr_Occurred();
+int PyErr_ExceptionMatches(PyObject*);
 void PyErr_Clear();
 PyObject* PyErr_Format(PyObject* type, const char* format, ...);
 void* PyEval_SaveThread();

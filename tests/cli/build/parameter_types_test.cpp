@@ -25,6 +25,10 @@ constexpr const char* assorted_kernels = R"(
   namespace ops { C_KERNEL nested(short) {} }
   template <typename T, typename... Rest> KERNEL packed(const T*, Rest...) {}
   template KERNEL packed<char>(const char*);
+  template KERNEL packed<int, float* const>(const int*, float*);
+  template <typename T> struct Void { typedef void type; };
+  template <typename T> __attribute__((global)) typename Void<T>::type enabled(T) {}
+  template KERNEL enabled<unsigned>(unsigned);
   C_KERNEL none() {})";
 
 class ParameterTypes : public Building {
@@ -51,10 +55,12 @@ TEST_P(ParameterTypesWith, AreTheSourcesInEveryModeAndFromTheCache) {
   for (const char* mode : {"exact", "exact", "fast", "verify"}) {
     environment["CUBINET_MODE"] = mode;
     ASSERT_THAT(build({"cubinet.toml", "--nvcc", nvcc(GetParam())}), ExitsWith(0));
-    EXPECT_THAT(signatures(), Each(UnorderedElementsAre(
-                                  "plain(const float*; int; unsigned long; int*; Pair<int, char>)",
-                                  "plain(double)", "internal(float* const*; void (*)(int, int))",
-                                  "nested(short)", "packed<char>(const char*)", "none()")))
+    EXPECT_THAT(signatures(),
+                Each(UnorderedElementsAre(
+                    "plain(const float*; int; unsigned long; int*; Pair<int, char>)",
+                    "plain(double)", "internal(float* const*; void (*)(int, int))", "nested(short)",
+                    "packed<char>(const char*)", "packed<int, float* const>(const int*; float*)",
+                    "enabled<unsigned int>(unsigned int)", "none()")))
         << mode;
   }
 }
@@ -93,7 +99,7 @@ class DeclaredTypes : public ParameterTypes {
       struct Pair { int a, b; };
       extern "C" __attribute__((global)) void k(float*, int, Pair) {}
       extern "C" __attribute__((global)) void other(long) {}
-      __attribute__((global)) void mangled(char*) {})");
+      __attribute__((global)) void mangled(char*, Pair) {})");
     must_run({nvcc(), "-cubin", "-arch=sm_80", no_runtime, "k.cu"});
   }
   Outcome build_with(const std::string& keys) const {
@@ -104,21 +110,25 @@ class DeclaredTypes : public ParameterTypes {
 
 TEST_F(DeclaredTypes, FillInWhatAPrebuiltImageLacks) {
   ASSERT_THAT(build_with(""), ExitsWith(0));
-  EXPECT_THAT(signatures(), Each(UnorderedElementsAre("k(; ; )", "other()", "mangled(char*)")));
-  ASSERT_THAT(build_with("parameters = ['size_t']\n"
-                         "kernels.k.parameters = ['half const *', ' const  uint32_t', '?']\n"
-                         "kernels.mangled.parameters = ['char*']"),
-              ExitsWith(0));
-  EXPECT_THAT(signatures(), Each(UnorderedElementsAre("k(const __half*; unsigned int; )",
-                                                      "other(unsigned long)", "mangled(char*)")));
+  EXPECT_THAT(signatures(),
+              Each(UnorderedElementsAre("k(; ; )", "other()", "mangled(char*; Pair)")));
+  ASSERT_THAT(
+      build_with("parameters = ['std::size_t']\n"
+                 "kernels.k.parameters = ['half const * __restrict__', ' const  uint32_t', '?']\n"
+                 "kernels.mangled.parameters = ['char*', 'double']"),
+      ExitsWith(0));
+  EXPECT_THAT(signatures(),
+              Each(UnorderedElementsAre("k(const __half*; unsigned int; )", "other(unsigned long)",
+                                        "mangled(char*; double)")));
 }
 
 TEST_F(DeclaredTypes, MustBeKnownAndFitTheKernel) {
   for (const auto& [keys, words] : std::map<std::string, std::string>{
            {"kernels.k.parameters = ['float*']", "it has 3 parameters, and 1 is declared"},
            {"kernels.other.parameters = ['int']", "parameter 1 has 8 bytes, and `int` has 4"},
-           {"kernels.mangled.parameters = ['int*']", "parameter 1 is `char*`, and not `int*`"},
+           {"kernels.mangled.parameters = ['int*', '?']", "parameter 1 is `char*`, and not `int*`"},
            {"kernels.others.parameters = ['long']", "did you mean `other`?"},
+           {"kernels.other.parameters = ['short int']", "and `short` has 2"},
            {"parameters = ['flaot*']", "C++ numbers or pointers"},
            {"parameters = ['const *']", "C++ numbers or pointers"},
            {"parameters = ['void']", "C++ numbers or pointers"},

@@ -59,6 +59,10 @@ TEST_F(Prebuilt, IsJudgedByTheDriverThatItsOwnToolkitNeeds) {
   const Outcome refused = build({"A100@535"});
   EXPECT_THAT(refused, ExitsWith(1));
   EXPECT_THAT(refused.err, AllOf(HasSubstr("CB0310"), HasSubstr("from a CUDA 13 toolkit")));
+  configure({cubin("80", "13.0")});
+  EXPECT_THAT(build({"A100@535"}).err,
+              AllOf(HasSubstr("help: upgrade the driver"), testing::Not(HasSubstr("optional"))));
+  EXPECT_THAT(build({"H100"}).err, HasSubstr("`optional = true`"));
 
   configure({source(), cubin("80", "13.0")});
   const Outcome passed_over = build({"A100@535"}, {"cubinet.toml", "--nvcc", nvcc("12.4")});

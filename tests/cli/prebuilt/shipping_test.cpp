@@ -58,6 +58,7 @@ TEST_F(Prebuilt, IsPrunedPackedAndVerifiedLikeAnyVariant) {
   ASSERT_THAT(cubinet({"prune", "whole.cubinet", "--gpu=A100", "-o", "ops.cubinet"}), ExitsWith(0));
   EXPECT_THAT(targets(), ElementsAre("sm_80"));
   EXPECT_EQ(choice_for(80), "sm_80 of k.sm_80.cubin");
+  EXPECT_THAT(read("ops.cubinet"), HasSubstr(R"("type":"int*")"));  // from the source that went
 
   ASSERT_THAT(cubinet({"pack", "ops.cubinet", "--version=1.0", "-o", "ops.tar.zst"}), ExitsWith(0));
   EXPECT_THAT(cubinet({"verify", "ops.tar.zst"}), ExitsWith(0));

@@ -180,6 +180,7 @@ __global__ void assigns_a_struct(Box* p) {
   ASSERT_THAT(outcome, ExitsWith(0));
   Arguments found = findings_in(outcome);
   std::erase(found, "CB0407");  // each target lacks the other's `other_symbol`
+  std::erase(found, "CB0405");  // the manifest's types show `same_symbol` too, without a line
   EXPECT_EQ(found, (Arguments{"CB0451 k.cu:8", "CB0451 k.cu:9", "CB0452 k.cu:10", "CB0453 k.cu:16",
                               "CB0453 k.cu:17"}))
       << outcome.err;

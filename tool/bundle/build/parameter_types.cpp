@@ -14,6 +14,9 @@ constexpr size_t longest_type = 200;
 // `float const volatile*` becomes `const float*`.
 std::string as_usually_written(std::string_view demangled) {
   std::string type = replace_all(demangled, " volatile*", "*");
+  // A template's argument can bring it, and it says nothing to a caller.
+  if (constexpr std::string_view own_const = " const"; type.ends_with(own_const))
+    type.resize(type.size() - own_const.size());
   constexpr std::string_view to_const = " const*";
   if (!type.ends_with(to_const) || type.ends_with("* const*")) return type;
   return "const " + type.substr(0, type.size() - to_const.size()) + '*';

@@ -9,6 +9,7 @@
 #include "core/launch_limits.h"
 #include "core/verdict.h"
 #include "fleet/codes.h"
+#include "fleet/plan/declared_parameters.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -64,7 +65,7 @@ std::string declare_types(Kernel& kernel, const std::vector<Parameter>& declared
     Parameter& own = kernel.parameters[i];
     const std::string& type = declared[i].type;
     if (type.empty()) continue;
-    if (!own.type.empty() && own.type != type)
+    if (fleet::can_be_declared(own.type) && own.type != type)
       return fmt::format("parameter {} is `{}`, and not `{}`", i + 1, own.type, type);
     if (own.size != declared[i].size)
       return fmt::format("parameter {} has {}, and `{}` has {}", i + 1, count_of(own.size, "byte"),

@@ -1,7 +1,9 @@
 #include "bundle/ship/needed_images.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <set>
 
 #include "core/selection.h"
 #include "util/append.h"
@@ -116,6 +118,23 @@ const Image* lost_image(const Module& module, const Questions& questions,
   return nullptr;
 }
 
+// A prebuilt image has its types from a source beside it, whose images may be dropped.
+void share_parameter_types(Module& module) {
+  std::map<std::pair<std::string_view, size_t>, std::vector<std::string*>> copies;
+  for (Variant& variant : module.variants)
+    for (Image& image : variant.images)
+      for (Kernel& kernel : image.kernels)
+        for (size_t i = 0; i < kernel.parameters.size(); ++i)
+          copies[{kernel.symbol, i}].push_back(&kernel.parameters[i].type);
+  for (const auto& [parameter, types] : copies) {
+    std::set<std::string> known;
+    for (const std::string* type : types)
+      if (!type->empty()) known.insert(*type);
+    if (known.size() != 1) continue;
+    for (std::string* type : types) *type = *known.begin();
+  }
+}
+
 }  // namespace
 
 ImageSet needed_images(const Module& module, const std::vector<fleet::Pool>& pools, ImageSet kept) {
@@ -139,8 +158,10 @@ ImageSet kept_images(const Module& module, const fleet::Fleet& fleet, bool keep_
 Manifest pruned_for(const Manifest& whole, const fleet::Fleet& fleet, bool keep_ptx) {
   Manifest manifest = whole;
   manifest.pools = transformed(fleet.pools, &fleet::Pool::for_manifest);
-  for (Module& module : manifest.modules)
+  for (Module& module : manifest.modules) {
+    share_parameter_types(module);
     module = with_only(module, kept_images(module, fleet, keep_ptx));
+  }
   return manifest;
 }
 

@@ -1,10 +1,13 @@
 #include "fleet/plan/bundle_plan.h"
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "fleet/codes.h"
 #include "fleet/plan/planner.h"
 #include "fleet/plan/prebuilt_plan.h"
+#include "fleet/plan/prebuilt_requirements.h"
 #include "util/append.h"
 #include "util/text.h"
 
@@ -15,6 +18,17 @@ CodeNeeds needs_of(const VariantConfig& variant) {
   CodeNeeds needs{variant.requirement, {variant.launch}};
   for (const auto& [name, launch] : variant.kernels) needs.launches.push_back(launch);
   return needs;
+}
+
+// As for the loader, `optional` excuses only the GPUs that no variant is meant for.
+bool optional_would_excuse(ModuleConfig module, const Pool& pool) {
+  if (!std::exchange(module.optional, true)) {
+    for (VariantConfig& variant : module.variants)
+      if (variant.implied_requirement) variant.requirement.reset();
+    imply_requirements(module);
+  }
+  return std::ranges::none_of(
+      module.variants, [&](const auto& variant) { return needs_of(variant).admits(pool.sm); });
 }
 
 class ModulePlanner {
@@ -67,21 +81,21 @@ class ModulePlanner {
         .problem = fmt::format("no variant of module `{}` serves {}", module_.name, describe(pool)),
         .location = module_.variants.front().location,
         .helps = {"add a variant for it: a [[module]] with the same `name`"}};
-    // As for the loader, `optional` excuses only the GPUs that no variant is meant for.
-    bool is_meant = false;
     for (const VariantConfig& variant : module_.variants) {
       const std::string clause = obstacle(variant, pool);
       if (clause.empty()) return;
       const CodeNeeds needs = needs_of(variant);
-      is_meant = is_meant || needs.admits(pool.sm);
+      const std::string advice = variant.prebuilt ? prebuilt_.at(&variant).driver_advice(pool) : "";
+      if (!advice.empty() && diagnostic.helps.size() == 1) diagnostic.helps.push_back(advice);
       diagnostic.notes.push_back(
           variant.prebuilt ? fmt::format("`{}`: {}", variant.source, clause)
                            : fmt::format("`{}` {}", variant.source, needs.obstacle(pool.sm)));
     }
-    if (module_.optional && !is_meant) return;
+    const bool can_be_excused = optional_would_excuse(module_, pool);
+    if (module_.optional && can_be_excused) return;
     if (module_.optional)
       diagnostic.notes.emplace_back("`optional` excuses only GPUs that meet no `requires`");
-    else
+    else if (can_be_excused)
       diagnostic.helps.emplace_back("or declare the gap with `optional = true`");
     planner_.add(std::move(diagnostic));
   }

@@ -12,4 +12,7 @@ namespace cubinet::fleet {
 // Throws Error for a type that it does not know, since a misspelled one would never be checked.
 std::vector<Parameter> read_declared_parameters(const TomlValue& list);
 
+// False for a struct, an enum, or a type that depends on a template's argument.
+bool can_be_declared(std::string_view type);
+
 }  // namespace cubinet::fleet

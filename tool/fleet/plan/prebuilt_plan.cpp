@@ -115,20 +115,24 @@ std::optional<Diagnostic> PrebuiltPlanner::doubt_about(const Pool& pool) const {
          .location = variant_.location,
          .notes = {explain(judgement.reason, *chosen[0], device)}});
   }
-  const auto is_for_its_gpu = [&](const ImageTraits& image) {
-    return judge_target(image.target, device).fit == Fit::yes;
-  };
-  const auto meant = std::ranges::find_if(images_, is_for_its_gpu);
-  if (!needs_.admits(pool.sm) || meant == images_.end()) return std::nullopt;
-  return as_warning(
-      {.code = code::passed_over,
-       .problem = fmt::format("{} has the GPU for `{}`, but not the driver", describe(pool),
-                              variant_.source),
-       .location = variant_.location,
-       .notes = {obstacle(pool)},
-       .helps = {meant->target.kind == ImageKind::ptx && !bundle_.policy.lower_ptx
-                     ? "upgrade the driver, or try `--lower-ptx`"
-                     : "upgrade the driver, or make the file with an older toolkit"}});
+  const std::string advice = driver_advice(pool);
+  if (advice.empty()) return std::nullopt;
+  return as_warning({.code = code::passed_over,
+                     .problem = fmt::format("{} has the GPU for `{}`, but not the driver",
+                                            describe(pool), variant_.source),
+                     .location = variant_.location,
+                     .notes = {obstacle(pool)},
+                     .helps = {advice}});
+}
+
+std::string PrebuiltPlanner::driver_advice(const Pool& pool) const {
+  const auto meant = std::ranges::find_if(images_, [&](const ImageTraits& image) {
+    return judge_target(image.target, pool.device()).fit == Fit::yes;
+  });
+  if (!needs_.admits(pool.sm) || meant == images_.end()) return {};
+  return meant->target.kind == ImageKind::ptx && !bundle_.policy.lower_ptx
+             ? "upgrade the driver, or try `--lower-ptx`"
+             : "upgrade the driver, or make the file with an older toolkit";
 }
 
 std::vector<Diagnostic> PrebuiltPlanner::remarks() const {

@@ -20,6 +20,8 @@ class PrebuiltPlanner {
   std::vector<Diagnostic> remarks() const;
   // Why the pool cannot use the file, as a clause; or empty.
   std::string obstacle(const Pool& pool) const;
+  // For a pool that cannot use it. Empty unless only the driver is in the way.
+  std::string driver_advice(const Pool& pool) const;
 
  private:
   std::vector<const ImageTraits*> images_for(const Pool& pool) const;
