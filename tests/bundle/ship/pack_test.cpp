@@ -97,7 +97,7 @@ TEST_F(Pack, TheManifestSaysWhatEachBundleIsFor) {
     "name": "ops", "file": "bundles/ops.cubinet", "storage": "standard",
     "pools": [{"name": "training", "gpu": "sm_80", "driver": "550"}],
     "modules": [{"name": "m", "optional": false, "kernels": ["k"], "images": [
-      {"target": "sm_80", "source": "m.cu", "toolkit": "", "least_driver": 525}]}]}])"));
+      {"target": "sm_80", "source": "m.cu", "toolkit": "12.4", "least_driver": 525}]}]}])"));
 }
 
 TEST_F(Pack, RefusesWhatWouldMakeABadPackage) {
