@@ -1,5 +1,7 @@
 #include "fleet/plan/bundle_config.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
