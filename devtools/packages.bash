@@ -77,8 +77,9 @@ make_wheel() {
 
 make_tarball() {
   need_portable_toolchain
-  rm -f build/packages/cubinet-*.tar.gz
-  cmake --fresh --preset portable --log-level=WARNING "$@" >/dev/null
+  # `--fresh` would also remove the precompiled header, and so have every object made again.
+  rm -f build/portable/CMakeCache.txt build/packages/cubinet-*.tar.gz
+  cmake --preset portable --log-level=WARNING "$@" >/dev/null
   cmake --build build/portable --parallel "$jobs"
   cpack --config build/portable/CPackConfig.cmake -G TGZ -B build/packages
 }
