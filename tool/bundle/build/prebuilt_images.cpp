@@ -27,25 +27,21 @@ class ForeignPtx {
     target_ = is_dropped ? known.front() : traits.target;
   }
 
-  std::string cubin() const {
-    const compile::ActionResult result = ptxas_.assemble(text_, target_);
-    if (!result.ok() || !result.outputs[0]) refuse(result);
-    return result.outputs[0]->bytes;
-  }
+  std::string cubin() const { return cubin_of(ptxas_.assemble(text_, target_)); }
 
   std::string lowered() const {
     return lower_ptx(text_, [&](std::string_view ptx) -> std::optional<std::string> {
       const compile::ActionResult result = ptxas_.assemble(std::string(ptx), target_);
       if (is_refusal(result)) return std::nullopt;
-      if (!result.ok() || !result.outputs[0]) refuse(result);
-      return result.outputs[0]->bytes;
+      return cubin_of(result);
     });
   }
 
  private:
   bool is_newer() const { return traits_.ptx > ptxas_.toolkit.ptx; }
 
-  [[noreturn]] void refuse(const compile::ActionResult& result) const {
+  std::string cubin_of(const compile::ActionResult& result) const {
+    if (result.ok() && result.outputs[0]) return result.outputs[0]->bytes;
     const toolkit::Toolkit& toolkit = ptxas_.toolkit;
     Diagnostic error{
         .code = code::invalid_ptx,

@@ -31,6 +31,14 @@ std::vector<std::string> spellings_of(const Kernel& kernel) {
   return {kernel.symbol, kernel.name, kernel.name.substr(0, kernel.name.find('<'))};
 }
 
+// What a config says of the kernel, under the most exact of its spellings; or null.
+template <typename Value>
+const Value* declared_for(const Kernel& kernel, const std::map<std::string, Value>& by_name) {
+  for (const std::string& spelling : spellings_of(kernel))
+    if (const auto found = by_name.find(spelling); found != by_name.end()) return &found->second;
+  return nullptr;
+}
+
 std::string contradiction_in(const Kernel& kernel) {
   const LaunchNeeds& needs = kernel.launch;
   const auto differs = [](const Extent& a, const Extent& b) {
@@ -115,10 +123,8 @@ std::vector<Diagnostic> apply_launch_needs(Variant& variant, const fleet::Varian
   std::map<std::string, std::string> contradictions;
   for (Image& image : variant.images) {
     for (Kernel& kernel : image.kernels) {
-      const std::vector<std::string> spellings = spellings_of(kernel);
-      const auto named =
-          std::ranges::find_if(spellings, [&](auto& s) { return config.kernels.contains(s); });
-      kernel.launch = named == spellings.end() ? config.launch : config.kernels.at(*named);
+      const LaunchNeeds* own = declared_for(kernel, config.kernels);
+      kernel.launch = own ? *own : config.launch;
       if (std::string text = contradiction_in(kernel); !text.empty())
         contradictions.emplace(kernel.name, std::move(text));
     }
@@ -139,12 +145,10 @@ std::vector<Diagnostic> apply_declared_types(Variant& variant, const fleet::Vari
   std::map<std::string, std::string> contradictions;
   for (Image& image : variant.images) {
     for (Kernel& kernel : image.kernels) {
-      std::vector<std::string> spellings = spellings_of(kernel);
-      spellings.emplace_back();
-      const auto named =
-          std::ranges::find_if(spellings, [&](auto& s) { return config.parameters.contains(s); });
-      if (named == spellings.end()) continue;
-      if (std::string text = declare_types(kernel, config.parameters.at(*named)); !text.empty())
+      const std::vector<Parameter>* own = declared_for(kernel, config.parameters);
+      if (own == nullptr && !config.parameters.contains("")) continue;
+      const std::vector<Parameter>& declared = own ? *own : config.parameters.at("");
+      if (std::string text = declare_types(kernel, declared); !text.empty())
         contradictions.emplace(kernel.name, std::move(text));
     }
   }
