@@ -18,7 +18,8 @@ set_target_properties(kernel_numbers PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(kernel_numbers PRIVATE -O2 -fno-semantic-interposition)
 
 add_library(kernel_emulator SHARED
-  emulator/block.cpp emulator/memory.cpp emulator/warp.cpp emulator/warpgroup.cpp)
+  emulator/block.cpp emulator/memory.cpp emulator/tensor_core.cpp emulator/warp.cpp
+  emulator/warpgroup.cpp)
 target_link_libraries(kernel_emulator PUBLIC kernel_numbers)
 target_compile_options(kernel_emulator PRIVATE -O2 -fno-semantic-interposition -fno-sanitize=all)
 target_link_options(kernel_emulator PRIVATE LINKER:-Bsymbolic-functions)
@@ -91,19 +92,7 @@ add_custom_command(OUTPUT "${peeled}/reference-ptx.cubinet"
   DEPENDS peel reference VERBATIM)
 add_custom_target(peeled_bundles DEPENDS "${peeled}/reference-ptx.cubinet")
 
-add_library(kit_kernels_objects OBJECT kit/main.cpp kit/rivals.cpp kit/timings.cpp)
-target_link_libraries(kit_kernels_objects PUBLIC kernel_checks baselines ${CMAKE_DL_LIBS})
-set_source_files_properties(kit/timings.cpp PROPERTIES COMPILE_OPTIONS -O3)
-add_executable(kit_kernels)
-target_link_libraries(kit_kernels PRIVATE kit_kernels_objects CUDA::cudart_static)
-target_link_options(kit_kernels PRIVATE -static-libstdc++ -static-libgcc)
-set_target_properties(kit_kernels PROPERTIES SKIP_BUILD_RPATH ON)
-set_target_properties(gpu-kit PROPERTIES PEELED "${peeled}")
-add_dependencies(gpu-kit kit_kernels peeled_bundles)
-add_dependencies(kit_test kit_kernels peeled_bundles)
-
-add_executable(simulated_kernels kit/simulated.cpp)
-target_link_libraries(simulated_kernels PRIVATE kit_kernels_objects emulated_gpu)
+add_subdirectory(kit)
 
 # examples/several_gpus, for the kit and on the emulator.
 add_library(several_gpus_objects OBJECT "${PROJECT_SOURCE_DIR}/examples/several_gpus/main.cpp")
@@ -126,7 +115,7 @@ string(JOIN " " emulated_machine_flags -fsanitize=address $<TARGET_OBJECTS:emula
   -Wl,-rpath,$<TARGET_FILE_DIR:kernel_emulator>:$<TARGET_FILE_DIR:cubinet_simulator>)
 
 cubinet_add_test(kernel_programs_test kernels
-  SOURCES machine_code_test.cpp programs_test.cpp several_gpus_test.cpp
+  SOURCES kit/programs_test.cpp machine_code_test.cpp several_gpus_test.cpp
   LIBRARIES cubinet_formats_bundle cubinet_testing)
 add_dependencies(kernel_programs_test
   simulated_kernels simulated_several_gpus peeled_bundles installed_files)

@@ -99,7 +99,9 @@ void execute(EmulatedGpu& gpu, const sim::Launch& launch) {
   gpu.report = emulator::run({{launch.grid[0], launch.grid[1], launch.grid[2]},
                               launch.block[0],
                               launch.shared_memory,
-                              found.kernel->shared_memory},
+                              found.kernel->shared_memory,
+                              found.kernel->registers,
+                              found.image->traits.target.sm},
                              gpu.schedule,
                              [&] { reinterpret_cast<void (*)(Parameters)>(symbol)(parameters); });
 }

@@ -28,6 +28,8 @@ struct Shape {
   unsigned threads = 0;
   unsigned dynamic_shared = 0;
   unsigned static_shared = 0;
+  unsigned registers = 0;  // of each thread, when the block starts
+  int sm = 90;             // whose tensor cores do the arithmetic
 };
 
 struct Report {
