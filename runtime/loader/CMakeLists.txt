@@ -1,6 +1,7 @@
 add_library(cubinet_loader_objects OBJECT
   diagnosis.cpp driver_api.cpp failure.cpp launch.cpp loading.cpp log.cpp machine.cpp names.cpp
-  open_bundle.cpp prediction.cpp process_notes.cpp search_path.cpp startup.cpp storage.cpp)
+  open_bundle.cpp prediction.cpp process_notes.cpp search_path.cpp startup.cpp storage.cpp
+  tensor_map.cpp)
 # The warm path is built for speed, and all else for size.
 set_source_files_properties(launch.cpp machine.cpp PROPERTIES COMPILE_OPTIONS -O2)
 cubinet_compile_in_batches(cubinet_loader_objects)

@@ -11,6 +11,7 @@
 #include "loader/prediction.h"
 #include "loader/search_path.h"
 #include "loader/startup.h"
+#include "loader/tensor_map.h"
 
 using namespace cubinet::loader;
 
@@ -58,6 +59,13 @@ const T& sized(const T* given, const char* name) {
   if (required(given, name)->struct_size != sizeof(T))
     check_other_size(given, given->struct_size, sizeof(T), name);
   return *given;
+}
+
+// `multiprocessors` came later and is never read, so a caller's struct may end before it.
+const cubinet_gpu& sized(const cubinet_gpu* given, const char* name) {
+  const bool is_older =
+      required(given, name)->struct_size == offsetof(cubinet_gpu, multiprocessors);
+  return is_older ? *given : sized<cubinet_gpu>(given, name);
 }
 
 template <typename T>
@@ -215,6 +223,16 @@ cubinet_status cubinet_kernel_handles(cubinet_kernel* kernel, CUstream_st* strea
     if (out_function) *out_function = function_of(placed);
     give(out_library, placed.slot.library);
     give(out_kernel, placed.slot.handle);
+  });
+}
+
+cubinet_status cubinet_bundle_tensor_map(cubinet_bundle* bundle, CUstream_st* stream,
+                                         const cubinet_tiled_tensor* tensor,
+                                         cubinet_tensor_map* out_map) {
+  return guarded([&] {
+    *required(out_map, "out_map") = {};
+    const cubinet_tiled_tensor& request = sized(tensor, "tensor");
+    encode_tensor_map(required(bundle, "bundle")->machine(), stream, request, *out_map);
   });
 }
 

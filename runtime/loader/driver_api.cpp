@@ -40,21 +40,27 @@ std::string path_of(void* symbol) {
        {"remove it from the library path, or reinstall the driver"});
 }
 
+using Lookup = cu::Result (*)(const char*, void**, int, uint64_t, int*);
+
+// Null if the driver has no such entry point.
+void* resolve(Lookup look_up, const char* name) {
+  constexpr uint64_t legacy_stream = 1;
+  void* address = nullptr;
+  int outcome = 0;
+  const cu::Result result = look_up(name, &address, pinned_version, legacy_stream, &outcome);
+  return result == cu::success ? address : nullptr;
+}
+
 // A loop over one string of names is much smaller than a call for each.
-EntryPoints resolve_entry_points(void* library, std::string_view path) {
-  using Lookup = cu::Result (*)(const char*, void**, int, uint64_t, int*);
-  const auto look_up = reinterpret_cast<Lookup>(dlsym(library, "cuGetProcAddress_v2"));
-  if (!look_up) fail_as_incomplete(path, "cuGetProcAddress_v2");
+EntryPoints resolve_entry_points(Lookup look_up, std::string_view path) {
 #define CUBINET_NAME(name, ...) #name "\0"
   // NOLINTNEXTLINE(bugprone-string-literal-with-embedded-nul): that ends each name
   const char* name = CUBINET_DRIVER_ENTRY_POINTS(CUBINET_NAME);
 #undef CUBINET_NAME
   std::array<void*, sizeof(EntryPoints) / sizeof(void*)> addresses{};
   for (void*& address : addresses) {
-    constexpr uint64_t legacy_stream = 1;
-    int outcome = 0;
-    if (look_up(name, &address, pinned_version, legacy_stream, &outcome) != cu::success || !address)
-      fail_as_incomplete(path, name);
+    address = resolve(look_up, name);
+    if (!address) fail_as_incomplete(path, name);
     name += std::strlen(name) + 1;
   }
   return std::bit_cast<EntryPoints>(addresses);
@@ -132,7 +138,11 @@ DriverApi::DriverApi() {
   if (const Driver level = Driver::from_api_version(cuda); level.cuda < oldest_cuda)
     throw too_old(join({cubinet::describe(level), " (`", path, "`)"}));
 
-  static_cast<EntryPoints&>(*this) = resolve_entry_points(library, path);
+  const auto look_up = reinterpret_cast<Lookup>(dlsym(library, "cuGetProcAddress_v2"));
+  if (!look_up) fail_as_incomplete(path, "cuGetProcAddress_v2");
+  static_cast<EntryPoints&>(*this) = resolve_entry_points(look_up, path);
+  cuTensorMapEncodeTiled = reinterpret_cast<decltype(cuTensorMapEncodeTiled)>(
+      resolve(look_up, "cuTensorMapEncodeTiled"));
 
   check_start(*this, cuInit(0));
   check_start(*this, cuDeviceGetCount(&gpu_count));

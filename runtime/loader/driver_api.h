@@ -58,7 +58,12 @@ enum Result : int {
   invalid_cluster_size = 912,
 };
 
-enum class DeviceAttribute { major = 75, minor = 76, opt_in_shared_memory = 97 };
+enum class DeviceAttribute {
+  multiprocessors = 16,
+  major = 75,
+  minor = 76,
+  opt_in_shared_memory = 97
+};
 enum class KernelAttribute {
   static_shared_memory = 1,
   max_dynamic_shared_memory = 8,
@@ -149,6 +154,12 @@ struct DriverApi : EntryPoints {
   // For an error that says nothing about any image. `problem` is what could not be done.
   Failure failure(cu::Result result, Words problem) const;
   void check(cu::Result result, Words problem) const;
+
+  // Null if the driver lacks it, as a stand-in for NVIDIA's may. Only tensor maps need it.
+  cu::Result (*cuTensorMapEncodeTiled)(cubinet_tensor_map*, cubinet_element, uint32_t, const void*,
+                                       const int64_t*, const int64_t*, const uint32_t*,
+                                       const uint32_t*, cubinet_interleave, cubinet_swizzle,
+                                       cubinet_l2_promotion, cubinet_fill) = nullptr;
 
   int cuda = 0;  // 12040
   int gpu_count = 0;

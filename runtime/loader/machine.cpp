@@ -24,6 +24,7 @@ void read_gpu(const DriverApi& driver, int ordinal, LocalGpu& gpu) {
   gpu.device = {attribute(cu::DeviceAttribute::major) * 10 + attribute(cu::DeviceAttribute::minor),
                 Driver::from_api_version(driver.cuda), variable_disabling_jit() == nullptr,
                 static_cast<uint32_t>(attribute(cu::DeviceAttribute::opt_in_shared_memory))};
+  gpu.multiprocessors = attribute(cu::DeviceAttribute::multiprocessors);
   gpu.label = join({"GPU ", number(ordinal), " (", name, ", sm_", number(gpu.device.sm), ")"});
 }
 

@@ -25,6 +25,7 @@ struct LocalGpu {
   std::string name;
   std::string label;  // "GPU 0 (NVIDIA H100, sm_90)"
   Device device;
+  int multiprocessors = 0;
   std::atomic<cu::Context> primary = nullptr;  // null until it has been seen active
 };
 

@@ -63,7 +63,8 @@ std::vector<RankedGpu> rank_gpus(const cubinet_bundle& bundle, const Machine& ma
                  .sm = device.sm,
                  .cuda = machine.driver().cuda,
                  .jit_disabled = device.jit_enabled ? 0 : 1,
-                 .shared_memory = device.shared_memory};
+                 .shared_memory = device.shared_memory,
+                 .multiprocessors = gpus[i].multiprocessors};
     place.rank = {sizeof place.rank, i, to_public(coverage[i].sum.total()), &place.gpu};
   }
   return ranking;

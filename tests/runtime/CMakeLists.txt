@@ -22,7 +22,7 @@ target_compile_definitions(runtime_fixture PUBLIC "${ops_bundle}" "OLD_PTXAS=\"$
 
 cubinet_add_test(runtime_test runtime
   SOURCES abi_test.cpp bundle_test.cpp clusters_test.cpp context_test.cpp eager_test.cpp
-          launch_test.cpp selection_test.cpp
+          launch_test.cpp selection_test.cpp tensor_map_test.cpp
   LIBRARIES runtime_fixture clusters_12_9 clusters_13_2 clusters_13_5 recent cubinet_util)
 target_compile_definitions(runtime_test PRIVATE "RECENT_PTXAS=\"${bin_13.2}/ptxas\"")
 

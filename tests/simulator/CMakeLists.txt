@@ -4,6 +4,7 @@ find_library(CUBINET_SIM_ZSTD zstd REQUIRED)
 add_library(cubinet_simulator SHARED
   contexts.cpp cubin.cpp devices.cpp driver.cpp environment.cpp errors.cpp functions.cpp image.cpp
   launch.cpp libraries.cpp memory.cpp proc_address.cpp ptx.cpp rules.cpp streams.cpp events.cpp)
+target_sources(cubinet_simulator PRIVATE tensor_map.cpp)
 # Alone in its folder, which programs get as LD_LIBRARY_PATH.
 set_target_properties(cubinet_simulator PROPERTIES
   OUTPUT_NAME cuda

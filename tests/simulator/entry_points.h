@@ -85,6 +85,7 @@ CUresult cuGetProcAddress(const char* name, void** out, int version, cuuint64_t 
   X(cuMemsetD8_v2, 3020, plain)                      \
   X(cuMemsetD32_v2, 3020, plain)                     \
   X(cuPointerGetAttributes, 7000, plain)             \
+  X(cuTensorMapEncodeTiled, 12000, plain)            \
   X(cuLibraryLoadData, 12000, plain)                 \
   X(cuLibraryUnload, 12000, plain)                   \
   X(cuLibraryGetKernel, 12000, plain)                \

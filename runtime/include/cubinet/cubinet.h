@@ -220,6 +220,100 @@ CUBINET_API cubinet_status cubinet_kernel_handles(cubinet_kernel* kernel,
                                                   struct CUkern_st** out_kernel,
                                                   struct CUfunc_st** out_function);
 
+/* ---- Tensor maps ----
+ *
+ * A tensor map tells the Tensor Memory Accelerator of sm_90 and later how to copy boxes of a tensor
+ * to and from shared memory. These enums have the driver's values. One that a later driver adds may
+ * be cast to them, and is passed on as it is. */
+
+/* A CUtensorMap, aligned as in CUDA 13. It holds the tensor's address, but does not own the memory,
+ * and needs no bundle once it is made. */
+typedef struct __attribute__((aligned(128))) cubinet_tensor_map {
+  uint64_t opaque[16];
+} cubinet_tensor_map;
+
+typedef enum cubinet_element {
+  CUBINET_ELEMENT_U8 = 0, /* also for 8-bit floats */
+  CUBINET_ELEMENT_U16 = 1,
+  CUBINET_ELEMENT_U32 = 2,
+  CUBINET_ELEMENT_I32 = 3,
+  CUBINET_ELEMENT_U64 = 4,
+  CUBINET_ELEMENT_I64 = 5,
+  CUBINET_ELEMENT_F16 = 6,
+  CUBINET_ELEMENT_F32 = 7,
+  CUBINET_ELEMENT_F64 = 8,
+  CUBINET_ELEMENT_BF16 = 9,
+  CUBINET_ELEMENT_F32_FTZ = 10,
+  CUBINET_ELEMENT_TF32 = 11,
+  CUBINET_ELEMENT_TF32_FTZ = 12,
+  /* Packed, from sm_100: 16 values of 4 or 6 bits take 8 or 16 bytes of shared memory. */
+  CUBINET_ELEMENT_16U4_ALIGN8B = 13,
+  CUBINET_ELEMENT_16U4_ALIGN16B = 14,
+  CUBINET_ELEMENT_16U6_ALIGN16B = 15,
+  CUBINET_ELEMENT_MAX_ENUM = 0x7fffffff
+} cubinet_element;
+
+typedef enum cubinet_interleave {
+  CUBINET_INTERLEAVE_NONE = 0,
+  CUBINET_INTERLEAVE_16B = 1,
+  CUBINET_INTERLEAVE_32B = 2,
+  CUBINET_INTERLEAVE_MAX_ENUM = 0x7fffffff
+} cubinet_interleave;
+
+typedef enum cubinet_swizzle {
+  CUBINET_SWIZZLE_NONE = 0,
+  CUBINET_SWIZZLE_32B = 1,
+  CUBINET_SWIZZLE_64B = 2,
+  CUBINET_SWIZZLE_128B = 3,
+  /* From sm_100. */
+  CUBINET_SWIZZLE_128B_ATOM_32B = 4,
+  CUBINET_SWIZZLE_128B_ATOM_32B_FLIP_8B = 5,
+  CUBINET_SWIZZLE_128B_ATOM_64B = 6,
+  CUBINET_SWIZZLE_MAX_ENUM = 0x7fffffff
+} cubinet_swizzle;
+
+typedef enum cubinet_l2_promotion {
+  CUBINET_L2_PROMOTION_NONE = 0,
+  CUBINET_L2_PROMOTION_64B = 1,
+  CUBINET_L2_PROMOTION_128B = 2,
+  CUBINET_L2_PROMOTION_256B = 3,
+  CUBINET_L2_PROMOTION_MAX_ENUM = 0x7fffffff
+} cubinet_l2_promotion;
+
+/* What a load gives for the part of a box that is outside the tensor. */
+typedef enum cubinet_fill {
+  CUBINET_FILL_ZERO = 0,
+  CUBINET_FILL_NAN = 1,
+  CUBINET_FILL_MAX_ENUM = 0x7fffffff
+} cubinet_fill;
+
+#define CUBINET_MAX_TENSOR_RANK 5
+
+/* What cuTensorMapEncodeTiled takes. Dimensions are innermost first. */
+typedef struct cubinet_tiled_tensor {
+  size_t struct_size;
+  const void* address;
+  cubinet_element element;
+  uint32_t rank;
+  int64_t extents[CUBINET_MAX_TENSOR_RANK]; /* in elements */
+  /* In bytes, from the second dimension on, in any order of size. Zero repeats the same data. */
+  int64_t strides[CUBINET_MAX_TENSOR_RANK - 1];
+  int64_t box[CUBINET_MAX_TENSOR_RANK]; /* the elements that one copy spans */
+  /* The rest may be left zero. */
+  int64_t element_strides[CUBINET_MAX_TENSOR_RANK]; /* 2 copies every other element; 0 means 1 */
+  cubinet_interleave interleave;
+  cubinet_swizzle swizzle;
+  cubinet_l2_promotion l2_promotion;
+  cubinet_fill fill;
+} cubinet_tiled_tensor;
+
+/* Has the driver make a map for the stream's GPU. Nothing is loaded or queued, and the runtime
+ * neither locks nor allocates. If the driver refuses, the error names the rule that is broken. */
+CUBINET_API cubinet_status cubinet_bundle_tensor_map(cubinet_bundle* bundle,
+                                                     struct CUstream_st* stream,
+                                                     const cubinet_tiled_tensor* tensor,
+                                                     cubinet_tensor_map* out_map);
+
 /* ---- Asking without loading ---- */
 
 /* A GPU with its driver. With neither `driver` nor `cuda`, the driver is any that is new enough. */
@@ -231,6 +325,7 @@ typedef struct cubinet_gpu {
   int cuda;               /* as cuDriverGetVersion gives it: 12040; outranks `driver` */
   int jit_disabled;       /* nonzero if the driver may not compile PTX */
   uint64_t shared_memory; /* the most that a block can opt in to; zero takes the generation's */
+  int multiprocessors;    /* of a ranked GPU; zero for a pool, and ignored in a prediction */
 } cubinet_gpu;
 
 /* Best first, with the meanings that `cubinet check` gives them. */

@@ -8,6 +8,8 @@
 #include <cubinet/cubinet.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -91,6 +93,88 @@ class Launch {
   }
 
   cubinet_launch launch_{};
+};
+
+// Passes as a kernel's CUtensorMap. Bundle::tensor_map makes one.
+using TensorMap = cubinet_tensor_map;
+
+// A tensor in GPU memory, and the box of it that one copy moves. Dimensions are innermost first.
+// What cannot even be put to the driver, such as a swizzle of 100, throws std::invalid_argument.
+class TiledTensor {
+ public:
+  using List = std::initializer_list<std::int64_t>;
+
+  TiledTensor(cubinet_element element, const void* address) {
+    tensor_.struct_size = sizeof tensor_;
+    tensor_.element = element;
+    tensor_.address = address;
+  }
+
+  TiledTensor& extents(List elements) { return set(tensor_.extents, tensor_.rank, elements); }
+  // Leaves out the innermost dimension, whose elements are adjacent.
+  TiledTensor& strides(List bytes) { return set(tensor_.strides, stride_count_, bytes); }
+  TiledTensor& box(List elements) { return set(tensor_.box, box_rank_, elements); }
+  TiledTensor& element_strides(List steps) {
+    return set(tensor_.element_strides, step_count_, steps);
+  }
+
+  // Each of these takes a number of bytes, or any value of the driver's.
+  TiledTensor& interleave(int bytes) {
+    return interleave(cubinet_interleave(code(bytes, {0, 16, 32}, "interleave is 0, 16 or 32")));
+  }
+  TiledTensor& swizzle(int bytes) {
+    return swizzle(cubinet_swizzle(code(bytes, {0, 32, 64, 128}, "swizzle is 0, 32, 64 or 128")));
+  }
+  TiledTensor& l2_promotion(int bytes) {
+    return l2_promotion(
+        cubinet_l2_promotion(code(bytes, {0, 64, 128, 256}, "L2 promotion is 0, 64, 128 or 256")));
+  }
+  TiledTensor& interleave(cubinet_interleave layout) { return set(tensor_.interleave, layout); }
+  TiledTensor& swizzle(cubinet_swizzle pattern) { return set(tensor_.swizzle, pattern); }
+  TiledTensor& l2_promotion(cubinet_l2_promotion size) { return set(tensor_.l2_promotion, size); }
+  TiledTensor& fill(cubinet_fill value) { return set(tensor_.fill, value); }
+
+  // The C struct has one rank for all its lists, so only here can a missing stride be noticed.
+  const cubinet_tiled_tensor* get() const {
+    if (stride_count_ + 1 != tensor_.rank) refuse("strides must be one fewer than its extents");
+    if (box_rank_ != tensor_.rank) refuse("box must have a size for each extent");
+    if (step_count_ != 0 && step_count_ != tensor_.rank)
+      refuse("element strides must be as many as its extents");
+    return &tensor_;
+  }
+
+ private:
+  [[noreturn]] static void refuse(const char* rule) {
+    throw std::invalid_argument(std::string("a tensor map's ") + rule);
+  }
+
+  // The driver numbers the sizes that it offers in order.
+  static int code(int bytes, List offered, const char* rule) {
+    int place = 0;
+    for (const std::int64_t size : offered) {
+      if (size == bytes) return place;
+      ++place;
+    }
+    refuse(rule);
+  }
+
+  template <std::size_t Room>
+  TiledTensor& set(std::int64_t (&member)[Room], std::uint32_t& count, List values) {
+    if (values.size() > Room) refuse("rank is at most 5");
+    for (std::size_t i = 0; i < Room; ++i) member[i] = i < values.size() ? values.begin()[i] : 0;
+    return set(count, static_cast<std::uint32_t>(values.size()));
+  }
+
+  template <typename Member>
+  TiledTensor& set(Member& member, Member value) {
+    member = value;
+    return *this;
+  }
+
+  cubinet_tiled_tensor tensor_{};
+  std::uint32_t stride_count_ = 0;
+  std::uint32_t box_rank_ = 0;
+  std::uint32_t step_count_ = 0;
 };
 
 struct KernelParameter {
@@ -245,6 +329,13 @@ class Bundle {
     int device = 0;
     check(cubinet_bundle_stream_device(get(), stream, &device));
     return device;
+  }
+
+  // For the GPU that a launch on this stream would run on.
+  TensorMap tensor_map(const TiledTensor& tensor, Stream stream = nullptr) const {
+    TensorMap map;
+    check(cubinet_bundle_tensor_map(get(), stream, tensor.get(), &map));
+    return map;
   }
 
   cubinet_bundle* get() const noexcept { return bundle_.get(); }
