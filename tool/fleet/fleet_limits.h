@@ -1,5 +1,5 @@
 // How large a fleet may be. Reading takes linear time up to each limit, and stops there.
-// docs/fleets.md states them.
+// docs/limits.md states them.
 #pragma once
 
 #include <string>
