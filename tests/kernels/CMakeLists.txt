@@ -78,7 +78,7 @@ set_source_files_properties(mutation_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUS
 add_library(cute INTERFACE)
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl)
 target_include_directories(cute SYSTEM INTERFACE "${CUBINET_TEST_PARTS}/cutlass/include" ${cccl})
-cubinet_add_test(kernel_layout_test kernels SOURCES layout_test.cpp
+cubinet_add_test(kernel_layout_test kernels SOURCES layout_test.cpp tensor_core_test.cpp
   LIBRARIES cute kernel_emulator CUDA::toolkit)
 target_compile_definitions(kernel_layout_test PRIVATE EMULATED_SM=90)
 target_compile_options(kernel_layout_test PRIVATE -Wno-unknown-pragmas)

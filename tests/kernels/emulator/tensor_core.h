@@ -14,7 +14,8 @@ struct TensorCore {
   Instruction instruction;
 
   // Adds one row of A times B to one row of sums. `a` has the instruction's whole K, and `b` has
-  // that many rows, each as long as `sums`.
+  // that many rows, each as long as `sums`. Both hold values of the type `input`. Throws
+  // std::invalid_argument if the GPU is too old for the type or the instruction.
   void accumulate(std::span<float> sums, std::span<const float> a, std::span<const float> b) const;
 };
 

@@ -3,6 +3,7 @@
 
 #include "block.h"
 #include "numbers.h"
+#include "tensor_core.h"
 
 namespace cubinet::emulator {
 namespace {
@@ -65,26 +66,29 @@ void exchange_products(Lanes lanes) {
   const int words = of<Mma>(lanes, 0).b_words;
   const int bits = 8 * size_of(type);
   const int per_word = 32 / bits;
-  float a[32][16];
-  float b[32][8];
+  float a[16][32];
+  float b[32 * 8];
+  float sums[16][8];
+  const auto sum_of = [&](int lane, int i) -> float& {
+    return sums[lane / 4 + i / 2 * 8][lane % 4 * 2 + i % 2];
+  };
   for (int lane = 0; lane < warp_size; ++lane) {
     const auto& own = of<Mma>(lanes, lane);
+    for (int i = 0; i < 4; ++i) sum_of(lane, i) = own.d[i];
     for (int word = 0; word < words; ++word) {
       for (int i = 0; i < per_word; ++i) {
         const int k = (word * 4 + lane % 4) * per_word + i;
-        a[k][lane / 4] = decode(type, own.a[2 * word] >> i * bits);
-        a[k][lane / 4 + 8] = decode(type, own.a[2 * word + 1] >> i * bits);
-        b[k][lane / 4] = decode(type, own.b[word] >> i * bits);
+        a[lane / 4][k] = decode(type, own.a[2 * word] >> i * bits);
+        a[lane / 4 + 8][k] = decode(type, own.a[2 * word + 1] >> i * bits);
+        b[k * 8 + lane / 4] = decode(type, own.b[word] >> i * bits);
       }
     }
   }
-  float product[16][8] = {};
-  for (int k = 0; k < words * 4 * per_word; ++k)
-    for (int row = 0; row < 16; ++row)
-      for (int column = 0; column < 8; ++column) product[row][column] += a[k][row] * b[k][column];
+  const TensorCore core{launch_shape().sm, type, Instruction::mma};
+  const std::size_t depth = words * 4 * per_word;
+  for (int row = 0; row < 16; ++row) core.accumulate(sums[row], {a[row], depth}, {b, depth * 8});
   for (int lane = 0; lane < warp_size; ++lane)
-    for (int i = 0; i < 4; ++i)
-      of<Mma>(lanes, lane).d[i] += product[lane / 4 + i / 2 * 8][lane % 4 * 2 + i % 2];
+    for (int i = 0; i < 4; ++i) of<Mma>(lanes, lane).d[i] = sum_of(lane, i);
 }
 
 }  // namespace
