@@ -88,6 +88,17 @@ struct Row {
 using Rows = std::vector<std::vector<double>>;
 
 // By the definition, with all of the scores at hand.
+//
+// The tolerances follow from emulator/tensor_core.cpp. With u = 2^-24:
+//
+// - A score's error is taken as 16 u times the sum of its terms' magnitudes. The worst case is
+//   greater, but the terms' signs are random. On the model of any GPU, the log-sum-exp has
+//   used at most 0.27 of this.
+// - That moves a weight w by at most 2 w (1 - w) times as much, to first order. We allow double.
+// - Adding up the values loses under 2 u of their weighted magnitudes for each key, as in a GEMM.
+//   The sum of the weights loses u for each key, and exp2 and the division a few more in all.
+// - Each weight is rounded to the element type, and so is the output. We allow a quarter more.
+//   The constant covers f16's subnormals.
 Row attend(const Attention& problem, const std::vector<double>& query, const Rows& keys,
            const Rows& values, int seen) {
   const double scale = problem.scale != 0 ? problem.scale : 1 / std::sqrt(problem.head_size);
@@ -108,15 +119,17 @@ Row attend(const Attention& problem, const std::vector<double>& query, const Row
   for (const double score : scores) sum += std::exp(score - peak);
   row.log_sum_exp = peak + std::log(sum);
 
+  const double rounding = 1.25 * roundoff(problem.type);
+  const double adding = (3 * seen + 16) * roundoff(Type::f32);
   for (int key = 0; key < seen; ++key) {
     const double weight = std::exp(scores[key] - peak) / sum;
-    // Weights and outputs are both rounded. A weight near one hardly feels its score's error.
-    const double error = 3 * roundoff(problem.type) + 4 * row.score_error * (1 - weight);
+    const double error = rounding + adding + 4 * row.score_error * (1 - weight);
     for (size_t i = 0; i < query.size(); ++i) {
       row.output[i] += weight * values[key][i];
       row.tolerance[i] += weight * std::abs(values[key][i]) * error + 1e-7;
     }
   }
+  for (size_t i = 0; i < query.size(); ++i) row.tolerance[i] += rounding * std::abs(row.output[i]);
   return row;
 }
 

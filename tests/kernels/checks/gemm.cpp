@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <string_view>
+#include <utility>
 
 #include "checks/array.h"
 #include "checks/cases.h"
@@ -64,12 +67,84 @@ double activate(Activation activation, double x) {
   return activation == Activation::relu ? std::max(x, 0.0) : x;
 }
 
-// Relative to the sum of the terms' magnitudes. TF32 rounds both factors, and FP8 tensor cores
-// keep fewer bits than FP32 while they add.
-double error_of_sum(const Gemm& gemm) {
-  const bool is_coarse = gemm.input == Type::tf32 || gemm.input == Type::e4m3;
-  return (gemm.k + 8) * 2 * roundoff(Type::f32) + (is_coarse ? 2 * roundoff(Type::tf32) : 0);
+// Where a variant is less exact than FP32.
+struct Arithmetic {
+  bool rounds_to_tf32 = false;
+  int fp8_run = 0;  // the values of K that it adds up in an FP8 tensor core's 13 bits
+};
+
+Arithmetic arithmetic_of(const Gemm& gemm, const cubinet_choice& choice) {
+  if (std::string_view(choice.source).ends_with("/portable.cu")) return {};
+  if (gemm.input != Type::e4m3) return {.rounds_to_tf32 = gemm.input == Type::tf32};
+  const std::string_view target = choice.target;
+  if (target == "sm_90a") return {.fp8_run = 128};
+  // These widen to FP16. 12.x is said to keep 25 bits, but no published results show it, so it is
+  // allowed as much as 8.9.
+  const bool is_widened = target == "sm_90" || target.ends_with("_100");
+  return {.fp8_run = is_widened ? 0 : gemm.k};
 }
+
+// A sum in the order of K, and how far from it a GPU may be.
+//
+// An adder loses bits in proportion to what it holds (see emulator/tensor_core.cpp), so errors are
+// measured against the peak: the greatest magnitude of any term or partial sum. With u = 2^-24:
+//
+// FP32  An FMA loses at most u * peak. A tensor core that adds n products loses at most u * peak of
+//       each product and of the sum, and twice that of the total. n is at least 4, which makes
+//       1.75 u * peak for each product. We allow 2, and eight more terms for alpha and GELU.
+// TF32  Rounding both factors changes a term by at most 2^-10 of itself. These errors are
+//       independent, with a standard deviation under 0.41 of that, so three times the terms'
+//       Euclidean norm covers seven standard deviations.
+// FP8   A product loses up to 2^-13 * peak. The terms' signs are random, so most of that cancels:
+//       in nine million sums on the model, with K from 1 to 16384, the greatest error was
+//       0.67 * sqrt(K) of those units. We allow 1.5. Terms of one sign would lose far more.
+class Sum {
+ public:
+  explicit Sum(Arithmetic arithmetic) : arithmetic_(arithmetic) {}
+
+  void add_product(double term) {
+    add(term);
+    magnitudes_ += std::abs(term);
+    squares_ += term * term;
+    if (arithmetic_.fp8_run == 0) return;
+    run_.add(term);
+    if (run_.terms == arithmetic_.fp8_run) ended_runs_ += std::exchange(run_, {}).spread();
+  }
+
+  void add(double term) { whole_.add(term); }
+  double value() const { return whole_.sum; }
+
+  double error() const {
+    const double of_fp32 = 2 * roundoff(Type::f32) * (whole_.terms + 8) * whole_.peak;
+    const double of_tf32 =
+        2 * roundoff(Type::tf32) * std::min(magnitudes_, 3 * std::sqrt(squares_));
+    const double of_fp8 = 1.5 * 0x1p-13 * std::sqrt(ended_runs_ + run_.spread());
+    return of_fp32 + (arithmetic_.rounds_to_tf32 ? of_tf32 : 0) + of_fp8;
+  }
+
+ private:
+  struct Run {
+    void add(double term) {
+      sum += term;
+      peak = std::max({peak, std::abs(sum), std::abs(term)});
+      ++terms;
+    }
+
+    // The runs' errors are independent, so it is their squares that add.
+    double spread() const { return terms * peak * peak; }
+
+    double sum = 0;
+    double peak = 0;
+    int terms = 0;
+  };
+
+  Arithmetic arithmetic_;
+  Run whole_;
+  Run run_;
+  double ended_runs_ = 0;
+  double magnitudes_ = 0;
+  double squares_ = 0;
+};
 
 }  // namespace
 
@@ -103,6 +178,7 @@ std::string check(const reference::Kernels& kernels, const GemmCase& given) {
   kernels.launch(gemm);
   result.values.download();
 
+  const Arithmetic arithmetic = arithmetic_of(gemm, kernels.load(gemm));
   const double alpha = gemm.alpha * (given.has_scales ? scales[0] * scales[1] : 1);
   for (int batch = 0; batch < gemm.batch; ++batch) {
     const std::vector<double> rows = a.dense(batch, gemm.transpose_a);
@@ -110,21 +186,16 @@ std::string check(const reference::Kernels& kernels, const GemmCase& given) {
     for (int i = 0; i < gemm.m * gemm.n; ++i) {
       const int row = i / gemm.n;
       const int column = i % gemm.n;
-      double sum = 0;
-      double magnitude = 0;
-      const auto add = [&](double term) {
-        sum += term;
-        magnitude += std::abs(term);
-      };
+      Sum sum(arithmetic);
       for (int k = 0; k < gemm.k; ++k)
-        add(alpha * rows[row * gemm.k + k] * columns[column * gemm.k + k]);
-      if (gemm.beta != 0) add(gemm.beta * old_c[batch][i]);
-      if (given.has_bias) add(bias[column]);
-      const double expected = activate(gemm.activation, sum);
-      // GELU's slope stays under 1.2, and the constant covers f16's subnormals.
-      result.values.expect(
-          result.index(batch, row, column), expected,
-          1.2 * magnitude * error_of_sum(gemm) + std::abs(expected) * roundoff(gemm.output) + 1e-7);
+        sum.add_product(alpha * rows[row * gemm.k + k] * columns[column * gemm.k + k]);
+      if (gemm.beta != 0) sum.add(gemm.beta * old_c[batch][i]);
+      if (given.has_bias) sum.add(bias[column]);
+      const double expected = activate(gemm.activation, sum.value());
+      // GELU's slope stays under 1.2, and the constant covers f16's subnormals. Rounding to the
+      // output's type needs no margin, as every GPU rounds to nearest there.
+      result.values.expect(result.index(batch, row, column), expected,
+                           1.2 * sum.error() + std::abs(expected) * roundoff(gemm.output) + 1e-7);
     }
   }
   return result.values.verdict("D");
