@@ -13,7 +13,8 @@ endif()
 # The host API takes the place of a typed header.
 cubinet_add_bundle(reference CONFIG cubinet.toml NO_SCAN NVCC "${kernels_nvcc}")
 add_library(cubinet::reference ALIAS reference)
-target_sources(reference PRIVATE host/kernels.cpp host/problems.cpp)
+target_sources(reference PRIVATE
+  host/kernels.cpp host/problems.cpp host/routes.cpp host/tensor_maps.cpp)
 get_target_property(bundle reference CUBINET_BUNDLE)
 target_include_directories(reference
   PRIVATE . "${bundle}.dir"

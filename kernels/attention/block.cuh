@@ -1,4 +1,4 @@
-// What both variants of FlashAttention-2 share: a block's part of the problem, and the softmax.
+// What all variants of attention share: a block's part of the problem, and the softmax.
 //
 // Blocks run over tiles of queries, heads and sequences. Within one, four adjacent lanes share a
 // query, and warps never exchange anything.
@@ -22,6 +22,9 @@ class QueryTile {
     rows_ = smaller(queries - first_, tile_rows);
     first_row_keys_ = problem.causal ? keys_ - (queries - first_ - 1) : keys_;
   }
+
+  DEVICE int first() const { return first_; }
+  DEVICE int kv_head() const { return blockIdx.y / (problem_.heads / problem_.kv_heads); }
 
   // Not positive where a ragged sequence has already ended.
   DEVICE int rows() const { return rows_; }
@@ -62,8 +65,6 @@ class QueryTile {
     return element_at(heads.data, Type::f16,
                       start + head * heads.head_stride + row * heads.row_stride);
   }
-
-  DEVICE int kv_head() const { return blockIdx.y / (problem_.heads / problem_.kv_heads); }
 
   const Attention& problem_;
   int first_;

@@ -1,5 +1,5 @@
-// FlashAttention-2 for Hopper: two warpgroups, each with 64 queries, and wgmma. ELEMENT is F16 or
-// BF16.
+// FlashAttention-2 for Hopper where TMA cannot take the operands: two warpgroups, each with 64
+// queries, cp.async and wgmma. ELEMENT is F16 or BF16.
 //
 // The exponentials take nearly as long as the products, so the two must overlap. Round r queues
 // the scores of tile r and the values of tile r - 1, and weighs the scores while the values are
@@ -13,6 +13,7 @@
 #include "attention/row_reader.cuh"
 #include "attention/warp_queries.cuh"
 #include "common/descriptors.cuh"
+#include "ptx/warpgroup.cuh"
 
 namespace cubinet::reference {
 namespace {

@@ -85,6 +85,7 @@ class WarpQueries {
   }
 
   // The output goes over the warp's own queries, and leaves from there in whole chunks.
+  template <typename QueryLayout = Layout>
   DEVICE void finish(const QueryTile& tile, Shared queries, const Attention& problem) {
     for_each_row([&](int band, int half) {
       Softmax& softmax = softmax_[band][half];
@@ -94,7 +95,7 @@ class WarpQueries {
 #pragma unroll
       for (int j = 0; j < Layout::chunks; ++j) {
         const float* pair = out[band][j] + 2 * half;
-        store_shared(queries + Layout::offset(row(band, half), j) + column() * 2,
+        store_shared(queries + QueryLayout::offset(row(band, half), j) + column() * 2,
                      pack(T::type, pair[0] * factor, pair[1] * factor));
       }
     });
@@ -107,7 +108,7 @@ class WarpQueries {
 #pragma unroll 1
     for (int line = first_row() + lane / Layout::chunks; line < end; line += 32 / Layout::chunks)
       store_global(to + line * problem.o.row_stride * 2,
-                   load_shared(queries + Layout::offset(line, chunk)));
+                   load_shared(queries + QueryLayout::offset(line, chunk)));
   }
 
   float out[Bands][HeadSize / 8][4] = {};

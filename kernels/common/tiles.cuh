@@ -31,6 +31,15 @@ struct Swizzled {
   }
 };
 
+// The same swizzle as TMA writes it. It copies at most 128 bytes of a line, so longer lines are cut
+// into panels of all `Lines` lines, which lie one after another.
+template <int Lines>
+struct Panels {
+  static DEVICE uint32_t offset(uint32_t line, uint32_t chunk) {
+    return (chunk / 8 * Lines + line) * 128 + (chunk % 8 ^ line % 8) * 16;
+  }
+};
+
 // A fragment is 16 rows of A, or 16 columns of B, by 32 bytes of K: four quarters, one to a
 // register. mma wants A's in one order and B's in the other.
 enum class Side { a, b };

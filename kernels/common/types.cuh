@@ -28,7 +28,22 @@ struct Chunk {
   uint32_t word[4];
 };
 
-// A lane's part of four 16x64 slabs of results, each made of eight 16x8 accumulators.
-using Slabs = float[4][8][4];
+// A lane's part of 16x64 results, made of eight 16x8 accumulators.
+using Slab = float[8][4];
+using Slabs = Slab[4];
+
+// The phase of an mbarrier that a thread waits to see completed.
+struct Phase {
+  Shared barrier;
+  uint32_t parity;
+};
+
+// Of an element in a tensor of matrices.
+struct Coordinates {
+  int column;
+  int line;
+  int head;
+  int batch;
+};
 
 }  // namespace cubinet::reference

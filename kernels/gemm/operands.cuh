@@ -43,7 +43,7 @@ class SliceReader {
     const int row = line + (k_major ? first : 0);
     const int column = chunk * per_chunk + (k_major ? 0 : first);
     offset_ = k_major ? KMajor::offset(line, chunk) : OuterMajor::offset(line, chunk);
-    next_ = element_at(matrix, T::type, row, column);
+    next_ = element_at(matrix, T::type, blockIdx.z, row, column);
     lines_left_ = (k_major ? extent : k) - row;
     elements_left_ = (k_major ? k : extent) - column;
     pass_lines_ = k_major ? block_threads / KMajor::chunks : block_threads / OuterMajor::chunks;

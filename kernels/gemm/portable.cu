@@ -22,8 +22,8 @@ class Share {
                int outer_extent)
       : k_major_(k_major) {
     const int outer = first + outer_index();
-    next_ = k_major ? element_at(matrix, gemm.input, outer, k_index())
-                    : element_at(matrix, gemm.input, k_index(), outer);
+    next_ = k_major ? element_at(matrix, gemm.input, blockIdx.z, outer, k_index())
+                    : element_at(matrix, gemm.input, blockIdx.z, k_index(), outer);
     outer_left_ = outer_extent - outer;
   }
 
@@ -100,7 +100,8 @@ __global__ void __launch_bounds__(256, resident_blocks) gemm_portable(const Gemm
   const float alpha = scaled_alpha(gemm);
 #pragma unroll 1
   for (int row = 0; row < 8; ++row) {
-    finish_eight(gemm, alpha, corner.row + down * 8 + row, corner.column + across * 8, sums[0]);
+    finish_eight(gemm, alpha,
+                 {corner.row + down * 8 + row, corner.column + across * 8, corner.batch}, sums[0]);
 #pragma unroll
     for (int i = 0; i < 7; ++i) sums[i] = sums[i + 1];
   }

@@ -111,7 +111,8 @@ class WarpTile {
 
   DEVICE void finish(const Gemm& gemm) const {
     const Corner block = corner_of_block(block_rows, block_columns);
-    finish_slabs(gemm, sums_, {block.row + row(), block.column + column()}, {16, 0});
+    finish_slabs(gemm, sums_, dynamic_shared(),
+                 {block.row + row(), block.column + column(), block.batch}, {16, 0});
   }
 
  private:

@@ -1,7 +1,7 @@
-// All of the kernels' inline PTX, one instruction to a function and no logic.
+// The inline PTX that is not Hopper's own, one instruction to a function and no logic.
 //
-// The tests put a host version of this header in its place and run everything else unchanged, so
-// shared memory, barriers and exchanges between lanes are reached only through here.
+// The tests put host versions of this folder's headers in their place and run everything else
+// unchanged, so shared memory, barriers and exchanges between lanes are reached only through here.
 #pragma once
 
 #include "common/types.cuh"
@@ -21,6 +21,9 @@ constexpr int arch = 0;
 DEVICE void sync_block() { __syncthreads(); }
 DEVICE void sync_warp() { __syncwarp(); }
 DEVICE float shuffle_xor(float value, int lanes) { return __shfl_xor_sync(~0U, value, lanes); }
+
+// Of a value that all lanes share. It tells the compiler so, which then uses uniform registers.
+DEVICE int uniform(int value) { return __shfl_sync(~0U, value, 0); }
 
 // Numbers
 
@@ -176,110 +179,5 @@ DEVICE void mma(float (&d)[4], Chunk a, uint32_t b0, uint32_t b1) {
   if constexpr (T::type == Type::e4m3) MMA("m16n8k32", "e4m3");
 #undef MMA
 }
-
-// A warpgroup's matrices, on sm_90a
-
-#define SLAB(s)                                                                       \
-  SUMS((s)[0]), SUMS((s)[1]), SUMS((s)[2]), SUMS((s)[3]), SUMS((s)[4]), SUMS((s)[5]), \
-      SUMS((s)[6]), SUMS((s)[7])
-
-// Shows this thread's writes of shared memory to wgmma, which reads through the async proxy.
-DEVICE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
-// No instruction: it keeps the compiler from moving any use of these registers across.
-DEVICE void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
-DEVICE void pin(Chunk& c) { asm volatile("" : WORDS("+r", c)::"memory"); }
-
-template <typename Value, int Count>
-DEVICE void pin(Value (&values)[Count]) {
-#pragma unroll
-  for (Value& value : values) pin(value);
-}
-
-// The fence and the wait pin the sums.
-template <typename Sums>
-DEVICE void fence_wgmma(Sums& sums) {
-  pin(sums);
-  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-}
-
-DEVICE void commit_wgmma() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-
-template <int Pending, typename Sums>
-DEVICE void wait_for_wgmma(Sums& sums) {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
-  pin(sums);
-}
-
-#define FIRST_32                                                           \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
-  "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define NEXT_32                                                                      \
-  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
-  "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define NEXT_64                                                                    \
-  "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, "              \
-  "%77, %78, %79, %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, "              \
-  "%90, %91, %92, %93, %94, %95, %96, %97, %98, %99, %100, %101, %102, "           \
-  "%103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, %115, " \
-  "%116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define FIRST_64 FIRST_32 ", " NEXT_32
-#define FIRST_128 FIRST_64 ", " NEXT_64
-
-// `adds` is an operand that says whether the sums are added to or replaced.
-#define WGMMA(columns, type, adds, operands) \
-  "{ .reg .pred add; setp.ne.b32 add, " adds \
-  ", 0; "                                    \
-  "wgmma.mma_async.sync.aligned.m64n" columns "k16.f32." type "." type " " operands "; }"
-
-// 64x256x16, from two descriptors. An operand that is not K-major is "transposed".
-template <typename T, bool TransposeA, bool TransposeB>
-DEVICE void wgmma(Slabs& d, uint64_t a, uint64_t b) {
-#define WIDE(type)                                                                           \
-  asm volatile(WGMMA("256", type, "1", "{" FIRST_128 "}, %128, %129, add, 1, 1, %130, %131") \
-               : SLAB(d[0]), SLAB(d[1]), SLAB(d[2]), SLAB(d[3])                              \
-               : "l"(a), "l"(b), "n"(int{TransposeA}), "n"(int{TransposeB})                  \
-               : "memory")
-  if constexpr (T::type == Type::f16) WIDE("f16");
-  if constexpr (T::type == Type::bf16) WIDE("bf16");
-#undef WIDE
-}
-
-// 64x64x16 or 64x128x16, with A in registers as for mma.
-template <typename T, bool TransposeB, int Count>
-DEVICE void wgmma(float (&d)[Count][4], const Chunk& a, uint64_t b, bool adds) {
-  static_assert(Count == 8 || Count == 16);
-#define INPUTS WORDS("r", a), "l"(b), "r"(int{adds}), "n"(int{TransposeB})
-#define NARROW(type)                                                                           \
-  if constexpr (Count == 8)                                                                    \
-    asm volatile(                                                                              \
-        WGMMA("64", type, "%37", "{" FIRST_32 "}, {%32, %33, %34, %35}, %36, add, 1, 1, %38")  \
-        : SLAB(d)                                                                              \
-        : INPUTS                                                                               \
-        : "memory");                                                                           \
-  else                                                                                         \
-    asm volatile(                                                                              \
-        WGMMA("128", type, "%69", "{" FIRST_64 "}, {%64, %65, %66, %67}, %68, add, 1, 1, %70") \
-        : SLAB(d), SLAB(d + 8)                                                                 \
-        : INPUTS                                                                               \
-        : "memory")
-  if constexpr (T::type == Type::f16) {
-    NARROW("f16");
-  } else {
-    NARROW("bf16");
-  }
-#undef NARROW
-#undef INPUTS
-}
-
-#undef WGMMA
-#undef FIRST_128
-#undef FIRST_64
-#undef NEXT_64
-#undef NEXT_32
-#undef FIRST_32
-#undef SLAB
-#undef SUMS
-#undef WORDS
 
 }  // namespace cubinet::reference

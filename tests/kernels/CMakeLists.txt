@@ -6,10 +6,13 @@ endif()
 
 set(kernels "${PROJECT_SOURCE_DIR}/kernels")
 set(host_kernels "${CMAKE_CURRENT_BINARY_DIR}/host")
+set(peeled "${CMAKE_CURRENT_BINARY_DIR}/peeled")
 cubinet_add_bundle(baselines CONFIG kit/cubinet.toml NO_SCAN)
 set(bundles
   "REFERENCE_BUNDLE=\"$<TARGET_PROPERTY:reference,CUBINET_BUNDLE>\""
-  "BASELINES_BUNDLE=\"$<TARGET_PROPERTY:baselines,CUBINET_BUNDLE>\"")
+  "BASELINES_BUNDLE=\"$<TARGET_PROPERTY:baselines,CUBINET_BUNDLE>\""
+  "SWEEP_BUNDLE=\"$<TARGET_PROPERTY:sweep,CUBINET_BUNDLE>\""
+  "PEELED=\"${peeled}\"")
 
 # The emulator's folder comes first, so that its ptx/primitives.cuh hides the real one.
 add_library(kernel_numbers OBJECT emulator/numbers.cpp)
@@ -18,9 +21,10 @@ set_target_properties(kernel_numbers PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(kernel_numbers PRIVATE -O2 -fno-semantic-interposition)
 
 add_library(kernel_emulator SHARED
-  emulator/block.cpp emulator/memory.cpp emulator/tensor_core.cpp emulator/warp.cpp
-  emulator/warpgroup.cpp)
+  emulator/block.cpp emulator/memory.cpp emulator/tensor_core.cpp emulator/tma.cpp
+  emulator/warp.cpp emulator/warpgroup.cpp)
 target_link_libraries(kernel_emulator PUBLIC kernel_numbers)
+target_include_directories(kernel_emulator PUBLIC ../simulator)
 target_compile_options(kernel_emulator PRIVATE -O2 -fno-semantic-interposition -fno-sanitize=all)
 target_link_options(kernel_emulator PRIVATE LINKER:-Bsymbolic-functions)
 
@@ -29,22 +33,26 @@ target_link_libraries(emulated_gpu
   PUBLIC kernel_emulator simulated_cuda_runtime PRIVATE cubinet_core ${CMAKE_DL_LIBS})
 target_compile_definitions(emulated_gpu PRIVATE ${bundles} "HOST_KERNELS=\"${host_kernels}\"")
 target_link_options(emulated_gpu INTERFACE -fsanitize=address)
-add_dependencies(emulated_gpu reference baselines)
+add_dependencies(emulated_gpu reference baselines sweep)
 
-# One variant's own source, for the host, as each of the GPUs after `element`.
+# Compiles kernels for the host, through a file whose name tells every generator that this is C++.
+function(add_host_library name definitions text)
+  file(CONFIGURE OUTPUT "${host_kernels}/${name}.cpp" CONTENT "${text}\n")
+  add_library(${name} MODULE "${host_kernels}/${name}.cpp")
+  target_link_libraries(${name} PRIVATE kernel_emulator)
+  target_compile_definitions(${name} PRIVATE ${definitions})
+  target_compile_options(${name} PRIVATE -O1 -fsanitize=address -Wno-unknown-pragmas)
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${host_kernels}"
+    CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+  add_dependencies(emulated_gpu ${name})
+endfunction()
+
+# One variant's own source, as each of the GPUs after `element`.
 function(add_host_kernel module source element)
   cmake_path(GET source STEM stem)
   foreach(sm IN LISTS ARGN)
-    set(name ${module}-${stem}-${sm})
-    # Through a file whose name tells every generator that this is C++.
-    file(CONFIGURE OUTPUT "host/${name}.cpp" CONTENT "#include \"${source}\"\n")
-    add_library(${name} MODULE "${host_kernels}/${name}.cpp")
-    target_link_libraries(${name} PRIVATE kernel_emulator)
-    target_compile_definitions(${name} PRIVATE ELEMENT=${element} EMULATED_SM=${sm})
-    target_compile_options(${name} PRIVATE -O1 -fsanitize=address -Wno-unknown-pragmas)
-    set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${host_kernels}"
-      CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
-    add_dependencies(emulated_gpu ${name})
+    add_host_library(${module}-${stem}-${sm} "ELEMENT=${element};EMULATED_SM=${sm}"
+      "#include \"${source}\"")
   endforeach()
 endfunction()
 
@@ -54,14 +62,18 @@ add_host_kernel(gemm_f16 gemm/sm80.cu F16 80)
 add_host_kernel(gemm_bf16 gemm/sm80.cu BF16 80)
 add_host_kernel(gemm_tf32 gemm/sm80.cu TF32 80)
 add_host_kernel(gemm_e4m3 gemm/sm80.cu E4M3 86 90)
-add_host_kernel(gemm_f16 gemm/sm90a.cu F16 90)
-add_host_kernel(gemm_bf16 gemm/sm90a.cu BF16 90)
+add_host_kernel(gemm_f16_tma gemm/tma.cu F16 90)
+add_host_kernel(gemm_bf16_tma gemm/tma.cu BF16 90)
+add_host_kernel(gemm_e4m3_tma gemm/tma.cu E4M3 90)
 add_host_kernel(attention_portable attention/portable.cu F16 75)
 add_host_kernel(attention_f16 attention/tensor.cu F16 75 80 86)
 add_host_kernel(attention_bf16 attention/tensor.cu BF16 80 86)
 add_host_kernel(attention_f16 attention/sm90a.cu F16 90)
 add_host_kernel(attention_bf16 attention/sm90a.cu BF16 90)
+add_host_kernel(attention_f16_tma attention/tma.cu F16 90)
+add_host_kernel(attention_bf16_tma attention/tma.cu BF16 90)
 add_host_kernel(baselines kit/baselines.cu F16 90)
+add_subdirectory(kit/sweep)
 
 add_library(kernel_checks STATIC
   checks/array.cpp checks/attention.cpp checks/cases.cpp checks/gemm.cpp)
@@ -69,8 +81,9 @@ target_link_libraries(kernel_checks PUBLIC reference CUDA::toolkit kernel_number
 target_compile_options(kernel_checks PRIVATE -O1)
 
 cubinet_add_test(kernels_test kernels
-  SOURCES host_test.cpp mutation_test.cpp numerical_test.cpp
+  SOURCES emulator_test.cpp host_test.cpp mutation_test.cpp numerical_test.cpp
   LIBRARIES kernel_checks emulated_gpu cubinet_testing)
+add_dependencies(kernels_test peeled_bundles)
 target_compile_definitions(kernels_test PRIVATE ${bundles} "CXX_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
 # It has the tool's Error, and the others have the C++ wrapper's.
 set_source_files_properties(mutation_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -84,12 +97,13 @@ target_compile_definitions(kernel_layout_test PRIVATE EMULATED_SM=90)
 target_compile_options(kernel_layout_test PRIVATE -Wno-unknown-pragmas)
 
 # The GPU kit's part.
-set(peeled "${CMAKE_CURRENT_BINARY_DIR}/peeled")
 add_executable(peel kit/peel.cpp)
 target_link_libraries(peel PRIVATE cubinet_formats_bundle)
 add_custom_command(OUTPUT "${peeled}/reference-ptx.cubinet"
-  COMMAND peel "$<TARGET_PROPERTY:reference,CUBINET_BUNDLE>" "${peeled}"
-  DEPENDS peel reference VERBATIM)
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${peeled}"
+  COMMAND peel "$<TARGET_PROPERTY:reference,CUBINET_BUNDLE>"
+          "$<TARGET_PROPERTY:sweep,CUBINET_BUNDLE>" "${peeled}"
+  DEPENDS peel reference sweep VERBATIM)
 add_custom_target(peeled_bundles DEPENDS "${peeled}/reference-ptx.cubinet")
 
 add_subdirectory(kit)
@@ -122,6 +136,5 @@ add_dependencies(kernel_programs_test
 target_compile_definitions(kernel_programs_test PRIVATE ${bundles}
   "CMAKE=\"${CMAKE_COMMAND}\""
   "EMULATED_MACHINE_FLAGS=\"${emulated_machine_flags}\""
-  "PEELED=\"${peeled}\""
   "SIMULATED_EXAMPLE=\"$<TARGET_FILE:simulated_several_gpus>\""
   "SIMULATED_KIT=\"$<TARGET_FILE:simulated_kernels>\"")

@@ -49,8 +49,8 @@ Manifest manifest_of(const char* path) {
 }
 
 Match match(const sim::Launch& launch) {
-  static const Manifest manifests[] = {manifest_of(REFERENCE_BUNDLE),
-                                       manifest_of(BASELINES_BUNDLE)};
+  static const Manifest manifests[] = {manifest_of(REFERENCE_BUNDLE), manifest_of(BASELINES_BUNDLE),
+                                       manifest_of(SWEEP_BUNDLE)};
   std::vector<Match> matches;
   for (const Manifest& manifest : manifests)
     for (const Module& module : manifest.modules) add_matches(module, launch, matches);
@@ -66,8 +66,10 @@ fs::path library_for(const Match& found) {
   int like = sm;
   if (sm > 90) like = 90;
   if (sm == 89 || sm >= 120) like = 86;
-  const std::string stem =
-      found.module->name + "-" + fs::path(found.variant->source).stem().string();
+  const std::string& module = found.module->name;
+  const std::string stem = module.starts_with("sweep-")
+                               ? "sweep"
+                               : module + "-" + fs::path(found.variant->source).stem().string();
   for (const int built_as : {like, 80, 75}) {
     fs::path path = fs::path(HOST_KERNELS) / (stem + "-" + std::to_string(built_as) + ".so");
     if (fs::exists(path)) return path;
@@ -75,10 +77,22 @@ fs::path library_for(const Match& found) {
   throw std::runtime_error(stem + " was not built for the host");
 }
 
-// Each kernel takes one struct that is too large for registers, so it can be given a longer one.
+// Kernels take only structs that are too large for registers. The host passes those one after
+// another on the stack, so one longer struct can stand for them all.
 struct Parameters {
-  alignas(8) std::byte bytes[256];
+  alignas(8) std::byte bytes[640];
 };
+
+Parameters parameters_of(const Kernel& kernel, const sim::Launch& launch) {
+  Parameters packed{};
+  size_t end = 0;
+  for (const Parameter& parameter : kernel.parameters) {
+    if (end + parameter.size > sizeof packed) throw std::runtime_error("too many parameters");
+    std::memcpy(packed.bytes + end, &launch.parameters.at(parameter.offset), parameter.size);
+    end += parameter.size;
+  }
+  return packed;
+}
 
 void execute(EmulatedGpu& gpu, const sim::Launch& launch) {
   const Match found = match(launch);
@@ -93,9 +107,7 @@ void execute(EmulatedGpu& gpu, const sim::Launch& launch) {
   void* symbol = library ? dlsym(library, launch.kernel.c_str()) : nullptr;
   if (!symbol) throw std::runtime_error(dlerror());
 
-  Parameters parameters{};
-  if (launch.parameters.size() > sizeof parameters) throw std::runtime_error("too many parameters");
-  std::memcpy(&parameters, launch.parameters.data(), launch.parameters.size());
+  const Parameters parameters = parameters_of(*found.kernel, launch);
   gpu.report = emulator::run({{launch.grid[0], launch.grid[1], launch.grid[2]},
                               launch.block[0],
                               launch.shared_memory,
@@ -119,7 +131,8 @@ void attach(EmulatedGpu& gpu) {
 }  // namespace
 
 EmulatedGpu::EmulatedGpu(int sm) {
-  sim::configure({.gpus = {{.sm = sm}}});
+  // So few that small problems give a persistent block several tiles.
+  sim::configure({.gpus = {{.sm = sm, .multiprocessors = 2}}});
   CUcontext context = nullptr;
   cuInit(0);
   cuDevicePrimaryCtxRetain(&context, 0);

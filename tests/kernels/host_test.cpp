@@ -33,9 +33,9 @@ Attention sound_attention() {
           .head_size = 128,
           .queries = 300,
           .keys = 10,
-          .q = {memory},
-          .k = {memory},
-          .v = {memory},
+          .q = {memory, 0, 128},
+          .k = {memory, 0, 128},
+          .v = {memory, 0, 128},
           .o = {memory, 76800, 256, 128}};
 }
 
@@ -62,24 +62,117 @@ TEST(HostApi, EachPoolGetsTheVariantOfItsGenerationAsPredicted) {
   }
   EXPECT_THAT(chosen, testing::UnorderedElementsAre("gemm/sm75.cu sm_75", "gemm/sm80.cu sm_80",
                                                     "gemm/sm80.cu sm_86", "gemm/sm80.cu sm_89",
-                                                    "gemm/sm90a.cu sm_90a", "gemm/sm80.cu sm_100",
+                                                    "gemm/tma.cu sm_90a", "gemm/sm80.cu sm_100",
                                                     "gemm/sm80.cu sm_120"));
 }
 
 TEST(HostApi, TakesTheLaunchShapeFromTheChosenVariant) {
-  for (const auto& [sm, type, columns, kib] : {std::tuple(75, Type::f16, 3, 48),
-                                               {86, Type::f16, 3, 96},
-                                               {90, Type::f16, 3, 192},
-                                               {90, Type::f32, 5, 36}}) {
+  for (const auto& [sm, type, columns, kib] :
+       {std::tuple(75, Type::f16, 3, 48), {86, Type::f16, 3, 96}, {90, Type::f32, 5, 36}}) {
     on_gpu(sm).launch(sound_gemm(type));
     EXPECT_THAT(sim::launches().at(0).grid, ElementsAre(columns, 3, 1));
     EXPECT_EQ(sim::launches().at(0).shared_memory, kib * 1024);
   }
 }
 
+TEST(HostApi, GivesAPersistentGemmABlockForEachMultiprocessorOfItsOwnGpu) {
+  sim::configure(
+      {.gpus = {
+           {.sm = 80}, {.sm = 90, .multiprocessors = 114}, {.sm = 90, .multiprocessors = 132}}});
+  cuInit(0);
+  const reference::Kernels kernels;
+  Gemm gemm = sound_gemm(Type::bf16);
+  gemm.d.batch_stride = 300 * 600;
+  for (const auto& [device, batch, blocks] :
+       {std::tuple(1, 1, 9), {1, 13, 114}, {2, 13, 117}, {2, 70000, 132}}) {
+    gemm.batch = batch;
+    checks::cuda(cudaSetDevice(device));
+    kernels.launch(gemm);
+    EXPECT_THAT(sim::launches().back().grid, ElementsAre(blocks, 1, 1));
+  }
+  EXPECT_EQ(sim::launches().size(), 4);
+}
+
+// The variant that is launched on an H100, which must also be the one that is predicted.
+template <typename Problem, typename Change>
+std::string source_on_hopper(Problem problem, Change change) {
+  change(problem);
+  const reference::Kernels kernels = on_gpu(90);
+  kernels.launch(problem);
+  const cubinet_choice& choice = kernels.load(problem);
+  EXPECT_EQ(sim::launches().at(0).shared_memory, choice.dynamic_shared_memory);
+  EXPECT_EQ(kernels.predict(problem, {.struct_size = sizeof(cubinet_gpu), .sm = 90}).choice,
+            &choice);
+  return choice.source;
+}
+
+TEST(HostApi, GemmsThatTmaCannotTakeUseTheOtherTensorCoreVariant) {
+  for (const Type type : {Type::f16, Type::bf16, Type::e4m3}) {
+    Gemm sound = sound_gemm(type);
+    sound.batch = 2;
+    sound.d.batch_stride = 300 * 600;
+    const int64_t too_far = (int64_t{1} << 40) / size_of(type);
+    EXPECT_EQ(source_on_hopper(sound, [](Gemm&) {}), "gemm/tma.cu");
+    EXPECT_EQ(source_on_hopper(sound, [&](Gemm& g) { g.a.batch_stride = too_far - 16; }),
+              "gemm/tma.cu");
+    EXPECT_EQ(source_on_hopper(sound, [](Gemm& g) { g.m = 1, g.a.row_stride = 0; }), "gemm/tma.cu");
+    EXPECT_EQ(source_on_hopper(sound, [](Gemm& g) { g.batch = 1, g.b.batch_stride = -3; }),
+              "gemm/tma.cu");
+
+    EXPECT_EQ(source_on_hopper(sound, [&](Gemm& g) { g.a.batch_stride = too_far; }),
+              "gemm/sm80.cu");
+    EXPECT_EQ(source_on_hopper(sound, [&](Gemm& g) { g.b.row_stride = too_far; }), "gemm/sm80.cu");
+    EXPECT_EQ(source_on_hopper(sound, [](Gemm& g) { g.b.batch_stride = -64; }), "gemm/sm80.cu");
+    EXPECT_EQ(source_on_hopper(sound, [](Gemm& g) { g.k = 0; }), "gemm/sm80.cu");
+    EXPECT_EQ(source_on_hopper(sound, [](Gemm& g) { g.m = INT32_MAX, g.batch = 64; }),
+              "gemm/sm80.cu");
+  }
+}
+
+TEST(HostApi, AttentionThatTmaCannotTakeUsesTheOtherHopperVariant) {
+  const Attention sound = sound_attention();
+  static const int offsets[4] = {};
+  EXPECT_EQ(source_on_hopper(sound, [](Attention&) {}), "attention/tma.cu");
+  for (const auto change :
+       {+[](Attention& a) { a.query_offsets = offsets; },
+        +[](Attention& a) { a.key_offsets = offsets; }, +[](Attention& a) { a.keys = 0; },
+        +[](Attention& a) { a.v.row_stride = 0; }, +[](Attention& a) { a.q.head_stride = -128; },
+        +[](Attention& a) { a.k.row_stride = -128; }})
+    EXPECT_EQ(source_on_hopper(sound, change), "attention/sm90a.cu");
+}
+
+TEST(HostApi, AProblemWithoutPointersOrStridesIsPredictedAndLoadedAsItsKind) {
+  const reference::Kernels kernels = on_gpu(90);
+  EXPECT_STREQ(kernels.load(Gemm{.input = Type::f16}).source, "gemm/tma.cu");
+  EXPECT_STREQ(kernels.load(Gemm{.m = 9, .n = 9, .k = 9, .input = Type::bf16}).source,
+               "gemm/tma.cu");
+  EXPECT_STREQ(kernels.load(Attention{.head_size = 64, .queries = 9, .keys = 9}).source,
+               "attention/tma.cu");
+}
+
+// The TMA kernels have no PTX.
+TEST(HostApi, ARejectedTmaImageYieldsToTheNextVariant) {
+  const reference::Kernels kernels = on_gpu(90);
+  sim::reject_images("sm_90a", CUDA_ERROR_INVALID_IMAGE);
+  kernels.launch(sound_gemm(Type::bf16));
+  kernels.launch(sound_attention());
+  EXPECT_EQ(describe(kernels.load(sound_gemm(Type::bf16))), "gemm/sm80.cu sm_90");
+  EXPECT_EQ(describe(kernels.load(sound_attention())), "attention/tensor.cu sm_90");
+  EXPECT_EQ(sim::launches().size(), 2);
+}
+
+TEST(HostApi, AWarmLaunchOnAGpuWithoutTmaNeitherMeetsAFailureNorMakesAMap) {
+  const reference::Kernels kernels = on_gpu(80);
+  kernels.launch(sound_gemm(Type::bf16));
+  EXPECT_THROW(kernels.bundle().kernel("an earlier failure"), Error);
+  kernels.launch(sound_gemm(Type::bf16));
+  EXPECT_THAT(cubinet_last_error(), HasSubstr("an earlier failure"));
+  EXPECT_EQ(sim::calls("cuTensorMapEncodeTiled"), 0);
+}
+
 TEST(HostApi, AttentionTakesTheTileThatSuitsEachGpusSharedMemory) {
   for (const auto& [sm, kib] :
-       {std::pair(75, 48), {80, 56}, {86, 48}, {89, 48}, {90, 224}, {100, 56}, {120, 48}}) {
+       {std::pair(75, 48), {80, 56}, {86, 48}, {89, 48}, {90, 161}, {100, 56}, {120, 48}}) {
     const reference::Kernels kernels = on_gpu(sm);
     kernels.launch(sound_attention());
     const cubinet_choice& choice = kernels.load(sound_attention());

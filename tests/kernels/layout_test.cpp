@@ -11,9 +11,11 @@
 #include <cute/atom/mma_traits_sm90_gmma.hpp>
 
 #include "emulator.h"
+#include "panel_map.h"
 #undef __global__
 #undef __launch_bounds__
 #include "common/descriptors.cuh"
+#include "common/pipeline.cuh"
 
 namespace cubinet::reference {
 namespace {
@@ -103,31 +105,43 @@ TEST(Cute, AgreesOnLdmatrix) {
   check_ldmatrix<cute::SM75_U16x8_LDSM_T>(load_matrices_transposed);
 }
 
-alignas(1024) cute::half_t storage[256 * 64];
+template <typename Value>
+alignas(1024) Value storage[256 * 128];
 
-// `Extent` by `Depth`, as CuTe tiles it with the atoms of a line side by side.
-template <typename Atom, int Extent, int Depth>
+// `Extent` by `Depth`, as CuTe tiles it: with the atoms of a line side by side, or in panels.
+template <typename Atom, int Extent, int Depth, bool InPanels = false,
+          typename Value = cute::half_t>
 auto tile() {
   constexpr bool is_k_major = cute::size<0>(Atom{}) == 8;
-  using Order = std::conditional_t<is_k_major, cute::Step<Int<2>, Int<1>>, cute::GenColMajor>;
-  return cute::make_tensor(cute::make_smem_ptr(&storage[0]),
+  using Order =
+      std::conditional_t<is_k_major != InPanels, cute::Step<Int<2>, Int<1>>, cute::GenColMajor>;
+  return cute::make_tensor(cute::make_smem_ptr(&storage<Value>[0]),
                            cute::tile_to_shape(Atom{}, Shape<Int<Extent>, Int<Depth>>{}, Order{}));
 }
 
 template <typename Tile>
 uint32_t offset_in(const Tile& tile, int outer, int k) {
-  return (&tile(outer, k) - &storage[0]) * 2;
+  using Value = typename Tile::value_type;
+  return (&tile(outer, k) - &storage<Value>[0]) * sizeof(Value);
 }
 
-template <bool KMajor>
-using Atom128 = gmma::Layout_SW128_Atom<cute::half_t, KMajor ? gmma::Major::K : gmma::Major::MN>;
+template <bool KMajor, typename Value = cute::half_t>
+using Atom128 = gmma::Layout_SW128_Atom<Value, KMajor ? gmma::Major::K : gmma::Major::MN>;
+
+template <typename T>
+using ValueOf = std::conditional_t<T::size == 1, cute::float_e4m3_t, cute::half_t>;
+
+template <typename T, bool KMajor, int Extent, int Depth>
+auto panels() {
+  return tile<Atom128<KMajor, ValueOf<T>>, Extent, Depth, true, ValueOf<T>>();
+}
 
 template <typename Ours, bool KMajor, typename Tile>
 void check_swizzle(const Tile& theirs) {
   for (int outer = 0; outer < cute::size<0>(theirs); ++outer) {
     for (int k = 0; k < cute::size<1>(theirs); ++k) {
-      const int along = KMajor ? k : outer;
-      ASSERT_EQ(Ours::offset(KMajor ? outer : k, along / 8) + along % 8 * 2,
+      const int along = (KMajor ? k : outer) * sizeof(typename Tile::value_type);
+      ASSERT_EQ(Ours::offset(KMajor ? outer : k, along / 16) + along % 16,
                 offset_in(theirs, outer, k));
     }
   }
@@ -141,13 +155,13 @@ TEST(Cute, AgreesOnEverySwizzle) {
   check_swizzle<Swizzled<512>, false>(tile<Atom128<false>, 256, 64>());
 }
 
-// One instruction covers `Width` of the slice's `Extent`.
-template <bool KMajor, int Extent, int Width, int Depth = 64>
-void check_descriptors() {
-  const auto whole = tile<Atom128<KMajor>, Extent, Depth>();
-  for (int outer = 0; outer < Extent; outer += Width) {
-    for (int step = 0; step < Depth / 16; ++step) {
-      const auto part = cute::local_tile(whole, Shape<Int<Width>, Int<16>>{},
+// One instruction covers `Width` of the tile's rows or columns.
+template <typename T, typename Ours, bool KMajor, int Width, typename Tile>
+void check_descriptors(const Tile& whole) {
+  constexpr int depth = 32 / T::size;
+  for (int outer = 0; outer < cute::size<0>(whole); outer += Width) {
+    for (int step = 0; step < cute::size<1>(whole) / depth; ++step) {
+      const auto part = cute::local_tile(whole, Shape<Int<Width>, Int<depth>>{},
                                          cute::make_coord(outer / Width, step));
       // On the host CuTe has no shared address to give, and prints as much.
       testing::internal::CaptureStdout();
@@ -156,11 +170,10 @@ void check_descriptors() {
       testing::internal::GetCapturedStdout();
       theirs.bitfield.start_address_ = (dynamic_shared() + offset_in(part, 0, 0)) / 16;
 
-      cute::GmmaDescriptor ours =
-          describe<Swizzled<2 * (KMajor ? Depth : Extent)>, KMajor>(dynamic_shared(), outer, step);
-      for (int i = 0; i < Width * 16; ++i)
-        ASSERT_EQ(emulator::address_in({ours, !KMajor}, i / 16, i % 16),
-                  dynamic_shared() + offset_in(part, i / 16, i % 16));
+      cute::GmmaDescriptor ours = describe<Ours, KMajor>(dynamic_shared(), outer, step);
+      for (int i = 0; i < Width * depth; ++i)
+        ASSERT_EQ(emulator::address_in({ours, !KMajor}, T::type, i / depth, i % depth),
+                  dynamic_shared() + offset_in(part, i / depth, i % depth));
       // One atom's width has no next atom, and CuTe leaves that distance zero.
       if (!KMajor && Width == 64) ours.bitfield.leading_byte_offset_ = 0;
       EXPECT_EQ(ours.desc_, theirs.desc_);
@@ -168,16 +181,74 @@ void check_descriptors() {
   }
 }
 
+template <bool KMajor, int Extent, int Width, int Depth>
+void check_descriptors() {
+  check_descriptors<F16, Swizzled<2 * (KMajor ? Depth : Extent)>, KMajor, Width>(
+      tile<Atom128<KMajor>, Extent, Depth>());
+}
+
 TEST(Cute, AgreesOnWgmmaDescriptorsAndWhatTheyAddress) {
-  check_descriptors<true, 128, 64>();
-  check_descriptors<false, 128, 64>();
-  check_descriptors<true, 256, 256>();
-  check_descriptors<false, 256, 256>();
   // Attention's keys and values.
+  check_descriptors<true, 64, 64, 64>();
   check_descriptors<true, 128, 128, 128>();
   check_descriptors<false, 128, 128, 128>();
   check_descriptors<false, 64, 64, 128>();
   EXPECT_EQ(static_cast<int>(gmma::Major::MN), 1) << "the instruction's transpose flag";
+}
+
+// From a matrix in global memory, through TMA's boxes, to what wgmma's descriptors address.
+template <typename T, bool KMajor, int Extent, int Width, int Depth>
+void check_tma() {
+  constexpr int lines = KMajor ? Extent : Depth;
+  constexpr int columns = KMajor ? Depth : Extent;
+  const auto theirs = panels<T, KMajor, Extent, Depth>();
+  check_swizzle<Panels<lines>, KMajor>(theirs);
+  check_descriptors<T, Panels<lines>, KMajor, Width>(theirs);
+
+  std::vector<char> matrix(lines * columns * T::size);
+  const auto code_at = [](int outer, int k) {
+    return emulator::encode(T::type, value_at(0, outer, k));
+  };
+  for (int i = 0; i < lines * columns; ++i) {
+    const uint32_t code =
+        KMajor ? code_at(i / columns, i % columns) : code_at(i % columns, i / columns);
+    std::memcpy(&matrix[i * T::size], &code, T::size);
+  }
+  const sim::TensorMap described =
+      test::panel_map(matrix.data(), T::size, lines, columns, columns * T::size, box_lines);
+  TensorMap map{};
+  std::memcpy(&map, &described, sizeof described);
+
+  run_threads(32, [&](int) {
+    if (!elect()) return;
+    const Shared barrier = dynamic_shared() + matrix.size();
+    init_barrier(barrier, 1);
+    fence_async_proxy();
+    arrive_expecting(barrier, static_cast<int>(matrix.size()));
+    copy_tile<T, lines, columns>(dynamic_shared(), map, {}, barrier);
+    wait_for_phase({barrier, 0});
+    for (int i = 0; i < Extent * Depth; ++i) {
+      uint32_t code = 0;
+      emulator::read_shared(&code, dynamic_shared() + offset_in(theirs, i / Depth, i % Depth),
+                            T::size);
+      ASSERT_EQ(code, code_at(i / Depth, i % Depth));
+    }
+  });
+}
+
+TEST(Cute, AgreesOnWhereTmaPutsEachElementAndWgmmaFindsIt) {
+  // GEMM's A and B.
+  check_tma<F16, true, 128, 64, 64>();
+  check_tma<F16, false, 128, 64, 64>();
+  check_tma<F16, true, 256, 256, 64>();
+  check_tma<F16, false, 256, 256, 64>();
+  check_tma<E4M3, true, 128, 64, 128>();
+  check_tma<E4M3, true, 256, 128, 128>();
+  // Attention's queries, keys and values.
+  check_tma<F16, true, 192, 64, 128>();
+  check_tma<F16, true, 128, 128, 128>();
+  check_tma<F16, false, 128, 128, 128>();
+  check_tma<F16, false, 64, 64, 128>();
 }
 
 TEST(Cute, AgreesOnWgmmaAccumulatorsAndOperandsInRegisters) {
@@ -197,7 +268,7 @@ TEST(Cute, AgreesOnWgmmaAccumulatorsAndOperandsInRegisters) {
     fence_wgmma(sums);
     using Ours = Swizzled<128>;
     wgmma<F16, false, false>(sums, describe<Ours, true>(slices[0], 0, 0),
-                             describe<Ours, true>(slices[1], 0, 0));
+                             describe<Ours, true>(slices[1], 0, 0), true);
     commit_wgmma();
     wait_for_wgmma<0>(sums);
     for (int i = 0; i < 128; ++i) {

@@ -8,8 +8,14 @@ namespace cubinet::test {
 namespace {
 
 bool is_noticed(Application& application) {
-  return !application.check_one_block(Order::forward).empty() ||
-         !application.check_one_block(Order::backward).empty();
+  bool has_failed = !application.check_one_block(Order::forward).empty() ||
+                    !application.check_one_block(Order::backward).empty();
+  // Some lines matter only when a block goes on to another tile.
+  application.for_each_case([&](const auto& given) {
+    has_failed = has_failed || !application.check(given).empty();
+    return !has_failed;
+  });
+  return has_failed;
 }
 
 // Every line of the kernels that synchronizes, as the emulator names it, and whether the results
@@ -21,7 +27,7 @@ std::map<std::string, bool> sites_in_sources() {
       std::ifstream file(entry.path());
       int number = 1;
       for (std::string line; std::getline(file, line); ++number)
-        for (const char* call : {" sync_", " wait_for_", " fence_"})
+        for (const char* call : {" arrive_", " fence_", " sync_", " wait_for_"})
           if (line.find(call) != std::string::npos)
             sites[(folder / entry.path().filename()).string() + ':' + std::to_string(number)] =
                 line.find("// only for speed") == std::string::npos;
@@ -30,13 +36,12 @@ std::map<std::string, bool> sites_in_sources() {
   return sites;
 }
 
-TEST(Mutation, RemovingAnyBarrierWaitOrFenceIsNoticed) {
+TEST(Mutation, RemovingAnyBarrierArrivalWaitOrFenceIsNoticed) {
   std::map<std::string, bool> noticed;
-  std::set<std::string> sources;
+  std::set<std::tuple<std::string, bool, bool>> sources;
   for (const Path& path : paths) {
-    const bool has_async_copies = path.sm >= 80;
-    if (!sources.insert(path.source + std::to_string(static_cast<int>(has_async_copies))).second)
-      continue;
+    // A source takes other lines without asynchronous copies, and for FP8.
+    if (!sources.emplace(path.source, path.sm >= 80, path.type == Type::e4m3).second) continue;
     Application application(path);
     ASSERT_EQ(application.check_one_block(Order::forward), "");
     for (const std::string& site : std::set(application.gpu.report.sites)) {
@@ -54,6 +59,7 @@ struct Mutant {
   const char* file;
   const char* right;
   const char* wrong;
+  const char* symptom = "^(D|O|log_sum_exp)\\[[0-9]+\\] is ";  // and not a failure to run
 };
 
 constexpr Mutant mutants[] = {
@@ -78,12 +84,41 @@ constexpr Mutant mutants[] = {
      "wait_for_copies<stages - 2>",
      "wait_for_copies<stages - 1>"},
     {"WrongDescriptorStride",
-     {"gemm/sm90a.cu", 90, Type::f16},
+     {"gemm/tma.cu", 90, Type::f16},
      "common/descriptors.cuh",
-     "= 8 * line",
-     "= 4 * line"},
+     "Layout::offset(8, 0)",
+     "Layout::offset(16, 0) / 4"},
+    {"ParityThatNeverFlips",
+     {"gemm/tma.cu", 90, Type::f16},
+     "common/pipeline.cuh",
+     "lap_ ^= 1;",
+     "",
+     "more arrivals|changed under"},
+    {"StageReleasedWhileItIsRead",
+     {"gemm/tma.cu", 90, Type::f16},
+     "gemm/tma.cu",
+     "if (slice > 0) arrive_as_warp(previous);",
+     "arrive_as_warp(slot_.empty());",
+     "changed under a running wgmma"},
+    {"TooManyRegistersClaimed",
+     {"gemm/tma.cu", 90, Type::f16},
+     "common/pipeline.cuh",
+     "claim_registers<consumer_registers>",
+     "claim_registers<consumer_registers + 8>",
+     "deadlock.*common/pipeline.cuh"},
+    {"TurnOfTheWrongParity",
+     {"attention/tma.cu", 90, Type::f16, 128},
+     "attention/tma.cu",
+     "consumer == 0 ? round : round - 1",
+     "round - 1",
+     "deadlock.*attention/tma.cu"},
+    {"PanelsInTheWrongPlace",
+     {"attention/tma.cu", 90, Type::f16, 128},
+     "common/pipeline.cuh",
+     "first.column + column",
+     "first.column + (column ^ 64)"},
     {"StageOfTheWrongRound",
-     {"attention/sm90a.cu", 90, Type::f16, 64},
+     {"attention/sm90a.cu", 90, Type::f16, 64, false, without_tma},
      "attention/sm90a.cu",
      "staged.values(rounds)",
      "staged.values(rounds - 1)"},
@@ -96,7 +131,7 @@ constexpr Mutant mutants[] = {
 
 void PrintTo(const Mutant& mutant, std::ostream* stream) { *stream << mutant.name; }
 
-class WrongIndex : public Workspace, public testing::WithParamInterface<Mutant> {
+class Mistake : public Workspace, public testing::WithParamInterface<Mutant> {
  protected:
   // Compiles the copy of the sources, and runs it in place of the variant.
   std::string check_copy(const std::string& library) const {
@@ -110,10 +145,10 @@ class WrongIndex : public Workspace, public testing::WithParamInterface<Mutant> 
     return application.check_one_block(Order::forward);
   }
 };
-INSTANTIATE_TEST_SUITE_P(Mutation, WrongIndex, testing::ValuesIn(mutants),
+INSTANTIATE_TEST_SUITE_P(Mutation, Mistake, testing::ValuesIn(mutants),
                          testing::PrintToStringParamName());
 
-TEST_P(WrongIndex, IsNoticed) {
+TEST_P(Mistake, IsNoticed) {
   const Mutant& mutant = GetParam();
   fs::create_directories(path("kernels"));
   fs::copy(source_path("kernels"), path("kernels"), fs::copy_options::recursive);
@@ -124,9 +159,7 @@ TEST_P(WrongIndex, IsNoticed) {
   const size_t at = text.find(mutant.right);
   ASSERT_NE(at, std::string::npos) << "the mutant no longer fits the source";
   write(file, text.replace(at, std::string_view(mutant.right).size(), mutant.wrong));
-  // By the numbers, and not because the mutant failed to run.
-  EXPECT_THAT(check_copy("mutant.so"),
-              testing::ContainsRegex("^(D|O|log_sum_exp)\\[[0-9]+\\] is "));
+  EXPECT_THAT(check_copy("mutant.so"), testing::ContainsRegex(mutant.symptom));
 }
 
 TEST(Sanitizer, StopsAKernelThatLeavesItsArray) {

@@ -41,13 +41,13 @@ TEST_F(SeveralGpus, BuiltAgainstTheInstalledPackageGivesEachGpuItsVariantAndStre
       launches({"build/several_gpus", "8"}, {{"CUBINET_SIM_GPUS", "7.5=T4,8.0=A100,9.0=H100"}}),
       testing::UnorderedElementsAre("GPU 0, own stream: sm_75 of gemm/sm75.cu, grid 1x2x2",
                                     "GPU 1, own stream: sm_80 of gemm/sm80.cu, grid 1x2x3",
-                                    "GPU 2, own stream: sm_90a of gemm/sm90a.cu, grid 1x2x3"));
+                                    "GPU 2, own stream: sm_90a of gemm/tma.cu, grid 6x1x1"));
   EXPECT_THAT(read_file(source_path("examples/several_gpus/README.md")), HasSubstr(out));
 }
 
 TEST_F(SeveralGpus, LeavesOutAGpuThatTheBundleDoesNotServeAndOneThatIsNotNeeded) {
   EXPECT_THAT(launches({SIMULATED_EXAMPLE, "2"}, {{"CUBINET_SIM_GPUS", "7.0=V100,9.0,8.6,7.5=T4"}}),
-              ElementsAre("GPU 1, own stream: sm_90a of gemm/sm90a.cu, grid 1x2x1",
+              ElementsAre("GPU 1, own stream: sm_90a of gemm/tma.cu, grid 2x1x1",
                           "GPU 2, own stream: sm_86 of gemm/sm80.cu, grid 1x2x1"));
   EXPECT_THAT(out, AllOf(HasSubstr("GPU 0 (V100, sm_70) is left out: "),
                          HasSubstr("GPU 3 (T4, sm_75) is not needed")));
@@ -56,7 +56,7 @@ TEST_F(SeveralGpus, LeavesOutAGpuThatTheBundleDoesNotServeAndOneThatIsNotNeeded)
 TEST_F(SeveralGpus, GetTheirCubinsUnderEagerLoading) {
   EXPECT_THAT(launches({SIMULATED_EXAMPLE, "3"},
                        {{"CUBINET_SIM_GPUS", "9.0,8.6"}, {"CUDA_MODULE_LOADING", "EAGER"}}),
-              ElementsAre("GPU 0, own stream: sm_90a of gemm/sm90a.cu, grid 1x2x2",
+              ElementsAre("GPU 0, own stream: sm_90a of gemm/tma.cu, grid 4x1x1",
                           "GPU 1, own stream: sm_86 of gemm/sm80.cu, grid 1x2x1"));
 }
 

@@ -17,9 +17,12 @@ struct Path {
   const char* source;
   int sm;
   Type type;
-  int head_size = 0;        // zero for GEMM
-  bool misaligned = false;  // which is all that leads some GPUs and types to a portable kernel
+  int head_size = 0;             // zero for GEMM
+  bool misaligned = false;       // which is all that leads some GPUs and types to a portable kernel
+  const char* bundle = nullptr;  // one of the kit's, in place of the built-in one
 };
+
+inline constexpr const char* without_tma = "reference-without-tma";
 
 inline constexpr Path paths[] = {
     {"gemm/portable.cu", 120, Type::f32},
@@ -29,9 +32,10 @@ inline constexpr Path paths[] = {
     {"gemm/sm80.cu", 86, Type::bf16},
     {"gemm/sm80.cu", 100, Type::tf32},
     {"gemm/sm80.cu", 89, Type::e4m3},
-    {"gemm/sm80.cu", 90, Type::e4m3},
-    {"gemm/sm90a.cu", 90, Type::f16},
-    {"gemm/sm90a.cu", 90, Type::bf16},
+    {"gemm/sm80.cu", 90, Type::e4m3, 0, false, without_tma},
+    {"gemm/tma.cu", 90, Type::f16},
+    {"gemm/tma.cu", 90, Type::bf16},
+    {"gemm/tma.cu", 90, Type::e4m3},
     {"attention/portable.cu", 75, Type::bf16, 64},
     {"attention/portable.cu", 80, Type::f16, 128, true},
     {"attention/tensor.cu", 75, Type::f16, 64},
@@ -42,19 +46,24 @@ inline constexpr Path paths[] = {
     {"attention/tensor.cu", 89, Type::bf16, 64},
     {"attention/tensor.cu", 100, Type::bf16, 128},
     {"attention/tensor.cu", 120, Type::bf16, 128},
-    {"attention/sm90a.cu", 90, Type::f16, 64},
-    {"attention/sm90a.cu", 90, Type::bf16, 128},
+    {"attention/sm90a.cu", 90, Type::f16, 64, false, without_tma},
+    {"attention/sm90a.cu", 90, Type::bf16, 128, false, without_tma},
+    {"attention/tma.cu", 90, Type::f16, 64},
+    {"attention/tma.cu", 90, Type::bf16, 64},
+    {"attention/tma.cu", 90, Type::f16, 128},
+    {"attention/tma.cu", 90, Type::bf16, 128},
 };
 
 inline void PrintTo(const Path& path, std::ostream* stream) {
   *stream << (path.head_size == 0 ? "gemm" : "attention" + std::to_string(path.head_size)) << '_'
-          << checks::name_of(path.type) << "_on_sm" << path.sm;
+          << checks::name_of(path.type) << "_on_sm" << path.sm
+          << (path.bundle ? "_without_tma" : "");
 }
 
 // An application on one emulated GPU.
 class Application {
  public:
-  explicit Application(const Path& path) : gpu(path.sm), path_(path) {}
+  explicit Application(const Path& path) : gpu(path.sm), kernels(open(path.bundle)), path_(path) {}
 
   template <typename Visit>
   void for_each_case(Visit visit) const {
@@ -91,6 +100,11 @@ class Application {
   reference::Kernels kernels;
 
  private:
+  static reference::Kernels open(const char* bundle) {
+    if (!bundle) return {};
+    return reference::Kernels(Bundle::from_file(std::string(PEELED "/") + bundle + ".cubinet"));
+  }
+
   Path path_;
 };
 

@@ -155,6 +155,7 @@ std::string check(const reference::Kernels& kernels, const AttentionCase& given)
   o.upload(problem.o);
   void* statistics = log_sum_exp.upload();
   if (given.has_log_sum_exp) problem.log_sum_exp = static_cast<float*>(statistics);
+  if (given.shares_keys) problem.k.batch_stride = problem.v.batch_stride = 0;
   problem.query_offsets = queries.on_device();
   problem.key_offsets = keys.on_device();
 
@@ -165,9 +166,10 @@ std::string check(const reference::Kernels& kernels, const AttentionCase& given)
   for (int block = 0; block < problem.batch * problem.heads; ++block) {
     const int sequence = block / problem.heads;
     const int head = block % problem.heads;
+    const int source = given.shares_keys ? 0 : sequence;  // of the keys and values
     const Rows q_rows = q.rows(sequence, head);
-    const Rows k_rows = k.rows(sequence, head * kv_heads / problem.heads);
-    const Rows v_rows = v.rows(sequence, head * kv_heads / problem.heads);
+    const Rows k_rows = k.rows(source, head * kv_heads / problem.heads);
+    const Rows v_rows = v.rows(source, head * kv_heads / problem.heads);
     for (int i = 0; i < queries.length(sequence); ++i) {
       const int hidden = problem.causal ? queries.length(sequence) - 1 - i : 0;
       const Row row = attend(problem, q_rows[i], k_rows, v_rows, keys.length(sequence) - hidden);

@@ -60,6 +60,9 @@ std::vector<GemmCase> gemm_cases(Type input) {
     plain.problem.alpha = 0.75F;
     plain.misaligned_output = misaligned;
   }
+  GemmCase& many = add("several tiles for a persistent block", sized(3, 256, 270));
+  many.problem.output = Type::f16;
+  many.fills_gpu = true;
   add("no K", sized(9, 20, 0)).problem.beta = 2;
   return cases;
 }
@@ -79,7 +82,7 @@ std::vector<AttentionCase> attention_cases(Type type, int head_size) {
   add("one query and one key", 1, 1, false);
   add("whole tiles", 128, 64, false).has_log_sum_exp = false;
   add("no keys", 5, 0, false);
-  add("causal", 161, 161, true);
+  add("causal", 201, 201, true);
   add("causal with more keys", 35, 133, true).problem.scale = 0.3F;
   add("fully masked rows", 170, 30, true);
   add("large logits", 40, 100, true).magnitude = 40;
@@ -92,6 +95,10 @@ std::vector<AttentionCase> attention_cases(Type type, int head_size) {
   grouped.problem.heads = 4;
   grouped.problem.kv_heads = 2;
   grouped.heads_outermost = true;
+
+  AttentionCase& shared = add("keys that all sequences share", 19, 37, false);
+  shared.problem.batch = 2;
+  shared.shares_keys = true;
 
   for (const bool causal : {false, true}) {
     AttentionCase& ragged = add(causal ? "ragged and causal" : "ragged", 130, 0, causal);

@@ -15,8 +15,10 @@ struct GemmCase {
   reference::Gemm problem;
   bool has_bias = false;
   bool has_scales = false;
-  bool in_place = false;  // C is D
-  bool shares_b = false;  // among the batches
+  bool in_place = false;   // C is D
+  bool shares_b = false;   // among the batches
+  double constant = 0;     // of every element of A and B; zero makes them random
+  bool fills_gpu = false;  // with batches: one more than two for each multiprocessor
   bool misaligned = false;
   bool misaligned_output = false;
 };
@@ -28,6 +30,7 @@ struct AttentionCase {
   std::vector<int> ragged_keys;
   double magnitude = 2;  // of Q and K
   bool heads_outermost = false;
+  bool shares_keys = false;  // and values, among the sequences
   bool has_log_sum_exp = true;
   bool misaligned = false;
 };

@@ -26,6 +26,12 @@ struct Matrices {
     return batch * batch_stride + row * row_stride + column;
   }
 
+  void fill(double value) {
+    for (int batch = 0; batch < batches; ++batch)
+      for (int i = 0; i < rows * columns; ++i)
+        values.set(index(batch, i / columns, i % columns), value);
+  }
+
   void randomize() {
     for (int batch = 0; batch < batches; ++batch)
       for (int row = 0; row < rows; ++row) values.randomize(index(batch, row, 0), columns);
@@ -58,8 +64,17 @@ Matrices operand(const GemmCase& given, int batches, int outer, bool k_major) {
   const Gemm& gemm = given.problem;
   Matrices matrices(gemm.input, batches, k_major ? outer : gemm.k, k_major ? gemm.k : outer,
                     given.misaligned);
-  matrices.randomize();
+  if (given.constant != 0)
+    matrices.fill(given.constant);
+  else
+    matrices.randomize();
   return matrices;
+}
+
+int multiprocessors(const Bundle& bundle) {
+  const std::vector<const cubinet_ranked_gpu*> gpus = bundle.ranked_gpus();
+  return (*std::ranges::find(gpus, bundle.device_of(nullptr), &cubinet_ranked_gpu::device))
+      ->gpu->multiprocessors;
 }
 
 double activate(Activation activation, double x) {
@@ -150,6 +165,7 @@ class Sum {
 
 std::string check(const reference::Kernels& kernels, const GemmCase& given) {
   Gemm gemm = given.problem;
+  if (given.fills_gpu) gemm.batch = 2 * multiprocessors(kernels.bundle()) + 1;
   Matrices a = operand(given, gemm.batch, gemm.m, !gemm.transpose_a);
   Matrices b = operand(given, given.shares_b ? 1 : gemm.batch, gemm.n, gemm.transpose_b);
   Matrices c(gemm.output, gemm.batch, gemm.m, gemm.n, given.misaligned_output);

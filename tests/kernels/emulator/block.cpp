@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -21,7 +22,7 @@ namespace {
 // The odd part keeps the tops of the stacks in different cache sets.
 constexpr size_t stack_bytes = 64 * 1024 + 448;
 
-enum class State { unborn, at_exchange, at_barrier, done };
+enum class State { unborn, ready, at_exchange, at_barrier, waiting, done };
 
 using Resumption = void* [5];
 
@@ -30,6 +31,7 @@ struct Fiber {
   State state = State::unborn;
   Exchange exchange = nullptr;
   void* operands = nullptr;
+  Site awaited_at;
   Resumption resumption{};
 };
 
@@ -40,7 +42,10 @@ struct Launch {
   const std::function<void()>* kernel;
   Report report;
   std::map<std::pair<const char*, int>, bool> skips;
+  Block block;
   std::vector<Fiber> fibers;
+  bool has_moved = false;  // some thread, since the warps last took turns
+  bool gives_way = false;
   std::array<std::vector<std::byte>, 2> shared;
   std::vector<bool> awaited;
   std::unique_ptr<std::byte[]> stacks;
@@ -91,35 +96,71 @@ std::vector<unsigned> in_order(unsigned count) {
   return indexes;
 }
 
-// Until the warp reaches the block's barrier or its end.
+std::string name_of(Site site) {
+  const std::filesystem::path file = site.file;
+  return (file.parent_path().filename() / file.filename()).string() + ':' +
+         std::to_string(site.line);
+}
+
+bool all_are(std::span<const Fiber> fibers, State state) {
+  return std::ranges::all_of(fibers, [&](const Fiber& fiber) { return fiber.state == state; });
+}
+
+// Until the warp waits, ends or gives way.
 void run_warp(unsigned first) {
   const std::span warp(&launch->fibers[first], warp_size);
-  for (;;) {
-    for (const unsigned lane : launch->lane_order) resume(first + lane);
+  do {
+    for (const unsigned lane : launch->lane_order) {
+      const State state = warp[lane].state;
+      const bool can_move = state == State::unborn || state == State::ready;
+      launch->has_moved |= can_move;
+      if (can_move || state == State::waiting) resume(first + lane);
+    }
+    if (std::ranges::find(warp, State::waiting, &Fiber::state) != warp.end()) return;
     std::array<void*, warp_size> operands{};
     for (int lane = 0; lane < warp_size; ++lane) {
-      if (warp[lane].state != warp[0].state || warp[lane].exchange != warp[0].exchange)
+      const bool is_elsewhere =
+          warp[lane].state == State::at_exchange && warp[lane].exchange != warp[0].exchange;
+      if (warp[lane].state != warp[0].state || is_elsewhere)
         fault("a warp's lanes did not all reach the same instruction");
       operands[lane] = warp[lane].operands;
     }
     if (warp[0].state != State::at_exchange) return;
+    thread_index = {first, 0, 0};
     warp[0].exchange(operands);
-  }
+    for (Fiber& lane : warp) lane.state = State::ready;
+  } while (!std::exchange(launch->gives_way, false));
+}
+
+// Once no thread can move: only the block's barrier can let them go on.
+void pass_barrier() {
+  std::set<std::string> places;
+  for (const Fiber& fiber : launch->fibers)
+    if (fiber.state == State::waiting) places.insert(name_of(fiber.awaited_at));
+  std::string deadlock;
+  for (const std::string& place : places) deadlock += ' ' + place;
+  if (!deadlock.empty()) fault("a deadlock: threads wait forever at" + deadlock);
+  if (!all_are(launch->fibers, State::at_barrier)) fault("a warp left others waiting at a barrier");
+  for (Fiber& fiber : launch->fibers) fiber.state = State::ready;
 }
 
 void run_block() {
   const Shape& shape = *launch->shape;
-  launch->fibers.assign(shape.threads, {});
+  launch->block = {};
+  launch->fibers.assign(shape.threads,
+                        {.thread = {.registers = shape.registers}, .awaited_at = Site()});
   for (auto& view : launch->shared)
     view.assign(dynamic_base + shape.dynamic_shared, std::byte{0xff});
   launch->awaited.assign(launch->shared[0].size() / sizeof(Chunk), false);
   launch->lane_order = in_order(warp_size);
-  do {
+  while (!all_are(launch->fibers, State::done)) {
+    launch->has_moved = false;
     launch->warp_order = in_order(shape.threads / warp_size);
     for (const unsigned warp : launch->warp_order) run_warp(warp * warp_size);
-    for (const Fiber& fiber : launch->fibers)
-      if (fiber.state != launch->fibers[0].state) fault("a warp left others waiting at a barrier");
-  } while (launch->fibers[0].state != State::done);
+    if (!launch->has_moved) pass_barrier();
+  }
+  for (const auto& [address, barrier] : launch->block.barriers)
+    if (!barrier.copies.empty()) fault("a block ended while TMA was writing its shared memory");
 }
 
 [[gnu::noinline]] void run_grid() {
@@ -133,6 +174,7 @@ void run_block() {
 
 }  // namespace
 
+Block& this_block() { return launch->block; }
 Thread& this_thread() { return launch->fibers[thread_index.x].thread; }
 const Shape& launch_shape() { return *launch->shape; }
 
@@ -159,19 +201,25 @@ void meet(Exchange exchange, void* operands) {
   suspend(State::at_exchange);
 }
 
+void wait_until(const std::function<bool()>& is_ready, Site site) {
+  launch->fibers[thread_index.x].awaited_at = site;
+  while (!is_ready()) suspend(State::waiting);
+  launch->has_moved = true;
+}
+
+void give_way() { launch->gives_way = true; }
+
 bool is_skipped(Site site) {
   const auto [known, is_new] = launch->skips.try_emplace({site.file, site.line});
   if (is_new) {
-    const std::filesystem::path file = site.file;
-    const std::string name = (file.parent_path().filename() / file.filename()).string() + ':' +
-                             std::to_string(site.line);
+    const std::string name = name_of(site);
     launch->report.sites.insert(name);
     known->second = name == launch->schedule->skipped;
   }
   return known->second;
 }
 
-void fault(const char* what) {
+void fault(std::string_view what) {
   launch->report.fault = what;
   jump(launch->caller);
 }

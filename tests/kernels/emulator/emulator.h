@@ -1,10 +1,10 @@
 // Runs a kernel's own source on the host, with a fiber for each thread of a block.
 //
-// It takes the schedule that is hardest on the kernel. A warp runs alone until the block's next
-// barrier, and a lane until the warp's next exchange. Shared memory starts as NaNs. An asynchronous
-// copy spoils its destination at once and lands only at its wait; wgmma sees only what has been
-// fenced, and its sums arrive only at its wait. So a missing barrier, wait or fence changes the
-// numbers. None of this says anything about speed.
+// It takes the schedule that is hardest on the kernel. A warp runs alone until it must wait, and a
+// lane until the warp's next exchange. Shared memory starts as NaNs. An asynchronous copy spoils
+// its destination at once and lands only at its wait; wgmma sees only what has been fenced, and its
+// sums arrive only at its wait. So a missing barrier, wait or fence changes the numbers. A block in
+// which no thread can move is a fault. None of this says anything about speed.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,8 @@ enum class Order { forward, backward, shuffled };
 
 struct Schedule {
   Order order = Order::forward;
-  std::string skipped;  // a barrier, wait or fence to leave out, as an entry of `Report::sites`
+  std::string
+      skipped;  // a barrier, arrival, wait or fence to leave out, as an entry of `Report::sites`
 };
 
 struct Shape {
@@ -33,9 +34,9 @@ struct Shape {
 };
 
 struct Report {
-  std::set<std::string> sites;  // the barriers, waits and fences met: "gemm/sm80.cu:24"
+  std::set<std::string> sites;  // those that were met: "gemm/sm80.cu:24"
   std::string fault;            // what a GPU would trap on, hang on or leave undefined
-  uint64_t wide_bytes = 0;      // read from global memory by 16-byte instructions
+  uint64_t wide_bytes = 0;      // read from global memory by 16-byte instructions or TMA
   uint64_t bank_conflicts = 0;  // of ldmatrix
 };
 

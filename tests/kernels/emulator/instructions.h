@@ -6,6 +6,8 @@
 namespace cubinet::emulator {
 
 using reference::Chunk;
+using reference::Coordinates;
+using reference::Phase;
 using reference::Shared;
 using reference::Type;
 using std::uint32_t;
@@ -36,6 +38,8 @@ constexpr Shared dynamic_base = 32 * 1024;
 void sync_block(Site site);
 void sync_warp(Site site);
 float shuffle_xor(float value, int lanes);
+int uniform(int value);
+bool elect();
 
 // These check alignment, and the bounds of shared memory. AddressSanitizer checks the rest.
 void read_global(void* to, const void* from, int bytes);
@@ -48,6 +52,13 @@ void copy_async(Shared to, const void* from, int bytes);
 void commit_copies();
 void wait_for_copies(int pending, Site site);
 
+void init_barrier(Shared barrier, int arrivals);
+void arrive_as_warp(Shared barrier, Site site);
+void arrive_expecting(Shared barrier, int bytes, Site site);
+void wait_for_phase(Phase phase, Site site);
+// `map` is what the simulated driver made.
+void copy_box(Shared to, const void* map, Coordinates first, Shared barrier);
+
 Chunk load_matrices(Shared row, bool transposed);
 // `b_words` is one for Turing's 16x8x8, and otherwise two. A has twice as many.
 void mma(Type type, float* d, const uint32_t* a, const uint32_t* b, int b_words);
@@ -57,10 +68,10 @@ struct Descriptor {
   bool transposed = false;
 };
 
-// Where wgmma finds the 16-bit element in row or column `outer`.
-Shared address_in(Descriptor descriptor, int outer, int k);
+// Where wgmma finds an element of row or column `outer`.
+Shared address_in(Descriptor descriptor, Type type, int outer, int k);
 
-// 64 by `columns` by 16.
+// 64 by `columns`, over 32 bytes of K.
 struct Wgmma {
   Type type;
   int columns;
@@ -70,6 +81,9 @@ struct Wgmma {
   Descriptor b;
   bool adds = true;  // to the sums; otherwise it replaces them
 };
+
+void release_registers(unsigned count);
+void claim_registers(unsigned count, Site site);
 
 void fence_async_proxy(Site site);
 void fence_wgmma(Site site);

@@ -51,13 +51,17 @@ Shared claim_static_shared(unsigned bytes) {
   return static_base;
 }
 
+void await_copy(Shared to) {
+  spoil(Proxy::generic, to, chunk_bytes);
+  spoil(Proxy::async, to, chunk_bytes);
+  is_awaited(to) = true;
+}
+
 void copy_async(Shared to, const void* from, int bytes) {
   if (bytes < 0 || bytes > chunk_bytes) fault("cp.async was given a size outside 0 to 16");
   Copy copy{to, {}};
   read_global(&copy.data, from, bytes);
-  spoil(Proxy::generic, to, chunk_bytes);
-  spoil(Proxy::async, to, chunk_bytes);
-  is_awaited(to) = true;
+  await_copy(to);
   this_thread().copies.add(copy);
 }
 

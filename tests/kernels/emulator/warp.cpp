@@ -19,6 +19,11 @@ struct Shuffle {
   float taken;
 };
 
+void compare_values(Lanes lanes) {
+  for (int lane = 1; lane < warp_size; ++lane)
+    if (of<int>(lanes, lane) != of<int>(lanes, 0)) fault("a value is not uniform in its warp");
+}
+
 void exchange_values(Lanes lanes) {
   for (int lane = 0; lane < warp_size; ++lane) {
     auto& own = of<Shuffle>(lanes, lane);
@@ -101,6 +106,17 @@ float shuffle_xor(float value, int lanes) {
   Shuffle shuffle{value, lanes, 0};
   meet(exchange_values, &shuffle);
   return shuffle.taken;
+}
+
+int uniform(int value) {
+  meet(compare_values, &value);
+  return value;
+}
+
+// The PTX ISA does not say which lane, so this takes one that a kernel would not assume.
+bool elect() {
+  meet([](Lanes) {}, nullptr);
+  return thread_index.x % warp_size == 13;
 }
 
 Chunk load_matrices(Shared row, bool transposed) {

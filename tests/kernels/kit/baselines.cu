@@ -3,6 +3,7 @@
 #include "common/descriptors.cuh"
 #include "gemm/operands.cuh"
 #include "kit/baselines.h"
+#include "ptx/warpgroup.cuh"
 
 namespace cubinet::reference {
 namespace {
@@ -51,7 +52,7 @@ extern "C" __global__ void __launch_bounds__(256) multiply_halves(const Baseline
 #pragma unroll 1
     for (int round = 0; round < job.count; ++round) {
       fence_wgmma(sums);
-      wgmma<F16, false, false>(sums, slice, slice);
+      wgmma<F16, false, false>(sums, slice, slice, true);
       commit_wgmma();
       wait_for_wgmma<1>(sums);
     }

@@ -16,7 +16,7 @@ TEST_F(KernelKit, ReachesEveryVariantThatTheCardCanRun) {
   for (const auto& file : fs::directory_iterator(PEELED)) command.push_back(file.path());
   const std::string out =
       must_run(command, {{"CUBINET_SIM_GPUS", "9.0"}, {"KIT_FIRST_CASE_ONLY", "1"}});
-  for (const char* line : {"GEMM f16, gemm/sm90a.cu, sm_90a", "GEMM f16, gemm/sm80.cu, sm_90",
+  for (const char* line : {"GEMM f16, gemm/tma.cu, sm_90a", "GEMM f16, gemm/sm80.cu, sm_90",
                            "GEMM f16, gemm/sm75.cu, sm_90", "GEMM f16, gemm/portable.cu, sm_90",
                            "GEMM f16, gemm/sm80.cu, compute_86", "GEMM e4m3, gemm/sm80.cu, sm_90",
                            "attention 128 bf16, attention/sm90a.cu, sm_90a",
@@ -30,10 +30,10 @@ TEST_F(KernelKit, TimesBesideCeilingsAndBaselinesAndSaysWhichRivalIsMissing) {
       must_run({SIMULATED_KIT, "time", "64"}, {{"CUBINET_SIM_GPUS", "9.0"},
                                                {"CUBLAS_LIBRARY", "/none/cublas"},
                                                {"CUDNN_LIBRARY", "/none/cudnn"}});
-  for (const char* line : {"Simulated GPU", "ceiling, copy", "ceiling, FP32",
-                           "ceiling, FP16 tensor cores", "CPU loop", "GEMM f16 NN, gemm/sm90a.cu",
-                           "GEMM e4m3 NT", "cuBLAS: not timed: /none/cublas was not found",
-                           "cuDNN: not timed: /none/cudnn was not found"})
+  for (const char* line :
+       {"Simulated GPU", "ceiling, copy", "ceiling, FP32", "ceiling, FP16 tensor cores", "CPU loop",
+        "GEMM f16 NN, gemm/tma.cu", "GEMM e4m3 NT", "cuBLAS: not timed: /none/cublas was not found",
+        "cuDNN: not timed: /none/cudnn was not found"})
     EXPECT_THAT(out, HasSubstr(line));
   EXPECT_THAT(out, AllOf(ContainsRegex("unfused: [^\n]*same results"), Not(HasSubstr("goal"))));
 }
@@ -48,7 +48,7 @@ TEST_F(ReferenceExample, BuildsAgainstTheInstalledPackageAndShowsWhatEachPoolGet
   must_run({CMAKE, "--build", "build"});
   EXPECT_THAT(must_run({"build/reference"}),
               AllOf(ContainsRegex("t4 .*GEMM f16 +gemm/sm75.cu +sm_75"),
-                    ContainsRegex("GEMM bf16 +gemm/sm90a.cu +sm_90a"),
+                    ContainsRegex("GEMM bf16 +gemm/tma.cu +sm_90a"),
                     ContainsRegex("GEMM e4m3 +this GPU has no FP8"),
                     ContainsRegex("attention f16 +attention/tensor.cu +sm_120")));
 }

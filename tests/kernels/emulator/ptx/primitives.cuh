@@ -23,6 +23,7 @@ constexpr int arch = EMULATED_SM;
 inline void sync_block(Site site = Site()) { emulator::sync_block(site); }
 inline void sync_warp(Site site = Site()) { emulator::sync_warp(site); }
 using emulator::shuffle_xor;
+using emulator::uniform;
 
 inline float as_float(uint32_t bits) { return __builtin_bit_cast(float, bits); }
 inline uint32_t as_bits(float value) { return __builtin_bit_cast(uint32_t, value); }
@@ -104,35 +105,6 @@ template <typename T>
 void mma(float (&d)[4], Chunk a, uint32_t b0, uint32_t b1) {
   const uint32_t b[] = {b0, b1};
   emulator::mma(T::type, d, a.word, b, 2);
-}
-
-inline void fence_async_proxy(Site site = Site()) { emulator::fence_async_proxy(site); }
-
-template <typename Registers>
-void pin(Registers&) {}
-
-template <typename Sums>
-void fence_wgmma(Sums&, Site site = Site()) {
-  emulator::fence_wgmma(site);
-}
-
-using emulator::commit_wgmma;
-
-template <int Pending, typename Sums>
-void wait_for_wgmma(Sums&, Site site = Site()) {
-  emulator::wait_for_wgmma(Pending, site);
-}
-
-template <typename T, bool TransposeA, bool TransposeB>
-void wgmma(Slabs& d, uint64_t a, uint64_t b) {
-  emulator::wgmma(
-      {T::type, 256, reinterpret_cast<float*>(&d), nullptr, {a, TransposeA}, {b, TransposeB}});
-}
-
-template <typename T, bool TransposeB, int Count>
-void wgmma(float (&d)[Count][4], const Chunk& a, uint64_t b, bool adds) {
-  emulator::wgmma(
-      {T::type, 8 * Count, reinterpret_cast<float*>(&d), &a, {}, {b, TransposeB}, adds});
 }
 
 }  // namespace cubinet::reference
