@@ -24,6 +24,8 @@ static_assert(offsetof(cubinet_launch, attribute_count) == 80);
 static_assert(offsetof(cubinet_choice, parameter_sizes) == 104);
 static_assert(offsetof(cubinet_choice, grid_counts_clusters) == 112);
 static_assert(offsetof(cubinet_gpu, shared_memory) == 40);
+static_assert(offsetof(cubinet_gpu, multiprocessors) == 48);
+static_assert(offsetof(cubinet_tiled_tensor, fill) == 188);
 static_assert(offsetof(cubinet_ranked_gpu, gpu) == 16);
 
 using Abi = Runtime;
@@ -33,6 +35,8 @@ TEST_F(Abi, NullIsAStatusEverywhere) {
   cubinet_bundle* opened = nullptr;
   cubinet_kernel* found = nullptr;
   const cubinet_ranked_gpu* ranked = nullptr;
+  const cubinet_tiled_tensor tensor{.struct_size = sizeof tensor};
+  cubinet_tensor_map map;
   EXPECT_THAT((std::vector{
                   cubinet_bundle_open_file(nullptr, &opened),
                   cubinet_bundle_open_file("ops.cubinet", nullptr),
@@ -44,6 +48,9 @@ TEST_F(Abi, NullIsAStatusEverywhere) {
                   cubinet_bundle_ranked_gpu(nullptr, 0, &ranked),
                   cubinet_bundle_ranked_gpu(bundle, 0, nullptr),
                   cubinet_bundle_stream_device(bundle, nullptr, nullptr),
+                  cubinet_bundle_tensor_map(nullptr, nullptr, &tensor, &map),
+                  cubinet_bundle_tensor_map(bundle, nullptr, nullptr, &map),
+                  cubinet_bundle_tensor_map(bundle, nullptr, &tensor, nullptr),
                   cubinet_kernel_launch(nullptr, &request, nullptr, nullptr, 0),
                   cubinet_kernel_launch(tiles(), nullptr, nullptr, nullptr, 0),
                   cubinet_kernel_launch(tiles(), &request, nullptr, nullptr, 1),
@@ -59,6 +66,21 @@ TEST_F(Abi, NullIsAStatusEverywhere) {
   EXPECT_STREQ(cubinet_kernel_name(nullptr), "");
   EXPECT_EQ(cubinet_kernel_parameter(nullptr, 0, nullptr), nullptr);
   EXPECT_EQ(cubinet_bundle_pool(nullptr, 0), nullptr);
+}
+
+TEST_F(Abi, AGpuMayEndBeforeItsMultiprocessorsButNoSooner) {
+  cubinet_gpu gpu{.struct_size = offsetof(cubinet_gpu, multiprocessors), .sm = 80};
+  EXPECT_THAT(cubinet_kernel_predict(tiles(), &gpu, nullptr, nullptr, nullptr), Succeeds());
+  gpu.struct_size = offsetof(cubinet_gpu, shared_memory);
+  EXPECT_THAT(cubinet_kernel_predict(tiles(), &gpu, nullptr, nullptr, nullptr),
+              FailsWith(CUBINET_ERROR_INVALID_ARGUMENT, says("`gpu->struct_size` is 40")));
+}
+
+TEST_F(Abi, OnlyALocalGpuHasMultiprocessors) {
+  boot({{{.sm = 90, .multiprocessors = 132}}});
+  const Bundle ops(ops_cubinet);
+  EXPECT_EQ(ops.ranked_gpus().at(0)->gpu->multiprocessors, 132);
+  EXPECT_EQ(ops.pools().at(0)->multiprocessors, 0);
 }
 
 TEST_F(Abi, ALogCallbackThatThrowsBecomesAStatus) {

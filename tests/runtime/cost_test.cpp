@@ -62,6 +62,22 @@ TEST_F(Cost, AWarmLaunchMakesOneQueryAndNeitherLocksNorAllocates) {
   for (CUstream stream : {CUstream{}, stream_on(0), stream_on(1)}) expect_calls(stream, 1);
 }
 
+TEST_F(Cost, ATensorMapNeitherLocksNorAllocates) {
+  boot_gpus({90, 100});
+  alignas(16) static const char memory[16] = {};
+  const cubinet_tiled_tensor tensor{
+      .struct_size = sizeof tensor, .address = memory, .rank = 1, .extents = {16}, .box = {16}};
+  cubinet_tensor_map map;
+  for (CUstream stream : {CUstream{}, stream_on(0), stream_on(1)}) {
+    ASSERT_THAT(cubinet_bundle_tensor_map(bundle, stream, &tensor, &map), Succeeds());
+    locks = allocations = 0;
+    const cubinet_status status = cubinet_bundle_tensor_map(bundle, stream, &tensor, &map);
+    const size_t both = locks + allocations;
+    EXPECT_EQ(status, CUBINET_OK);
+    EXPECT_EQ(both, 0);
+  }
+}
+
 TEST_F(Cost, OnACuda12DriverACreatedStreamTakesASecondQuery) {
   boot_gpus({80, 90}, 12040);
   CUstream other = stream_on(0);

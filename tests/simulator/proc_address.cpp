@@ -50,6 +50,7 @@ CUdriverProcAddressQueryResult look_up(const char* name, int version, cuuint64_t
   for (std::size_t row = 0; row < entry_points.size(); ++row) {
     const EntryPoint& entry = entry_points[row];
     if (entry.name() != name || entry.since > cuda) continue;
+    if (driver().injected_errors[row] == CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER) continue;
     if (entry.since <= version)
       address = per_thread ? addresses[row].per_thread : addresses[row].legacy;
     status = address ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;

@@ -109,6 +109,7 @@ std::uint64_t calls(std::string_view entry_point);
 std::uint64_t total_calls();
 
 /// Makes an entry point return `error`, until this is called again with CUDA_SUCCESS.
+/// CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER also hides it from cuGetProcAddress.
 void fail_calls(std::string_view entry_point, CUresult error);
 
 /// Makes a load that chooses an image of `target` ("sm_90a", "compute_80") fail with `error`.

@@ -4,9 +4,12 @@
 // FlashAttention-3 pass strides in any order, and zero for a dimension that repeats.
 #include "tensor_map.h"
 
+#include <bit>
 #include <cstring>
+#include <utility>
 
 #include "driver.h"
+#include "rules.h"
 
 namespace cubinet::sim {
 namespace {
@@ -18,37 +21,18 @@ constexpr unsigned padded_u6 = 15;
 constexpr unsigned swizzle_atom_32 = 4;
 constexpr unsigned swizzle_atom_64 = 6;
 
-struct ElementType {
-  unsigned bits;  // in global memory
-  bool is_float = false;
-};
-
-constexpr std::array<ElementType, 16> element_types{{
-    {8},
-    {16},
-    {32},
-    {32},
-    {64},
-    {64},  // integers
-    {16, true},
-    {32, true},
-    {64, true},
-    {16, true},
-    {32, true},
-    {32, true},
-    {32, true},  // floats
-    {4},
-    {4},
-    {6},  // packed
-}};
+constexpr std::array<std::uint16_t, 16> element_bits{8,  16, 32, 32, 64, 64, 16, 32,
+                                                     64, 16, 32, 32, 32, 4,  4,  6};
 constexpr std::array<std::uint16_t, 3> interleave_sizes{0, 16, 32};
 constexpr std::array<std::uint16_t, 7> swizzle_sizes{0, 32, 64, 128, 128, 128, 128};
 constexpr std::array<std::uint16_t, 4> l2_promotion_sizes{0, 64, 128, 256};
 
-template <typename Table>
-auto row_of(const Table& table, unsigned value) {
-  require(value < table.size());
-  return table[value];
+// The caller may have passed a value that the enum cannot hold, so it is not read as one.
+template <typename Enum>
+unsigned one_of(std::size_t count, const Enum& given) {
+  const auto value = std::bit_cast<unsigned>(given);
+  require(value < count);
+  return value;
 }
 
 std::uint64_t from_one_to(std::uint64_t most, std::uint64_t value) {
@@ -67,9 +51,9 @@ void check_alignment(const TensorMap& map) {
     require(stride % alignment == 0 && stride < std::uint64_t{1} << 40);
 }
 
-void check_layout(const TensorMap& map, unsigned element_bits) {
+void check_layout(const TensorMap& map) {
   if (map.interleave_bytes == 0) {
-    const unsigned row_bits = map.box[0] * element_bits;
+    const unsigned row_bits = map.box[0] * element_bits[map.element];
     require(row_bits % 128 == 0);
     require(map.swizzle_bytes == 0 || row_bits <= 8U * map.swizzle_bytes);
   } else {
@@ -78,7 +62,11 @@ void check_layout(const TensorMap& map, unsigned element_bits) {
   }
 }
 
-void check_packing(const TensorMap& map) {
+void check_element(const TensorMap& map, int sm) {
+  const bool is_packed = map.element >= packed_u4;
+  const bool is_float = map.element >= CU_TENSOR_MAP_DATA_TYPE_FLOAT16 && !is_packed;
+  require(is_float || !map.fills_with_nan);
+  require(sm >= 100 || (!is_packed && map.swizzle < swizzle_atom_32));
   if (map.element == packed_u4) require(map.extents[0] % 2 == 0);
   if (!is_padded(map)) return;
   require(map.extents[0] % 128 == 0 && map.box[0] == 128);
@@ -88,11 +76,11 @@ void check_packing(const TensorMap& map) {
           (map.swizzle == swizzle_atom_64 && map.element == padded_u6));
 }
 
-bool spans_128_kib(const TensorMap& map, unsigned element_bits) {
-  double bytes = static_cast<double>(map.extents[0]) * element_bits / 8;  // may pass 2^64
-  for (int i = 1; i < map.rank; ++i)
-    bytes += static_cast<double>(map.extents[i] - 1) * static_cast<double>(map.strides[i - 1]);
-  return bytes >= 128 * 1024;
+// Not in cuda.h, but NVIDIA's cuda::make_tma_descriptor has this rule.
+void check_box_fits(const TensorMap& map, int sm) {
+  std::uint64_t bits = element_bits[map.element];
+  for (unsigned i = 0; i < map.rank; ++i) bits *= (map.box[i] - 1) / map.element_strides[i] + 1;
+  require(std::cmp_less_equal(bits / 8, opt_in_shared_memory(sm)));
 }
 
 }  // namespace
@@ -104,29 +92,21 @@ extern "C" CUresult cuTensorMapEncodeTiled(
     CUtensorMapL2promotion l2_promotion, CUtensorMapFloatOOBfill fill) {
   return query(__func__, [&] {
     const int sm = device_at(current_context().device).gpu.sm;
-    const int cuda = driver().machine.cuda;
     require(sm >= 90, CUDA_ERROR_NOT_SUPPORTED);
     require(out != nullptr && reinterpret_cast<std::uintptr_t>(out) % 64 == 0);
     require(address && extents && box && element_strides && (strides || rank == 1));
-    const ElementType type = row_of(element_types, element);
-    const bool needs_blackwell = element >= packed_u4 || swizzle >= swizzle_atom_32;
-    require(!needs_blackwell || sm >= 100);
-    require(fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE ||
-            (fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA && type.is_float));
 
-    TensorMap map{};
-    map.magic = TensorMap::valid;
+    TensorMap map{.magic = TensorMap::valid, .flags = TensorMap::large, .address = address};
     map.rank = from_one_to(5, rank);
-    map.address = address;
-    map.element = element;
-    map.element_bytes = type.bits / 8;
-    map.swizzle = swizzle;
-    map.swizzle_bytes = row_of(swizzle_sizes, swizzle);
-    map.interleave_bytes = row_of(interleave_sizes, interleave);
-    map.l2_promotion_bytes = row_of(l2_promotion_sizes, l2_promotion);
-    map.fills_with_nan = fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
+    map.element = one_of(element_bits.size(), element);
+    map.element_bytes = element_bits[map.element] / 8;
+    map.swizzle = one_of(swizzle_sizes.size(), swizzle);
+    map.swizzle_bytes = swizzle_sizes[map.swizzle];
+    map.interleave_bytes = interleave_sizes[one_of(interleave_sizes.size(), interleave)];
+    map.l2_promotion_bytes = l2_promotion_sizes[one_of(l2_promotion_sizes.size(), l2_promotion)];
+    map.fills_with_nan = one_of(2, fill) != 0;
     // The cuda.h of 13.2 allows 2^32, and that of 13.5 half as many.
-    const std::uint64_t longest = std::uint64_t{1} << (cuda <= 13020 ? 32 : 31);
+    const std::uint64_t longest = std::uint64_t{1} << (driver().machine.cuda <= 13020 ? 32 : 31);
     for (unsigned i = 0; i < rank; ++i) {
       map.extents[i] = from_one_to(longest, extents[i]);
       map.box[i] = from_one_to(256, box[i]);
@@ -134,9 +114,9 @@ extern "C" CUresult cuTensorMapEncodeTiled(
       if (i > 0) map.strides[i - 1] = strides[i - 1];
     }
     check_alignment(map);
-    check_layout(map, type.bits);
-    check_packing(map);
-    if (sm >= 100 && (cuda < 13020 || spans_128_kib(map, type.bits))) map.flags = TensorMap::large;
+    check_layout(map);
+    check_box_fits(map, sm);
+    check_element(map, sm);
 
     std::memset(static_cast<void*>(out), 0, sizeof(CUtensorMap));
     std::memcpy(static_cast<void*>(out), &map, sizeof map);

@@ -13,8 +13,8 @@ namespace cubinet::sim {
 /// Dimensions are innermost first. Those beyond the rank are zero.
 struct TensorMap {
   static constexpr std::uint32_t valid = 0x50414d54;  // "TMAP"
-  /// In `flags`, and bit 85 of the map, where the real driver has it: the tensor spans 128 KiB or
-  /// more. A driver before CUDA 13.2 sets it for smaller ones too, and Blackwell may then fault.
+  /// In `flags`, which makes it bit 85 of the map. On Blackwell that bit must be clear for a tensor
+  /// under 128 KiB, and real drivers sometimes set it. This one always does.
   static constexpr std::uint32_t large = 1U << 21;
 
   std::uint32_t magic;

@@ -54,6 +54,7 @@ typedef enum cubinet_status {
   CUBINET_ERROR_DRIVER_MISMATCH = 43,
   CUBINET_ERROR_DRIVER_TOO_OLD = 44, /* older than CUDA 12.0 */
   CUBINET_ERROR_DRIVER = 45,         /* any other: see cubinet_last_driver_error */
+  CUBINET_ERROR_NOT_SUPPORTED = 46,  /* the GPU or the driver has no tensor maps */
   /* The bundle on this GPU. */
   CUBINET_ERROR_NO_IMAGE = 60,
   CUBINET_ERROR_DECLARED_GAP = 61,   /* the bundle leaves this GPU out on purpose */
@@ -307,8 +308,8 @@ typedef struct cubinet_tiled_tensor {
   cubinet_fill fill;
 } cubinet_tiled_tensor;
 
-/* Has the driver make a map for the stream's GPU. Nothing is loaded or queued, and the runtime
- * neither locks nor allocates. If the driver refuses, the error names the rule that is broken. */
+/* Has the driver make a map for the stream's GPU. Nothing is loaded or queued, and a warm call
+ * takes no lock and allocates nothing. If the driver refuses, the error names the broken rule. */
 CUBINET_API cubinet_status cubinet_bundle_tensor_map(cubinet_bundle* bundle,
                                                      struct CUstream_st* stream,
                                                      const cubinet_tiled_tensor* tensor,

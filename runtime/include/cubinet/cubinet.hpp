@@ -9,12 +9,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <vector>
+
+struct CUtensorMap_st;
 
 namespace cubinet {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20
 // Keeps these names apart from the library's own, and from a later wrapper's.
@@ -96,7 +99,16 @@ class Launch {
 };
 
 // Passes as a kernel's CUtensorMap. Bundle::tensor_map makes one.
-using TensorMap = cubinet_tensor_map;
+struct TensorMap : cubinet_tensor_map {
+  // For a member of your own struct. A template, so that only its users need cuda.h.
+  // NOLINTNEXTLINE(modernize-use-constraints): that needs C++20
+  template <typename Cuda, typename = std::enable_if_t<std::is_same_v<Cuda, CUtensorMap_st>>>
+  operator Cuda() const noexcept {
+    Cuda real;
+    std::memcpy(&real, opaque, sizeof opaque);
+    return real;
+  }
+};
 
 // A tensor in GPU memory, and the box of it that one copy moves. Dimensions are innermost first.
 // What cannot even be put to the driver, such as a swizzle of 100, throws std::invalid_argument.

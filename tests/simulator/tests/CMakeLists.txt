@@ -10,4 +10,5 @@ endforeach()
 
 cubinet_add_test(simulator_test simulator
   SOURCES capture_test.cpp launch_test.cpp load_test.cpp machine_test.cpp ${images}
+          tensor_map_test.cpp
   LIBRARIES cubinet_simulator cubinet_testing ${CMAKE_DL_LIBS})
