@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
+#include <memory>
 #include <type_traits>
+#include <utility>
 
 #include <cubinet/cubinet.hpp>
 
@@ -53,6 +55,48 @@ namespace typed {
 
 template <typename Element, std::size_t count>
 using Array = Element[count];
+
+// A CUtensorMap by value: made from a TensorMap, or from what converts to the real one. As a
+// member it needs the toolkit's alignment, which is 64 in CUDA 12 and 128 in CUDA 13.
+template <std::size_t alignment = alignof(TensorMap)>
+struct alignas(alignment) AnyTensorMap {
+  template <typename Other>
+  using IsReal =
+      std::conjunction<std::negation<std::is_base_of<cubinet_tensor_map, std::decay_t<Other>>>,
+                       std::is_convertible<Other, const CUtensorMap_st&>>;
+
+  AnyTensorMap() = default;
+  AnyTensorMap(const cubinet_tensor_map& map) noexcept { std::memcpy(opaque, &map, sizeof opaque); }
+  template <std::size_t other>
+  AnyTensorMap(const AnyTensorMap<other>& map) noexcept {
+    std::memcpy(opaque, &map, sizeof opaque);
+  }
+  // NOLINTNEXTLINE(modernize-use-constraints): that needs C++20
+  template <typename Other, typename = std::enable_if_t<IsReal<Other>::value>>
+  AnyTensorMap(Other&& map) {
+    const CUtensorMap_st& real = std::forward<Other>(map);
+    std::memcpy(opaque, std::addressof(real), sizeof opaque);
+  }
+
+  std::uint64_t opaque[16];
+};
+
+// A pointer to maps of either type. `Cuda` is CUtensorMap_st, with the kernel's qualifiers.
+template <typename Cuda>
+class TensorMapPointer {
+ public:
+  using Ours =
+      std::conditional_t<std::is_const_v<Cuda>, const cubinet_tensor_map, cubinet_tensor_map>;
+
+  TensorMapPointer(Cuda* maps) noexcept : address_(maps) {}
+  // A template, so that a null pointer is not ambiguous.
+  // NOLINTNEXTLINE(modernize-use-constraints): that needs C++20
+  template <typename Map, typename = std::enable_if_t<std::is_convertible_v<Map*, Ours*>>>
+  TensorMapPointer(Map* maps) noexcept : address_(static_cast<Ours*>(maps)) {}
+
+ private:
+  [[maybe_unused]] const volatile void* address_;  // the launch copies its bytes
+};
 
 // Lays the types out as a kernel's parameters are, to compare with a cubin's records.
 template <typename... Types>

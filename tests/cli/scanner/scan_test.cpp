@@ -41,6 +41,20 @@ class Scan : public Workspace {
     return run(arguments);
   }
 
+  // Each line that is marked `refused` must be named by an error, and no other.
+  std::string expect_refusals(const std::string& file, const std::string& cuda_include) const {
+    const std::string errors = replace_all(
+        compile({"-fsyntax-only", "-isystem", cuda_include, file}).err, "from " + file, "");
+    const std::string mistakes = read(file);
+    size_t number = 0;
+    for (const std::string_view line : lines(mistakes))
+      EXPECT_EQ(contains(errors, file + ':' + std::to_string(++number) + ':'),
+                line.ends_with("// refused"))
+          << line << '\n'
+          << errors;
+    return errors;
+  }
+
   static Environment simulated(const std::string& gpus) {
     return {{"LD_LIBRARY_PATH", fs::path(SIMULATOR).parent_path()}, {"CUBINET_SIM_GPUS", gpus}};
   }
@@ -100,18 +114,61 @@ TEST_F(Scan, TheHeaderPassesWhatKernelsExpectAndRefusesTheRest) {
        })
     EXPECT_THAT(launches, HasSubstr(launch));
 
-  const std::string errors =
-      replace_all(compile({"-fsyntax-only", "-isystem", CUDA_INCLUDE, "mistakes.cpp"}).err,
-                  "from mistakes.cpp", "");
-  const std::string mistakes = read("mistakes.cpp");
-  size_t number = 0;
-  for (const std::string_view line : lines(mistakes))
-    EXPECT_EQ(contains(errors, "mistakes.cpp:" + std::to_string(++number) + ':'),
-              line.ends_with("// refused"))
-        << line << '\n'
-        << errors;
-  EXPECT_THAT(errors, HasSubstr("on the device, geo::Shape::rows is int at offset 0"));
+  EXPECT_THAT(expect_refusals("mistakes.cpp", CUDA_INCLUDE),
+              HasSubstr("on the device, geo::Shape::rows is int at offset 0"));
 }
+
+// ptxas aligns a map's address in the constant bank, where the parameters start at 0x210 on sm_90
+// and at 0x380 on sm_100. So even a first parameter may have an offset, and an unaligned one.
+class ScanTensorMaps : public Scan {
+ protected:
+  void expect_maps_to_pass(std::string_view version, int sm, size_t alignment, size_t offset) {
+    for (const char* file : {"maps.cu", "maps.h", "maps_caller.cpp", "maps_mistakes.cpp"})
+      write(file, read_file(source_path("tests/cli/scanner/data") / file));
+    toolkit = nvcc(version);
+    const Outcome built = build({"maps.cu", "--arch", fmt::format("80-real {}-real", sm), "-o",
+                                 "ops.cubinet", "--header", "ops.cubinet.hpp"});
+    ASSERT_THAT(built, ExitsWith(0));
+    ASSERT_THAT(findings_in(built), testing::IsEmpty());
+
+    const std::string ours = launches_of({}, sm);
+    const std::string map = ours.substr(0, 256);
+    const auto padded = [](const std::string& hex, size_t bytes) {
+      return hex + std::string(2 * bytes - hex.size(), '0');
+    };
+    const std::string after_a_char = padded("01", offset == 0 ? alignment : offset);
+    const std::string in_a_struct = after_a_char + padded("02", alignment);
+    const std::string expected = fmt::format(
+        "{0}\nfirst 1x1/1 {1}{0}01\nsecond 1x1/1 {2}{0}\ncopied 1x1/1 {3}{0}{0}\n"
+        "pointed 1x1/1 00220000000000000033000000000000\n",
+        map, padded("", offset), after_a_char, in_a_struct);
+    EXPECT_THAT(map, testing::StartsWith("544d4150"));  // the simulator's magic
+    EXPECT_EQ(ours, expected);
+    EXPECT_EQ(launches_of({"-DREAL", "-isystem", toolkits_headers()}, sm),
+              expected + "shared 1x1/1 " + in_a_struct + map +
+                  "\n_Z10overloadedPK14CUtensorMap_st 1x1/1 0000000000000000\n");
+    expect_refusals("maps_mistakes.cpp", CUDA_INCLUDE);
+  }
+
+ private:
+  fs::path toolkits_headers() const {
+    const fs::path root = toolkit.parent_path().parent_path();
+    const bool is_flat = fs::exists(root / "include/cuda.h");
+    return (is_flat ? root : fs::directory_iterator(root / "targets")->path()) / "include";
+  }
+
+  std::string launches_of(Arguments flags, int sm) const {
+    flags.insert(flags.end(), {"maps_caller.cpp",
+                               R"(-DOPS_CUBINET_OPEN=cubinet::Bundle::from_file("ops.cubinet"))",
+                               PRINTER, RUNTIME, SIMULATOR, "-ldl", "-pthread", "-o", "caller"});
+    EXPECT_THAT(compile(flags), ExitsWith(0));
+    return must_run({path("caller")}, simulated(fmt::format("{}.0", sm / 10)));
+  }
+};
+
+TEST_F(ScanTensorMaps, ReachAHopperKernelOfCuda120) { expect_maps_to_pass("12.0", 90, 64, 48); }
+TEST_F(ScanTensorMaps, ReachABlackwellKernelOfCuda129) { expect_maps_to_pass("12.9", 100, 64, 0); }
+TEST_F(ScanTensorMaps, ReachAHopperKernelOfCuda135) { expect_maps_to_pass("13.5", 90, 128, 112); }
 
 TEST_F(Scan, IsCachedAcrossCheckoutsAndRewritesTheHeaderOnlyWhenItChanges) {
   const std::string source =

@@ -17,6 +17,12 @@ std::optional<std::string> half_type(const facts::Type& type) {
   return std::nullopt;
 }
 
+// A source may define a type of this name for itself, with other members.
+bool is_tensor_map(const facts::Type& type, const facts::View& view) {
+  return type.kind == Kind::defined && type.name == "CUtensorMap_st" &&
+         contains(view.definitions.at(type.name).location, "/cuda.h:");
+}
+
 bool is_enum(const facts::Definition& definition) { return !definition.underlying.empty(); }
 
 std::string_view keyword_of_copy(const facts::Definition& definition) {
@@ -182,6 +188,12 @@ HostTypes::Copy& HostTypes::copy_of(const facts::Type& type, const Origin& origi
   copy.scope = definition.in_header ? Scope{{bundle_}, {"copies"}}
                                     : scope_in_bundle(bundle_, definition.namespaces);
   copy.identifier = unique(copy.scope, definition.local_name, origin.module);
+  if (is_tensor_map(type, origin.view)) {
+    declarations_.add(copy.scope, fmt::format("using {} = ::cubinet::typed::AnyTensorMap<{}>;\n",
+                                              copy.identifier, type.alignment));
+    copy.is_complete = true;
+    return copy;
+  }
   if (!is_enum(definition)) {
     declarations_.add(copy.scope,
                       fmt::format("{} {};\n", keyword_of_copy(definition), copy.identifier));
@@ -281,6 +293,12 @@ std::string HostTypes::check_of(const facts::Type& type, const Origin& origin) {
 
 HostParameter HostTypes::parameter(const facts::Type& type, const Origin& origin) {
   if (const auto half = half_type(type)) return {*half};
+  if (is_tensor_map(type, origin.view))
+    return {.type = "::cubinet::typed::AnyTensorMap<>", .by_reference = true};
+  if (type.kind == Kind::pointer && is_tensor_map(type.element[0], origin.view))
+    return {.type = *name(type, origin),
+            .wider = fmt::format("::cubinet::typed::TensorMapPointer<{}>",
+                                 *name(type.element[0], origin))};
   if (type.kind == Kind::other) return {.check = check_of(type, origin), .by_reference = true};
   if (type.kind != Kind::defined) return {*name(type, origin)};
 

@@ -22,6 +22,7 @@ struct HostParameter {
   std::string check;
   std::string copy;  // if `type` is empty: one that will do, if there is one
   bool by_reference = false;
+  std::string wider;  // a type that takes more than `type` does, for a second overload
 };
 
 class HostTypes {

@@ -95,7 +95,14 @@ class LaunchFunction {
   std::string signature() const { return qualified() + overload_; }
   void move_into_module() { scope_.insert(scope_.begin() + 1, {to_identifier("in " + *module_)}); }
 
+  // A class that converts would lose to another kernel's `void*`, so the exact types stay too.
   void write(ScopedText& text) const {
+    write_overload(text, parameters_);
+    if (wider_parameters_ != parameters_) write_overload(text, wider_parameters_);
+  }
+
+ private:
+  void write_overload(ScopedText& text, const std::vector<std::string>& parameters) const {
     using fmt::arg;
     const bool is_template = !template_parameters_.empty();
     text.add(
@@ -105,7 +112,7 @@ class LaunchFunction {
             arg("comment", to_comment(fmt::format("`{}` of module `{}`", kernel().name, *module_))),
             arg("head", is_template ? "template <" + join(template_parameters_, ", ") + ">\n" : ""),
             arg("identifier", kernel().identifier), arg("space", scope_[0].name),
-            arg("parameters", each_after_a_comma(parameters_)), arg("assertions", assertions()),
+            arg("parameters", each_after_a_comma(parameters)), arg("assertions", assertions()),
             arg("module", to_string_literal(*module_)),
             arg("symbol", to_string_literal(match_->compiled->symbol)),
             arg("arguments", each_after_a_comma(arguments_)),
@@ -113,7 +120,6 @@ class LaunchFunction {
                 qualified() + (is_template ? '<' + join(template_arguments_, ", ") + '>' : ""))));
   }
 
- private:
   void add_template_parameter(std::string declaration, std::string argument) {
     template_parameters_.push_back(std::move(declaration));
     template_arguments_.push_back(std::move(argument));
@@ -158,6 +164,7 @@ class LaunchFunction {
     }
     const std::string& type = host.type.empty() ? laid_out : host.type;
     parameters_.push_back((host.by_reference ? "const " + type + '&' : type) + ' ' + name);
+    wider_parameters_.push_back(host.wider.empty() ? parameters_.back() : host.wider + ' ' + name);
     arguments_.push_back(name);
     laid_out_.push_back(laid_out);
     overload_ += ',' + host.type;
@@ -188,6 +195,7 @@ class LaunchFunction {
   std::vector<std::string> template_parameters_;
   std::vector<std::string> template_arguments_;
   std::vector<std::string> parameters_;
+  std::vector<std::string> wider_parameters_;
   std::vector<std::string> arguments_;
   std::vector<std::string> laid_out_;
   std::string checks_;

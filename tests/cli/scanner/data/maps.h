@@ -1,0 +1,8 @@
+#pragma once
+
+#include <cuda.h>
+
+struct Shared {
+  char tag;
+  CUtensorMap map;
+};
