@@ -1,3 +1,4 @@
+#include <cuda.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -29,6 +30,7 @@ extern "C" __global__ void numbers(bool, int8_t, uint16_t, size_t, __half, __nv_
 extern "C" __global__ void pointers(void*, const __nv_bfloat16*, float4*, const Window*) {}
 extern "C" __global__ void rows(float (*)[4], char) {}
 extern "C" __global__ void windowed(Window) {}
+extern "C" __global__ void mapped(const __grid_constant__ CUtensorMap) {}
 
 namespace ops {
 template <typename T>

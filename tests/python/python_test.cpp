@@ -16,9 +16,9 @@ class Python : public Workspace {
   }
 
   // A cubin does not say what the parameters of a C kernel are.
-  void expect_to_pass(const std::string& tests) const {
-    must_run({nvcc(), "-cubin", "-arch=sm_80", source_path("tests/python/kernels.cu")});
-    ASSERT_THAT(cubinet({"build", "kernels.cubin", "--gpu=A100", "-o", "untyped.cubinet"}),
+  void expect_to_pass(const std::string& tests, const std::string& gpu = "sm_80") const {
+    must_run({nvcc(), "-cubin", "-arch=" + gpu, source_path("tests/python/kernels.cu")});
+    ASSERT_THAT(cubinet({"build", "kernels.cubin", "--gpu=" + gpu, "-o", "untyped.cubinet"}),
                 ExitsWith(0));
     EXPECT_THAT(python({"-m", "unittest", tests}, {{"UNTYPED_BUNDLE", path("untyped.cubinet")}}),
                 ExitsWith(0));
@@ -27,6 +27,7 @@ class Python : public Workspace {
 
 TEST_F(Python, Arguments) { expect_to_pass("test_arguments"); }
 TEST_F(Python, Bundles) { expect_to_pass("test_bundles"); }
+TEST_F(Python, TensorMaps) { expect_to_pass("test_tensor_maps", "sm_90"); }
 TEST_F(Python, Streams) { EXPECT_THAT(python({"-m", "unittest", "test_streams"}), ExitsWith(0)); }
 
 TEST_F(Python, TheKitsChecksPassOnlyIfTheKernelsCompute) {

@@ -33,7 +33,7 @@ def run_on(gpus, code):
 
 class Opening(simulated.TestCase):
     def test_kernels_are_listed_with_their_parameters(self):
-        self.assertEqual((self.ops.name, len(self.ops.kernels)), ("python_ops", 8))
+        self.assertEqual((self.ops.name, len(self.ops.kernels)), ("python_ops", 9))
         fill = self.ops["kernels", "ops::fill<int>"]
         self.assertEqual((fill.symbol, fill.module), ("_ZN3ops4fillIiEEvPT_S1_", "kernels"))
         self.assertEqual(
@@ -119,7 +119,7 @@ class Asking(simulated.TestCase):
         for answer in (self.scale.predict("B200@525"), self.scale.predict(100, driver=525)):
             self.assertEqual((answer.verdict, answer.target), ("fails", None))
             self.assertIn("needs driver", answer.why)
-        self.assertEqual([each.verdict for each in cubinet.predict(OPS, 70)], ["fails"] * 8)
+        self.assertEqual([each.verdict for each in cubinet.predict(OPS, 70)], ["fails"] * 9)
         for question in ((8,), (80, "new"), ("H1000",), (8.6,), ((8, 6, 0),), ((8, 10),), ("",)):
             with self.subTest(question), self.assertRaises(cubinet.Error):
                 self.scale.predict(*question)

@@ -9,6 +9,7 @@ import simulated
 import torch
 from simulated import launches
 from test_streams import is_released
+from test_tensor_maps import decoded
 
 importlib.import_module("softcap")
 
@@ -68,6 +69,15 @@ class Tensors(simulated.TestCase):
             for each in (other, Dlpack(other)):
                 self.refused(f"has elements of {name}\n", "scale", each, 1.0, 1)
         self.assertEqual(matrix.tolist(), [[1, 1], [8, 8], [8, 8]])
+
+    def test_a_tensor_map_has_a_views_shape_and_strides(self):
+        view = torch.empty(3, 8, 64, dtype=torch.bfloat16, device="cuda:1")[1:].transpose(0, 1)
+        with torch.cuda.device(1):
+            tiles = self.ops.tensor_map(view, box=(8, 1, 64))
+            self.ops["mapped"].launch(tiles, grid=1)
+        seen = decoded(launches[0].parameters[-128:])
+        self.assertEqual((seen.address, seen.element), (view.data_ptr(), 9))
+        self.assertEqual(seen.shape, ([64, 2, 8], [1024, 128], [64, 1, 8]))
 
     def test_what_is_not_plainly_on_the_gpu_is_refused(self):
         self.refused("is on device `cpu`", "scale", torch.ones(1), 1.0, 1)

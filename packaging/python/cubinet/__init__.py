@@ -9,6 +9,7 @@ from ._audit import check
 from ._bundle import Bundle, Kernel, Prediction, predict
 from ._errors import ArgumentError, Error, NotFound
 from ._parameters import Parameter
+from ._tensor_maps import TensorMap
 
 __all__ = [
     "ArgumentError",
@@ -18,11 +19,12 @@ __all__ = [
     "NotFound",
     "Parameter",
     "Prediction",
+    "TensorMap",
     "__version__",
     "check",
     "predict",
 ]
 
 # Tracebacks and pickles should have the names that users write.
-for _public in (ArgumentError, Bundle, Error, Kernel, NotFound, Parameter, Prediction):
+for _public in (ArgumentError, Bundle, Error, Kernel, NotFound, Parameter, Prediction, TensorMap):
     _public.__module__ = __name__

@@ -9,6 +9,7 @@ from ctypes import (
     c_bool,
     c_char_p,
     c_int,
+    c_int64,
     c_size_t,
     c_uint32,
     c_uint64,
@@ -21,6 +22,7 @@ from typing import Any
 from ._errors import Error, error_for
 
 Dim3 = c_uint32 * 3
+MAX_RANK = 5
 
 VERDICTS = {10: "native", 20: "jit", 30: "unknown", 40: "partial", 60: "fails"}
 
@@ -53,6 +55,23 @@ class Gpu(Structure):
     )
 
 
+class TiledTensor(Structure):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("address", c_void_p),
+        ("element", c_int),
+        ("rank", c_uint32),
+        ("extents", c_int64 * MAX_RANK),
+        ("strides", c_int64 * (MAX_RANK - 1)),
+        ("box", c_int64 * MAX_RANK),
+        ("element_strides", c_int64 * MAX_RANK),
+        ("interleave", c_int),
+        ("swizzle", c_int),
+        ("l2_promotion", c_int),
+        ("fill", c_int),
+    )
+
+
 _library = ctypes.CDLL(str(Path(__file__).with_name("libcubinet_python.so")))
 
 
@@ -74,6 +93,9 @@ bundle_kernel = _function("bundle_kernel", c_void_p, c_void_p, c_size_t)
 bundle_find_kernel = _function(
     "bundle_find_kernel", c_int, c_void_p, c_char_p, c_char_p, POINTER(c_void_p)
 )
+bundle_tensor_map = _function(
+    "bundle_tensor_map", c_int, c_void_p, c_void_p, POINTER(TiledTensor), c_void_p
+)
 kernel_name = _function("kernel_name", c_char_p, c_void_p)
 kernel_symbol = _function("kernel_symbol", c_char_p, c_void_p)
 kernel_module = _function("kernel_module", c_char_p, c_void_p)
@@ -88,9 +110,12 @@ kernel_predict = _function(
     POINTER(c_char_p),
 )
 
-# These are the package's own, from ../native. The first keeps the GIL, as it makes objects.
+# These are the package's own, from ../native. The first two keep the GIL, to make objects.
 launcher = ctypes.PYFUNCTYPE(py_object, c_void_p, c_void_p, py_object, py_object)(
     ("cubinet_python_launcher", _library)
+)
+capsule_layout = ctypes.PYFUNCTYPE(py_object, py_object, py_object)(
+    ("cubinet_python_capsule_layout", _library)
 )
 culprit = _function("python_culprit", c_int)
 destroy_if_done = _function("python_destroy_if_done", c_bool, c_void_p)

@@ -15,6 +15,7 @@ from ._audit import Path, pool_named
 from ._errors import ArgumentError, Unsuitable
 from ._launch import make_launcher, refusal, wrong_count
 from ._parameters import Parameter
+from ._tensor_maps import TensorMap, make_tensor_map
 
 Extent = Optional[Union[SupportsIndex, Sequence[SupportsIndex]]]
 
@@ -98,6 +99,22 @@ class Bundle:
     def kernels(self) -> tuple[Kernel, ...]:
         handles = (_abi.bundle_kernel(self._file.handle, i) for i in itertools.count())
         return tuple(map(self._kernel, itertools.takewhile(bool, handles)))
+
+    def tensor_map(
+        self,
+        tensor: object,
+        *,
+        box: Sequence[SupportsIndex],
+        swizzle: int = 0,
+        l2_promotion: int = 0,
+        stream: object = None,
+    ) -> TensorMap:
+        """Describes a tensor to a kernel that takes a CUtensorMap, on sm_90 or later.
+
+        `box` is the shape that one copy moves, in the order of the tensor's own. `swizzle` and
+        `l2_promotion` are in bytes. `stream` only decides the GPU, as it does for a launch.
+        """
+        return make_tensor_map(self._file.handle, tensor, box, swizzle, l2_promotion, stream)
 
     def _kernel(self, handle: int) -> Kernel:
         if handle not in self._kernels:

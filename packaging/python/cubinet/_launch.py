@@ -10,12 +10,14 @@ from . import _abi
 from ._errors import ArgumentError, Error, Unsuitable
 from ._lifetimes import hold, prepare_to_hold
 from ._parameters import Parameter, converter_for
+from ._tensor_maps import TensorMap
 from ._tensors import DLPACK_DTYPES, READERS, export_dlpack, stream_handle
 
 # The launcher looks these up by name.
 __all__ = [
     "DLPACK_DTYPES",
     "READERS",
+    "TensorMap",
     "Unsuitable",
     "export_dlpack",
     "hold",

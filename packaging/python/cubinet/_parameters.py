@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._errors import Unsuitable
+from ._tensor_maps import TensorMap
 from ._tensors import add_reader
 
 
@@ -52,6 +53,8 @@ _SAME_AS = {
 }
 _SMALL_FLOATS = {"__nv_fp8_e4m3": "float8_e4m3fn", "__nv_fp8_e5m2": "float8_e5m2"}
 _COMPLEX = {"float2": "complex64", "double2": "complex128"}
+# A cubinet.toml may declare the type by its typedef.
+_TENSOR_MAPS = ("CUtensorMap_st", "CUtensorMap", "")
 # `float*`, `float (*) [4]`, or a type that is not known.
 _POINTER = re.compile(r"\*$|\(\*\)[^>]*$|^$")
 _VECTOR = re.compile(r"(u?)(char|short|int|long|longlong|float|double|__half|__nv_bfloat16)([1-4])")
@@ -136,6 +139,17 @@ class _Pointer(_Converter):
         return None
 
 
+class _TensorMap(_Converter):
+    """Also for a parameter of unknown type that has a map's size."""
+
+    def pack(self, value: Any) -> bytes | None:
+        if isinstance(value, TensorMap):
+            return bytes(value)
+        if self.type and _bytes_of(value) is None:
+            raise _wrong_value(value, "make a map of the tensor with `Bundle.tensor_map`")
+        return super().pack(value)
+
+
 class _Number(_Converter):
     def __init__(self, parameter: Parameter, dtype: str, code: str) -> None:
         super().__init__(parameter)
@@ -170,6 +184,8 @@ class _Number(_Converter):
 def converter_for(parameter: Parameter) -> _Converter:
     if parameter.size == 8 and _POINTER.search(parameter.type):
         return _Pointer(parameter)
+    if parameter.size == 128 and parameter.type in _TENSOR_MAPS:
+        return _TensorMap(parameter)
     # A pointer to `char` is one to any bytes, but a `char` is a number.
     number = (_SAME_AS | {"char": "signed char"}).get(parameter.type, parameter.type)
     if number in _NUMBERS and _size_of(number) == parameter.size:

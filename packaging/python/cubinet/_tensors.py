@@ -8,10 +8,12 @@ its tensors are read through their methods.
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Optional, Union
+from typing import Any, NamedTuple, Optional, Union
 
+from . import _abi
 from ._errors import Unsuitable
 
 # The GPU, or None if the address decides; the producer's stream, if it names one; the address; the
@@ -19,6 +21,17 @@ from ._errors import Unsuitable
 # is to export, once the launch's stream is known, has only the first.
 Description = Union[tuple[Optional[int], Optional[int], int, str, bool, bool], tuple[Optional[int]]]
 Reader = Callable[[Any], Description]
+
+
+class Layout(NamedTuple):
+    """What a tensor map needs of a tensor, which is more than a launch does."""
+
+    address: int
+    dtype: str
+    shape: Sequence[int]
+    strides: Sequence[int]  # in bytes
+    stream: int | None = None
+    owner: object = None  # a DLPack capsule, which the address is good for
 
 
 class _Readers(dict[type, Reader]):
@@ -70,6 +83,43 @@ def add_reader(value: object) -> None:
         READERS[type(value)] = _read_array_interface
     else:
         raise _no_tensor(value)
+
+
+def read_layout(value: Any) -> Layout:
+    if type(value) not in READERS:
+        if not hasattr(value, "__dlpack__") and not hasattr(value, "__cuda_array_interface__"):
+            raise Unsuitable(
+                f"is of type `{type(value).__name__}`\n  help: give a tensor on the GPU"
+            )
+        add_reader(value)
+    description = READERS[type(value)](value)
+    if len(description) == 1:
+        return _dlpack_layout(export_dlpack(value))
+    device, stream, address, dtype, _, _ = description
+    if device is not None:  # only PyTorch's reader knows it
+        strides = [stride * value.element_size() for stride in value.stride()]
+        return Layout(address, dtype, tuple(value.shape), strides, stream)
+    interface = value.__cuda_array_interface__
+    shape = interface["shape"]
+    strides = interface.get("strides") or _dense_strides(shape, _item_size(interface["typestr"]))
+    return Layout(address, dtype, shape, strides, stream)
+
+
+def _dlpack_layout(capsule: object) -> Layout:
+    if (found := _abi.capsule_layout(capsule, DLPACK_DTYPES)) is None:
+        raise Unsuitable("uses an unknown version of DLPack\n  help: upgrade cubinet")
+    address, dtype, size, shape, strides = found
+    shape = memoryview(shape).cast("q").tolist()
+    strides = [stride * size for stride in memoryview(strides).cast("q")]
+    return Layout(address, dtype, shape, strides or _dense_strides(shape, size), owner=capsule)
+
+
+def _dense_strides(shape: Sequence[int], item_size: int) -> list[int]:
+    return [item_size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def _item_size(typestr: str) -> int:
+    return int(typestr[2:].partition("[")[0])
 
 
 def export_dlpack(value: Any, stream: int = -1) -> object:
@@ -149,8 +199,7 @@ def _read_array_interface(value: Any) -> Description:
         address,
         # NumPy's codes have none for bfloat16 or the 8-bit floats.
         _TYPESTRS.get(typestr) or str(getattr(value, "dtype", typestr)),
-        strides is None
-        or _is_contiguous(interface["shape"], strides, int(typestr[2:].partition("[")[0])),
+        strides is None or _is_contiguous(interface["shape"], strides, _item_size(typestr)),
         read_only,
     )
 

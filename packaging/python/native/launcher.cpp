@@ -25,6 +25,7 @@ thread_local int last_culprit = the_call;
 struct Hooks {
   Object module;
   Object unsuitable = module.attribute("Unsuitable");
+  Object tensor_map = module.attribute("TensorMap");
   Object readers = module.attribute("READERS");
   Object dlpack_dtypes = module.attribute("DLPACK_DTYPES");
   Object export_dlpack = module.attribute("export_dlpack");
@@ -142,7 +143,7 @@ class Launch {
   struct Argument {
     int index;
     Object value;
-    char* out;
+    char* out;  // null for the tensor behind a map, which has its address already
     Tensor tensor;
   };
 
@@ -195,10 +196,18 @@ class Launch {
     if (parameter.kind != Kind::pointer || reader.is_none()) {
       if (const Object bytes = parameter.pack(value); !bytes.is_none()) {
         if (!failed()) std::memcpy(out, PyBytes_AsString(bytes.get()), parameter.size);
+        if (type.get() == hooks_.tensor_map.get()) {
+          const Object mapped = value.attribute("tensor");
+          add_tensor(index, mapped, hooks_.readers[mapped.type()], nullptr);
+        }
         return;
       }
       reader = hooks_.readers[type];
     }
+    add_tensor(index, value, reader, out);
+  }
+
+  void add_tensor(int index, const Object& value, const Object& reader, char* out) {
     const Argument& added =
         tensors_.emplace_back(index, value, out, read_description(reader(value)));
     if (added.tensor.memory) store_address(added, *added.tensor.memory);
@@ -206,6 +215,7 @@ class Launch {
   }
 
   void store_address(const Argument& argument, const Memory& memory) const {
+    if (!argument.out) return;
     const Parameter& parameter = launcher_.parameters[argument.index];
     const Object& unsuitable = hooks_.unsuitable;
     if (parameter.dtypes.is_true() && !parameter.dtypes.contains(memory.dtype))

@@ -53,6 +53,7 @@ unsigned long long PyLong_AsUnsignedLongLong(PyObject*);
 long long PyLong_AsLongLongAndOverflow(PyObject*, int* overflow);
 double PyFloat_AsDouble(PyObject*);
 char* PyBytes_AsString(PyObject*);
+PyObject* PyBytes_FromStringAndSize(const char*, ssize_t);
 PyObject* PyUnicode_FromString(const char*);
 
 PyObject* PyCapsule_New(void*, const char* name, void (*destroy)(PyObject*));

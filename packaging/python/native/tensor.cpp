@@ -44,6 +44,25 @@ Memory memory_of(const DlTensor& tensor, bool is_read_only, const Object& dtypes
           is_contiguous(tensor), is_read_only};
 }
 
+struct Exported {
+  const DlTensor* tensor = nullptr;  // null if the version is too new
+  bool is_read_only = false;
+};
+
+// The capsule is never marked as used, so it stays the tensor's owner.
+Exported open_capsule(const Object& capsule) {
+  const char* name = failed() ? nullptr : PyCapsule_GetName(capsule.get());
+  const void* managed = failed() ? nullptr : PyCapsule_GetPointer(capsule.get(), name);
+  if (!managed || !name) return {};
+  if (name == std::string_view("dltensor")) return {static_cast<const DlTensor*>(managed)};
+
+  const auto* versioned = static_cast<const VersionedDlTensor*>(managed);
+  if (name != std::string_view("dltensor_versioned") || versioned->major != 1) return {};
+  // What is written to a copy is lost.
+  constexpr uint64_t unwritable = VersionedDlTensor::read_only | VersionedDlTensor::is_copy;
+  return {&versioned->tensor, (versioned->flags & unwritable) != 0};
+}
+
 }  // namespace
 
 driver::Stream as_stream(const Object& handle) {
@@ -65,19 +84,30 @@ Tensor read_description(const Object& description) {
   return tensor;
 }
 
-// The capsule is never marked as used, so it stays the tensor's owner.
 std::optional<Memory> read_capsule(const Object& capsule, const Object& dtypes) {
-  const char* name = failed() ? nullptr : PyCapsule_GetName(capsule.get());
-  const void* managed = failed() ? nullptr : PyCapsule_GetPointer(capsule.get(), name);
-  if (!managed || !name) return std::nullopt;
-  if (name == std::string_view("dltensor"))
-    return memory_of(*static_cast<const DlTensor*>(managed), /*is_read_only=*/false, dtypes);
-
-  const auto* versioned = static_cast<const VersionedDlTensor*>(managed);
-  if (name != std::string_view("dltensor_versioned") || versioned->major != 1) return std::nullopt;
-  // What is written to a copy is lost.
-  constexpr uint64_t unwritable = VersionedDlTensor::read_only | VersionedDlTensor::is_copy;
-  return memory_of(versioned->tensor, (versioned->flags & unwritable) != 0, dtypes);
+  const auto [tensor, is_read_only] = open_capsule(capsule);
+  if (!tensor) return std::nullopt;
+  return memory_of(*tensor, is_read_only, dtypes);
 }
 
 }  // namespace cubinet::python
+
+using namespace cubinet::python;
+
+// For a tensor map: the address, the dtype, its size, and the bytes of the shape and the strides.
+// None, if the version is too new.
+extern "C" CUBINET_API PyObject* cubinet_python_capsule_layout(PyObject* capsule,
+                                                               PyObject* dtypes) {
+  const DlTensor* tensor = open_capsule(Object::borrow(capsule)).tensor;
+  if (!tensor) return failed() ? nullptr : Object::borrow(&_Py_NoneStruct).release();
+  const auto bytes_of = [&](const int64_t* list) {
+    return Object::from(PyBytes_FromStringAndSize, reinterpret_cast<const char*>(list),
+                        list ? tensor->rank * sizeof *list : 0);
+  };
+  const Memory memory = memory_of(*tensor, /*is_read_only=*/false, Object::borrow(dtypes));
+  const uint8_t bits = tensor->dtype >> 8;
+  return Object::from(PyTuple_Pack, 5, Object::number(memory.address).get(), memory.dtype.get(),
+                      Object::number(bits / 8).get(), bytes_of(tensor->shape).get(),
+                      bytes_of(tensor->strides).get())
+      .release();
+}
