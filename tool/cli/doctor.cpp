@@ -1,10 +1,12 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/plan_options.h"
 #include "diagnose/machine/doctor_report.h"
 #include "fleet/codes.h"
 #include "util/outputs.h"
 #include "util/terminal.h"
+#include "util/text.h"
 
 namespace cubinet::cli {
 namespace {
@@ -28,7 +30,8 @@ Exit run_doctor(CommandLine& line) {
   line.list("FILE", "", inputs, "A binary, an archive of any kind, or a folder");
   line.text("--write-fleet", "FILE", fleet,
             "Write this machine as a fleet file; `-` prints it alone");
-  line.text("--nvcc", "PATH", nvcc, "The default toolkit (default: CUDACXX, then PATH)");
+  line.text("--nvcc", "PATH", nvcc,
+            fmt::format("The default toolkit (default: {})", usual_toolkit_order));
   line.number("--timeout", timeout, "Seconds to wait for the driver (default: 20)");
   line.offer_json();
   line.parse(

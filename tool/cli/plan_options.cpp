@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "util/text.h"
+
 namespace cubinet::cli {
 namespace {
 
@@ -17,9 +19,10 @@ void add_fleet_file(fleet::BundleConfig& config, const FleetOptions& fleet) {
 
 }  // namespace
 
-void PlanOptions::declare_targets(CommandLine& line) {
+void PlanOptions::declare_targets(CommandLine& line, std::string_view toolkit_order) {
   fleet.declare(line);
-  line.text("--nvcc", "PATH", nvcc, "The toolkit's compiler (default: CUDACXX, then PATH)");
+  line.text("--nvcc", "PATH", nvcc,
+            fmt::format("The toolkit's compiler (default: {})", toolkit_order));
   line.choice("--cover", cover, fleet::cover_names(),
               "A cubin for each pool (the default), or the fewest that serve them all");
   line.choice("--ptx", ptx, fleet::ptx_names(),
@@ -28,7 +31,7 @@ void PlanOptions::declare_targets(CommandLine& line) {
 }
 
 void PlanOptions::declare(CommandLine& line) {
-  declare_targets(line);
+  declare_targets(line, usual_toolkit_order);
   line.flag("--lower-ptx", lower_ptx,
             "Give a bundle's PTX the oldest version that assembles, for older drivers");
   line.choice("--storage", storage, fleet::storage_names(),

@@ -9,6 +9,12 @@
 
 namespace cubinet::cli {
 
+// For help texts: where toolkit::find_toolkit() looks, and where compile::toolkit_for_build() does.
+inline constexpr std::string_view usual_toolkit_order =
+    "CUDACXX, PATH, CUDA_HOME, CUDA_PATH, /usr/local/cuda, then pip's";
+inline constexpr std::string_view toolkit_order_of_run =
+    "CUDACXX, CUDA_HOME, CUDA_PATH, PATH, /usr/local/cuda, then pip's";
+
 struct PlanOptions {
   FleetOptions fleet;
   std::string nvcc;
@@ -19,8 +25,8 @@ struct PlanOptions {
   bool lower_ptx = false;
 
   void declare(CommandLine& line);
-  // Without those that only a bundle has.
-  void declare_targets(CommandLine& line);
+  // Without those that only a bundle has. `toolkit_order` is where the command looks for nvcc.
+  void declare_targets(CommandLine& line, std::string_view toolkit_order);
   toolkit::Toolkit toolkit() const;
   // An empty one if the bundle needs none, so that it builds on a machine without nvcc.
   toolkit::Toolkit toolkit_for(const fleet::BundleConfig& config) const;

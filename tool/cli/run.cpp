@@ -91,7 +91,7 @@ Ending run_adopted(const Strings& command, const PlanOptions& options) {
 Exit run_run(CommandLine& line) {
   Strings command;
   PlanOptions options;
-  options.declare_targets(line);
+  options.declare_targets(line, toolkit_order_of_run);
   line.after_dashes("COMMAND", command);
   line.parse(
       "cubinet run --fleet fleet.toml -- pip wheel .\n"

@@ -64,6 +64,30 @@ TEST_F(Usage, EveryHelpHasAnExampleAndIsInTheReference) {
   }
 }
 
+TEST_F(Usage, ACommandLooksForTheToolkitInTheOrderThatItsHelpGives) {
+  const auto root = [](const char* version) { return nvcc(version).parent_path().parent_path(); };
+  const std::map<std::string, std::string> versions{
+      {"CUDACXX", "12.0"}, {"PATH", "12.4"}, {"CUDA_HOME", "12.9"}, {"CUDA_PATH", "13.2"}};
+  for (const auto& [command, before_version] : std::vector<std::pair<Arguments, std::string>>{
+           {{"run", "--", "/bin/true"}, "targets, with CUDA "},
+           {{"plan", "--gpu", "L4"}, "Toolkit: CUDA "}}) {
+    Environment environment{{"CUDACXX", nvcc("12.0")},
+                            {"PATH", nvcc("12.4").parent_path()},
+                            {"CUDA_HOME", root("12.9")},
+                            {"CUDA_PATH", root("13.2")}};
+    const std::string help = cubinet({command[0], "--help"}).out;
+    const std::string order = help.substr(help.find("(default:", help.find("--nvcc")));
+    const auto words = split(order, ", \n");
+    for (size_t i = 1; i <= versions.size(); ++i) {
+      const std::string variable(words.at(i));
+      ASSERT_TRUE(versions.contains(variable)) << help;
+      const Outcome outcome = cubinet(command, environment);
+      EXPECT_THAT(outcome.out + outcome.err, HasSubstr(before_version + versions.at(variable)));
+      environment[variable] = "";
+    }
+  }
+}
+
 TEST_F(Usage, JsonHasDiagnosticsEvenWhereThereAreNone) {
   for (const char* action : {"stats", "clear"})
     EXPECT_THAT(cubinet({"cache", action, "--json"}).out, HasSubstr(R"("diagnostics": [])"));

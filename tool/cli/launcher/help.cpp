@@ -12,7 +12,7 @@ std::string launcher_help(Stream stream) {
   variables.add({"CUBINET_MODE", "exact (default), fast or verify"});
   variables.add({"CUBINET_TARGETS", "targets for a compile that names none: `sm_80,compute_80`"});
   variables.add({"CUBINET_JOBS", "stages that may run at once, over all launchers"});
-  variables.add({"CUBINET_CACHE_DIR", "default: ~/.cache/cubinet"});
+  variables.add({"CUBINET_CACHE_DIR", "default: $XDG_CACHE_HOME/cubinet, or ~/.cache/cubinet"});
   variables.add({"CUBINET_CACHE_SIZE", "default: 10G"});
   variables.add(
       {"CUBINET_BASE_DIR", "make paths under this folder relative, so that checkouts share more"});
