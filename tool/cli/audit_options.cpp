@@ -16,6 +16,7 @@ void InputOptions::declare(CommandLine& line) {
 
 audit::ReadOptions InputOptions::resolve(audit::Detail detail, std::vector<Device> devices) const {
   audit::ReadOptions options{detail, std::move(devices), excluded, only};
+  options.offers_max_expanded = true;
   if (max_expanded != 0) options.expansion_limit = uint64_t{max_expanded} * 1'000'000'000;
   return options;
 }

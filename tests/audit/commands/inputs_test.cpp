@@ -194,6 +194,47 @@ TEST_F(Inputs, EndlessNestingAndExpansionAreRefused) {
   EXPECT_THAT(outcome.err, HasSubstr("more than the limit of 16.0 GB"));
 }
 
+TEST_F(Inputs, TheAdviceOnNestingWorks) {
+  copy("plain.o", "layer");
+  for (int i = 0; i < 17; ++i) write("layer", must_run({"gzip", "-c", "layer"}));
+  EXPECT_THAT(check({"layer", "--gpu", "H100", "--max-expanded", "1000"}).err,
+              AllOf(HasSubstr("CB0212"), HasSubstr("unpack its outer layers"),
+                    Not(HasSubstr("--max-expanded"))));
+  write("inner", must_run({"gzip", "-dc", "layer"}));
+  EXPECT_EQ(verdict("inner", "H100"), "native");
+}
+
+TEST_F(Inputs, TheAdviceOnSizeWorksAndNamesOnlyOptionsThatTheCommandHas) {
+  copy("plain.o", "in/plain.o");
+  fs::resize_file(write("in/zeros", ""), 1'100'000'000);
+  must_run({"tar", "--sparse", "-cf", "large.tar", "in"});
+  const auto check_within = [&](const char* input, const char* gigabytes) {
+    return check({input, "--gpu", "H100", "--max-expanded", gigabytes});
+  };
+  EXPECT_THAT(check_within("large.tar", "1").err,
+              HasSubstr("unpack it yourself and give the folder, or raise `--max-expanded`"));
+  EXPECT_THAT(check_within("large.tar", "2"), ExitsWith(0));
+  EXPECT_THAT(check_within("in", "1"), ExitsWith(0));
+
+  fs::resize_file(path("in/zeros"), uint64_t{100} << 30);
+  must_run({"tar", "--sparse", "-cf", "bomb.tar", "in"});
+  EXPECT_THAT(cubinet({"prune", "bomb.tar", "--gpu", "H100", "--dry-run"}).err,
+              HasSubstr("give the folder, or use `cubinet check` and raise its `--max-expanded`"));
+}
+
+TEST_F(Inputs, TheAdviceOnALongStreamWorks) {
+  fs::resize_file(write("long", ""), 1'100'000'000);
+  const auto check_stream = [&](const std::string& options) {
+    return run({"sh", "-c", R"(cat long | "$0" check - "$1" --gpu H100 )" + options,
+                built_path("bin/cubinet"), sample("plain.o")});
+  };
+  EXPECT_THAT(
+      check_stream("").err,
+      HasSubstr("save it to a file and give that, or raise `--max-expanded` above its size"));
+  EXPECT_THAT(check_stream("--max-expanded 2"), ExitsWith(0));
+  EXPECT_THAT(check({"long", sample("plain.o"), "--gpu", "H100"}), ExitsWith(0));
+}
+
 TEST_F(Inputs, ExtractWritesAnyModuleAsAFatbinThatCuobjdumpReads) {
   copy("plain.o", "plain.o");
   must_run({"zip", "-q", "a.whl", "plain.o"});

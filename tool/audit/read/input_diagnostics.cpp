@@ -41,9 +41,7 @@ Diagnostic diagnose(const FoundFile& file, const Flaw& flaw) {
                   "build the bundle again, for fewer GPUs if it must be smaller: nvprune and "
                   "the like do not update a manifest");
     case code::input_too_large:
-      return make("is refused",
-                  "if you trust it, unpack it yourself and give the folder, or raise "
-                  "`--max-expanded`");
+      return make("is refused", flaw.help);
     case code::partial_bundle:
       return make("cannot be judged", "join all the shards with `cubinet merge`");
     case code::cannot_read:

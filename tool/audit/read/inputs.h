@@ -43,6 +43,7 @@ struct ReadOptions {
   std::vector<std::string> excluded;  // globs, for a file's path or its last part
   std::vector<std::string> only;      // the same; archives are opened whatever their names
   std::optional<uint64_t> expansion_limit;
+  bool offers_max_expanded = false;  // the command has that option, so advice may name it
   // Sees each file's bytes while it is open. Calls come one at a time, in a fixed order.
   std::function<void(const LocatedFile&)> on_file;
 };

@@ -108,6 +108,7 @@ bool is_fatal(Code code);
 struct Flaw {
   Code code;
   std::string clause;
+  std::string help;  // for a limit, where the code alone does not say what would work
 
   bool is_fatal() const { return audit::is_fatal(code); }
 };

@@ -22,7 +22,8 @@ bool is_all_zero(std::string_view bytes) {
 
 void ExpansionBudget::require(uint64_t bytes) const {
   if (bytes > limit_ || spent_ > limit_ - bytes)
-    throw LimitExceeded("it expands to more than the limit of " + format_bytes(limit_.load()));
+    throw LimitExceeded(Limit::expansion,
+                        "it expands to more than the limit of " + format_bytes(limit_.load()));
 }
 
 void ExpansionBudget::spend(uint64_t bytes) {

@@ -14,10 +14,17 @@
 
 namespace cubinet::audit {
 
+enum class Limit { nesting, expansion, stream_length };
+
 // what() is a clause about the input.
 class LimitExceeded : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  LimitExceeded(Limit limit, const std::string& clause) : runtime_error(clause), limit_(limit) {}
+
+  Limit limit() const { return limit_; }
+
+ private:
+  Limit limit_;
 };
 
 // The bytes that one input may expand to. Safe from any thread. Throws LimitExceeded.

@@ -69,12 +69,29 @@ class Walker {
                       : visit_pipe();
       });
     } catch (const LimitExceeded& error) {
-      found_.files.push_back({.trail = {name}, .flaws = {{code::input_too_large, error.what()}}});
+      found_.files.push_back(
+          {.trail = {name},
+           .flaws = {{code::input_too_large, error.what(), advice_on(error.limit())}}});
     }
     return {std::move(found_), std::move(summary)};
   }
 
  private:
+  // `depth_` is still what it was where the limit was met.
+  std::string advice_on(Limit limit) const {
+    if (limit == Limit::nesting)
+      return "unpack its outer layers yourself and give what they hold; no option raises this "
+             "limit";
+    const std::string raise = options_.offers_max_expanded
+                                  ? "raise `--max-expanded`"
+                                  : "use `cubinet check` and raise its `--max-expanded`";
+    if (limit == Limit::stream_length)
+      return "if it does end, save it to a file and give that, or " + raise + " above its size";
+    const bool is_packed = depth_ != 0;
+    return fmt::format("if you trust it, {}{}",
+                       is_packed ? "unpack it yourself and give the folder, or " : "", raise);
+  }
+
   MemberSummary visit_pipe() {
     const Descriptor pipe(path_ == standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                   : open(path_.c_str(), O_RDONLY | O_CLOEXEC));
@@ -87,9 +104,10 @@ class Walker {
       if (count < 0) throw_read_error(path_, errno);
       total += count;
       if (total > std::max(limit, options_.expansion_limit.value_or(0)))
-        throw LimitExceeded(fmt::format("it is a stream{}, and has not ended after {}",
-                                        limit == longest_pipe ? "" : " of no known format",
-                                        format_bytes(total)));
+        throw LimitExceeded(
+            Limit::stream_length,
+            fmt::format("it is a stream{}, and has not ended after {}",
+                        limit == longest_pipe ? "" : " of no known format", format_bytes(total)));
       if (!options_.expansion_limit) budget_.raise(count * expansion_factor);
       return static_cast<size_t>(count);
     });
@@ -100,8 +118,8 @@ class Walker {
   // Lasts until within() is done with the member.
   void descend() {
     if (++depth_ > deepest_nesting)
-      throw LimitExceeded(
-          fmt::format("its archives are nested more than {} deep", deepest_nesting));
+      throw LimitExceeded(Limit::nesting, fmt::format("its archives are nested more than {} deep",
+                                                      deepest_nesting));
   }
 
   // Runs `read` for a member, and makes what goes wrong a flaw of that member.
