@@ -1,4 +1,6 @@
 // Starting the driver, and what it tells about each GPU.
+#include <pthread.h>
+
 #include <cstdio>
 #include <utility>
 
@@ -18,12 +20,14 @@ void initialise(Driver& state) {
   require(!state.devices.empty(), CUDA_ERROR_NO_DEVICE);
   state.policy = load_policy_from_environment();
   state.initialised = true;
+  [[maybe_unused]] static const int once =
+      pthread_atfork(nullptr, nullptr, [] { driver().is_forked = driver().initialised; });
 }
 
-int device_attribute(const Device& device, CUdevice_attribute attribute) {
+int modelled_attribute(const Device& device, int attribute) {
   const int sm = device.gpu.sm;
   const int reserved = sm >= 80 ? reserved_shared_memory : 0;
-  const std::pair<CUdevice_attribute, int> values[] = {
+  const std::pair<int, int> values[] = {
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, sm / 10},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, sm % 10},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device.gpu.multiprocessors},
@@ -64,6 +68,13 @@ CUuuid uuid_of(const Device& device) {
 }
 
 }  // namespace
+
+int device_attribute(const Device& device, int attribute) {
+  const std::map<int, int>& recorded = device.gpu.attributes;
+  if (recorded.empty()) return modelled_attribute(device, attribute);
+  require(recorded.contains(attribute));
+  return recorded.at(attribute);
+}
 
 Device& device_at(CUdevice ordinal) {
   require(ordinal >= 0 && ordinal < std::ssize(driver().devices), CUDA_ERROR_INVALID_DEVICE);

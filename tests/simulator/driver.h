@@ -30,6 +30,7 @@ struct Allocation {
 struct Driver {
   Machine machine;
   std::atomic<bool> initialised = false;
+  bool is_forked = false;  // this process is a child of the one that called cuInit
   LoadPolicy policy;
   std::vector<Device> devices;
   Object root;  // every object depends on it
@@ -74,6 +75,7 @@ CUresult query(Row row, const Body& body) noexcept {
   constexpr auto relaxed = std::memory_order_relaxed;
   if (state.recording.load(relaxed)) state.calls[row.index].fetch_add(1, relaxed);
   if (const CUresult error = state.injected_errors[row.index].load(relaxed)) return error;
+  if (state.is_forked && state.machine.after_fork != CUDA_SUCCESS) return state.machine.after_fork;
   if (entry.since > state.machine.cuda) return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER;
   if (entry.trait != EntryPoint::before_init && !state.initialised)
     return CUDA_ERROR_NOT_INITIALIZED;
@@ -111,6 +113,7 @@ void record(const Launch& launch);
 
 // devices.cpp
 Device& device_at(CUdevice ordinal);
+int device_attribute(const Device& device, int attribute);
 
 // contexts.cpp
 Context& current_context();

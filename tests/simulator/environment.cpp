@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
+#include <stdexcept>
 
 namespace cubinet::sim {
 namespace {
@@ -33,13 +34,25 @@ Machine broken_machine(const char* name, const char* example) {
   return {.init_error = CUDA_ERROR_UNKNOWN};
 }
 
+Machine replayed_machine(const std::string& record) {
+  try {
+    return machine_from_record(record);
+  } catch (const std::runtime_error& error) {
+    std::fprintf(stderr, "simulated driver: %s\n", error.what());
+    return {.init_error = CUDA_ERROR_UNKNOWN};
+  }
+}
+
 }  // namespace
 
 Machine machine_from_environment() {
-  Machine machine{.ptxas = std::string(variable("CUBINET_SIM_PTXAS")),
-                  .trace_file = std::string(variable("CUBINET_SIM_TRACE"))};
+  const std::string record(variable("CUBINET_SIM_RECORD"));
+  Machine machine = record.empty() ? Machine{.gpus = {Gpu{}}} : replayed_machine(record);
+  machine.ptxas = variable("CUBINET_SIM_PTXAS");
+  machine.trace_file = variable("CUBINET_SIM_TRACE");
 
-  for (std::string_view list = variable("CUBINET_SIM_GPUS", "8.0"); !list.empty();) {
+  if (std::getenv("CUBINET_SIM_GPUS")) machine.gpus.clear();
+  for (std::string_view list = variable("CUBINET_SIM_GPUS"); !list.empty();) {
     std::string_view item = take(list, ',');
     const int major = number(take(item, '.'));
     const int minor = number(take(item, '='));
@@ -54,7 +67,7 @@ Machine machine_from_environment() {
   const int error = number(variable("CUBINET_SIM_INIT_ERROR", "0"));
   if (error < 0 || error > CUDA_ERROR_UNKNOWN)
     return broken_machine("CUBINET_SIM_INIT_ERROR", "803");
-  machine.init_error = static_cast<CUresult>(error);
+  if (error != 0) machine.init_error = static_cast<CUresult>(error);
   return machine;
 }
 

@@ -42,7 +42,9 @@ void check_setting(const KernelCode& code, int device, CUfunction_attribute attr
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
       require(value >= 0 &&
-              value <= opt_in_shared_memory(device_at(device).gpu.sm) - code.static_shared_memory);
+              value <= device_attribute(device_at(device),
+                                        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
+                           code.static_shared_memory);
       break;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
       require(value >= -1 && value <= 100);

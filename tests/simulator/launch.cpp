@@ -25,16 +25,19 @@ void expand_clusters(Launch& launch, const KernelCode& code) {
   launch.block = code.required_block.value();
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const unsigned blocks = code.required_cluster.value()[axis];
-    require(launch.grid[axis] <= max_grid[axis] / blocks);
+    require(launch.grid[axis] <= max_grid[axis] / blocks ||
+            !driver().machine.grid_limit_counts_blocks);
     launch.grid[axis] *= blocks;
   }
 }
 
+void check_extent(const Dim3& extent, const Dim3& limit) {
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    require(extent[axis] >= 1 && extent[axis] <= limit[axis]);
+}
+
 void check_shape(const Launch& launch, const Function& function) {
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    require(launch.grid[axis] >= 1 && launch.grid[axis] <= max_grid[axis]);
-    require(launch.block[axis] >= 1 && launch.block[axis] <= max_block[axis]);
-  }
+  check_extent(launch.block, max_block);
   const KernelCode& code = *function.code;
   const std::uint64_t threads = volume(launch.block);
   require(threads <= max_block_threads);
@@ -104,7 +107,7 @@ void check_context(const Context& context, CUstream stream) {
   if (machine.cuda >= 13000 || !machine.launches_need_current_context || is_current(context))
     return;
   invalidate_capture(stream);
-  throw Failure{CUDA_ERROR_INVALID_HANDLE};
+  throw Failure{machine.launch_outside_context};
 }
 
 void launch_kernel(const CUlaunchConfig& config, CUfunction handle, void** pointers, void** extra) {
@@ -116,7 +119,9 @@ void launch_kernel(const CUlaunchConfig& config, CUfunction handle, void** point
                 .target = function.module->target,
                 .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
                 .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
-                .shared_memory = config.sharedMemBytes};
+                .shared_memory = config.sharedMemBytes,
+                .variables = function.module->variables};
+  check_extent(launch.grid, max_grid);
   if (function.code->blocks_are_clusters) expand_clusters(launch, *function.code);
   check_shape(launch, function);
   launch.cluster = checked_cluster(config, launch, function);

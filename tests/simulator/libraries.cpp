@@ -21,7 +21,7 @@ Cubin select_code(Library& library, Load& load) {
   Driver& state = driver();
   const int sm = device_at(load.device).gpu.sm;
   try {
-    const Target target = library.image->choose(sm, state.policy);
+    const Target target = library.image->choose(sm, state.machine, state.policy);
     load.kind = target.is_cubin ? ImageKind::cubin : ImageKind::ptx;
     load.target = target.name();
     const CUresult rejection = state.rejected_targets[load.target];
@@ -85,10 +85,14 @@ struct JitOptions {
   }
 };
 
+void check_load_during_capture() {
+  if (driver().machine.loads_disturb_captures) forbid_during_capture();
+}
+
 /// Makes a library and loads it into `context`, if there is one, or leaves nothing behind.
 Library& open_library(Object& owner, const void* image, bool preserved, const JitOptions& options,
                       Context* context) {
-  forbid_during_capture();
+  check_load_during_capture();
   auto& library = create<Library>(owner);
   try {
     library.error_log = static_cast<char*>(options.find(CU_JIT_ERROR_LOG_BUFFER));
@@ -97,7 +101,7 @@ Library& open_library(Object& owner, const void* image, bool preserved, const Ji
     auto* info_log = static_cast<char*>(options.find(CU_JIT_INFO_LOG_BUFFER));
     if (info_log && options.size(CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES) > 0) *info_log = '\0';
 
-    library.image.emplace(image, preserved);
+    library.image.emplace(image, preserved, driver().machine);
     if (context) module_in(library, *context);
   } catch (...) {
     destroy(library);
@@ -139,7 +143,7 @@ Module* loaded_module(Library& library, Context& context) {
 /// For a call whose purpose is to load. A launch loads safely even during a capture.
 Module& force_load(Library& library) {
   Context& context = current_context();
-  if (!loaded_module(library, context)) forbid_during_capture();
+  if (!loaded_module(library, context)) check_load_during_capture();
   return module_in(library, context);
 }
 

@@ -8,6 +8,7 @@
 // A test links `cubinet_simulator`; dlopen("libcuda.so.1") then finds it. Any
 // other program gets it from LD_LIBRARY_PATH and is configured by environment:
 //
+//   CUBINET_SIM_RECORD      a record of the GPU kit to replay; the next three override it
 //   CUBINET_SIM_GPUS        "8.0,8.9=Some Name,9.0"; empty for none; one 8.0 if unset
 //   CUBINET_SIM_CUDA        the driver's CUDA level, such as 12040
 //   CUBINET_SIM_INIT_ERROR  what cuInit returns, such as 803
@@ -32,6 +33,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +47,7 @@ struct Gpu {
   std::string name;  // if empty: "Simulated GPU (sm_80)"
   int multiprocessors = 64;
   std::size_t memory = std::size_t{16} << 30;
+  std::map<int, int> attributes;  // of a recorded GPU; if empty, they follow from the above
 };
 
 /// cuda.h says that an eager driver loads a library into every context, present and future, but not
@@ -66,7 +69,22 @@ struct Machine {
   // not be, and NVIDIA's CCCL that it must.
   bool launches_need_current_context = true;
   EagerRefusal eager_refusal = EagerRefusal::fails_the_load;
+
+  // The other points on which drivers differ, or may. The GPU kit has a question for each.
+  CUresult launch_outside_context = CUDA_ERROR_INVALID_HANDLE;  // where that is refused
+  CUresult newer_major_cubin = CUDA_ERROR_INVALID_IMAGE;
+  CUresult device_of_capturing_stream = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  CUresult after_fork = CUDA_ERROR_NOT_INITIALIZED;  // of every call, if cuInit came before
+  bool tegra_takes_related_cubins = false;           // sm_80 on Orin, and sm_101 on Thor
+  bool reads_concatenated_entries = false;           // those of nvcc's --concat
+  bool forced_jit_spares_bare_cubins = true;
+  bool loads_disturb_captures = true;
+  bool grid_limit_counts_blocks = true;  // even when the grid counts clusters
 };
+
+/// The machine in a record of the GPU kit: its driver, its GPUs with their attributes, and its
+/// answers wherever `Machine` has a choice. Throws std::runtime_error.
+Machine machine_from_record(const std::string& path);
 
 /// Starts afresh as `machine`, before cuInit: handles die, and records, counts, injected failures
 /// and the executor are forgotten. No other thread may be inside the driver.
@@ -98,6 +116,7 @@ struct Launch {
   CUstream stream = nullptr;   // as passed; a per-thread entry point turns null into PER_THREAD
   std::vector<std::byte> parameters;  // laid out as the kernel sees them, with zero padding
   bool from_graph = false;
+  std::map<std::string, CUdeviceptr> variables;  // of the kernel's module
 };
 
 std::vector<Load> loads();
@@ -127,7 +146,7 @@ std::vector<Wait> waits();
 void hold_up(CUstream stream, bool is_held);
 
 /// For benchmarks. While off, no call is counted and a launch succeeds at once, unchecked and with
-/// no lock. cuCtxGet{Current,Device,Id} and cuStreamGet{Ctx,Device} never take a lock.
+/// no lock. cuCtxGet{Current,Device,Id} and cuStreamGetCtx never take a lock.
 void set_recording(bool on);
 
 /// Sets what stands in for the GPU: it is called for each launch, and may run a host version of the

@@ -121,7 +121,14 @@ CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext* out, CUgreenCtx* out_gree
 }
 
 CUresult cuStreamGetDevice(CUstream handle, CUdevice* out) {
-  return query(__func__, [&] { at(out) = context_of(handle).device; });
+  return call(__func__, [&] {
+    const CUresult refusal = driver().machine.device_of_capturing_stream;
+    if (capture_of(handle) && refusal != CUDA_SUCCESS) {
+      invalidate_capture(handle);
+      throw Failure{refusal};
+    }
+    at(out) = context_of(handle).device;
+  });
 }
 
 CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {

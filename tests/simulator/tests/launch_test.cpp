@@ -35,9 +35,10 @@ TEST_F(SimulatedLaunch, IsRecordedAndTraced) {
   ASSERT_OK(cuLaunchKernel(scale, 1, 2, 3, 4, 5, 6, 7, CU_STREAM_PER_THREAD, pointers, nullptr));
 
   const auto bytes = std::bit_cast<std::array<std::byte, sizeof values>>(values);
-  EXPECT_THAT(launches(), testing::ElementsAre(testing::FieldsAre(
-                              "scale", 1, "sm_80", Dim3{1, 2, 3}, Dim3{4, 5, 6}, Dim3{1, 1, 1}, 7,
-                              CU_STREAM_PER_THREAD, testing::ElementsAreArray(bytes), false)));
+  EXPECT_THAT(launches(),
+              testing::ElementsAre(testing::FieldsAre(
+                  "scale", 1, "sm_80", Dim3{1, 2, 3}, Dim3{4, 5, 6}, Dim3{1, 1, 1}, 7,
+                  CU_STREAM_PER_THREAD, testing::ElementsAreArray(bytes), false, testing::_)));
   EXPECT_EQ(read("trace"),
             "load device=1 kind=cubin target=sm_80 result=0\n"
             "launch kernel=scale device=1 target=sm_80 grid=1,2,3 block=4,5,6 cluster=1,1,1 "

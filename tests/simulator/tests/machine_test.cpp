@@ -19,6 +19,21 @@ class SimulatedMachine : public Simulator {
   }
 };
 
+TEST_F(Simulator, ReplaysARecordedGpuWithItsOwnAttributesAndNoOthers) {
+  const fs::path record = write("record.json", R"({
+    "format": 1, "driver": {"cuda": 12040, "init_result": 0}, "answers": {},
+    "devices": [{"name": "Made up", "sm": 86, "memory": 1024, "attributes": {"16": 7}}]})");
+  play(machine_from_record(record));
+  int value = 0;
+  EXPECT_OK(cuDriverGetVersion(&value));
+  EXPECT_EQ(value, 12040);
+  EXPECT_OK(cuDeviceGetAttribute(&value, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
+  EXPECT_EQ(value, 7);
+  EXPECT_EQ(cuDeviceGetAttribute(&value, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 0),
+            CUDA_ERROR_INVALID_VALUE);
+  EXPECT_THROW(machine_from_record(write("record.json", "[]")), std::runtime_error);
+}
+
 TEST_F(SimulatedMachine, TheEnvironmentDescribesIt) {
   set_variable("CUBINET_SIM_GPUS", "8.0,8.9=Some Name,12.1");
   set_variable("CUBINET_SIM_CUDA", "12090");
