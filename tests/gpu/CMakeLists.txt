@@ -13,8 +13,40 @@ string(REPLACE [[fleet = "fleet.toml"]] [[architectures = "75 80 90"]] config "$
 file(CONFIGURE OUTPUT gemm/cubinet.toml CONTENT "${config}" @ONLY)
 cubinet_add_bundle(kernels CONFIG "${CMAKE_CURRENT_BINARY_DIR}/gemm/cubinet.toml")
 
-add_library(kit_checks_objects OBJECT checks.cpp shapes.cpp)
-target_link_libraries(kit_checks_objects PUBLIC kit CUDA::toolkit)
+# What the kit's programs share.
+add_library(kit_headers INTERFACE)
+target_include_directories(kit_headers INTERFACE .)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(kit_headers INTERFACE
+  CUDA::toolkit nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+add_subdirectory(questions)
+add_subdirectory(runner)
+
+cubinet_add_bundle(kit_typed ARCHITECTURES all-major SOURCES kernels/typed.cu)
+cubinet_add_bundle(kit_compact ARCHITECTURES all-major SOURCES kernels/basics.cu STORAGE compact
+  NO_SCAN)
+
+# `fast` mode builds a source with a wrong `multiply_add`, and then the right one. So in this bundle
+# that kernel was compiled apart, and spliced into cubins from the cache.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/basics.cu)
+file(READ kernels/basics.cu source)
+string(REPLACE "factor + add" "factor - add" source "${source}")
+file(CONFIGURE OUTPUT wrong_basics.cu CONTENT "${source}" @ONLY)
+set(build_fast "${CMAKE_COMMAND}" -E env CUBINET_CACHE_DIR=spliced/cache "$<TARGET_FILE:cubinet>"
+  build spliced/basics.cu --arch all-major --mode fast --nvcc "${CUDAToolkit_NVCC_EXECUTABLE}" -q)
+add_custom_command(OUTPUT kit_spliced.cubinet
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf spliced
+  COMMAND "${CMAKE_COMMAND}" -E copy wrong_basics.cu spliced/basics.cu
+  COMMAND ${build_fast} -o spliced/kit_spliced.cubinet
+  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/kernels/basics.cu" spliced
+  COMMAND ${build_fast} -o kit_spliced.cubinet
+  DEPENDS kernels/basics.cu cubinet
+  VERBATIM)
+add_custom_target(kit_spliced DEPENDS kit_spliced.cubinet)
+
+add_library(kit_checks_objects OBJECT checks.cpp bundles.cpp shapes.cpp)
+target_link_libraries(kit_checks_objects PUBLIC kit kit_compact kit_typed CUDA::toolkit)
 target_compile_options(kit_checks_objects PRIVATE -O2)
 add_library(kit_gemm_objects OBJECT "${example}/main.cpp")
 target_link_libraries(kit_gemm_objects PUBLIC kernels CUDA::toolkit)
@@ -29,16 +61,23 @@ add_library(simulated_cuda_runtime STATIC simulated/cuda_runtime.cpp)
 target_link_libraries(simulated_cuda_runtime PUBLIC cubinet_simulator)
 
 # Each program is linked twice: for the kit, and on the simulator so that its own code is tested.
-foreach(program checks gemm streams)
+foreach(program checks gemm questions streams)
   add_executable(kit_${program})
   target_link_libraries(kit_${program} PRIVATE kit_${program}_objects CUDA::cudart_static)
-  target_link_options(kit_${program} PRIVATE -static-libstdc++ -static-libgcc)
+  target_link_options(kit_${program} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
   set_target_properties(kit_${program} PROPERTIES SKIP_BUILD_RPATH ON)
   add_executable(simulated_${program})
   target_link_libraries(simulated_${program} PRIVATE kit_${program}_objects simulated_cuda_runtime)
 endforeach()
-target_sources(simulated_checks PRIVATE simulated/counting_on_host.cpp)
-target_sources(simulated_streams PRIVATE simulated/counting_on_host.cpp)
+# The decoder's libzstd, which the machine with the GPU may lack. The shared one is then not needed.
+find_library(CUBINET_STATIC_ZSTD libzstd.a REQUIRED)
+target_link_options(kit_checks PRIVATE LINKER:--as-needed
+  "LINKER:--whole-archive,${CUBINET_STATIC_ZSTD},--no-whole-archive")
+add_library(kernels_on_host OBJECT simulated/kernels_on_host.cpp)
+target_link_libraries(kernels_on_host PUBLIC cubinet_simulator)
+foreach(program checks questions streams)
+  target_link_libraries(simulated_${program} PRIVATE kernels_on_host)
+endforeach()
 target_sources(simulated_gemm PRIVATE simulated/gemm_on_host.cpp)
 target_include_directories(simulated_gemm PRIVATE simulated "${example}")
 
@@ -63,21 +102,21 @@ add_custom_target(kit_programs DEPENDS ordinary assembled)
 add_executable(kit_prune prune.cpp)
 cubinet_link_statically(kit_prune minizip cubinet_llvm_bitstream)
 
+# The programs go without their symbols, which would take a tenth of the kit's 50 MB.
 set(folder "${PROJECT_BINARY_DIR}/gpu-kit")
+set(copy_programs "")
+foreach(program checks gemm kernels prebuilt prune questions runner several_gpus streams)
+  list(APPEND copy_programs COMMAND "${CMAKE_STRIP}"
+    "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_${program}" -o "${folder}/${program}")
+endforeach()
+set(scripts pruned.sh python.sh run.sh torch_operations.py)
+list(TRANSFORM scripts PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E rm -rf "${folder}"
-  COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_checks>" "${folder}/checks"
-  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_streams>" "${folder}/streams"
-  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_gemm>" "${folder}/gemm"
-  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" "${ptx_bundle}" "${folder}"
-  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_kernels" "${folder}/kernels"
-  COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kit_several_gpus"
-          "${folder}/several_gpus"
-  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_prune>" "${folder}/prune"
-  COMMAND "${CMAKE_COMMAND}" -E copy ordinary assembled "${CMAKE_CURRENT_SOURCE_DIR}/pruned.sh"
-          "${CMAKE_CURRENT_SOURCE_DIR}/torch_operations.py" "${folder}"
-  COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:kit_prebuilt>" "${folder}/prebuilt"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory questions/samples "${folder}/samples"
+  ${copy_programs}
+  COMMAND "${CMAKE_COMMAND}" -E copy ${scripts} ordinary assembled "${ptx_bundle}"
+          kit_spliced.cubinet "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E copy_directory "$<TARGET_PROPERTY:cubinet_python,SITE_PACKAGES>"
           "${folder}/python"
   COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_CURRENT_SOURCE_DIR}/python_checks.py"
@@ -86,13 +125,14 @@ add_custom_target(gpu-kit
   COMMAND "${CMAKE_COMMAND}" -E copy_directory "$<TARGET_PROPERTY:gpu-kit,PEELED>" "${folder}"
   COMMENT "Assembling ${folder}"
   VERBATIM)
-set(kit_parts
-  cubinet_python kit_checks kit_gemm kit_prebuilt kit_programs kit_prune kit_ptx kit_streams python_ops)
-add_dependencies(gpu-kit ${kit_parts})
+add_dependencies(gpu-kit cubinet_python kit_checks kit_gemm kit_prebuilt kit_programs kit_prune
+  kit_ptx kit_questions kit_runner kit_samples kit_spliced kit_streams python_ops)
 
-cubinet_add_test(kit_test runtime SOURCES kit_test.cpp LIBRARIES cubinet_testing)
-add_dependencies(kit_test
-  ${kit_parts} simulated_checks simulated_gemm simulated_streams installed_files)
+cubinet_add_test(kit_test runtime
+  SOURCES kit_test.cpp replay_test.cpp runner_test.cpp simulated_kit_test.cpp
+  LIBRARIES cubinet_testing)
+add_dependencies(kit_test gpu-kit installed_files python_rig
+  simulated_checks simulated_gemm simulated_prebuilt simulated_questions simulated_streams)
 target_compile_definitions(kit_test PRIVATE
   "CMAKE=\"${CMAKE_COMMAND}\""
   "PTX_BUNDLE=\"${ptx_bundle}\""

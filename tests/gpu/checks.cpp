@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "bundles.h"
+#include "gpus.h"
 #include "rig.h"
 #include "shapes.h"
 
@@ -154,58 +156,71 @@ std::string launch_overhead(Rig& rig) {
          whole(by_function) + " with a CUfunction";
 }
 
-constexpr struct {
+struct Check {
   const char* name;
   std::string (*run)(Rig&);
-} checks[] = {{"choice", choice},
-              {"results", results},
-              {"PTX fallback", ptx_fallback},
-              {"large shared memory", large_shared_memory},
-              {"clusters", clusters},
-              {"block size", block_size},
-              {"open cluster size", open_cluster_size},
-              {"limits", limits},
-              {"variables", variables},
-              {"foreign stream", foreign_stream},
-              {"graph capture", graph_capture},
-              {"eager loading", eager_loading},
-              {"device reset", device_reset},
-              {"launch overhead", launch_overhead}};
+};
 
-bool passes_all(const cubinet_ranked_gpu& ranked, const char* ptx_path) {
-  std::printf("GPU %d: %s, sm_%d, CUDA level %d\n", ranked.device, ranked.gpu->name, ranked.gpu->sm,
-              ranked.gpu->cuda);
+constexpr Check checks[] = {{"choice", choice},
+                            {"results", results},
+                            {"PTX fallback", ptx_fallback},
+                            {"large shared memory", large_shared_memory},
+                            {"clusters", clusters},
+                            {"block size", block_size},
+                            {"open cluster size", open_cluster_size},
+                            {"limits", limits},
+                            {"variables", variables},
+                            {"foreign stream", foreign_stream},
+                            {"graph capture", graph_capture},
+                            {"eager loading", eager_loading},
+                            {"typed launch", typed_launch},
+                            {"compact bundle", compact_bundle},
+                            {"spliced bundle", spliced_bundle},
+                            {"start-up check", startup_check},
+                            {"device reset", device_reset},
+                            {"launch overhead", launch_overhead}};
+
+bool passes(const Check& check, const cubinet_ranked_gpu& ranked, const std::string& ptx_path) {
   bool passed = true;
-  for (const auto& [name, run] : checks) {
-    try {
-      Rig rig(ranked, ptx_path);
-      std::printf("  pass  %s: %s\n", name, run(rig).c_str());
-    } catch (const Skipped& why) {
-      std::printf("  skip  %s: %s\n", name, why.what());
-    } catch (const std::exception& error) {
-      std::printf("  FAIL  %s: %s\n", name, error.what());
-      passed = false;
-    }
-    std::fflush(stdout);
-    // Frees the rig's memory and stream, and keeps one failure from causing the next.
-    cudaDeviceReset();
+  try {
+    Rig rig(ranked, ptx_path);
+    std::printf("  pass  %s: %s\n", check.name, check.run(rig).c_str());
+  } catch (const Skipped& why) {
+    std::printf("  skip  %s: %s\n", check.name, why.what());
+  } catch (const std::exception& error) {
+    std::printf("  FAIL  %s: %s\n", check.name, error.what());
+    passed = false;
   }
+  // Frees the rig's memory and stream, and keeps one failure from causing the next.
+  cudaDeviceReset();
+  return passed;
+}
+
+bool passes_all(Selection& selection) {
+  expect(selection.arguments().size() == 1, "usage: checks PTX_BUNDLE [--list | --step NAME]");
+  const Bundle bundle(kit_cubinet);
+  bool passed = true;
+  for (const auto& [gpu, suffix] : gpus_to_check(bundle, selection)) {
+    if (selection.is_everything())
+      std::printf("GPU %d: %s, sm_%d, CUDA level %d\n", gpu->device, gpu->gpu->name, gpu->gpu->sm,
+                  gpu->gpu->cuda);
+    for (const Check& check : checks) {
+      std::string step = check.name + suffix;
+      std::ranges::replace(step, ' ', '-');
+      if (selection.offer(step)) passed &= passes(check, *gpu, selection.arguments()[0]);
+    }
+  }
+  selection.expect_found();
   return passed;
 }
 
 }  // namespace
 }  // namespace cubinet::kit
 
-int main(int argc, char** argv) {
-  using namespace cubinet::kit;
-  try {
-    expect(argc == 2, "usage: checks PTX_BUNDLE");
-    const cubinet::Bundle bundle(kit_cubinet);
-    bool passed = true;
-    for (const cubinet_ranked_gpu* gpu : bundle.ranked_gpus()) passed &= passes_all(*gpu, argv[1]);
-    return passed ? 0 : 1;
-  } catch (const std::exception& error) {
-    std::printf("%s\n", error.what());
-    return 2;
-  }
+int main(int argc, char** argv) try {
+  cubinet::kit::Selection selection(argc, argv);
+  return cubinet::kit::passes_all(selection) ? 0 : 1;
+} catch (const std::exception& error) {
+  std::printf("%s\n", error.what());
+  return 2;
 }

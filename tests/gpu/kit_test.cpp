@@ -16,20 +16,23 @@ Environment real_driver_without_gpu() {
 using Kit = Workspace;
 
 TEST_F(Kit, IsSmallAndWithoutAGpuSaysThatNothingRanAndFails) {
-  must_run({CMAKE, "--build", built_path(""), "--target", "gpu-kit"});
+  fs::create_directories(path(""));
   fs::copy(built_path("gpu-kit"), path("moved kit"), fs::copy_options::recursive);
   uintmax_t size = 0;
   for (const auto& file : fs::recursive_directory_iterator(path("moved kit")))
     size += file.is_directory() ? 0 : file.file_size();
   EXPECT_LT(size, 50'000'000);
   EXPECT_THAT(must_run({"readelf", "-d", "moved kit/checks", "moved kit/gemm", "moved kit/kernels",
-                        "moved kit/several_gpus", "moved kit/streams"}),
-              Not(ContainsRegex("libcu|libstdc")));
+                        "moved kit/questions", "moved kit/runner", "moved kit/several_gpus",
+                        "moved kit/streams"}),
+              Not(ContainsRegex("libcu|libstdc|libzstd|libfmt")));
 
   const Outcome outcome = run({"moved kit/run.sh"}, real_driver_without_gpu());
   EXPECT_THAT(outcome, ExitsWith(2));
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("finds no GPU"), HasSubstr("Nothing ran on a GPU"),
                                  Not(HasSubstr("passed"))));
+  EXPECT_THAT(read("cubinet-record.json"),
+              AllOf(HasSubstr(R"("simulated": false)"), HasSubstr(R"("init_result": 100)")));
   EXPECT_THAT(
       run({"python3", "moved kit/python/python_checks.py", "moved kit/python/python_ops.cubinet"},
           {{"LD_LIBRARY_PATH", built_path("tests/simulator/driver")}})
@@ -47,20 +50,36 @@ TEST_F(Kit, FailsEveryCheckOfResultsOnADriverThatComputesNothing) {
         "FAIL  variables: two kernels", "FAIL  foreign stream: the results differ",
         "FAIL  graph capture: the results differ", "FAIL  device reset: the kernel did not run",
         "FAIL  block size: 0 threads", "FAIL  open cluster size: 0 threads",
-        "FAIL  limits: 0 threads", "pass  launch overhead"})
+        "FAIL  limits: 0 threads", "FAIL  compact bundle: the results differ",
+        "FAIL  spliced bundle: the results differ", "FAIL  start-up check: the loader chose",
+        "pass  launch overhead"})
     EXPECT_THAT(outcome.out, HasSubstr(line));
 }
 
 TEST_F(Kit, PassesItsChecksOfShapesAndEagerLoadingWhenTheHostCountsThreads) {
   const Outcome outcome = run({SIMULATED_CHECKS, PTX_BUNDLE}, {{"CUBINET_SIM_GPUS", "9.0,8.6"},
                                                                {"CUDA_MODULE_LOADING", "EAGER"},
-                                                               {"KIT_COUNTS_ON_HOST", "1"}});
+                                                               {"KIT_KERNELS_ON_HOST", "1"}});
   for (const char* line :
        {"pass  block size", "pass  open cluster size", "pass  limits",
         "skip  block size: this GPU has no clusters",
         "pass  eager loading: sm_90 here, beside sm_80",
         "pass  eager loading: sm_80 here, beside sm_90", "skip  launch overhead"})
     EXPECT_THAT(outcome.out, HasSubstr(line));
+}
+
+TEST_F(Kit, ChecksTypedLaunchesIfItWasBuiltWithTheScanner) {
+  const Arguments step = {SIMULATED_CHECKS, PTX_BUNDLE, "--step", "typed-launch"};
+  const bool has_scanner = is_file(built_path("bin") / "cubinet-scan");
+  EXPECT_THAT(run(step).out, HasSubstr(has_scanner ? "FAIL  typed launch" : "skip  typed launch"));
+  EXPECT_THAT(run(step, {{"KIT_KERNELS_ON_HOST", "1"}}), ExitsWith(0));
+}
+
+TEST_F(Kit, HasABundleWhoseCubinsWereReallySpliced) {
+  EXPECT_THAT(
+      cubinet({"cache", "stats"}, {{"CUBINET_CACHE_DIR", built_path("tests/gpu/spliced/cache")}})
+          .out,
+      AllOf(HasSubstr("cubin spliced"), HasSubstr("kernels not optimised again")));
 }
 
 TEST_F(Kit, SaysWhyItSkipsTheCheckOfEagerLoading) {
@@ -74,7 +93,7 @@ TEST_F(Kit, LaunchesOnStreamsOfOtherContextsAndSaysWhatTheDriverItselfDoes) {
   const auto output = [&](const char* gpus, const char* cuda) {
     return must_run(
         {SIMULATED_STREAMS},
-        {{"CUBINET_SIM_GPUS", gpus}, {"CUBINET_SIM_CUDA", cuda}, {"KIT_COUNTS_ON_HOST", "1"}});
+        {{"CUBINET_SIM_GPUS", gpus}, {"CUBINET_SIM_CUDA", cuda}, {"KIT_KERNELS_ON_HOST", "1"}});
   };
   EXPECT_THAT(output("9.0,8.6", "12040"),
               AllOf(ContainsRegex("pass  no context current: .*itself refuses"),
@@ -90,7 +109,6 @@ TEST_F(Kit, LaunchesOnStreamsOfOtherContextsAndSaysWhatTheDriverItselfDoes) {
 
 // A stand-in for nvidia-smi names the GPU, and nothing can run on it.
 TEST_F(Kit, PrunesItsProgramAndAnyPyTorchAndFailsUnlessTheyRun) {
-  must_run({CMAKE, "--build", built_path(""), "--target", "gpu-kit"});
   const auto script = [&](const char* name, const std::string& body) {
     fs::permissions(write(name, "#!/bin/sh\n" + body), fs::perms::owner_all);
   };
@@ -107,7 +125,7 @@ TEST_F(Kit, PrunesItsProgramAndAnyPyTorchAndFailsUnlessTheyRun) {
                                   HasSubstr("FAIL  assembled"), Not(HasSubstr("pass"))));
   EXPECT_THAT(must_run({oracle("cuobjdump"), "-lelf", "-lptx", built_path("gpu-kit/assembled")}),
               AllOf(HasSubstr("sm_90.cubin"), Not(HasSubstr(".ptx"))));
-  EXPECT_THAT(must_run({step, "torch"}, environment), HasSubstr("skipped"));
+  EXPECT_THAT(must_run({step, "torch"}, environment), HasSubstr("skip  torch"));
 
   // This one prints the size of the library that it would load, as its results.
   write("site/torch/lib/libtorch_cuda.so", read_file(built_path("gpu-kit/ordinary")));

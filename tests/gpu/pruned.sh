@@ -29,11 +29,11 @@ if [ "$1" = programs ]; then
 fi
 
 if ! site=$(python3 torch_operations.py where 2>/dev/null); then
-  echo "skipped: \`python3\` has no PyTorch for CUDA"
+  echo "skip  torch: \`python3\` has no PyTorch for CUDA"
   exit 0
 fi
-timeout 120 python3 torch_operations.py run >"$scratch/expected" || {
-  echo "FAIL  PyTorch does not run here even as it is"
+python3 torch_operations.py run >"$scratch/expected" || {
+  echo "FAIL  torch: PyTorch does not run here even as it is"
   exit 1
 }
 
@@ -45,7 +45,7 @@ for folder in torch nvidia; do
   [ -d "$site/$folder" ] || continue
   rm -f "$copy/$folder"
   ./prune "$site/$folder" "$fleet" "$copy/$folder" || exit 1
-  PYTHONPATH=$copy timeout 120 python3 torch_operations.py run "$copy" >"$scratch/results"
+  PYTHONPATH=$copy python3 torch_operations.py run "$copy" >"$scratch/results"
   step "$folder" "the results differ" diff "$scratch/expected" "$scratch/results"
 done
 exit "$status"

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "kit.cubinet.h"
+#include "selection.h"
 
 namespace cubinet::kit {
 
@@ -38,11 +39,6 @@ inline void upload(void* address, const Numbers& numbers) {
   cuda(cudaMemcpy(address, numbers.data(), numbers.size() * sizeof(int), cudaMemcpyHostToDevice));
   cuda(cudaDeviceSynchronize());
 }
-
-// Thrown by a check that this machine or this build cannot make.
-struct Skipped : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // Launches a raw handle with nothing of the loader's in between, and returns the CUresult.
 inline int driver_launch(void* handle, const Dim3& grid, const Dim3& block, void* stream,

@@ -2,40 +2,17 @@
 // reports what the driver itself does. Exits as `checks` does.
 //
 // It calls only the driver, so that a kit built with CUDA 13 can check a CUDA 12 driver too.
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <cstdio>
 #include <cubinet/cubinet.hpp>
 #include <stdexcept>
 #include <string>
 
+#include "driver_calls.h"
 #include "kit_cuda_12.cubinet.h"
 
 namespace {
 
-template <typename Function>
-Function* find(const char* symbol) {
-  void* address = dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol);
-  if (!address) throw std::runtime_error(std::string("the driver lacks ") + symbol);
-  return reinterpret_cast<Function*>(address);
-}
-
-void check(CUresult result, const char* call) {
-  if (result != CUDA_SUCCESS)
-    throw std::runtime_error(call + (" gave error " + std::to_string(result)));
-}
-
-// In two steps, because cuda.h's macros turn some names into versioned symbols.
-#define FIND_SYMBOL(symbol) find<decltype(symbol)>(#symbol)
-#define DRIVER(name) FIND_SYMBOL(name)
-#define MUST(name, ...) check(DRIVER(name)(__VA_ARGS__), #name)
-
-CUcontext primary_context(int device) {
-  CUcontext context = nullptr;
-  MUST(cuDevicePrimaryCtxRetain, &context, device);
-  return context;
-}
+using cubinet::kit::primary_context;
 
 // Launches twice at once and twice through a graph, while `other` is current.
 std::string launch_beside(int device, CUcontext other) {
@@ -97,6 +74,7 @@ bool passes(const char* name, int device, CUcontext other) {
 }  // namespace
 
 int main() {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
     const cubinet::Bundle bundle(kit_cuda_12_cubinet);
     const auto gpus = bundle.ranked_gpus();

@@ -78,6 +78,7 @@ bool passes(const cubinet::Kernel& kernel, const cubinet_ranked_gpu& local) {
 }  // namespace
 
 int main() {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
     const cubinet::Bundle bundle(prebuilt_forms_cubinet);
     int failures = 0;

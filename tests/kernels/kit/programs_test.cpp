@@ -13,7 +13,8 @@ using KernelKit = Workspace;
 
 TEST_F(KernelKit, ReachesEveryVariantThatTheCardCanRun) {
   Arguments command = {SIMULATED_KIT, "check"};
-  for (const auto& file : fs::directory_iterator(PEELED)) command.push_back(file.path());
+  for (const auto& file : fs::directory_iterator(PEELED))
+    if (file.path().filename().native().starts_with("reference-")) command.push_back(file.path());
   const std::string out =
       must_run(command, {{"CUBINET_SIM_GPUS", "9.0"}, {"KIT_FIRST_CASE_ONLY", "1"}});
   for (const char* line : {"GEMM f16, gemm/tma.cu, sm_90a", "GEMM f16, gemm/sm80.cu, sm_90",

@@ -24,11 +24,16 @@ class Library {
       throw std::runtime_error(std::string(names[0]) + " was not found; set " + variable);
   }
 
+  template <typename Function>
+  Function* find(const char* name) const {
+    void* address = dlsym(library_, name);
+    if (!address) throw std::runtime_error(std::string("the library has no ") + name);
+    return reinterpret_cast<Function*>(address);
+  }
+
   template <typename... Arguments>
   void call(const char* name, Arguments... arguments) const {
-    const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name));
-    if (!function) throw std::runtime_error(std::string("the library has no ") + name);
-    if (const int status = function(arguments...); status != 0)
+    if (const int status = find<int(Arguments...)>(name)(arguments...); status != 0)
       throw std::runtime_error(std::string(name) + " gave status " + std::to_string(status));
   }
 
@@ -43,6 +48,16 @@ class Library {
  private:
   void* library_ = nullptr;
 };
+
+const Library& cublas_library() {
+  static const Library library("CUBLAS_LIBRARY", {"libcublas.so.13", "libcublas.so.12"});
+  return library;
+}
+
+const Library& cudnn_library() {
+  static const Library library("CUDNN_LIBRARY", {"libcudnn.so.9"});
+  return library;
+}
 
 cudaDataType data_type(Type type) {
   constexpr cudaDataType types[] = {CUDA_R_32F, CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF,
@@ -96,6 +111,7 @@ enum Name {
 };
 constexpr int f32 = 0;
 constexpr int f16 = 2;
+constexpr int bf16 = 9;
 constexpr int mode_a = 3;
 
 struct Attribute {
@@ -139,7 +155,8 @@ Handle make_tensor(const Library& library, int64_t id, int type, const std::vect
 // The tensors are numbered from one: Q, K, V, O and the scale.
 Handle make_operation(const Library& library, const reference::Attention& a) {
   const auto describe = [&](int id, const auto& heads, int rows) {
-    return make_tensor(library, id, f16, {a.batch, a.heads, rows, a.head_size},
+    return make_tensor(library, id, a.type == Type::bf16 ? bf16 : f16,
+                       {a.batch, a.heads, rows, a.head_size},
                        {heads.batch_stride, heads.head_stride, heads.row_stride, 1});
   };
   Handle q = describe(1, a.q, a.queries);
@@ -182,9 +199,12 @@ Handle make_plan(const Library& library, Handle context, Handle operation) {
 }  // namespace cudnn
 }  // namespace
 
+size_t cublas_version() { return cublas_library().find<size_t()>("cublasLtGetVersion")(); }
+size_t cudnn_version() { return cudnn_library().find<size_t()>("cudnnGetVersion")(); }
+
 // Through cuBLASLt, which alone takes FP8.
 Work with_cublas(const reference::Gemm& gemm) {
-  static const Library library("CUBLAS_LIBRARY", {"libcublas.so.13", "libcublas.so.12"});
+  static const Library& library = cublas_library();
   constexpr int transpose_first = 3;
   constexpr size_t workspace_bytes = 32 << 20;  // what NVIDIA advises for Hopper
   const auto layout = [](const auto& matrix, Type type, uint64_t rows, uint64_t columns) {
@@ -213,7 +233,7 @@ Work with_cublas(const reference::Gemm& gemm) {
 
 Work with_cudnn(const reference::Attention& attention) {
   using namespace cudnn;
-  static const Library library("CUDNN_LIBRARY", {"libcudnn.so.9"});
+  static const Library& library = cudnn_library();
   Handle operation = make_operation(library, attention);
   Handle context = library.create("cudnnCreate");
   Handle chosen = make_plan(library, context, operation);

@@ -14,7 +14,12 @@ using Work = std::function<void()>;
 
 // For one batch, with no C, bias or activation, and with A not transposed.
 Work with_cublas(const reference::Gemm& gemm);
-// For f16 with no mask, grouping or offsets, and with `scale` given. Needs cuDNN 9.13.1 or later.
+// For f16 or bf16 with no mask, grouping or offsets, and with `scale` given. Needs cuDNN 9.13.1 or
+// later.
 Work with_cudnn(const reference::Attention& attention);
+
+// As the libraries number them: 130100 is cuBLAS 13.1.0, and 91900 is cuDNN 9.19.0.
+std::size_t cublas_version();
+std::size_t cudnn_version();
 
 }  // namespace cubinet::checks

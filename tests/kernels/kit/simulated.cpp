@@ -2,6 +2,7 @@
 #include <cuda_runtime_api.h>
 
 #include <chrono>
+#include <cstdlib>
 
 #include "emulated_gpu.h"
 
@@ -12,7 +13,11 @@ struct CUevent_st {
 
 namespace {
 
-[[gnu::constructor]] void install() { static cubinet::test::EmulatedGpu gpu; }
+// Without the emulator every result is wrong, which a test needs to see the kit notice.
+[[gnu::constructor]] void install() {
+  if (std::getenv("KIT_WITHOUT_EMULATOR")) return;
+  static cubinet::test::EmulatedGpu gpu;
+}
 
 }  // namespace
 

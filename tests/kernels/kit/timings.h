@@ -1,12 +1,20 @@
-// Times the reference kernels on the current device, beside their rivals and the card's ceilings.
+// Times the reference kernels beside their rivals, with a step for each problem and variant.
+//
+// A wrong result fails its step, and is given no time. A missed goal is no failure.
 #pragma once
 
-#include <cubinet/reference.hpp>
+#include "kit/rates.h"
+#include "kit/workload.h"
 
 namespace cubinet::checks {
 
-// `size` is GEMM's M, N and K and attention's length, a multiple of 64. Returns whether every rival
-// that ran gave the same numbers. A missed goal is printed and is no failure.
-bool print_timings(const reference::Kernels& kernels, const cubinet_gpu& gpu, int size);
+// Returns the speed once a sample of the results has proved right.
+Rate time_alone(const reference::Kernels& kernels, const Problem& problem);
+
+void time_built_in(Card& card, const reference::Kernels& built_in, int size);
+
+// Whatever the `others` reach that the built-in bundle does not.
+void time_older(Card& card, const reference::Kernels& built_in,
+                const std::vector<reference::Kernels>& others, int size);
 
 }  // namespace cubinet::checks
