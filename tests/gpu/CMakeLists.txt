@@ -131,7 +131,7 @@ add_dependencies(gpu-kit cubinet_python kit_checks kit_gemm kit_prebuilt kit_pro
 cubinet_add_test(kit_test runtime
   SOURCES kit_test.cpp replay_test.cpp runner_test.cpp simulated_kit_test.cpp
   LIBRARIES cubinet_testing)
-add_dependencies(kit_test gpu-kit installed_files python_rig
+add_dependencies(kit_test installed_files kit_ptx kit_spliced python_rig
   simulated_checks simulated_gemm simulated_prebuilt simulated_questions simulated_streams)
 target_compile_definitions(kit_test PRIVATE
   "CMAKE=\"${CMAKE_COMMAND}\""

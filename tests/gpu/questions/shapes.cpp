@@ -56,7 +56,7 @@ Answer encode(const TensorMap& map) {
   MUST(cuMemAlloc, &data, 1 << 20);
   if (!map.has_context) MUST(cuCtxSetCurrent, nullptr);
 
-  alignas(64) CUtensorMap encoded{};
+  CUtensorMap encoded{};
   const cuuint32_t every_element[] = {1, 1, 1};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): this one call takes a device address as a pointer
   void* first = reinterpret_cast<void*>(data);

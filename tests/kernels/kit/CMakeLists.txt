@@ -14,4 +14,4 @@ add_dependencies(gpu-kit kit_kernels peeled_bundles)
 
 add_executable(simulated_kernels simulated.cpp)
 target_link_libraries(simulated_kernels PRIVATE kit_kernels_objects emulated_gpu)
-add_dependencies(kit_test simulated_kernels simulated_several_gpus)
+add_dependencies(kit_test gpu-kit simulated_kernels simulated_several_gpus)

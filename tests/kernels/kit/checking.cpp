@@ -88,7 +88,7 @@ void check_older(Card& card, const reference::Kernels& built_in,
     if (const auto* choice = each.predict(built_in).choice) seen.insert(long_name(*choice));
     for (const reference::Kernels& kernels : others) {
       const cubinet_choice* choice = each.predict(kernels).choice;
-      if (choice && seen.insert(long_name(*choice)).second)
+      if (choice != nullptr && seen.insert(long_name(*choice)).second)
         card.step(each.name + '/' + short_name(*choice), each.label + ", " + long_name(*choice),
                   [&] { return each.check(kernels); });
     }

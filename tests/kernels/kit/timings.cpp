@@ -131,7 +131,7 @@ void time_built_in(Card& card, const reference::Kernels& built_in, int size) {
     const cubinet_choice* choice = problem.predict(built_in, card.gpu());
     std::vector<Rival> rivals = {vendor_for(problem)};
     const auto* attention = std::get_if<Attention>(&problem.shape);
-    if (attention && attention->type == Type::f16)
+    if (attention != nullptr && attention->type == Type::f16)
       rivals.push_back(
           {"unfused", [&](const Shape& s) { return unfused(built_in, std::get<Attention>(s)); }});
     card.step(problem.name, choice ? problem.label + ", " + choice->source : problem.label, [&] {
@@ -156,7 +156,7 @@ void time_older(Card& card, const reference::Kernels& built_in,
     if (const auto* choice = problem.predict(built_in, card.gpu())) seen.insert(long_name(*choice));
     for (const reference::Kernels& kernels : others) {
       const cubinet_choice* choice = problem.predict(kernels, card.gpu());
-      if (!choice || !seen.insert(long_name(*choice)).second) continue;
+      if (choice == nullptr || !seen.insert(long_name(*choice)).second) continue;
       const std::string name = problem.name + '/' + short_name(*choice);
       card.step(name, problem.label + ", " + long_name(*choice), [&] {
         return time_beside_rivals(card, name, kernels, problem, {vendor_for(problem)});

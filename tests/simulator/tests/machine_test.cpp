@@ -19,7 +19,7 @@ class SimulatedMachine : public Simulator {
   }
 };
 
-TEST_F(Simulator, ReplaysARecordedGpuWithItsOwnAttributesAndNoOthers) {
+TEST_F(SimulatedMachine, ReplaysARecordedGpuWithItsOwnAttributesAndNoOthers) {
   const fs::path record = write("record.json", R"({
     "format": 1, "driver": {"cuda": 12040, "init_result": 0}, "answers": {},
     "devices": [{"name": "Made up", "sm": 86, "memory": 1024, "attributes": {"16": 7}}]})");
