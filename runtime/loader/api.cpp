@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "loader/launch.h"
 #include "loader/loading.h"
@@ -230,9 +231,13 @@ cubinet_status cubinet_bundle_tensor_map(cubinet_bundle* bundle, CUstream_st* st
                                          const cubinet_tiled_tensor* tensor,
                                          cubinet_tensor_map* out_map) {
   return guarded([&] {
-    *required(out_map, "out_map") = {};
+    // Through a copy, since neither malloc nor CUDA 12's type gives a map its alignment.
+    void* const to = required(out_map, "out_map");
+    cubinet_tensor_map map{};
+    std::memcpy(to, &map, sizeof map);
     const cubinet_tiled_tensor& request = sized(tensor, "tensor");
-    encode_tensor_map(required(bundle, "bundle")->machine(), stream, request, *out_map);
+    encode_tensor_map(required(bundle, "bundle")->machine(), stream, request, map);
+    std::memcpy(to, &map, sizeof map);
   });
 }
 

@@ -83,6 +83,29 @@ TEST_F(TensorMaps, ZeroIsTheDefaultOfEachSettingButAStrideOfZeroIsKept) {
   EXPECT_FALSE(seen.fills_with_nan);
 }
 
+TEST_F(TensorMaps, TakesAnyIntegersAndTheDriversOwnEnums) {
+  const size_t columns = 128;
+  const unsigned short rows = 100;
+  ASSERT_EQ(make(matrix()
+                     .extents({columns, rows})
+                     .strides({columns * sizeof(short)})
+                     .swizzle(CU_TENSOR_MAP_SWIZZLE_128B)
+                     .l2_promotion(size_t{64})),
+            CUBINET_OK);
+  EXPECT_THAT(decoded(map).extents, ElementsAre(128, 100, 0, 0, 0));
+  EXPECT_EQ(decoded(map).strides[0], 256);
+  EXPECT_EQ(decoded(map).swizzle_bytes, 128);
+  EXPECT_EQ(decoded(map).l2_promotion_bytes, 64);
+}
+
+TEST_F(TensorMaps, CanBeWrittenToMemoryThatIsOnlyAlignedAsMallocsIs) {
+  alignas(128) char bytes[16 + sizeof map];
+  auto* place = reinterpret_cast<cubinet_tensor_map*>(bytes + 16);
+  ASSERT_EQ(cubinet_bundle_tensor_map(bundle, nullptr, matrix().get(), place), CUBINET_OK);
+  std::memcpy(map.opaque, bytes + 16, sizeof map);
+  EXPECT_EQ(decoded(map).address, memory);
+}
+
 TEST_F(TensorMaps, ConvertsToTheRealType) {
   ASSERT_THAT(make(matrix()), Succeeds());
   CUtensorMap real{};

@@ -114,7 +114,14 @@ struct TensorMap : cubinet_tensor_map {
 // What cannot even be put to the driver, such as a swizzle of 100, throws std::invalid_argument.
 class TiledTensor {
  public:
-  using List = std::initializer_list<std::int64_t>;
+  // Lets a braced list mix integers of any types, such as an int and a size_t.
+  struct Number {
+    // NOLINTNEXTLINE(modernize-use-constraints): that needs C++20
+    template <typename Integer, typename = std::enable_if_t<std::is_integral_v<Integer>>>
+    Number(Integer given) noexcept : value(static_cast<std::int64_t>(given)) {}
+    std::int64_t value;
+  };
+  using List = std::initializer_list<Number>;
 
   TiledTensor(cubinet_element element, const void* address) {
     tensor_.struct_size = sizeof tensor_;
@@ -130,20 +137,20 @@ class TiledTensor {
     return set(tensor_.element_strides, step_count_, steps);
   }
 
-  // Each of these takes a number of bytes, or any value of the driver's.
-  TiledTensor& interleave(int bytes) {
-    return interleave(cubinet_interleave(code(bytes, {0, 16, 32}, "interleave is 0, 16 or 32")));
+  // Each of these takes a number of bytes, or a value of its enum in cubinet.h or cuda.h.
+  template <typename Size>
+  TiledTensor& interleave(Size size) {
+    return choose(tensor_.interleave, size, {0, 16, 32}, "interleave is 0, 16 or 32");
   }
-  TiledTensor& swizzle(int bytes) {
-    return swizzle(cubinet_swizzle(code(bytes, {0, 32, 64, 128}, "swizzle is 0, 32, 64 or 128")));
+  template <typename Size>
+  TiledTensor& swizzle(Size size) {
+    return choose(tensor_.swizzle, size, {0, 32, 64, 128}, "swizzle is 0, 32, 64 or 128");
   }
-  TiledTensor& l2_promotion(int bytes) {
-    return l2_promotion(
-        cubinet_l2_promotion(code(bytes, {0, 64, 128, 256}, "L2 promotion is 0, 64, 128 or 256")));
+  template <typename Size>
+  TiledTensor& l2_promotion(Size size) {
+    return choose(tensor_.l2_promotion, size, {0, 64, 128, 256},
+                  "L2 promotion is 0, 64, 128 or 256");
   }
-  TiledTensor& interleave(cubinet_interleave layout) { return set(tensor_.interleave, layout); }
-  TiledTensor& swizzle(cubinet_swizzle pattern) { return set(tensor_.swizzle, pattern); }
-  TiledTensor& l2_promotion(cubinet_l2_promotion size) { return set(tensor_.l2_promotion, size); }
   TiledTensor& fill(cubinet_fill value) { return set(tensor_.fill, value); }
 
   // The C struct has one rank for all its lists, so only here can a missing stride be noticed.
@@ -161,19 +168,23 @@ class TiledTensor {
   }
 
   // The driver numbers the sizes that it offers in order.
-  static int code(int bytes, List offered, const char* rule) {
-    int place = 0;
-    for (const std::int64_t size : offered) {
-      if (size == bytes) return place;
-      ++place;
+  template <typename Enum, typename Size>
+  TiledTensor& choose(Enum& member, Size given, List offered, const char* rule) {
+    if constexpr (std::is_enum_v<Size>) {
+      return set(member, static_cast<Enum>(given));
+    } else {
+      for (const Number& size : offered)
+        if (size.value == Number(given).value)
+          return set(member, static_cast<Enum>(&size - offered.begin()));
+      refuse(rule);
     }
-    refuse(rule);
   }
 
   template <std::size_t Room>
   TiledTensor& set(std::int64_t (&member)[Room], std::uint32_t& count, List values) {
     if (values.size() > Room) refuse("rank is at most 5");
-    for (std::size_t i = 0; i < Room; ++i) member[i] = i < values.size() ? values.begin()[i] : 0;
+    for (std::size_t i = 0; i < Room; ++i)
+      member[i] = i < values.size() ? values.begin()[i].value : 0;
     return set(count, static_cast<std::uint32_t>(values.size()));
   }
 
