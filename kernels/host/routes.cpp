@@ -46,6 +46,11 @@ const Kernel* best_of(const Route& route, Ask ask) {
   return route.suits_tensor ? &*route.tensor : &route.portable;
 }
 
+// Unlike a lack of memory, these do not pass.
+bool is_about_the_bundle_on_this_gpu(cubinet_status status) {
+  return status >= CUBINET_ERROR_NO_IMAGE && status <= CUBINET_ERROR_IMAGE_REJECTED;
+}
+
 template <typename Problem>
 Route suited_to(const Problem& problem, Route route) {
   route.suits_tensor = suits_tensor_cores(problem);
@@ -80,11 +85,13 @@ Route Kernels::Routes::of(const Attention& attention) const {
 }
 
 Chosen Kernels::Routes::choose(const Route& route, Stream stream) const {
-  const LocalGpu& gpu = gpu_of(stream);
+  LocalGpu& gpu = gpu_of(stream);
   const Kernel* kernel = best_of(route, [&](const Kernel& candidate) {
-    return gpu.gaps.contains(candidate.get())
-               ? CUBINET_ERROR_DECLARED_GAP
-               : cubinet_kernel_load(candidate.get(), stream, nullptr);
+    std::atomic<cubinet_status>& lasting = gpu.lasting_failures.at(candidate.get());
+    if (const cubinet_status known = lasting; known != CUBINET_OK) return known;
+    const cubinet_status status = cubinet_kernel_load(candidate.get(), stream, nullptr);
+    if (is_about_the_bundle_on_this_gpu(status)) lasting = status;
+    return status;
   });
   if (!kernel) throw Unsupported(no_fp8);
   return {*kernel, route.tma && kernel == &*route.tma, gpu.multiprocessors};
@@ -97,7 +104,7 @@ Prediction Kernels::Routes::predict(const Route& route, const cubinet_gpu& gpu) 
   return kernel->predict(gpu);
 }
 
-const Kernels::Routes::LocalGpu& Kernels::Routes::gpu_of(Stream stream) const {
+Kernels::Routes::LocalGpu& Kernels::Routes::gpu_of(Stream stream) const {
   // First, so that a machine without a driver does not throw out of call_once.
   const int device = bundle_.device_of(stream);
   std::call_once(gpus_are_known_, [&] {
@@ -107,8 +114,7 @@ const Kernels::Routes::LocalGpu& Kernels::Routes::gpu_of(Stream stream) const {
       LocalGpu& gpu = gpus_.at(ranked->device);
       gpu.multiprocessors = ranked->gpu->multiprocessors;
       for (const Kernel& kernel : bundle_.kernels())
-        if (kernel.predict(*ranked->gpu).status == CUBINET_ERROR_DECLARED_GAP)
-          gpu.gaps.insert(kernel.get());
+        gpu.lasting_failures.emplace(kernel.get(), CUBINET_OK);
     }
   });
   return gpus_.at(device);

@@ -2,11 +2,11 @@
 // knows a GPU generation.
 #pragma once
 
+#include <atomic>
 #include <cubinet/reference.hpp>
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -42,13 +42,14 @@ class Kernels::Routes {
   const Bundle& bundle() const { return bundle_; }
 
  private:
-  // The loader explains a gap in full each time it is asked, which is too slow for every launch.
+  // The loader explains a failure in full each time it is asked, which is too slow for every
+  // launch. So we remember those that would only come again.
   struct LocalGpu {
     int multiprocessors = 0;
-    std::set<const cubinet_kernel*> gaps;
+    std::map<const cubinet_kernel*, std::atomic<cubinet_status>> lasting_failures;
   };
 
-  const LocalGpu& gpu_of(Stream stream) const;
+  LocalGpu& gpu_of(Stream stream) const;
 
   Bundle bundle_;
   std::map<Type, Route> gemm_;

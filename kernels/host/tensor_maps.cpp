@@ -25,15 +25,15 @@ struct Operand {
   Axis heads;
   Axis batches;
 
-  bool suits(bool is_complete) const {
+  bool suits(bool has_strides) const {
     constexpr int64_t stride_limit = int64_t{1} << 40;  // in bytes
     const auto is_mappable = [&](Axis axis) {
       return axis.extent <= 1 || (axis.stride >= 0 && axis.stride < stride_limit / size_of(type));
     };
     // A box spans many lines, so unlike heads and batches they cannot be mapped as one.
-    const bool has_own_lines = lines.extent == 1 || (lines.extent > 1 && lines.stride != 0);
-    return is_mappable(lines) && is_mappable(heads) && is_mappable(batches) &&
-           (!is_complete || (columns > 0 && has_own_lines));
+    const bool repeats_a_line = has_strides && lines.extent > 1 && lines.stride == 0;
+    return columns > 0 && lines.extent > 0 && !repeats_a_line && is_mappable(lines) &&
+           is_mappable(heads) && is_mappable(batches);
   }
 
   // An axis that is shared or single is mapped as single. Its stride is then never used, but must
@@ -81,9 +81,10 @@ std::array<Operand, 3> operands_of(const Attention& attention) {
 
 template <typename Problem>
 bool operands_suit(const Problem& problem, const void* output) {
-  const bool is_complete = output != nullptr && !is_empty(problem);
-  return std::ranges::all_of(operands_of(problem),
-                             [&](const Operand& operand) { return operand.suits(is_complete); });
+  return is_empty(problem) ||
+         std::ranges::all_of(operands_of(problem), [&](const Operand& operand) {
+           return operand.suits(output != nullptr);
+         });
 }
 
 }  // namespace

@@ -7,8 +7,9 @@
 
 namespace cubinet::reference {
 
-// These ask only what TMA needs beyond suits_tensor_cores. A problem without pointers is a
-// question about its kind, so the sizes and strides that it leaves at zero do not count against it.
+// These ask only what TMA needs beyond suits_tensor_cores. An empty problem, or one without
+// pointers, is a question about its kind, so strides that it leaves at zero do not count against
+// it.
 bool suits_tma(const Gemm& gemm);
 bool suits_tma(const Attention& attention);
 

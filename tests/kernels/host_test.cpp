@@ -146,6 +146,7 @@ TEST(HostApi, AProblemWithoutPointersOrStridesIsPredictedAndLoadedAsItsKind) {
   EXPECT_STREQ(kernels.load(Gemm{.input = Type::f16}).source, "gemm/tma.cu");
   EXPECT_STREQ(kernels.load(Gemm{.m = 9, .n = 9, .k = 9, .input = Type::bf16}).source,
                "gemm/tma.cu");
+  EXPECT_STREQ(kernels.load(Gemm{.m = 9, .n = 9, .input = Type::bf16}).source, "gemm/sm80.cu");
   EXPECT_STREQ(kernels.load(Attention{.head_size = 64, .queries = 9, .keys = 9}).source,
                "attention/tma.cu");
 }
@@ -161,13 +162,24 @@ TEST(HostApi, ARejectedTmaImageYieldsToTheNextVariant) {
   EXPECT_EQ(sim::launches().size(), 2);
 }
 
-TEST(HostApi, AWarmLaunchOnAGpuWithoutTmaNeitherMeetsAFailureNorMakesAMap) {
-  const reference::Kernels kernels = on_gpu(80);
-  kernels.launch(sound_gemm(Type::bf16));
-  EXPECT_THROW(kernels.bundle().kernel("an earlier failure"), Error);
-  kernels.launch(sound_gemm(Type::bf16));
-  EXPECT_THAT(cubinet_last_error(), HasSubstr("an earlier failure"));
-  EXPECT_EQ(sim::calls("cuTensorMapEncodeTiled"), 0);
+TEST(HostApi, TriesTheTmaKernelAgainAfterALackOfMemory) {
+  const reference::Kernels kernels = on_gpu(90);
+  sim::fail_calls("cuLibraryLoadData", CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_THROW(kernels.launch(sound_gemm(Type::bf16)), Error);
+  sim::fail_calls("cuLibraryLoadData", CUDA_SUCCESS);
+  EXPECT_STREQ(kernels.load(sound_gemm(Type::bf16)).source, "gemm/tma.cu");
+}
+
+TEST(HostApi, AWarmLaunchWithoutTmaNeitherMeetsAFailureNorMakesAMap) {
+  for (const int sm : {80, 90}) {
+    const reference::Kernels kernels = on_gpu(sm);
+    sim::reject_images("sm_90a", CUDA_ERROR_INVALID_IMAGE);
+    kernels.launch(sound_gemm(Type::bf16));
+    EXPECT_THROW(kernels.bundle().kernel("an earlier failure"), Error);
+    kernels.launch(sound_gemm(Type::bf16));
+    EXPECT_THAT(cubinet_last_error(), HasSubstr("an earlier failure"));
+    EXPECT_EQ(sim::calls("cuTensorMapEncodeTiled"), 0);
+  }
 }
 
 TEST(HostApi, AttentionTakesTheTileThatSuitsEachGpusSharedMemory) {
