@@ -24,10 +24,11 @@ class SimulatedKit : public KitFolder {
       if (file.filename().native().starts_with(prefix)) fs::remove(file);
   }
 
-  // A setting that is quick to emulate, whichever the kit has.
-  void sweep_only(const std::string& name) const {
+  // The test `Sweep` of the kernels runs them all.
+  void sweep_only(const std::string& setting) const {
     remove_bundles("sweep-");
-    link("sweep-" + name + ".cubinet", built_path("kernels/reference.cubinet"));
+    const std::string file = "sweep-" + setting + ".cubinet";
+    link(file, built_path("gpu-kit/" + file));
   }
 
   // Python's checks, behind the module that does their kernels' work.
@@ -40,7 +41,7 @@ class SimulatedKit : public KitFolder {
 };
 
 TEST_F(SimulatedKit, RunsToItsEndAndWritesARecordThatReplays) {
-  sweep_only("attention64-stages9");
+  sweep_only("attention64-consumers2-keys128-stages2");
   simulate_python();
   // KernelKit's tests reach the other variants. Each costs this one two processes.
   remove_bundles("reference-up-to-");
@@ -61,8 +62,9 @@ TEST_F(SimulatedKit, RunsToItsEndAndWritesARecordThatReplays) {
       IsSupersetOf({"kernels/gemm-bf16: passed", "timings/attention128-bf16: passed",
                     "loader/compact-bundle: passed", "loader/spliced-bundle: passed",
                     "loader/start-up-check: passed", "loader-eager/variables: passed",
-                    "questions/after-fork: passed", "sweep/attention64/stages9: passed",
-                    "streams: passed", "prebuilt: passed", "example-gemm-from-ptx: passed",
+                    "questions/after-fork: passed",
+                    "sweep/attention64/consumers2-keys128-stages2: passed", "streams: passed",
+                    "prebuilt: passed", "example-gemm-from-ptx: passed",
                     "example-several-gpus: passed", "python: passed",
                     "older-kernels/gemm-bf16/sm80/sm_90: passed",
                     "older-timings/gemm-bf16-nn/sm80/sm_90: passed", "pruned-torch: skipped"}));
@@ -77,24 +79,27 @@ TEST_F(SimulatedKit, RunsToItsEndAndWritesARecordThatReplays) {
   EXPECT_EQ(found["devices"][0]["attributes"]["97"], 227 * 1024);
   EXPECT_EQ(found["answers"]["cubin-or-ptx"]["answer"], "runs sm_90");
   EXPECT_EQ(found["answers"]["stream-of-other-gpu"]["why"], "it needs two GPUs");
+  EXPECT_EQ(found["answers"]["tensor-map-large-box"]["why"], nullptr);
+  EXPECT_EQ(found["timings"]["gemm-bf16-nn"]["variant"], "gemm/tma.cu");
   EXPECT_GT(found["timings"]["gemm-bf16-nn"]["ms"], 0);
   EXPECT_EQ(found["timings"]["gemm-bf16-nn"]["rivals"]["cuBLAS"]["why"],
             ".../cublas was not found; set CUBLAS_LIBRARY");
   EXPECT_GT(found["timings"]["attention64-f16"]["rivals"]["unfused"]["share"], 0);
   const Json ranked = found["sweep"]["attention64-bf16"];
   ASSERT_EQ(ranked.size(), 2);
+  EXPECT_NE(ranked[0]["variant"], ranked[1]["variant"]);
   EXPECT_LE(ranked[0]["ms"], ranked[1]["ms"]);
 
   expect_replays(path("cubinet-record.json"));
 }
 
 TEST_F(SimulatedKit, GivesNoTimeToAKernelThatComputesNothing) {
-  sweep_only("gemm-stages9");
-  EXPECT_THAT(run_kit({"--size=64", "timings/gemm-bf16-nn", "sweep/gemm/stages9"},
+  sweep_only("gemm-columns256-stages4-band8");
+  EXPECT_THAT(run_kit({"--size=64", "timings/gemm-bf16-nn", "sweep/gemm/columns256-stages4-band8"},
                       {{"CUBINET_SIM_GPUS", "9.0"}, {"KIT_WITHOUT_EMULATOR", "1"}}),
               ExitsWith(1));
   EXPECT_THAT(statuses(), ElementsAre("machine: passed", "timings/gemm-bf16-nn: failed",
-                                      "sweep/gemm/stages9: failed"));
+                                      "sweep/gemm/columns256-stages4-band8: failed"));
   EXPECT_EQ(record()["timings"], Json::object());
   EXPECT_EQ(record()["sweep"], Json::object());
 }

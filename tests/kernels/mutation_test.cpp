@@ -162,22 +162,27 @@ TEST_P(Mistake, IsNoticed) {
   EXPECT_THAT(check_copy("mutant.so"), testing::ContainsRegex(mutant.symptom));
 }
 
+void read_past_the_array(int sm, Type type) {
+  Application application({"", sm, type});
+  checks::Array array(type, 16 * 16);
+  void* data = array.upload();
+  const reference::Gemm gemm{.m = 17,
+                             .n = 1,
+                             .k = 16,
+                             .input = type,
+                             .output = type,
+                             .transpose_b = true,
+                             .a = {data, 16},
+                             .b = {data, 16},
+                             .d = {data, 1}};
+  application.kernels.launch(gemm);
+}
+
+// The child starts the driver itself, as it cannot use its parent's.
 TEST(Sanitizer, StopsAKernelThatLeavesItsArray) {
-  for (const Type type : {Type::f32, Type::f16}) {
-    Application application({"", 80, type});
-    checks::Array array(type, 16 * 16);
-    void* data = array.upload();
-    const reference::Gemm gemm{.m = 17,
-                               .n = 1,
-                               .k = 16,
-                               .input = type,
-                               .output = type,
-                               .transpose_b = true,
-                               .a = {data, 16},
-                               .b = {data, 16},
-                               .d = {data, 1}};
-    EXPECT_DEATH(application.kernels.launch(gemm), "heap-buffer-overflow");
-  }
+  EXPECT_DEATH(read_past_the_array(80, Type::f32), "heap-buffer-overflow");
+  EXPECT_DEATH(read_past_the_array(80, Type::f16), "heap-buffer-overflow");
+  EXPECT_DEATH(read_past_the_array(90, Type::f16), "heap-buffer-overflow");
 }
 
 }  // namespace

@@ -17,12 +17,14 @@ TEST_F(KernelKit, ReachesEveryVariantThatTheCardCanRun) {
     if (file.path().filename().native().starts_with("reference-")) command.push_back(file.path());
   const std::string out =
       must_run(command, {{"CUBINET_SIM_GPUS", "9.0"}, {"KIT_FIRST_CASE_ONLY", "1"}});
-  for (const char* line : {"GEMM f16, gemm/tma.cu, sm_90a", "GEMM f16, gemm/sm80.cu, sm_90",
-                           "GEMM f16, gemm/sm75.cu, sm_90", "GEMM f16, gemm/portable.cu, sm_90",
-                           "GEMM f16, gemm/sm80.cu, compute_86", "GEMM e4m3, gemm/sm80.cu, sm_90",
-                           "attention 128 bf16, attention/sm90a.cu, sm_90a",
-                           "attention 128 bf16, attention/tensor.cu, sm_90",
-                           "attention 64 f16, attention/portable.cu, sm_90"})
+  for (const char* line :
+       {"GEMM f16, gemm/tma.cu, sm_90a", "GEMM f16, gemm/sm80.cu, sm_90",
+        "GEMM f16, gemm/sm75.cu, sm_90", "GEMM f16, gemm/portable.cu, sm_90",
+        "GEMM f16, gemm/sm80.cu, compute_86", "GEMM e4m3, gemm/sm80.cu, sm_90",
+        "attention 128 bf16, attention/tma.cu, sm_90a", "GEMM e4m3, gemm/tma.cu, sm_90a",
+        "attention 128 bf16, attention/sm90a.cu, sm_90a",
+        "attention 128 bf16, attention/tensor.cu, sm_90",
+        "attention 64 f16, attention/portable.cu, sm_90"})
     EXPECT_THAT(out, HasSubstr(std::string("pass  ") + line));
 }
 
@@ -50,6 +52,8 @@ TEST_F(ReferenceExample, BuildsAgainstTheInstalledPackageAndShowsWhatEachPoolGet
   EXPECT_THAT(must_run({"build/reference"}),
               AllOf(ContainsRegex("t4 .*GEMM f16 +gemm/sm75.cu +sm_75"),
                     ContainsRegex("GEMM bf16 +gemm/tma.cu +sm_90a"),
+                    ContainsRegex("GEMM e4m3 +gemm/tma.cu +sm_90a"),
+                    ContainsRegex("attention bf16 +attention/tma.cu +sm_90a"),
                     ContainsRegex("GEMM e4m3 +this GPU has no FP8"),
                     ContainsRegex("attention f16 +attention/tensor.cu +sm_120")));
 }
