@@ -97,7 +97,7 @@ bool suits_tma(const Gemm& gemm) {
 
 // Where sequences are packed, only the GPU knows where each ends, and TMA would read on past it.
 bool suits_tma(const Attention& attention) {
-  return !attention.query_offsets && !attention.key_offsets &&
+  return attention.query_offsets == nullptr && attention.key_offsets == nullptr &&
          operands_suit(attention, attention.o.data);
 }
 

@@ -105,8 +105,7 @@ TEST(Cute, AgreesOnLdmatrix) {
   check_ldmatrix<cute::SM75_U16x8_LDSM_T>(load_matrices_transposed);
 }
 
-template <typename Value>
-alignas(1024) Value storage[256 * 128];
+alignas(1024) char storage[64 * 1024];
 
 // `Extent` by `Depth`, as CuTe tiles it: with the atoms of a line side by side, or in panels.
 template <typename Atom, int Extent, int Depth, bool InPanels = false,
@@ -115,14 +114,13 @@ auto tile() {
   constexpr bool is_k_major = cute::size<0>(Atom{}) == 8;
   using Order =
       std::conditional_t<is_k_major != InPanels, cute::Step<Int<2>, Int<1>>, cute::GenColMajor>;
-  return cute::make_tensor(cute::make_smem_ptr(&storage<Value>[0]),
+  return cute::make_tensor(cute::make_smem_ptr(reinterpret_cast<Value*>(storage)),
                            cute::tile_to_shape(Atom{}, Shape<Int<Extent>, Int<Depth>>{}, Order{}));
 }
 
 template <typename Tile>
 uint32_t offset_in(const Tile& tile, int outer, int k) {
-  using Value = typename Tile::value_type;
-  return (&tile(outer, k) - &storage<Value>[0]) * sizeof(Value);
+  return reinterpret_cast<const char*>(&tile(outer, k)) - storage;
 }
 
 template <bool KMajor, typename Value = cute::half_t>
