@@ -81,6 +81,9 @@ struct alignas(alignment) AnyTensorMap {
   std::uint64_t opaque[16];
 };
 
+template <typename Type>
+using NoTensorMap = std::enable_if_t<!std::is_convertible_v<const Type&, AnyTensorMap<>>>;
+
 // A pointer to maps of either type. `Cuda` is CUtensorMap_st, with the kernel's qualifiers.
 template <typename Cuda>
 class TensorMapPointer {

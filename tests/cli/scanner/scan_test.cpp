@@ -140,12 +140,12 @@ class ScanTensorMaps : public Scan {
     const std::string in_a_struct = after_a_char + padded("02", alignment);
     const std::string expected = fmt::format(
         "{0}\nfirst 1x1/1 {1}{0}01\nsecond 1x1/1 {2}{0}\ncopied 1x1/1 {3}{0}{0}\n"
-        "pointed 1x1/1 00220000000000000033000000000000\n",
+        "pointed 1x1/1 00220000000000000033000000000000\n_Z6either14CUtensorMap_st 1x1/1 {1}{0}\n",
         map, padded("", offset), after_a_char, in_a_struct);
     EXPECT_THAT(map, testing::StartsWith("544d4150"));  // the simulator's magic
     EXPECT_EQ(ours, expected);
     EXPECT_EQ(launches_of({"-DREAL", "-isystem", toolkits_headers()}, sm),
-              expected + "shared 1x1/1 " + in_a_struct + map +
+              expected + "_Z6either7Unnamed 1x1/1 07000000\nshared 1x1/1 " + in_a_struct + map +
                   "\n_Z10overloadedPK14CUtensorMap_st 1x1/1 0000000000000000\n");
     expect_refusals("maps_mistakes.cpp", CUDA_INCLUDE);
   }

@@ -13,3 +13,6 @@ extern "C" __global__ void pointed(const CUtensorMap* in, CUtensorMap* out) {}
 
 __global__ void overloaded(const CUtensorMap* maps) {}
 __global__ void overloaded(const void* bytes) {}
+
+__global__ void either(CUtensorMap map) {}
+__global__ void either(Unnamed sizes) {}

@@ -31,7 +31,9 @@ int main() {
   operands.maps[1] = map;
   ops::copied(one, 1, operands);
   ops::pointed(1, 1, nullptr, reinterpret_cast<const Map*>(0x2200), reinterpret_cast<Map*>(0x3300));
+  ops::either(one, map);
 #ifdef REAL
+  ops::either(one, Unnamed{7});
   Shared operand{};
   operand.tag = 2;
   operand.map = made;
