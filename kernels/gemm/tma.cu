@@ -138,7 +138,7 @@ class GemmBlock {
     arrive_as_warp(previous);
   }
 
-  // FP8 wgmma keeps only 14 bits while it adds, which a long K would soon use up. So it sums one
+  // FP8 wgmma keeps only 13 bits after the point, which a long K would soon use up. So it sums one
   // slice at a time, and FP32 instructions add those up while the other consumer multiplies. The
   // registers have room for 128 columns of such partial sums.
   DEVICE void accumulate_in_parts(Sums& sums, int row) {
