@@ -35,6 +35,8 @@ constexpr Status statuses[] = {
     {"driver_mismatch", code::driver_mismatch},
     {"driver_too_old", code::old_driver},
     {"driver", code::loader_error, "the driver failed; `cubinet_last_driver_error()` says how"},
+    {"not_supported", code::loader_error,
+     "a tensor map needs a GPU of sm_90 or later, and a driver that can make one"},
     {"no_image", code::no_usable_image},
     {"declared_gap", code::unserved_pool, "an optional module leaves this GPU out on purpose"},
     {"jit_disabled", code::no_jit},
