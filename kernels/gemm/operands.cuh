@@ -5,8 +5,6 @@
 // arrives as zeros. Rows must start on 16 bytes, which the host sees to.
 #pragma once
 
-#include <type_traits>
-
 #include "common/tiles.cuh"
 #include "gemm/block.cuh"
 
@@ -21,8 +19,6 @@ template <typename T, int Extent, int DepthBytes>
 struct Slice {
   using KMajor = Swizzled<DepthBytes>;
   using OuterMajor = Swizzled<Extent * T::size, T::size == 4 ? 4 : 8>;
-  template <bool IsKMajor>
-  using Layout = std::conditional_t<IsKMajor, KMajor, OuterMajor>;
   static constexpr int depth = DepthBytes / T::size;
   static constexpr int bytes = Extent * DepthBytes;
   // In either layout, a pass of one chunk for each thread fills the next 4 KiB.
